@@ -1,0 +1,7 @@
+"""Read bar-brawl records, and answers to them, in the notations people keep them in."""
+
+from .answers import parse_answers, read_answers
+from .reader import parse_record, read_record
+from .record import Record
+
+__all__ = ["Record", "parse_answers", "parse_record", "read_answers", "read_record"]

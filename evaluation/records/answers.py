@@ -1,0 +1,92 @@
+"""Read someone's answers, written as numbers, as digits or as words."""
+
+import re
+from pathlib import Path
+
+from .brackets import without_comments
+from .text import line_at, normalized, quoted, read_text
+
+_ANSWERS = {"no_fight": 0, "fight": 1, "unknown": -1, "0": 0, "1": 1, "-1": -1, "2": -1}
+_STYLES = {
+    "words": {"no_fight", "fight", "unknown"},
+    "numbers": {"0", "1", "-1"},
+    "digits": {"0", "1", "2"},
+}
+_LABEL = re.compile(
+    r"""
+    [\s{"']*+
+    (?: [a-z][\w "']*+[=:] | (?:answer|prediction|output)s?["']?(?=[ \t]*+\n) )?
+    \s*+ (?: [a-z][\w.]*+(?=\(\s*+\[) | new\ \w++ )?
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_TOKEN = re.compile(
+    r"""
+      (?: (?P<no_fight> no[ \t_-]*+fight )
+        | (?P<fight> fight )
+        | (?P<unknown> (?:i[ \t_-]*+)? do(?:n\\?'?t|[ _]not) [ \t_-]*+know | idk )
+        | (?P<number> [01](?=\.) | -1 ) (?:\.0*+)?+
+        | (?P<digits> [012]++ )
+      ) (?![^\s,;|"'\])}])
+    | [,;][,; \t]*+(?=\n|\Z)  # A spreadsheet's padding is not a missing answer.
+    | (?P<empty> [,;][ \t]*+[,;][,; \t]*+ )
+    | dtype=[\w.]++
+    | (?P<other> [^\s,;|"'\[\](){}]++ )
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def read_answers(source: str | Path) -> list[int]:
+    """Read the answers in a file, or on standard input if `source` is "-".
+
+    Raises ValueError for bad content, and OSError if the file cannot be read.
+    """
+    return parse_answers(read_text(source))
+
+
+def parse_answers(text: str) -> list[int]:
+    """Parse answers into 1 (fight), 0 (no fight) and -1 (I don't know).
+
+    They may be numbers (`0, -1, 1`), digits (`021`) or words (`NO FIGHT, I DON'T KNOW, FIGHT`).
+    Raises ValueError, naming the place, for anything else or a mixture.
+    """
+    text = without_comments(normalized(text))
+    label = _LABEL.match(text)
+    tokens = [t for t in _TOKEN.finditer(text, label.end() if label else 0) if t.lastgroup]
+    if not tokens:
+        raise ValueError("found no answers")
+    answers: list[int] = []
+    styles = set(_STYLES)
+    for token in tokens:
+        symbols = _symbols(token)
+        styles = {style for style in styles if _STYLES[style].issuperset(symbols)}
+        if fault := _fault(token, tokens, is_mixed=not styles):
+            place = f"line {line_at(text, token.start())}, evening {len(answers) + 1}"
+            raise ValueError(f"{place}: {fault}")
+        answers.extend(_ANSWERS[symbol] for symbol in symbols)
+    return answers
+
+
+def _symbols(token: re.Match[str]) -> list[str]:
+    if token["digits"]:
+        return list(token["digits"])
+    return [token["number"] or token.lastgroup or ""]
+
+
+def _fault(token: re.Match[str], tokens: list[re.Match[str]], is_mixed: bool) -> str | None:
+    if token["empty"]:
+        return "the answer is missing"
+    if token["other"]:
+        return (
+            f"{quoted(token[0])} is not an answer; write 0, 1 and -1, "
+            "or 0, 1 and 2, or NO FIGHT, FIGHT and I DON'T KNOW"
+        )
+    if is_mixed:
+        return f"{quoted(token[0])} is in another style than the answers before it"
+    # Digits may be wrapped into runs of one length, but "0, 10, 1" has lost a comma.
+    run, first_run = len(token["digits"] or "-"), len(tokens[0]["digits"] or "-")
+    if run > first_run or (run < first_run and (token is not tokens[-1] or not token["digits"])):
+        odd_one = token if run > first_run else tokens[0]
+        return f"{quoted(odd_one[0])} runs several answers together, unlike its neighbours"
+    return None
