@@ -1,0 +1,1 @@
+"""The KWIK bar brawl: know when to say "I don't know"."""

@@ -1,0 +1,73 @@
+"""The bar brawl as people meet it: its picture, its questions, and a chart of a policy."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..dialogue import Dialogue, Question
+from ..game import Chances, Habit
+from ..model import model_of
+from ..scene import Look, Scene, Tile
+from ..solver import follow
+from .rules import DONT_KNOW, FIGHT, NO_FIGHT
+
+if TYPE_CHECKING:
+    from .game import BarBrawl
+
+_WORDS = ("no fight", "fight", "I don't know")
+_TYPED = {
+    **dict.fromkeys(["n", "no", "no fight"], NO_FIGHT),
+    **dict.fromkeys(["y", "yes", "f", "fight"], FIGHT),
+    **dict.fromkeys(["?", "idk", "i don't know"], DONT_KNOW),
+}
+
+
+def scene(game: "BarBrawl", obs: Array, info: Mapping[str, Any]) -> Scene:
+    crowd, (clock, calm, fought) = obs[: game.patrons], obs[game.patrons : game.patrons + 3]
+    done = round(clock * game.evenings)
+    news = "Last evening: a fight. " if fought else "Last evening: no fight. " if calm else ""
+    if "wrong" not in info:
+        tiles = [
+            Tile(str(patron), *(("in", Look.FOCUS) if present else ("out", Look.FADED)))
+            for patron, present in enumerate(crowd, 1)
+        ]
+        left = f"Pairs still possible: {int(obs[-game.pairs :].sum()):,}. " if game.suspects else ""
+        title = f"Evening {done + 1:,} of {game.evenings:,}"
+        return Scene(title, tiles, f"{news}{left}Will there be a fight?")
+
+    instigator, peacemaker = int(info["instigator"]), int(info["peacemaker"])
+    tiles = [Tile(str(patron + 1), "", Look.FADED) for patron in range(game.patrons)]
+    tiles[instigator] = Tile(str(instigator + 1), "fights", Look.BAD)
+    tiles[peacemaker] = Tile(str(peacemaker + 1), "calms", Look.GOOD)
+    caption = (
+        f"{news}The instigator was {instigator + 1} and the peacemaker {peacemaker + 1}. "
+        f'"I don\'t know"s: {info["dont_knows"]:,}.'
+    )
+    return Scene(f"Wrong on evening {done:,}" if info["wrong"] else "Closing time", tiles, caption)
+
+
+class BarDialogue(Dialogue):
+    def __init__(self, game: "BarBrawl") -> None:
+        self.game = replace(game, suspects=True)  # So that hints count lucky guesses as evidence.
+        self.rules_in_words = (
+            "A fight breaks out when the instigator is in and the peacemaker is not. A right answer "
+            f'scores 1. "I don\'t know" scores 0 and shows what happened. A wrong answer costs '
+            f"{game.pairs} and ends the game."
+        )
+
+    def ask(self, obs: Array) -> Question:
+        expected = 'y, n, or ? for "I don\'t know"'
+        return Question("fight? (y/n/?)", _TYPED, expected, _WORDS.__getitem__)
+
+
+def habit(game: "BarBrawl", policy: Chances) -> Habit:
+    model = model_of(game)
+    answers = np.zeros((game.evenings, 3))
+    for traffic in follow(model, policy):
+        clock = model.observe(traffic.states, traffic.lap)[:, game.patrons]
+        np.add.at(answers, np.rint(clock * game.evenings).astype(int), traffic.flow)
+    evenings = list(range(1, game.evenings + 1))
+    return Habit('Chance of "I don\'t know"', "evening", evenings, {"": answers[:, DONT_KNOW]})

@@ -1,0 +1,165 @@
+"""Exact models of the bar brawl. A state is the suspects left, the last news and tonight's crowd."""
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..arrays import Array, Bools, Floats, Ints
+from ..model import END, Model, check_size
+from ..scene import listed
+from .knowledge import MOST_PATRONS, all_pairs, bits, crowd_chances, knowledge, would_fight
+from .rules import DONT_KNOW, FIGHT, NO_FIGHT, NOTHING
+
+if TYPE_CHECKING:
+    from .game import BarBrawl
+
+_MOST_VISITS = 60_000_000  # States times evenings, which bounds the time that grading takes.
+_MOST_EVENINGS = 20_000
+_ANSWERS = ('"no fight"', '"fight"', '"I don\'t know"')
+
+
+class _BarModel(Model):
+    """What both crowds share. An action's two branches are the two outcomes."""
+
+    _game: "BarBrawl"
+    _told: Ints
+
+    def _link(self, outcomes: Floats, after_answer: Array, after_asking: Array) -> None:
+        """`outcomes` is [state, action, outcome]; the next junctions are [state, outcome]."""
+        self.chance[:] = outcomes
+        self.leads_to[:, DONT_KNOW] = after_asking
+        wrong = np.zeros(self.chance.shape[:2])
+        for answer, other in (NO_FIGHT, FIGHT), (FIGHT, NO_FIGHT):
+            self.leads_to[:, answer, answer] = after_answer[:, answer]
+            self.reward[:, answer, answer], self.reward[:, answer, other] = 1, -self._game.pairs
+            wrong[:, answer] = self.chance[:, answer, other]
+        asks = np.broadcast_to(np.arange(3) == DONT_KNOW, wrong.shape)
+        self.tallies = {"dont_knows": asks, "wrong": wrong}
+        if not self._game.suspects:
+            self.hidden_history = (
+                "without suspects=True, no observation shows what earlier evenings have told"
+            )
+
+    @abstractmethod
+    def _crowds(self, states: Ints) -> Bools: ...
+
+    @abstractmethod
+    def _suspects(self, states: Ints) -> Bools: ...
+
+    def _evenings(self, states: Ints, lap: int) -> Ints:
+        return np.full(len(states), lap)
+
+    def observe(self, states: Ints, lap: int) -> Array:
+        game, told = self._game, self._told[states]
+        obs = game.blank_observations(len(states))
+        obs[:, : game.patrons] = self._crowds(states)
+        obs[:, game.patrons] = self._evenings(states, lap) / game.evenings
+        obs[:, game.patrons + 1], obs[:, game.patrons + 2] = told == NO_FIGHT, told == FIGHT
+        if game.suspects:
+            obs[:, -game.pairs :] = self._suspects(states)
+        return obs
+
+    def describe(self, state: int) -> str:
+        pairs = np.column_stack(all_pairs(self._game.patrons)) + 1
+        left = pairs[self._suspects(np.array([state]))[0]]
+        names = " ".join(f"({instigator},{peacemaker})" for instigator, peacemaker in left[:20])
+        suspects = "every pair" if len(left) == len(pairs) else names + " ..." * (len(left) > 20)
+        crowd = listed("patron", np.flatnonzero(self._crowds(np.array([state]))[0]))
+        return f"{crowd} in, after evenings that leave {suspects} possible"
+
+    def describe_action(self, state: int, action: int) -> tuple[str, str]:
+        return f"says {_ANSWERS[action]}", f"say {_ANSWERS[action]}"
+
+
+class RandomCrowdModel(_BarModel):
+    """One evening, played in laps. A junction is a set of suspects with the last news."""
+
+    looped = True
+
+    def __init__(self, game: "BarBrawl") -> None:
+        self._game, self.laps = game, game.evenings
+        check_size(game, game.patrons, MOST_PATRONS)
+        check_size(game, game.evenings, _MOST_EVENINGS)
+        known = knowledge(game.patrons)
+        arises = np.zeros((3, len(known.sets)), bool)  # [news - NOTHING, set]
+        arises[0] = True
+        for outcome in NO_FIGHT, FIGHT:
+            arises[outcome - NOTHING, known.after[..., outcome][known.chance[..., outcome] > 0]] = (
+                True
+            )
+        crowds = 2**game.patrons
+        check_size(game, arises.sum() * crowds * game.evenings, _MOST_VISITS)
+
+        junction = np.cumsum(arises).reshape(arises.shape) - 1
+        news, sets = np.nonzero(arises)
+        self._allocate(np.full(len(sets), crowds), actions=3, branches=2)
+        self._told, self._set = np.repeat(news + NOTHING, crowds), np.repeat(sets, crowds)
+        self._crowd_flags, self._set_flags = (
+            bits(np.arange(crowds), game.patrons),
+            bits(known.sets, game.pairs),
+        )
+        self.arrival = np.tile(crowd_chances(game.patrons, game.attendance), len(sets))
+        after = known.after[sets].reshape(-1, 2)
+        news_of_outcome = np.array([NO_FIGHT, FIGHT]) - NOTHING
+        outcomes = known.chance[sets].reshape(-1, 1, 2)
+        self._link(outcomes, junction[0, after], junction[news_of_outcome, after])
+
+    def _crowds(self, states: Ints) -> Bools:
+        return self._crowd_flags.take(states % len(self._crowd_flags), axis=0)
+
+    def _suspects(self, states: Ints) -> Bools:
+        return self._set_flags.take(self._set[states], axis=0)
+
+    def topics(self, states: Ints) -> Ints:
+        crowds = len(self._crowd_flags)
+        return self._set[states] * crowds + states % crowds
+
+
+class AdversaryModel(_BarModel):
+    """One line of evenings. Each has a state after an answer and a state after asking."""
+
+    def __init__(self, game: "BarBrawl") -> None:
+        self._game, evenings = game, game.evenings
+        check_size(game, 2 * evenings * (game.pairs + game.patrons + 12))
+        self._crowd_on = self._schedule()
+        fights = would_fight(self._crowd_on)
+        # The adversary says "no fight" until one pair is left, the last in the order.
+        truth = fights[:, -1].astype(np.int64)
+        fits = np.logical_and.accumulate(fights == fights[:, -1:], axis=0)
+        self._suspects_on = np.vstack([np.ones(game.pairs, bool), fits[:-1]])
+        open_question = (self._suspects_on != fits).any(axis=1)
+
+        self._evening = evening = (np.arange(2 * evenings - 1) + 1) // 2
+        asked = np.arange(len(evening)) % 2 == 1
+        self._told = np.where(asked, truth[evening - 1], NOTHING)
+        self._allocate(np.ones(len(evening), np.int64), actions=3, branches=2)
+        outcome = np.repeat(truth[evening, None], 3, axis=1)
+        outcome[open_question[evening], NO_FIGHT] = FIGHT
+        last = evening[:, None].repeat(2, axis=1) == evenings - 1
+        after_answer, after_asking = (np.where(last, END, 2 * evening[:, None] + k) for k in (2, 1))
+        self._link(np.eye(2)[outcome], after_answer, after_asking)
+        self.arrival = np.ones(len(evening))
+
+    def _schedule(self) -> Bools:
+        patrons, everyone = self._game.patrons, np.arange(self._game.patrons)
+        absent, last = np.triu_indices(patrons, 1)
+        spare = np.arange(self._game.evenings)
+        last = np.concatenate([everyone[:-1], last[:-1], np.full_like(spare, patrons - 1)])
+        absent = np.concatenate([everyone[1:], absent[:-1], spare % patrons])
+        return np.asarray((everyone <= last[spare, None]) & (everyone != absent[spare, None]))
+
+    def _evenings(self, states: Ints, lap: int) -> Ints:
+        return self._evening[states]
+
+    def _crowds(self, states: Ints) -> Bools:
+        return self._crowd_on[self._evening[states]]
+
+    def _suspects(self, states: Ints) -> Bools:
+        return self._suspects_on[self._evening[states]]
+
+    def topics(self, states: Ints) -> Ints:
+        return self._evening[states]
+
+    def describe(self, state: int) -> str:
+        return f"evening {self._evening[state] + 1}, {super().describe(state)}"

@@ -1,0 +1,137 @@
+"""The compiled rules of the bar brawl.
+
+The adversary clears suspects as slowly as we know how, by "no fight" on two kinds of evening.
+With patrons 0..k in, for k up to n - 2, it clears the pairs (k, p) with p > k. Then, with 0..i in
+but for p, it clears the one pair (i, p) with p < i. It stops with (n - 1, n - 2) left, after
+(n - 1) + (n (n - 1) / 2 - 1) evenings, on each of which the pairs still possible disagreed.
+"""
+
+from typing import NamedTuple
+
+from ..arrays import Array, Ints
+from ..jit import compiled, record
+from ..streams import below, draw
+
+NO_FIGHT, FIGHT, DONT_KNOW = range(3)
+NOTHING = -1  # What the player is told after answering.
+AFTER_CROWD = 3  # Columns of the observation between the crowd and the suspects.
+
+# The state's slots after its stream. From CROWD on there is one per patron, then one per pair.
+INSTIGATOR, PEACEMAKER, EVENING, TOLD, DONT_KNOWS, WRONG, CROWD = range(1, 8)
+
+
+@compiled
+def split_pair(patrons: int, pair: int) -> tuple[int, int]:
+    """The instigator and peacemaker of a pair, in the order of the observation."""
+    instigator = pair // (patrons - 1)
+    other = pair - instigator * (patrons - 1)
+    return instigator, other + (other >= instigator)
+
+
+@compiled
+def forced_evenings(patrons: int) -> int:
+    return patrons * (patrons + 1) // 2 - 2
+
+
+@record
+class BarRules(NamedTuple):
+    patrons: int
+    evenings: int
+    attendance: float
+    suspects: int  # How many pairs the observation shows: all or none.
+    adversary: bool
+
+    def constants(self) -> "BarRules":
+        return self
+
+    def deal(self, state: Ints) -> None:
+        state[EVENING], state[TOLD], state[DONT_KNOWS], state[WRONG] = 0, NOTHING, 0, False
+        for pair in range(self.suspects):
+            state[CROWD + self.patrons + pair] = True
+        if self.adversary:
+            state[INSTIGATOR], state[PEACEMAKER] = self.patrons - 1, self.patrons - 2
+        else:
+            pair = below(state, self.patrons * (self.patrons - 1))
+            state[INSTIGATOR], state[PEACEMAKER] = split_pair(self.patrons, pair)
+        self.fill_bar(state)
+
+    def fill_bar(self, state: Ints) -> None:
+        if self.adversary:
+            last, absent = self.plot(state[EVENING])
+            for patron in range(self.patrons):
+                state[CROWD + patron] = patron <= last and patron != absent
+        else:
+            limit = int(self.attendance * 2**53)
+            for patron in range(self.patrons):
+                state[CROWD + patron] = draw(state) & (2**53 - 1) < limit
+
+    def plot(self, evening: int) -> tuple[int, int]:
+        """The adversary's crowd: patrons up to the first number, without the second."""
+        patrons = self.patrons
+        if evening < patrons - 1:
+            return evening, evening + 1
+        if evening >= forced_evenings(patrons):  # All is known, so everyone stays away in turn.
+            return patrons - 1, (evening - forced_evenings(patrons)) % patrons
+        rest, absent = evening - (patrons - 1), 0
+        while rest >= patrons - 1 - absent:
+            rest -= patrons - 1 - absent
+            absent += 1
+        return absent + 1 + rest, absent
+
+    def step(self, state: Ints, action: int) -> tuple[float, bool]:
+        if self.adversary and action == NO_FIGHT and state[EVENING] < forced_evenings(self.patrons):
+            # The pair that tonight would have cleared turns out to be the one.
+            state[INSTIGATOR], state[PEACEMAKER] = self.plot(state[EVENING])
+        fight = state[CROWD + state[INSTIGATOR]] > state[CROWD + state[PEACEMAKER]]
+        if self.suspects:
+            self.clear_suspects(state, fight)
+        abstains, right = action == DONT_KNOW, action == fight
+        wrong = not (abstains | right)
+        state[TOLD] = fight if abstains else NOTHING
+        state[DONT_KNOWS] += abstains
+        state[WRONG] = wrong
+        state[EVENING] += 1
+        if wrong | (state[EVENING] == self.evenings):
+            for patron in range(self.patrons):
+                state[CROWD + patron] = False
+            return float(right - wrong * self.patrons * (self.patrons - 1)), True
+        self.fill_bar(state)
+        return 1.0 * right, False
+
+    def clear_suspects(self, state: Ints, fight: bool) -> None:
+        slot = CROWD + self.patrons
+        for instigator in range(self.patrons):
+            for peacemaker in range(self.patrons):
+                if peacemaker != instigator:
+                    state[slot] &= (state[CROWD + instigator] > state[CROWD + peacemaker]) == fight
+                    slot += 1
+
+    def observe(self, state: Ints, obs: Array) -> None:
+        for patron in range(self.patrons):
+            obs[patron] = state[CROWD + patron]
+        obs[self.patrons] = state[EVENING] / self.evenings
+        obs[self.patrons + 1] = state[TOLD] == NO_FIGHT
+        obs[self.patrons + 2] = state[TOLD] == FIGHT
+        for pair in range(self.suspects):
+            obs[self.patrons + AFTER_CROWD + pair] = state[CROWD + self.patrons + pair]
+
+    def choices(self) -> int:
+        return 3
+
+    def allows(self, obs: Array, action: int) -> bool:
+        return True
+
+    def report(self, state: Ints, out: Ints) -> None:
+        out[0], out[1] = state[DONT_KNOWS], state[WRONG]
+        out[2], out[3] = state[INSTIGATOR], state[PEACEMAKER]
+
+
+_CLASSIC = BarRules(4, 20, 0.5, 0, False)
+
+
+@record
+class ClassicBarRules(BarRules):
+    """The default options as constants, so that the compiler unrolls every loop over patrons."""
+
+    def constants(self) -> BarRules:
+        return _CLASSIC

@@ -1,0 +1,50 @@
+"""Checks for options and arguments. Each returns the value as a plain Python type."""
+
+import math
+from collections.abc import Collection, Iterable
+from numbers import Integral, Real
+
+import numpy as np
+
+
+def whole_number(name: str, value: object, lowest: int, highest: float = math.inf) -> int:
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        result = int(value)
+        if lowest <= result <= highest:
+            return result
+    allowed = f"from {lowest:,} to {highest:,}" if highest < math.inf else f"of {lowest:,} or more"
+    raise ValueError(f"{name} must be a whole number {allowed}, not {value!r}")
+
+
+def number(name: str, value: object, lowest: float = 0, highest: float = 1) -> float:
+    if isinstance(value, Real) and not isinstance(value, bool):
+        result = float(value)
+        if lowest <= result <= highest:
+            return result
+    raise ValueError(f"{name} must be a number from {lowest:g} to {highest:g}, not {value!r}")
+
+
+def flag(name: str, value: object) -> bool:
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    raise ValueError(f"{name} must be True or False, not {value!r}")
+
+
+def one_of(name: str, value: object, choices: Collection[str]) -> str:
+    if isinstance(value, str) and value in choices:
+        return str(value)
+    raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def known_names(kind: str, owner: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise TypeError(f"{owner} has no {kind} {name!r}; it has {', '.join(known)}")
+
+
+def action_in(actions: int, value: object) -> int:
+    """A Python int, a NumPy integer or a 0-d integer array, as an action below `actions`."""
+    array = np.asarray(value)
+    if array.ndim == 0 and array.dtype.kind in "iub" and 0 <= array < actions:
+        return int(array)
+    raise ValueError(f"action must be a whole number from 0 to {actions - 1}, not {value!r}")

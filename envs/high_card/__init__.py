@@ -1,0 +1,1 @@
+"""The high-card or secretary game: know when to stop."""

@@ -1,0 +1,88 @@
+"""The high-card game as people meet it: its picture, its questions, and a chart of a policy."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..dialogue import Dialogue, Question, yes_or_no
+from ..game import Chances, Habit
+from ..scene import Look, Scene, Tile
+from .rules import DECADES, GO_ON, TAKE
+
+if TYPE_CHECKING:
+    from .game import HighCard
+
+
+def scene(game: "HighCard", obs: Array, info: Mapping[str, Any]) -> Scene:
+    position, left = int(info["position"]), game.deck_size - int(info["position"])
+    if obs[1]:
+        standing = "the highest so far"
+    elif game.shows_rank:
+        standing = f"number {round(1 / obs[2])} so far"
+    else:
+        standing = "not the highest so far"
+    if game.deck == "hidden":
+        face, caption = f"card {position:,}", f"This card is {standing}."
+    else:
+        face = _face(game, obs[-2])
+        caption = f"{face} is {standing}." + (
+            "" if obs[1] else f" Highest: {_face(game, obs[-1])}."
+        )
+    look = Look.FOCUS if obs[1] else Look.PLAIN
+    if "rank" in info:
+        rank = int(info["rank"])
+        won = {"second": rank == 2, "top": rank <= game.top}.get(game.goal, rank == 1)
+        verdict = (": you win." if won else ": you lose.") if game.win_or_lose else "."
+        caption = f"You took card {position:,}, number {rank:,} in the whole deck{verdict}"
+        look = Look.GOOD if won else Look.BAD if game.win_or_lose else look
+    tiles = [
+        Tile(f"{position - 1:,}", "gone", Look.FADED),
+        Tile(face, "", look),
+        Tile(f"{left:,}", "to come", Look.FADED),
+    ]
+    return Scene(f"Card {position:,} of {game.deck_size:,}", tiles, caption)
+
+
+def _face(game: "HighCard", observed: float) -> str:
+    if game.deck == "numbered":
+        return str(round(observed * game.deck_size))
+    if game.deck == "uniform":
+        return f"{observed:.4f}"
+    value = 10 ** (float(observed) * DECADES)
+    return f"{value:,.0f}" if value >= 1e4 else f"{value:.5g}"
+
+
+class CardDialogue(Dialogue):
+    def __init__(self, game: "HighCard") -> None:
+        self.game = replace(game, deck="disguised") if game.deck == "hidden" else game
+        aim = {
+            "best": "the highest card",
+            "second": "exactly the second-highest card",
+            "top": f"one of the {game.top} highest cards",
+            "rank": "as high a card as you can: you score minus its rank",
+            "value": "as high a card as you can: you score its value",
+        }[game.goal]
+        self.rules_in_words = (
+            f"{game.deck_size:,} cards are turned one by one, and there is no going back. "
+            f"Take {aim}."
+        )
+
+    def ask(self, obs: Array) -> Question:
+        return yes_or_no("take it?", TAKE, GO_ON, ("go on", "take it").__getitem__)
+
+
+def habit(game: "HighCard", policy: Chances) -> Habit:
+    """The chance of taking a card that leads, at up to 200 places in the deck."""
+    cards = np.unique(np.linspace(1, max(game.deck_size - 1, 1), 200).round())
+    observations = game.blank_observations(len(cards)) + 1
+    observations[:, 0] = cards / game.deck_size
+    curves = {}
+    for face in [1.0] if game.deck == "hidden" else [0.7, 0.85, 0.95]:
+        if game.deck != "hidden":
+            numbered = round(face * game.deck_size) / game.deck_size
+            observations[:, -2:] = numbered if game.deck == "numbered" else face
+        curves["" if game.deck == "hidden" else f"value {face}"] = policy(observations)[:, TAKE]
+    return Habit("Chance of taking the highest card so far", "card", cards.tolist(), curves)

@@ -1,0 +1,38 @@
+"""The value of "pass K cards, then take the next that leads", for every K at once."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..arrays import Floats
+
+if TYPE_CHECKING:
+    from .game import HighCard
+
+
+def skip_values(game: "HighCard") -> Floats:
+    """Indexed by K. The rule goes by order alone, so the deck makes no difference."""
+    cards = game.deck_size
+    turned = np.arange(1.0, cards + 1)
+    if game.goal in ("rank", "value"):  # A uniform value falls in step with the expected rank.
+        leader, any_card = -(cards + 1) / (turned + 1), -(cards + 1) / 2
+    elif game.goal == "second":
+        leader, any_card = turned * (cards - turned) / (cards * (cards - 1)), 1 / cards
+    else:
+        from scipy.special import gammaln
+
+        top = game.top if game.goal == "top" else 1
+        left = np.maximum(cards - turned, top)
+        ways = gammaln(left + 1) - gammaln(left - top + 1)
+        all_to_come = np.exp(ways - gammaln(cards + 1) + gammaln(cards - top + 1))
+        all_to_come[cards - turned < top] = 0
+        leader, any_card = turned / cards if top == 1 else 1 - all_to_come, top / cards
+    if cards == 1:
+        return np.array([any_card])
+    # After K cards, the next leader is card k with chance K / (k (k - 1)). The last card is
+    # reached with chance K / (cards - 1), and is then as good as any.
+    middle = turned[1:-1]
+    later = np.cumsum((leader[1:-1] / (middle * (middle - 1)))[::-1])[::-1]
+    values = turned[:-1] * (np.append(later, 0) + any_card / (cards - 1))
+    values = np.append(any_card, values)
+    return 1 + values / (cards + 1) if game.goal == "value" else values

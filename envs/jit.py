@@ -1,0 +1,88 @@
+"""How rules and strategies get compiled, and how generic loops over them stay cached.
+
+Rules and strategies are named tuples marked `@record`, whose methods compiled code can call.
+A generic loop is a plain function; `kernel(loop, rules)` compiles it once per kind of record.
+Compiled code never allocates, which lets it run without Numba's reference counting.
+"""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache, partial, wraps
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+import numba
+from numba import extending, types
+from numba.core.boxing import unbox_tuple
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Class = TypeVar("Class", bound=type)
+Returned = TypeVar("Returned")
+
+_LEAN = {"_nrt": False, "error_model": "numpy"}
+_INLINED = {**_LEAN, "forceinline": True}
+
+
+class RecordType(types.NamedTuple):  # type: ignore[misc]
+    """A type of our own, so that our methods never shadow the fields of users' named tuples."""
+
+
+extending.register_model(RecordType)(extending.models.TupleModel)
+extending.unbox(RecordType)(unbox_tuple)
+_exposed_methods: set[str] = set()
+
+
+def compiled(function: Function) -> Function:
+    """Let compiled code call `function`."""
+    return cast(Function, extending.register_jitable(**_INLINED)(function))
+
+
+def record(cls: Class) -> Class:
+    """Let compiled code take this named tuple and call its methods.
+
+    Methods that share a name must take the same number of arguments in every record.
+    """
+    extending.typeof_impl.register(cls)(_type_of_record)
+    for name, method in vars(cls).items():
+        if isinstance(method, FunctionType) and name[0] != "_" and name not in _exposed_methods:
+            _expose(name, method)
+    return cls
+
+
+def kernel(loop: Callable[..., Returned], *records: object) -> Callable[..., Returned]:
+    """Compile `loop` for these records and fix them as its first arguments."""
+    return partial(_dispatcher(loop, tuple(map(type, records))), *records)
+
+
+def _type_of_record(value: tuple[object, ...], _context: object) -> RecordType:
+    return RecordType([numba.typeof(field) for field in value], type(value))
+
+
+def _expose(name: str, example: FunctionType) -> None:
+    @wraps(example, assigned=())
+    def choose(self: RecordType, *_arguments: object) -> object:
+        return getattr(self.instance_class, name, None)
+
+    extending.overload_method(RecordType, name, strict=False, jit_options=_INLINED)(choose)
+    _exposed_methods.add(name)
+
+
+@cache
+def _dispatcher(loop: FunctionType, kinds: tuple[type, ...]) -> Any:
+    # Numba names cache files after the function. The digest retires them when any callee changes,
+    # and a name per kind of record keeps parallel processes from writing over each other's entries.
+    copy = FunctionType(loop.__code__, loop.__globals__, loop.__name__)
+    copy.__qualname__ = "_".join([loop.__name__, *(kind.__name__ for kind in kinds), _digest()])
+    try:
+        return numba.njit(copy, cache=True, nogil=True, **_LEAN)
+    except RuntimeError:  # Neither the install nor the user's cache folder is writable.
+        return numba.njit(copy, nogil=True, **_LEAN)
+
+
+@cache
+def _digest() -> str:
+    """A hash of the sources that compiled code can be built from."""
+    package = Path(__file__).parent.parent
+    paths = sorted([*package.glob("envs/**/*.py"), *package.glob("agents/**/*.py")])
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:12]

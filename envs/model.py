@@ -1,0 +1,83 @@
+"""The exact model of a game: its probabilities over what the player can know."""
+
+from abc import ABC, abstractmethod
+from functools import lru_cache
+
+import numpy as np
+
+from .arrays import Array, Floats, Ints
+from .game import Game
+
+END = -1  # In place of a junction: the episode is over.
+MOST_CELLS = 25_000_000  # Of any one table, which keeps a model within a few hundred megabytes.
+
+
+class NotExactError(ValueError):
+    """No exact answer is possible. The message says why."""
+
+
+def check_size(game: Game, cells: float, limit: float = MOST_CELLS) -> None:
+    if cells > limit:
+        raise NotExactError(f"{game} is too large to enumerate")
+
+
+class Model(ABC):
+    """A graph in which chance and the player take turns.
+
+    At a *junction*, chance picks one of that junction's *states*. At a state the player acts, and
+    the action splits into a few *branches*, each with a reward and a next junction or `END`.
+    Play starts at junction 0, and branches lead only to later junctions.
+
+    A `looped` model is instead one round that is played `laps` times. Its branches lead to any
+    junction of the next lap, which saves storing the round again for each tick of the clock.
+    """
+
+    first_state: Ints  # Junction j owns the states from first_state[j] up to first_state[j + 1].
+    arrival: Floats  # [state]: its chance, given its junction.
+    leads_to: Array  # [state, action, branch]
+    chance: Floats  # [state, action, branch]
+    reward: Floats  # [state, action, branch]
+    tallies: dict[
+        str, Array
+    ]  # [state, action]: what it adds, on average, to a fact of the episode.
+    looped = False
+    laps = 1
+    hidden_history: str | None = None  # Why an observation does not fix the state, if it does not.
+
+    def _allocate(self, junction_sizes: Array, actions: int, branches: int) -> None:
+        self.first_state = np.concatenate([[0], np.cumsum(junction_sizes)]).astype(np.int64)
+        shape = (self.first_state[-1], actions, branches)
+        self.leads_to = np.full(shape, END, np.int32)
+        self.chance, self.reward = np.zeros(shape), np.zeros(shape)
+
+    @property
+    def junctions(self) -> int:
+        return len(self.first_state) - 1
+
+    @property
+    def junction_of(self) -> Ints:
+        return np.repeat(np.arange(self.junctions), np.diff(self.first_state))
+
+    @abstractmethod
+    def observe(self, states: Ints, lap: int) -> Array:
+        """The observations of these states, bit for bit as the env gives them."""
+
+    @abstractmethod
+    def describe(self, state: int) -> str: ...
+
+    @abstractmethod
+    def describe_action(self, state: int, action: int) -> tuple[str, str]:
+        """The action as a deed ("takes it") and as advice ("take it")."""
+
+    def topics(self, states: Ints) -> Ints:
+        """A number per state, shared by states that `describe` does not tell apart."""
+        return states
+
+    def beliefs(self, state: int) -> dict[str, float]:
+        """The chances of what is hidden, given what was seen, where they teach something."""
+        return {}
+
+
+@lru_cache(maxsize=4)
+def model_of(game: Game) -> Model:
+    return game.build_model()

@@ -1,0 +1,1 @@
+"""Monty Hall: know when to switch."""

@@ -1,0 +1,79 @@
+"""Monty Hall as people meet it: its picture, its questions, and a chart of a policy."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..dialogue import Dialogue, Question, yes_or_no
+from ..game import Chances, Habit
+from ..model import model_of
+from ..scene import Look, Scene, Tile, listed
+from .rules import CLOSED, HELD, OPEN
+
+if TYPE_CHECKING:
+    from .game import MontyHall
+
+_TILES = {CLOSED: ("", Look.PLAIN), HELD: ("yours", Look.FOCUS), OPEN: ("pizza", Look.FADED)}
+_HOSTS = {
+    "standard": "The host opens doors that hide pizza.",
+    "crawl": "The host opens the lowest-numbered doors that hide pizza.",
+    "fall": "The host opens doors blindly, and if a prize shows, you lose.",
+    "angel": "The host offers a switch only when your door is wrong.",
+    "devil": "The host offers a switch only when your door is right.",
+    "no_offer": "The host never offers a switch.",
+}
+
+
+def scene(obs: Array, info: Mapping[str, Any]) -> Scene:
+    tiles = [Tile(str(door), *_TILES[seen]) for door, seen in enumerate(obs.tolist(), 1)]
+    held, opened = np.flatnonzero(obs == HELD), np.flatnonzero(obs == OPEN)
+    if "prize_doors" not in info:
+        shown = f"You hold {listed('door', held)}. Stale pizza behind {listed('door', opened)}."
+        return Scene("Monty Hall", tiles, shown if len(held) else "Pick a door.")
+
+    prizes = np.flatnonzero(info["prize_doors"])
+    for door in prizes:
+        tiles[door] = Tile(str(door + 1), "prize", Look.GOOD)
+    if not len(held):
+        verdict = "That door was open: you lose."
+    elif np.isin(prizes, opened).any():
+        verdict = "The host showed a prize: you lose."
+    else:
+        verdict = f"You hold {listed('door', held)}: you {'win' if held[0] in prizes else 'lose'}."
+    return Scene("Monty Hall", tiles, f"{verdict} Prize behind {listed('door', prizes)}.")
+
+
+class MontyDialogue(Dialogue):
+    def __init__(self, game: "MontyHall") -> None:
+        self.game = game
+        self.rules_in_words = (
+            f"Prizes: {game.prizes}, behind {game.doors} doors. The rest hide stale pizza. "
+            + _HOSTS[game.host]
+            + (f" The doors' odds are {game.prize_odds}." if game.prize_odds else "")
+        )
+
+    def ask(self, obs: Array) -> Question:
+        held, closed = (np.flatnonzero(obs == seen).tolist() for seen in (HELD, CLOSED))
+
+        def advice(door: int) -> str:
+            verb = "keep" if door in held else "switch to" if held else "pick"
+            return f"{verb} door {door + 1}"
+
+        if held and len(closed) == 1:
+            return yes_or_no("switch?", closed[0], held[0], advice)
+        doors = sorted(held + closed)
+        prompt = f"which door? ({held[0] + 1} keeps)" if held else f"which door? (1-{len(obs)})"
+        answers = {str(door + 1): door for door in doors}
+        return Question(prompt, answers, "the number of a closed door", advice)
+
+
+def habit(game: "MontyHall", policy: Chances) -> Habit:
+    model = model_of(game)
+    seen = np.unique(model.observe(np.arange(len(model.arrival)), 0), axis=0)
+    switches = (policy(seen) * (seen == CLOSED)).sum(axis=1)
+    holds = seen == HELD
+    doors = np.flatnonzero(holds.any(axis=0))
+    rates = np.array([switches[holds[:, door]].mean() for door in doors])
+    return Habit("Chance of switching", "door held", [str(door + 1) for door in doors], {"": rates})

@@ -1,0 +1,116 @@
+"""The compiled rules of Monty Hall."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Floats, Ints
+from ..jit import record
+from ..streams import below, uniform
+
+HOSTS = ("standard", "crawl", "fall", "angel", "devil", "no_offer")
+STANDARD, CRAWL, FALL, ANGEL, DEVIL, NO_OFFER = range(len(HOSTS))
+CLOSED, HELD, OPEN = range(3)  # A door, as the player sees it.
+
+# The state's slots after its stream. From DOORS on there is one per door, with these flags.
+CHOICE, ROUND, SWITCHED, DOORS = range(1, 5)
+PRIZE, OPENED = 1, 2
+NO_DOOR = -1
+
+
+@record
+class MontyRules(NamedTuple):
+    doors: int
+    prizes: int
+    reveals: int
+    rounds: int
+    host: int
+    running_odds: Floats  # The running sum of the doors' chances, or empty for equal ones.
+
+    def constants(self) -> "MontyRules":
+        return self
+
+    def deal(self, state: Ints) -> None:
+        state[CHOICE], state[ROUND], state[SWITCHED] = NO_DOOR, 0, False
+        if self.prizes == 1:
+            lucky = self.draw_lucky_door(state)
+            for door in range(self.doors):
+                state[DOORS + door] = PRIZE * (door == lucky)
+        else:
+            left = self.prizes
+            for door in range(self.doors):
+                hides_one = below(state, self.doors - door) < left
+                state[DOORS + door] = PRIZE * hides_one
+                left -= hides_one
+
+    def draw_lucky_door(self, state: Ints) -> int:
+        if len(self.running_odds) == 0:
+            return below(state, self.doors)
+        mark, door = uniform(state), 0
+        while self.running_odds[door] < mark:
+            door += 1
+        return door
+
+    def step(self, state: Ints, action: int) -> tuple[float, bool]:
+        state[SWITCHED] = (state[CHOICE] != NO_DOOR) & (action != state[CHOICE])
+        state[CHOICE] = action
+        right = state[DOORS + action] == PRIZE
+        if state[ROUND] == self.rounds or state[DOORS + action] & OPENED or self.host_stops(right):
+            return 1.0 * right, True
+        state[ROUND] += 1
+        return 0.0, self.open_doors(state)
+
+    def host_stops(self, right: bool) -> bool:
+        return self.host == NO_OFFER or self.host == (ANGEL if right else DEVIL)
+
+    def may_open(self, state: Ints, door: int) -> bool:
+        barred = OPENED if self.host == FALL else OPENED | PRIZE
+        return bool((door != state[CHOICE]) & (state[DOORS + door] & barred == 0))
+
+    def open_doors(self, state: Ints) -> bool:
+        """Open a uniform choice of the doors the host may open. Says whether a prize showed."""
+        candidates = 0
+        for door in range(self.doors):
+            candidates += self.may_open(state, door)
+        wanted, prize_showed = self.reveals, False
+        ticket = 0 if self.host == CRAWL else below(state, candidates)
+        for door in range(self.doors):
+            candidate = self.may_open(state, door)
+            opens = candidate & (ticket < wanted) & (wanted > 0)
+            state[DOORS + door] |= OPENED * opens
+            prize_showed |= state[DOORS + door] == OPENED | PRIZE
+            wanted -= opens
+            candidates -= candidate
+            # For one door a single ticket, counted down, is as fair as a new one per candidate.
+            if self.reveals == 1:
+                ticket -= candidate
+            elif self.host != CRAWL:
+                ticket = below(state, candidates)
+        return prize_showed & (self.host == FALL)
+
+    def observe(self, state: Ints, obs: Array) -> None:
+        for door in range(self.doors):
+            obs[door] = OPEN if state[DOORS + door] & OPENED else HELD * (door == state[CHOICE])
+
+    def choices(self) -> int:
+        return self.doors
+
+    def allows(self, obs: Array, action: int) -> bool:
+        return bool(obs[action] != OPEN)
+
+    def report(self, state: Ints, out: Ints) -> None:
+        out[0] = state[SWITCHED]
+        for door in range(self.doors):
+            out[1 + door] = state[DOORS + door] & PRIZE
+
+
+EQUAL_ODDS = np.zeros(0)
+_CLASSIC = MontyRules(3, 1, 1, 1, STANDARD, EQUAL_ODDS)
+
+
+@record
+class ClassicMontyRules(MontyRules):
+    """The default options as constants, so that the compiler unrolls every loop over doors."""
+
+    def constants(self) -> MontyRules:
+        return _CLASSIC

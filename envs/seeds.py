@@ -1,0 +1,23 @@
+"""From users' seeds to independent streams."""
+
+import secrets
+
+import numpy as np
+
+from .checks import whole_number
+
+
+def choose_seed(seed: int | None) -> int:
+    """The given seed, or a fresh one that is short enough to print and type again."""
+    return secrets.randbelow(2**31) if seed is None else whole_number("seed", seed, 0)
+
+
+def spawn_seeds(seed: int | None, count: int) -> list[int]:
+    """Seeds whose streams overlap neither each other's nor those spawned from `seed + 1`."""
+    children = np.random.SeedSequence(seed).spawn(count)
+    return [int(child.generate_state(1, np.uint64)[0]) for child in children]
+
+
+def stream_key(source: int | np.random.Generator | None) -> int:
+    """The start of a compiled stream, the same for a seed as for Gymnasium's generator from it."""
+    return int(np.random.default_rng(source).bit_generator.random_raw()) - 2**63
