@@ -1,0 +1,1 @@
+"""Simulation, exact grading, statistics, plots and the scorecard."""

@@ -1,0 +1,1 @@
+"""Hand-coded strategies, a file per game. They play through observations only."""

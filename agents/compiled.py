@@ -1,0 +1,96 @@
+"""Agents whose decisions are compiled, so that the simulator can run them in its own loop."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import gymnasium as gym
+import numpy as np
+
+from ..envs.arrays import Array, Bools, Ints
+from ..envs.game import Game, Rules
+from ..envs.jit import compiled, kernel
+from ..envs.seeds import stream_key
+from ..envs.streams import STREAM, substream
+from .agent import Agent, one_hot
+
+# An agent's memory after its stream. STARTED is 0 as an episode starts; the rest is its own.
+STARTED, NOTES = 1, 2
+
+
+class Strategy(Protocol):
+    def act(self, rules: Rules, obs: Array, memory: Ints) -> int:
+        """Choose from the observation. The rules serve for the mask; their state is out of reach."""
+
+
+@compiled
+def forget(memory: Ints, key: int, episode: int) -> None:
+    memory[STREAM], memory[STARTED] = substream(key, episode), False
+
+
+def _act_on_all(
+    rules: Rules,
+    strategy: Strategy,
+    observations: Array,
+    memories: Ints,
+    starts: Bools,
+    key: int,
+    episode: int,
+    actions: Ints,
+) -> int:
+    for row in range(len(observations)):
+        if starts[row]:
+            forget(memories[row], key, episode)
+            episode += 1
+        actions[row] = strategy.act(rules, observations[row], memories[row])
+    return episode
+
+
+class CompiledAgent(Agent):
+    """A strategy that throws dice comes with `dice`, which gives its probabilities."""
+
+    game: Game
+
+    def __init__(
+        self,
+        game: Game,
+        strategy: Strategy,
+        *,
+        notes: int = 0,
+        dice: Callable[[Array], Array] | None = None,
+    ) -> None:
+        self.name = type(strategy).__name__
+        self.game, self.strategy = game, strategy
+        self.observation_space = game.observation_space
+        self.action_space = gym.spaces.Discrete(game.actions)
+        self.memory_size, self.memoryless = NOTES + notes, notes == 0
+        self._rules, self._dice = game.rules, dice
+        self.seed(None)
+
+    def seed(self, seed: int | None) -> None:
+        self._key, self._episodes = stream_key(seed), 0
+        self.reset()
+
+    def chances(self, observations: Array, deterministic: bool, masks: Bools | None) -> Array:
+        if self._dice:
+            return self._dice(observations)
+        actions, _ = self.predict(observations)
+        return one_hot(actions, self.game.actions)
+
+    def decide(
+        self,
+        observations: Array,
+        state: Any,
+        starts: Bools,
+        deterministic: bool,
+        masks: Bools | None,
+    ) -> tuple[Ints, Any]:
+        count = len(observations)
+        if state is None:
+            state, starts = np.zeros((count, self.memory_size), np.int64), np.ones(count, bool)
+        elif np.shape(state) != (count, self.memory_size):
+            raise ValueError(f"state must be what {self.name} returned for a batch of this size")
+        actions = np.empty(count, np.int64)
+        self._episodes = kernel(_act_on_all, self._rules, self.strategy)(
+            observations, state, starts, self._key, self._episodes, actions
+        )
+        return actions, state

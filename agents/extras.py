@@ -1,0 +1,18 @@
+"""The optional dependencies, and what to say when one is missing."""
+
+from importlib.util import find_spec
+
+_MODULES = {"sb3": ("stable_baselines3", "sb3_contrib"), "ray": ("ray",)}
+
+
+def is_installed(extra: str) -> bool:
+    return all(find_spec(module) for module in _MODULES[extra])
+
+
+def install_hint(extra: str, purpose: str) -> str:
+    return f'{purpose} needs the {extra} extra. In your clone, run: pip install ".[{extra}]"'
+
+
+def require(extra: str, purpose: str) -> None:
+    if not is_installed(extra):
+        raise ImportError(install_hint(extra, purpose))

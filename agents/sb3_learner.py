@@ -1,0 +1,130 @@
+"""Stable-Baselines3's algorithms, set up from a preset."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import gymnasium as gym
+import torch
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.preprocessing import get_flattened_obs_dim
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.utils import LinearSchedule
+
+from ..envs.arena import Arena
+from ..envs.checks import flag, known_names, number, whole_number
+from ..envs.seeds import spawn_seeds
+from .network import NetworkAgent, algorithm_class
+from .sb3_env import GameVecEnv
+
+_OUR_SETTINGS = ("n_envs", "anneal", "net_arch", "input_scale")
+_FEWEST_ROLLOUTS = 16
+
+
+class ScaledInputs(BaseFeaturesExtractor):
+    """Centres inputs from 0..1 and stretches them, so that a sharp threshold is near at hand.
+
+    Saved agents name this class, so it must keep its name and its module.
+    """
+
+    def __init__(self, observation_space: gym.Space[Any], scale: float) -> None:
+        super().__init__(observation_space, int(get_flattened_obs_dim(observation_space)))
+        self.scale = scale
+
+    def forward(self, observations: torch.Tensor) -> torch.Tensor:
+        return (observations.flatten(1) - 0.5) * self.scale
+
+
+class NetworkLearner:
+    def __init__(
+        self,
+        name: str,
+        arena: Arena,
+        seed: int,
+        steps: int,
+        preset: dict[str, Any],
+        overrides: dict[str, Any],
+    ) -> None:
+        algorithm = algorithm_class(name)
+        theirs = [one for one in inspect.signature(algorithm).parameters if one[0] != "_"]
+        known = [*_OUR_SETTINGS, *(one for one in theirs if one not in ("policy", "env", "seed"))]
+        known_names("setting", name, overrides, known)
+        most_envs = 1 if arena.env else steps // (preset.get("n_steps", 16) * _FEWEST_ROLLOUTS)
+        settings = {"device": "cpu", **_narrowed(preset, max(1, most_envs)), **overrides}
+        settings["policy_kwargs"] = _policy_kwargs(settings)
+        if flag("anneal", settings.pop("anneal")) and not callable(settings["learning_rate"]):
+            start = number("learning_rate", settings["learning_rate"])
+            settings["learning_rate"] = LinearSchedule(start, 0.0, 1.0)
+        n_envs = whole_number("n_envs", settings.pop("n_envs"), 1)
+        if arena.env and n_envs > 1:
+            raise ValueError("n_envs must be 1 for a wrapped env, which knowwhen cannot copy")
+
+        env = arena.env or GameVecEnv(arena.game, n_envs, None, with_infos=False)
+        policy = "MlpLstmPolicy" if name == "recurrent-ppo" else "MlpPolicy"
+        try:
+            with _lean_torch():
+                model = algorithm(policy, env, seed=spawn_seeds(seed, 1)[0] % 2**32, **settings)
+        except AssertionError as error:  # Its way of refusing a setting.
+            raise ValueError(f"{name} refuses these settings: {error}") from None
+        if not (model.verbose or model.tensorboard_log):
+            model.set_logger(Logger(None, []))  # The default one leaves a folder behind.
+        self.agent = NetworkAgent(model, arena.game)
+
+    def learn(self, steps: int, report: Callable[[int], None]) -> None:
+        """Learn for as many whole rollouts as fit in `steps`, and for at least one."""
+        model = self.agent.model
+        length = model.train_freq.frequency if hasattr(model, "train_freq") else model.n_steps
+        rollout = length * model.n_envs
+        with _lean_torch():
+            model.learn(max(1, steps // rollout) * rollout, callback=_Reporter(report))
+        report(model.num_timesteps)
+
+
+def _narrowed(preset: dict[str, Any], most_envs: int) -> dict[str, Any]:
+    """The preset with fewer envs and smaller batches, so that a short run still makes updates."""
+    if most_envs >= preset["n_envs"]:
+        return preset
+    n_envs = 1 << most_envs.bit_length() - 1
+    narrowed = preset | {"n_envs": n_envs}
+    if "n_epochs" in preset:
+        narrowed["batch_size"] = max(8, preset["batch_size"] * n_envs // preset["n_envs"])
+    return narrowed
+
+
+def _policy_kwargs(settings: dict[str, Any]) -> dict[str, Any]:
+    scale = number("input_scale", settings.pop("input_scale"), 0, 1000)
+    return {
+        "net_arch": settings.pop("net_arch"),
+        "features_extractor_class": ScaledInputs,
+        "features_extractor_kwargs": {"scale": scale},
+        "activation_fn": torch.nn.ReLU,
+        **settings.get("policy_kwargs", {}),
+    }
+
+
+class _Reporter(BaseCallback):
+    def __init__(self, report: Callable[[int], None]) -> None:
+        super().__init__()
+        self._report = report
+
+    def _on_rollout_start(self) -> None:
+        self._report(self.model.num_timesteps)
+
+    def _on_step(self) -> bool:
+        return True
+
+
+@contextmanager
+def _lean_torch() -> Iterator[None]:
+    """Networks this small run fastest on one thread, which also makes a seed's result repeat."""
+    distribution = torch.distributions.Distribution
+    threads, validates = torch.get_num_threads(), distribution._validate_args
+    torch.set_num_threads(1)
+    distribution.set_default_validate_args(False)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+        distribution.set_default_validate_args(validates)

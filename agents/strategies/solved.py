@@ -1,0 +1,75 @@
+"""The best play that the solver finds, as an agent. For models that are trees of histories."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...envs.arrays import Array, Ints
+from ...envs.game import Game, Rules
+from ...envs.jit import record
+from ...envs.model import END, Model, model_of
+from ...envs.solver import Solution
+from ..compiled import NOTES, STARTED, CompiledAgent
+from ..table import make_table
+from .anywhere import any_allowed
+
+_TIE = 1e-12
+
+
+@record
+class Tracker(NamedTuple):
+    """Follows the history through the model, whichever actions were taken."""
+
+    observations: Array
+    best: Ints
+    leads_to: Array  # [state, action and branch]
+    first_state: Ints
+
+    def act(self, rules: Rules, obs: Array, memory: Ints) -> int:
+        state = self.among(0, obs)
+        if state == END and memory[STARTED]:
+            for junction in self.leads_to[memory[NOTES]]:
+                if state == END and junction != END:
+                    state = self.among(junction, obs)
+        memory[STARTED], memory[NOTES] = state != END, state
+        return any_allowed(rules, obs, memory) if state == END else int(self.best[state])
+
+    def among(self, junction: int, obs: Array) -> int:
+        for state in range(self.first_state[junction], self.first_state[junction + 1]):
+            same = True
+            for column in range(len(obs)):
+                same &= self.observations[state, column] == obs[column]
+            if same:
+                return state
+        return END
+
+
+def _best_actions(game: Game) -> tuple[Model, Array, Ints]:
+    model = model_of(game)
+    observations = model.observe(np.arange(len(model.arrival)), 0)
+    values = np.where(game.masks(observations), Solution(model).action_values(), -np.inf)
+    return model, observations, (values >= values.max(axis=1, keepdims=True) - _TIE).argmax(axis=1)
+
+
+def tracking_agent(game: Game) -> CompiledAgent:
+    model, observations, best = _best_actions(game)
+    leads_to = model.leads_to.reshape(len(best), -1)
+    return CompiledAgent(game, Tracker(observations, best, leads_to, model.first_state), notes=1)
+
+
+def solved_agent(game: Game) -> CompiledAgent:
+    """A table if best play never meets one observation with two answers, else a tracker."""
+    model, observations, best = _best_actions(game)
+    met, junction_of, junctions = np.zeros(len(best), bool), model.junction_of, np.array([0])
+    while (states := np.isin(junction_of, junctions)).any():
+        met |= states
+        junctions = model.leads_to[states, best[states]]
+    order = np.argsort(~met, kind="stable")  # Where histories disagree, those met come first.
+    keys, first, rows = np.unique(
+        observations[order], axis=0, return_index=True, return_inverse=True
+    )
+    answers = best[order][first]
+    if (answers[rows] != best[order])[met[order]].any():
+        return tracking_agent(game)
+    values = np.eye(game.actions)[answers]
+    return CompiledAgent(game, make_table(game, keys, values, values))

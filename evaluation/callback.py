@@ -1,0 +1,64 @@
+"""Grades a user's own Stable-Baselines3 training as it goes."""
+
+from os import PathLike
+from typing import Any
+
+from ..agents.agent import Point
+from ..agents.extras import require
+from ..envs.arena import arena_of
+from ..envs.checks import whole_number
+from .export import write_curves
+from .training import grade_point
+
+require("sb3", "GradingCallback")
+from stable_baselines3.common.callbacks import BaseCallback  # noqa: E402
+
+
+class GradingCallback(BaseCallback):
+    """Appends the policy's value to `curve` between updates, at most once in `every` steps.
+
+    By default that is 20 times per call of `learn`. It also logs `knowwhen/value`.
+    """
+
+    def __init__(
+        self, env: Any, every: int | None = None, deterministic: bool = True, seed: int = 0
+    ) -> None:
+        super().__init__()
+        self.curve: list[Point] = []
+        self._env, self._arena = env, arena_of(env)
+        self._every = None if every is None else whole_number("every", every, 1)
+        self._deterministic, self._seed = deterministic, seed
+
+    def _on_training_start(self) -> None:
+        own = self._arena.env
+        if own and any(
+            own.unwrapped is env.unwrapped for env in getattr(self.training_env, "envs", [])
+        ):
+            raise ValueError(
+                "grading has to play through this wrapped env, which would disturb the training "
+                "that runs on it; give GradingCallback a second one"
+            )
+        self._record()
+
+    def _on_rollout_start(self) -> None:
+        planned = self.model._total_timesteps - self.model._num_timesteps_at_start
+        if self.model.num_timesteps - self.curve[-1].steps >= (
+            self._every or max(1, planned // 20)
+        ):
+            self._record()
+
+    def _on_step(self) -> bool:
+        return True
+
+    def _on_training_end(self) -> None:
+        self._record()
+
+    def _record(self) -> None:
+        steps = self.model.num_timesteps
+        if not self.curve or self.curve[-1].steps != steps:
+            point = grade_point(self.model, self._env, steps, self._seed, self._deterministic)
+            self.curve.append(point)
+            self.logger.record("knowwhen/value", point.value)
+
+    def to_csv(self, path: str | PathLike[str]) -> None:
+        write_curves(path, {self.model.seed: self.curve})

@@ -1,0 +1,48 @@
+"""The running totals of simulated episodes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..envs.arrays import Array
+from ..envs.game import Game
+
+
+@dataclass
+class Sample:
+    episodes: int = 0
+    mean: float = 0.0
+    squared_deviations: float = 0.0
+    total: float = 0.0
+    facts: dict[str, float] = field(default_factory=dict)  # Sums, over the episodes in `told`.
+    told: int = 0  # A wrapper can end an episode before the game tells its facts.
+
+    @classmethod
+    def of_sums(
+        cls, game: Game, episodes: int, total: float, squares: float, report: Array
+    ) -> "Sample":
+        facts = {name: float(report[at]) for name, _, at in game.facts if isinstance(at, int)}
+        deviations = max(0.0, squares - total * total / episodes)
+        return cls(episodes, total / episodes, deviations, total, facts, episodes)
+
+    @classmethod
+    def of_episode(cls, game: Game, earned: float, info: Mapping[str, Any]) -> "Sample":
+        names = [name for name, _, at in game.facts if isinstance(at, int)]
+        told = all(name in info for name in names)
+        return cls(
+            1, earned, 0.0, earned, {name: float(info[name]) for name in names if told}, told
+        )
+
+    def add(self, other: "Sample") -> None:
+        episodes, gap = self.episodes + other.episodes, other.mean - self.mean
+        self.squared_deviations += other.squared_deviations
+        self.squared_deviations += gap * gap * self.episodes * other.episodes / episodes
+        self.mean += gap * (other.episodes / episodes)
+        self.episodes, self.total = episodes, self.total + other.total
+        self.told += other.told
+        for name, amount in other.facts.items():
+            self.facts[name] = self.facts.get(name, 0.0) + amount
+
+    @property
+    def variance(self) -> float:
+        return self.squared_deviations / max(1, self.episodes - 1)

@@ -1,0 +1,64 @@
+"""Training that grades the policy as it goes. The grades never reach the learner."""
+
+from typing import Any
+
+from ..agents.agent import Agent, Point
+from ..agents.learning import learn
+from ..envs.arena import arena_of
+from ..envs.model import NotExactError
+from ..envs.seeds import choose_seed
+from .evaluate import evaluate, exact_result
+from .policies import agent_for
+from .simulation import default_episodes
+
+_CURVE_EPISODES = 2000
+_CURVE_POINTS = 12  # Evenly spaced, and more at the start, where the steps double between points.
+
+
+def train(
+    learner: str,
+    env: Any,
+    *,
+    seed: int | None = None,
+    steps: int | None = None,
+    record: bool = True,
+    progress: bool = False,
+    **settings: Any,
+) -> Agent:
+    """Train a learner from its preset. `steps` and the learner's own settings override that.
+
+    `agent.training` has the seed, the steps and, with `record`, the curve of the policy's value.
+    Ctrl-C raises a `KeyboardInterrupt` whose `agent` is what was learned so far.
+    """
+    arena, seed = arena_of(env), choose_seed(seed)
+    if steps is not None:
+        settings["steps"] = steps
+
+    def watch(agent: Agent, done: int, planned: int) -> None:
+        assert agent.training
+        curve = agent.training.curve
+        last = curve[-1].steps if curve else -1
+        if done > last and done - last >= min(planned / _CURVE_POINTS, max(last, planned / 1e5)):
+            curve.append(grade_point(agent, arena.game, done, seed))
+
+    # A wrapped env is busy with training, so it cannot be used for grading meanwhile.
+    agent = learn(
+        learner, arena, seed, settings, watch if record and not arena.env else None, progress
+    )
+    assert agent.training
+    done, curve = agent.training.steps, agent.training.curve
+    if record and not (curve and curve[-1].steps == done):
+        curve.append(grade_point(agent, env, done, seed))
+    return agent
+
+
+def grade_point(policy: Any, env: Any, steps: int, seed: int, deterministic: bool = True) -> Point:
+    """Exact if possible, and else simulated on the same deals at every point."""
+    arena = arena_of(env)
+    agent = agent_for(policy, arena)
+    try:
+        result = exact_result(agent, arena, deterministic, trusted=False)
+    except NotExactError:
+        episodes = min(_CURVE_EPISODES, default_episodes(agent, arena))
+        result = evaluate(agent, env, episodes=episodes, seed=seed, deterministic=deterministic)
+    return Point(steps, result.value, result.low, result.high, result.exact, result.stats)
