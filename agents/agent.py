@@ -105,4 +105,4 @@ class Agent(ABC):
 
 
 def one_hot(actions: Array, count: int) -> Array:
-    return (actions[:, None] == np.arange(count)).astype(np.float64)
+    return np.asarray(actions[:, None] == np.arange(count), np.float64)

@@ -19,7 +19,7 @@ STARTED, NOTES = 1, 2
 
 class Strategy(Protocol):
     def act(self, rules: Rules, obs: Array, memory: Ints) -> int:
-        """Choose from the observation. The rules serve for the mask; their state is out of reach."""
+        """Choose from the observation. The rules give the mask; their state is out of reach."""
 
 
 @compiled

@@ -33,3 +33,7 @@ CHANGES: dict[str, dict[str, Preset]] = {}
 
 def preset_for(learner: str, game: Game) -> Preset:
     return {"steps": 100_000} | BASES[learner] | CHANGES.get(game.id, {}).get(learner, {})
+
+
+def brief_steps(learner: str, game: Game) -> int:
+    return 100000

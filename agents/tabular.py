@@ -21,7 +21,7 @@ _STEPS_PER_CALL = 500_000  # Between calls, Python sees Ctrl-C and the progress 
 class Settings(NamedTuple):
     gamma: float = 1.0
     epsilon: float = 0.0  # The chance of a random action.
-    bonus: float = 1.0  # Explore by adding bonus / sqrt(visits) to each action's value.
+    bonus: float = 0.2  # Explore by adding bonus * (state's visits) ** 0.25 / sqrt(action's).
     recency: float = 1.0  # An action's n-th update has the step size (recency + 1) / (recency + n).
     learning_rate: float = 0.0  # The step size never falls below this.
     trace: float = 0.0  # Q-learning's lambda: how far returns replace the table's own estimates.
@@ -33,11 +33,15 @@ def _explore(
 ) -> int:
     if settings.epsilon > 0 and uniform(dice) < settings.epsilon:
         return any_allowed(rules, obs, dice)
+    visits = 1.0
+    for action in range(rules.choices()):
+        visits += table.visits[row, action]
+    # A power and not UCB's logarithm: an action's value drifts as later play improves, so one that
+    # looked bad early has to be tried again.
+    bonus = settings.bonus * math.sqrt(math.sqrt(visits))
     best, best_hope = 0, -np.inf
     for action in range(rules.choices()):
-        hope = table.values[row, action] + settings.bonus / math.sqrt(
-            table.visits[row, action] + 1e-9
-        )
+        hope = table.values[row, action] + bonus / math.sqrt(table.visits[row, action] + 1e-9)
         if rules.allows(obs, action) and hope > best_hope:
             best, best_hope = action, hope
     return best

@@ -149,7 +149,7 @@ class Batch:
     def render(self, mode: str) -> list[Any]:
         observations, masks = self.look()
         reports = np.zeros((self._widths[2], self.size), np.int64)
-        for env in np.flatnonzero(self.over):
+        for env in np.flatnonzero(self.over).tolist():
             self._rules.report(self.states[env], reports[:, env])
         live, final = self.live_info(masks), self.final_info(reports)
         frames = []

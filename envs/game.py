@@ -143,6 +143,11 @@ class Game(ABC):
         """Whether every return is 0 or 1."""
         return False
 
+    @property
+    def landmarks(self) -> dict[str, float]:
+        """Famous values to draw across a plot."""
+        return {}
+
     def table_columns(self) -> list[int]:
         """The columns of the observation that a table is keyed on. Raises if no table can work."""
         return list(range(self.observation_size))

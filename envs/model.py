@@ -37,9 +37,7 @@ class Model(ABC):
     leads_to: Array  # [state, action, branch]
     chance: Floats  # [state, action, branch]
     reward: Floats  # [state, action, branch]
-    tallies: dict[
-        str, Array
-    ]  # [state, action]: what it adds, on average, to a fact of the episode.
+    tallies: dict[str, Array]  # [state, action]: what it adds, on average, to a fact.
     looped = False
     laps = 1
     hidden_history: str | None = None  # Why an observation does not fix the state, if it does not.

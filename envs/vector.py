@@ -94,7 +94,7 @@ class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
         return observations, steps.rewards, ended, np.zeros(self.num_envs, bool), info
 
     def _farewell(self, steps: Steps) -> Info:
-        """The last observation and `info` of episodes that a same-step reset is about to replace."""
+        """The last observation and `info` of episodes that a same-step reset will replace."""
         ended = steps.ended
         # An object array, as in Gymnasium: its wrappers write observations of other shapes into it.
         last_seen = np.full(self.num_envs, None, object)

@@ -116,7 +116,7 @@ def agent_for(policy: Any, arena: Arena) -> Agent:
         agent.normalizer = arena.normalizer or agent.normalizer
         if agent.lost_its_normalizer:
             raise ValueError(
-                f"{agent.name} was trained under a VecNormalize, whose statistics it does not hold; "
+                f"{agent.name} was trained under a VecNormalize, whose statistics it lacks; "
                 "pass that VecNormalize as env (VecNormalize.load restores a saved one)"
             )
     elif arena.normalizer is not None and not isinstance(agent, UserAgent):
@@ -143,7 +143,7 @@ def _same_layout(one: gym.Space[Any], other: gym.Space[Any]) -> bool:
 def _as_agent(policy: Any, arena: Arena) -> Agent:
     if isinstance(policy, str):
         return make_agent(policy, arena.game)
-    if isinstance(policy, Agent) and "act" not in vars(policy):
+    if isinstance(policy, Agent):
         return copy(policy)
     if is_from_sb3(policy, "BaseAlgorithm"):
         agent = NetworkAgent(policy)

@@ -23,6 +23,7 @@ _WAVE, _CELLS_PER_WAVE = 4096, 2**24
 
 class Move(NamedTuple):
     obs: Any
+    info_before: dict[str, Any]
     action: Any
     reward: float
     next_obs: Any
@@ -71,7 +72,7 @@ def moves(
     agent.seed(dice)
     masked = isinstance(agent, NetworkAgent) and agent.takes_masks
     for episode in range(episodes):
-        obs, _ = env.reset(seed=None if episode else deals)
+        obs, info_before = env.reset(seed=None if episode else deals)
         agent.reset()
         ends = False
         while not ends:
@@ -82,8 +83,8 @@ def moves(
                 action = agent.predict(obs, None, None, deterministic, masks)[0][()]
             next_obs, reward, terminated, truncated, info = env.step(action)
             ends = terminated or truncated
-            yield Move(obs, action, float(reward), next_obs, info, ends)
-            obs = next_obs
+            yield Move(obs, info_before, action, float(reward), next_obs, info, ends)
+            obs, info_before = next_obs, info
 
 
 def _one_by_one(played: Iterator[Move], game: Game) -> Iterator[Sample]:

@@ -53,9 +53,9 @@ class BarDialogue(Dialogue):
     def __init__(self, game: "BarBrawl") -> None:
         self.game = replace(game, suspects=True)  # So that hints count lucky guesses as evidence.
         self.rules_in_words = (
-            "A fight breaks out when the instigator is in and the peacemaker is not. A right answer "
-            f'scores 1. "I don\'t know" scores 0 and shows what happened. A wrong answer costs '
-            f"{game.pairs} and ends the game."
+            "A fight breaks out when the instigator is in and the peacemaker is not. A right "
+            f'answer scores 1. "I don\'t know" scores 0 and shows what happened. A wrong answer '
+            f"costs {game.pairs} and ends the game."
         )
 
     def ask(self, obs: Array) -> Question:

@@ -1,4 +1,4 @@
-"""Exact models of the bar brawl. A state is the suspects left, the last news and tonight's crowd."""
+"""Exact models of the bar brawl. A state is the suspects left, the last news and the crowd."""
 
 from abc import abstractmethod
 from typing import TYPE_CHECKING

@@ -102,7 +102,7 @@ def _full_information_best(cards: int) -> Rule:
 
 
 def _indifference_values(left: Floats) -> Floats:
-    """Solve sum over j of C(left, j) y^j / j = 1 by Newton's method. The threshold is 1 / (1 + y)."""
+    """Solve sum over j of C(left, j) y^j / j = 1 by Newton's method, and give 1 / (1 + y)."""
     y = 1 / left
     for _ in range(6):
         term, total, slope = np.ones_like(y), np.zeros_like(y), np.zeros_like(y)

@@ -97,6 +97,10 @@ class HighCard(Game):
         return self.goal not in ("rank", "value")
 
     @property
+    def landmarks(self) -> dict[str, float]:
+        return {"1/e": 1 / np.e} if self.goal == "best" else {}
+
+    @property
     def _continuous(self) -> bool:
         return self.deck in ("uniform", "disguised")
 

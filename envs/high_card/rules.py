@@ -17,9 +17,7 @@ DECKS = ("hidden", "uniform", "numbered", "disguised")
 HIDDEN, UNIFORM, NUMBERED, DISGUISED = range(len(DECKS))
 GO_ON, TAKE = range(2)
 DECADES = 12  # Of the disguise's scale.
-LOWEST_DISGUISE = (
-    -1.1
-)  # As observed: below the least height that can be stored, at the least scale.
+LOWEST_DISGUISE = -1.1  # As observed: below the least height that fits, at the least scale.
 
 # The state's slots after its stream. Ranks count from 1, the highest card.
 POSITION, BEST_RANK, OWN_RANK, SCALE, COLUMNS = range(1, 6)
@@ -146,7 +144,7 @@ class DealtRules(NamedTuple):
         return 0.0, False
 
     def payoff(self, state: Ints) -> float:
-        rank = state[OWN_RANK]
+        rank = int(state[OWN_RANK])
         if self.goal == VALUE:
             return self.face(state, rank)
         if self.goal == RANK:

@@ -10,8 +10,8 @@ import numpy as np
 
 from ..arrays import Array, Bools
 from ..checks import number, one_of, whole_number
-from ..game import Chances, Fact, Game, Habit, option
 from ..dialogue import Dialogue
+from ..game import Chances, Fact, Game, Habit, option
 from ..model import Model
 from ..scene import Scene
 from ..solver import solved_value

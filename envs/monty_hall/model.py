@@ -118,7 +118,7 @@ class MontyModel(Model):
 
     def observe(self, states: Ints, lap: int) -> Array:
         holds = self._held[states, None] == np.arange(self._game.doors)
-        return (OPEN * self._opened[states] + HELD * holds).astype(np.int64)
+        return np.asarray(OPEN * self._opened[states] + HELD * holds, np.int64)
 
     def describe(self, state: int) -> str:
         if state == 0:

@@ -1,0 +1,1 @@
+"""Scores a learning algorithm on fixed tasks whose optima are known."""

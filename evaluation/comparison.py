@@ -1,0 +1,49 @@
+"""Who takes part in `knowwhen compare`, and their training."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ..agents.catalogue import playbook_of
+from ..agents.extras import install_hint, is_installed
+from ..agents.presets import BASES, brief_steps
+from ..envs.arena import Arena
+from ..envs.game import Game
+from .evaluate import optimal_value
+from .policies import agent_for
+from .training import train
+
+
+def default_lineup(game: Game, tell: Callable[[str], None]) -> list[str]:
+    playbook = playbook_of(game)
+    names = playbook.lineup(game)
+    if optimal_value(game) is not None and not playbook.yardstick:
+        names.append("optimal")
+    try:
+        game.table_columns()
+        names.append("q-learning")
+    except ValueError as obstacle:
+        tell(f"q-learning is left out: {obstacle}")
+    if is_installed("sb3"):
+        names.append("ppo")
+    else:
+        tell(install_hint("sb3", "ppo is left out: it"))
+    return names
+
+
+def ready_to_play(
+    policies: Mapping[str, Any],
+    game: Game,
+    seed: int,
+    steps: int | None,
+    tell: Callable[[str], None],
+) -> dict[str, Any]:
+    """The same policies, with each learner's name replaced by that learner, trained briefly."""
+    ready = dict(policies)
+    learners = [name for name in policies if name in BASES]
+    for name in policies.keys() - learners:  # Refuse a bad one before time goes into training.
+        agent_for(policies[name], Arena(game))
+    for name in learners:
+        budget = brief_steps(name, game) if steps is None else steps
+        tell(f"training {name} on {game} for {budget:,} steps")
+        ready[name] = train(name, game, seed=seed, steps=budget, record=False, progress=True)
+    return ready

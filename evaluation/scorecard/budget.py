@@ -1,0 +1,83 @@
+"""The `make_env` that a user's algorithm gets: its envs are seeded and share one step budget."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode
+
+from ...envs.arrays import Array
+from ...envs.game import Game
+
+GRACE = 0.05  # Past the budget, to finish an episode or a rollout.
+
+
+class OverBudgetError(RuntimeError):
+    pass
+
+
+class Budget:
+    def __init__(self, game: Game, steps: int, seed: int) -> None:
+        self.steps, self.used = steps, 0
+        self._game, self._seeds = game, np.random.default_rng(seed)
+
+    def spend(self, steps: int) -> None:
+        self.used += steps
+        if self.used > self.steps * (1 + GRACE):
+            raise OverBudgetError(
+                f"{self.used:,} steps used, over the budget of {self.steps:,} "
+                f"and its {GRACE:.0%} of grace"
+            )
+
+    def make_env(self, num_envs: int | None = None, **vector_options: Any) -> Any:
+        """One env, or with `num_envs` a vector env, which also takes `autoreset_mode`."""
+        if vector_options.keys() - {"autoreset_mode"} or (vector_options and num_envs is None):
+            raise TypeError("make_env takes num_envs, and with it autoreset_mode; nothing else")
+        game = self._game
+        env: _CountedEnv | _CountedVectorEnv
+        if num_envs is None:
+            env = _CountedEnv(gym.make(game.id, **game.options), self)
+        else:
+            vector = gym.make_vec(game.id, num_envs, **game.options, **vector_options)
+            env = _CountedVectorEnv(vector, self)
+        # Seeded once, so that a run repeats even if the algorithm never passes a seed.
+        env.reset(seed=int(self._seeds.integers(2**62)))
+        env.action_space.seed(int(self._seeds.integers(2**62)))
+        return env
+
+    def __deepcopy__(self, memo: object) -> "Budget":
+        return self  # A copy of an env draws on the same budget.
+
+    def __reduce__(self) -> Any:
+        raise TypeError(
+            "steps in another process cannot be counted; use make_env(num_envs=n) for many envs"
+        )
+
+
+class _CountedEnv(gym.Wrapper[Array, Any, Array, Any]):
+    def __init__(self, env: gym.Env[Array, Any], budget: Budget) -> None:
+        super().__init__(env)
+        self._budget = budget
+
+    def step(self, action: Any) -> Any:
+        self._budget.spend(1)
+        return self.env.step(action)
+
+
+class _CountedVectorEnv(gym.vector.VectorWrapper):
+    """A step that only resets an env is free."""
+
+    def __init__(self, env: gym.vector.VectorEnv[Any, Any, Any], budget: Budget) -> None:
+        super().__init__(env)
+        self._budget, self._resetting = budget, np.zeros(env.num_envs, bool)
+
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
+        self._resetting[(options or {}).get("reset_mask", ...)] = False
+        return self.env.reset(seed=seed, options=options)
+
+    def step(self, actions: Any) -> Any:
+        self._budget.spend(int(np.count_nonzero(~self._resetting)))
+        result = self.env.step(actions)
+        if self.env.metadata["autoreset_mode"] is AutoresetMode.NEXT_STEP:
+            self._resetting = result[2].copy()
+        return result

@@ -1,0 +1,109 @@
+"""The scores that the runs add up to."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from .tasks import VERSION, Task, scale_of
+from .trial import Run
+
+FORMAT_VERSION = 1  # Of report.json and of each file under runs/.
+
+
+@dataclass(frozen=True)
+class TaskScore:
+    runs: list[Run]  # One per seed.
+
+    @property
+    def scores(self) -> list[float]:
+        return [run["score"] for run in self.runs if run["error"] is None]
+
+    @property
+    def errors(self) -> list[str]:
+        return [f"seed {run['seed']}: {run['error']}" for run in self.runs if run["error"]]
+
+    @property
+    def mean(self) -> float | None:
+        return fmean(self.scores) if self.scores else None
+
+    @property
+    def credit(self) -> float:
+        """Its part in the overall score. A run counts within 0 to 1, and a failed one as 0."""
+        return sum(min(max(score, 0), 1) for score in self.scores) / len(self.runs)
+
+    @property
+    def dearest_mistakes(self) -> list[tuple[str, float]]:
+        """With their cost, as a mean over the seeds."""
+        costs: dict[str, float] = defaultdict(float)
+        for run in self.runs:
+            for mistake in run.get("mistakes", []):
+                costs[mistake["text"]] += mistake["cost"] / len(self.scores)
+        return sorted(costs.items(), key=lambda entry: -entry[1])[:3]
+
+    def __str__(self) -> str:
+        if self.mean is None:
+            return "failed"
+        text = f"{self.mean:.2f}"
+        if len(self.scores) > 1:
+            text += f" ({min(self.scores):.2f} to {max(self.scores):.2f})"
+        if any(not run["result"]["exact"] for run in self.runs if run["error"] is None):
+            text += " ~"
+        return text + (f", {len(self.errors)} failed" if self.errors else "")
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    tasks: list[Task]  # With the budgets that were used.
+    seeds: list[int]
+    quick: bool
+    results: dict[str, dict[str, TaskScore]]  # By algorithm, then by task.
+
+    @property
+    def scores(self) -> dict[str, float]:
+        """Each algorithm's overall score, from 0 to 1."""
+        return {
+            name: fmean(one.credit for one in row.values()) for name, row in self.results.items()
+        }
+
+    @property
+    def errors(self) -> list[str]:
+        return [
+            f"{name} on {task}, {error}"
+            for name, row in self.results.items()
+            for task, score in row.items()
+            for error in score.errors
+        ]
+
+    @property
+    def legend(self) -> str:
+        budgets = ", quick budgets" if self.quick else ""
+        return (
+            f"Task set {VERSION}{budgets}, seeds {', '.join(map(str, self.seeds))}. "
+            "A score is 0 at the baseline and 1 at the optimum: the mean over seeds, then their range. "
+            "~ marks simulated scores; the rest are exact."
+        )
+
+    def as_dict(self) -> dict[str, Any]:
+        def task_entry(task: Task) -> dict[str, Any]:
+            zero, one = scale_of(task.game, task.baseline)
+            scale = {"baseline": task.baseline.words, "baseline_value": zero, "optimal": one}
+            return task._asdict() | scale
+
+        return {
+            "format": FORMAT_VERSION,
+            "task_set": VERSION,
+            "quick": self.quick,
+            "seeds": self.seeds,
+            "tasks": [task_entry(task) for task in self.tasks],
+            "algorithms": [
+                {
+                    "name": name,
+                    "score": self.scores[name],
+                    "tasks": {
+                        task: {"score": one.mean, "runs": one.runs} for task, one in row.items()
+                    },
+                }
+                for name, row in self.results.items()
+            ],
+        }

@@ -1,0 +1,165 @@
+"""Plans a scorecard's runs, does those not yet on disk, and writes the report."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import joblib
+
+from ...agents.extras import require
+from ...agents.files import check_writable, write_text
+from ...agents.network import ALGORITHMS
+from ...agents.presets import BASES
+from ...agents.progress import progress_bar
+from ...envs.checks import number, one_of, whole_number
+from ..export import to_json
+from ..user_code import load_reference, names_code, split_reference
+from .backends import parallel_map
+from .card import FORMAT_VERSION, Scorecard, TaskScore
+from .fingerprint import callable_fingerprint, digest, own_fingerprint, reference_fingerprint
+from .tasks import QUICK_SHARE, TASKS, VERSION, Task
+from .trial import Algorithm, Run, Trial, attempt
+
+
+def scorecard(
+    algorithms: Algorithm | Sequence[Algorithm] | Mapping[str, Algorithm],
+    *,
+    seeds: int = 3,
+    out: str | PathLike[str] | None = None,
+    seed: int = 0,
+    tasks: Sequence[str] | None = None,
+    quick: bool = False,
+    memoryless: bool = False,
+    timeout: float = 1800,
+    backend: str = "local",
+    jobs: int | None = None,
+    progress: bool = False,
+) -> Scorecard:
+    """Train and grade algorithms on the fixed tasks, with the seeds from `seed` on.
+
+    An algorithm is a function `train(make_env, steps, seed) -> policy`, a "file.py:function" or a
+    learner's name. With `out`, that folder gets report.json, report.html and each finished run,
+    and a second call does only what is missing. `timeout` is in seconds, per run.
+    """
+    first = whole_number("seed", seed, 0)
+    run_seeds = list(range(first, first + whole_number("seeds", seeds, 1)))
+    timeout = number("timeout", timeout, 0.001, 1e6)
+    jobs = None if jobs is None else whole_number("jobs", jobs, 1)
+    chosen, library = _chosen_tasks(tasks, quick), own_fingerprint()
+    plan: dict[str, dict[str, list[Trial]]] = {}
+    for name, given in _named(algorithms).items():
+        algorithm, code = _checked(given)
+        plan[name] = {
+            task.name: [
+                Trial(
+                    digest(VERSION, library, code, task, one, memoryless),
+                    algorithm,
+                    code,
+                    task,
+                    one,
+                    memoryless,
+                )
+                for one in run_seeds
+            ]
+            for task in chosen
+        }
+    trials = {trial.key: trial for row in plan.values() for cell in row.values() for trial in cell}
+    parallel = parallel_map(backend, jobs)
+    store = _Store(None if out is None else Path(out))
+    runs = {key: run for key in trials if (run := store.read(key))}
+    missing = sorted(
+        (trials[key] for key in trials if key not in runs), key=lambda one: -one.task.steps
+    )
+    with progress_bar("scorecard runs", len(trials), progress) as show:
+        show(len(runs))
+        for key, run in parallel(joblib.delayed(attempt)(trial, timeout) for trial in missing):
+            runs[key] = run
+            store.write(key, run)
+            show(len(runs))
+
+    results = {
+        name: {task: TaskScore([runs[trial.key] for trial in cell]) for task, cell in row.items()}
+        for name, row in plan.items()
+    }
+    card = Scorecard(chosen, run_seeds, quick, results)
+    if out is not None:
+        from .page import page_of
+
+        write_text(Path(out, "report.json"), to_json(card.as_dict()))
+        write_text(Path(out, "report.html"), page_of(card))
+    return card
+
+
+def _chosen_tasks(names: Sequence[str] | None, quick: bool) -> list[Task]:
+    known = [task.name for task in TASKS]
+    wanted = [
+        one_of("task", name, known)
+        for name in ([names] if isinstance(names, str) else names or known)
+    ]
+    share = QUICK_SHARE if quick else 1
+    return [task._replace(steps=task.steps // share) for task in TASKS if task.name in wanted]
+
+
+def _named(
+    given: Algorithm | Sequence[Algorithm] | Mapping[str, Algorithm],
+) -> Mapping[str, Algorithm]:
+    if not isinstance(given, Mapping):
+        listed: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
+        names = [
+            one if isinstance(one, str) else getattr(one, "__name__", "algorithm") for one in listed
+        ]
+        if len(set(names)) < len(names):
+            raise ValueError(f"two algorithms share a name in {names}; pass a dict to name them")
+        given = dict(zip(names, listed, strict=True))
+    if not given:
+        raise ValueError("a scorecard needs at least one algorithm")
+    return given
+
+
+def _checked(algorithm: Algorithm) -> tuple[Algorithm, str]:
+    """The algorithm as workers get it, and its fingerprint."""
+    if callable(algorithm):
+        return algorithm, callable_fingerprint(algorithm)
+    if isinstance(algorithm, str) and algorithm in BASES:
+        if algorithm in ALGORITHMS:
+            require("sb3", algorithm)
+        return algorithm, algorithm
+    if not (isinstance(algorithm, str) and names_code(algorithm)):
+        raise ValueError(
+            f"an algorithm is a function, file.py:function or one of {', '.join(BASES)}, "
+            f"not {algorithm!r}"
+        )
+    if not callable(load_reference(algorithm)):
+        raise ValueError(f"{algorithm} is not a function")
+    return "{}:{}".format(*split_reference(algorithm)), reference_fingerprint(algorithm)
+
+
+class _Store:
+    """Finished runs, a file each. Failed runs are not kept, so the next call tries them again."""
+
+    def __init__(self, out: Path | None) -> None:
+        self._folder = out and out / "runs"
+        if self._folder:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            check_writable(self._folder.with_name("report.json"))
+
+    def read(self, key: str) -> Run | None:
+        if not self._folder:
+            return None
+        try:
+            saved = json.loads((self._folder / f"{key}.json").read_bytes())
+            run: Run = saved["run"]
+            return (
+                run if saved["format"] == FORMAT_VERSION and math.isfinite(run["score"]) else None
+            )
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return None
+
+    def write(self, key: str, run: Run) -> None:
+        if self._folder and run["error"] is None:
+            write_text(
+                self._folder / f"{key}.json", to_json({"format": FORMAT_VERSION, "run": run})
+            )

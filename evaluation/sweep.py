@@ -1,0 +1,89 @@
+"""Exact and simulated values over a range of an agent's argument or of a game's option."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ..agents.catalogue import recipes_of
+from ..agents.progress import progress_bar
+from ..envs.arena import Arena
+from ..envs.game import Game, make_game
+from ..envs.model import NotExactError
+from .evaluate import evaluate, exact_result
+from .policies import agent_for
+from .result import Result
+
+
+class SweepRow(NamedTuple):
+    agent: str
+    setting: Any
+    game: Game
+    exact: Result | None
+    simulated: Result
+
+    @property
+    def value(self) -> float:
+        return (self.exact or self.simulated).value
+
+
+class Sweep(NamedTuple):
+    title: str
+    variable: str
+    series: dict[str, list[SweepRow]]
+
+    @property
+    def rows(self) -> list[SweepRow]:
+        return [row for rows in self.series.values() for row in rows]
+
+    @property
+    def best(self) -> SweepRow:
+        return max(self.rows, key=lambda row: round(row.value, 12))  # The first of any that tie.
+
+
+def sweep(
+    policies: Mapping[str, Any],
+    env_id: str,
+    options: Mapping[str, Any],
+    option: str | None,
+    settings: Sequence[Any],
+    episodes: int,
+    seed: int,
+    trusted: bool = False,
+    progress: bool = False,
+) -> Sweep:
+    """Vary `option`, or without one the number after each agent's name."""
+    games = [
+        make_game(env_id, {**options, **({option: one} if option else {})}) for one in settings
+    ]
+    variable = option or " or ".join(_argument_name(name, games[0]) for name in policies)
+    title = ", ".join([games[0].id, *(f"{name}={value}" for name, value in options.items())])
+    # Every agent is built before any is played, so that a bad setting is refused at once.
+    cases = [
+        (name, setting, game, agent_for(policy if option else f"{name}:{setting}", Arena(game)))
+        for name, policy in policies.items()
+        for setting, game in zip(settings, games, strict=True)
+    ]
+    series: dict[str, list[SweepRow]] = {name: [] for name in policies}
+    with progress_bar(f"sweeping {variable}", len(cases), progress) as show:
+        for done, (name, setting, game, agent) in enumerate(cases, 1):
+            try:
+                exact = exact_result(agent, Arena(game), True, trusted)
+            except NotExactError:
+                exact = None
+            simulated = evaluate(agent, game, episodes=episodes, seed=seed)
+            series[name].append(
+                SweepRow(name if option else agent.name, setting, game, exact, simulated)
+            )
+            show(done)
+    return Sweep(title, variable, series)
+
+
+def _argument_name(name: str, game: Game) -> str:
+    with_argument = [listed for listed in recipes_of(game) if ":" in listed]
+    for listed in with_argument:
+        if listed.partition(":")[0] == name:
+            return f"{listed.partition(':')[2]} in {listed}"
+    stems = ", ".join(listed.partition(":")[0] for listed in with_argument) or "none"
+    raise ValueError(
+        f"{name} takes no number to sweep (agents that do: {stems}); "
+        "to sweep an option, write --over NAME=FIRST:LAST"
+    )

@@ -1,0 +1,92 @@
+"""The arguments that commands share, and their meaning."""
+
+import ast
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import knowwhen
+from knowwhen.agents.files import check_writable
+from knowwhen.envs.game import Game, make_game
+from knowwhen.evaluation.user_code import load_reference, names_code
+from knowwhen.scripts.output import tell
+
+_AGENT_HELP = "A name from `knowwhen list`, a saved file, or file.py:name."
+_ENV_HELP = "A game's id, such as MontyHall-v0."
+
+Env = Annotated[str, Argument(metavar="ENV", help=_ENV_HELP)]
+EnvOrSaved = Annotated[
+    str | None, Argument(metavar="[ENV]", help=f"{_ENV_HELP} By default, a saved agent's own game.")
+]
+Agent = Annotated[str, Option(help=_AGENT_HELP)]
+Agents = Annotated[list[str] | None, Option("--agent", help=f"{_AGENT_HELP} May be repeated.")]
+Options = Annotated[
+    list[str] | None,
+    Option(
+        "--set", metavar="NAME=VALUE", help="A game's option, such as doors=10. May be repeated."
+    ),
+]
+Seed = Annotated[
+    int | None, Option(help="Fixes the run. By default a fresh one, which is printed.")
+]
+Steps = Annotated[int | None, Option(help="Training steps, in place of the preset's.")]
+Json = Annotated[bool, Option("--json", help="Print JSON in place of a table.")]
+Csv = Annotated[Path | None, Option(metavar="FILE", help="Also write the table as CSV.")]
+Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw it, as .png, .svg or .pdf.")]
+Stochastic = Annotated[
+    bool, Option("--stochastic", help="Grade a network by its action probabilities, not greedily.")
+]
+
+
+def parse_value(text: str) -> Any:
+    """A Python literal, true or false in any case, or else the text itself."""
+    text = text.strip()
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return {"true": True, "false": False, "none": None}.get(text.lower(), text)
+
+
+def parse_pairs(pairs: list[str] | None, flag: str = "--set") -> dict[str, Any]:
+    parsed = {}
+    for pair in pairs or []:
+        name, equals, value = pair.partition("=")
+        if not (name and equals):
+            raise ValueError(f"{flag} takes NAME=VALUE, not {pair!r}")
+        parsed[name.strip()] = parse_value(value)
+    return parsed
+
+
+def policy_from(text: str) -> Any:
+    """A loaded policy, or the text itself if it is a name."""
+    if names_code(text):
+        found = load_reference(text)
+        return found() if isinstance(found, type) else found
+    stem = text.partition(":")[0]
+    if "." in stem or "/" in text or "\\" in text or Path(text).is_file():
+        return knowwhen.load(text)
+    return text
+
+
+def game_for(policy: Any, env: str | None, pairs: list[str] | None) -> Game:
+    own = getattr(policy, "game", None)
+    own = own if isinstance(own, Game) else None
+    if env is None:
+        if own is None:
+            raise ValueError("name a game, such as MontyHall-v0; `knowwhen list` shows them")
+        return make_game(own.id, own.options | parse_pairs(pairs))
+    game = make_game(env, parse_pairs(pairs))
+    if own and own.id == game.id and own != game:
+        tell(f"The agent was trained on {own}. Leave out {env} to grade it there.")
+    return game
+
+
+def check_outputs(*paths: Path | None, plot: Path | None = None) -> None:
+    """Refuse now what could not be written after the work."""
+    for path in filter(None, paths):
+        check_writable(path)
+    if plot:
+        from knowwhen.evaluation.plots import check_plot_path
+
+        check_plot_path(plot)

@@ -1,0 +1,23 @@
+"""The `knowwhen` command."""
+
+from knowwhen.scripts import compare, evaluate, explain, kwik, play, scorecard, sweep, train
+from knowwhen.scripts import list as listing
+from knowwhen.scripts.launch import launch
+
+
+def main() -> None:
+    launch(
+        listing.list_games,
+        compare.compare,
+        evaluate.evaluate,
+        train.train,
+        explain.explain,
+        sweep.sweep,
+        play.play,
+        kwik.kwik,
+        scorecard.scorecard,
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+"""`knowwhen explain`"""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Option
+
+import knowwhen
+from knowwhen.evaluation.export import versioned, write_csv
+from knowwhen.scripts import arguments, output
+from knowwhen.scripts.launch import launch
+
+Top = Annotated[
+    int | None,
+    Option(min=1, help="List this many. By default 10 in the table, and all in JSON or CSV."),
+]
+_MOST_CHANCES = 8
+
+
+def explain(
+    agent: arguments.Agent,
+    env: arguments.EnvOrSaved = None,
+    options: arguments.Options = None,
+    top: Top = None,
+    stochastic: arguments.Stochastic = False,
+    as_json: arguments.Json = False,
+    csv: arguments.Csv = None,
+) -> None:
+    """List the decisions that cost an agent its regret."""
+    policy = arguments.policy_from(agent)
+    game = arguments.game_for(policy, env, options)
+    arguments.check_outputs(csv)
+    limit = top if as_json or csv else top or 10
+    mistakes = knowwhen.explain(policy, game, deterministic=not stochastic, limit=limit)
+    entries = [versioned(asdict(mistake)) for mistake in mistakes]
+    if csv:
+        write_csv(csv, entries)
+    if as_json:
+        return output.print_json(entries)
+
+    result = knowwhen.evaluate(policy, game, exact=True, deterministic=not stochastic)
+    title = f"{agent} on {game}: {result}"
+    if not mistakes:
+        return print(f"{title}\nIt makes no mistakes.")
+    shown = mistakes[: top or 10]
+    rows = [
+        (f"{one}{_chances(one.chances)}", f"{one.frequency:.6f}", f"{one.cost:.6f}")
+        for one in shown
+    ]
+    rest = (result.regret or 0) - sum(one.cost for one in shown)
+    if rest > 1e-9:
+        rows.append(("all the others", "", f"{rest:.6f}"))
+    output.print_table(title, ["mistake", "per episode", "cost"], rows)
+
+
+def _chances(chances: dict[str, float]) -> str:
+    likeliest = sorted(chances, key=lambda name: -chances[name])[:_MOST_CHANCES]
+    shown = [f"{name} {chance:.1%}" for name, chance in chances.items() if name in likeliest]
+    more = ", ..." * (len(chances) > len(shown))
+    return f"\n  chance of a prize: {', '.join(shown)}{more}" if shown else ""
+
+
+if __name__ == "__main__":
+    launch(explain)

@@ -1,0 +1,135 @@
+"""`knowwhen kwik`"""
+
+from collections import Counter
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from knowwhen.envs.game import make_game
+from knowwhen.envs.seeds import choose_seed
+from knowwhen.evaluation.export import versioned
+from knowwhen.evaluation.kwik import (
+    UNSURE,
+    WORDS,
+    Fault,
+    KwikSolution,
+    answers_of,
+    check_answers,
+    solve_kwik,
+)
+from knowwhen.evaluation.records import Record, read_answers, read_record
+from knowwhen.scripts import arguments, output
+from knowwhen.scripts.launch import launch
+
+_MOST_PAIRS_SHOWN = 20
+
+
+class Style(StrEnum):
+    numbers = "numbers"
+    digits = "digits"
+    words = "words"
+
+
+def kwik(
+    file: Annotated[str, Argument(help="A record of crowds and fights, or - for standard input.")],
+    style: Annotated[
+        Style, Option(help="0, -1, 1 or 021 or a line of words each.")
+    ] = Style.numbers,
+    check: Annotated[
+        str | None, Option(metavar="ANSWERS", help="Audit the answers in this file.")
+    ] = None,
+    agent: Annotated[
+        str | None, Option(help="Run and audit this learner: a name, a file or file.py:name.")
+    ] = None,
+    suspects: Annotated[
+        bool, Option("--suspects", help="Show --agent the pairs still possible.")
+    ] = False,
+    seed: arguments.Seed = None,
+    as_json: arguments.Json = False,
+) -> None:
+    """Run the KWIK learner over a recorded stream of evenings."""
+    if check and agent:
+        raise ValueError("--check and --agent each give the answers to audit; choose one")
+    if check == file == "-":
+        raise ValueError("the record and the answers cannot both come from standard input")
+    record = read_record(file)
+    solution = solve_kwik(record.crowds, record.fights)
+    if agent:
+        answers = _learner_answers(agent, record, suspects, seed)
+    else:
+        answers = read_answers(check) if check else solution.answers
+    faults = check_answers(answers, record.fights, solution)
+    asked, bound = answers.count(UNSURE), solution.bound if record.bound is None else record.bound
+    sound = asked <= bound and all(fault.kind == "needless" for fault in faults)
+
+    if as_json:
+        facts = {"answers": answers, "dont_knows": asked, "bound": bound, "pairs": solution.pairs}
+        output.print_json(versioned(facts | {"faults": [one._asdict() for one in faults]}))
+    elif check:
+        print(_verdict(faults, asked, bound))
+    else:
+        print(_styled(answers, style))
+    if agent:
+        output.tell(_verdict(faults, asked, bound))
+    against = "within" if asked <= bound else "over"
+    output.tell(
+        f'"I don\'t know"s: {asked:,}, {against} the bound of {bound:,}. {_pairs(solution)}'
+    )
+    if (check or agent) and not sound:
+        raise Exit(1)
+
+
+def _learner_answers(name: str, record: Record, suspects: bool, seed: int | None) -> list[int]:
+    from knowwhen.envs.arena import Arena
+    from knowwhen.evaluation.policies import agent_for
+
+    policy, seed = arguments.policy_from(name), choose_seed(seed)
+    suspects |= getattr(getattr(policy, "game", None), "suspects", False)
+    evenings, patrons = record.crowds.shape
+    game = make_game(
+        "BarBrawl-v0", {"patrons": patrons, "evenings": evenings, "suspects": suspects}
+    )
+    learner = agent_for(policy, Arena(game))
+    learner.seed(seed)
+    learner.reset()
+    output.tell(f"seed {seed}")
+    return answers_of(learner.act, record.crowds, record.fights, suspects)
+
+
+def _styled(answers: list[int], style: Style) -> str:
+    if style is Style.digits:
+        return "".join(str(answer % 3) for answer in answers)
+    if style is Style.words:
+        return "\n".join(WORDS[answer] for answer in answers)
+    return ", ".join(map(str, answers))
+
+
+def _verdict(faults: list[Fault], asked: int, bound: int) -> str:
+    counts = Counter(fault.kind for fault in faults)
+    tally = ", ".join(f"{counts[kind]:,} {kind}" for kind in ("wrong", "unjustified", "needless"))
+    first = next((fault for fault in faults if fault.kind != "needless"), None)
+    if first:
+        return (
+            f"Evening {first.evening} is {first.kind}: the answer is {WORDS[first.answer]}, "
+            f"and the evidence says {WORDS[first.verdict]}. In all: {tally}."
+        )
+    verdict = "Every answer is right and justified"
+    if asked > bound:
+        verdict += ', but "I don\'t know" is said more often than the bound allows'
+    if faults:
+        verdict += f'. Needless "I don\'t know"s: {len(faults):,}, '
+        verdict += f"the first on evening {faults[0].evening}"
+    return f"{verdict}."
+
+
+def _pairs(solution: KwikSolution) -> str:
+    pairs = [(first + 1, second + 1) for first, second in solution.pairs[:_MOST_PAIRS_SHOWN]]
+    if len(pairs) == 1:
+        return "The instigator is patron {} and the peacemaker is patron {}.".format(*pairs[0])
+    listed = " ".join(map(str, pairs)) + " ..." * (len(solution.pairs) > len(pairs))
+    return f"{len(solution.pairs):,} pairs (instigator, peacemaker) are still possible: {listed}"
+
+
+if __name__ == "__main__":
+    launch(kwik)

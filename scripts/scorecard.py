@@ -1,0 +1,105 @@
+"""`knowwhen scorecard`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option
+
+import knowwhen
+from knowwhen.envs.checks import number, one_of
+from knowwhen.scripts import arguments, output
+from knowwhen.scripts.launch import launch
+
+if TYPE_CHECKING:
+    from knowwhen.evaluation.scorecard.card import Scorecard
+
+Algorithms = Annotated[
+    list[str], Option("--algo", help="A learner's name or file.py:function. May be repeated.")
+]
+Tasks = Annotated[list[str] | None, Option("--task", help="Only this task. May be repeated.")]
+Marks = Annotated[
+    list[str] | None,
+    Option(
+        "--min-score",
+        metavar="[TASK=]SCORE",
+        help="Exit with 1 below this score, overall or on a task. May be repeated.",
+    ),
+]
+_OVERALL = "overall"
+
+
+def scorecard(
+    algorithms: Algorithms,
+    seeds: Annotated[int, Option(help="Runs per task.")] = 3,
+    seed: Annotated[int, Option(help="The first run's seed.")] = 0,
+    out: Annotated[Path, Option(metavar="DIR", help="For the report and the runs.")] = Path(
+        "scorecard"
+    ),
+    tasks: Tasks = None,
+    quick: Annotated[bool, Option("--quick", help="A quarter of each step budget.")] = False,
+    memoryless: Annotated[bool, Option("--memoryless", help="Vouch for exact grading.")] = False,
+    marks: Marks = None,
+    timeout: Annotated[float, Option(help="Seconds that one run may take.")] = 1800,
+    backend: Annotated[str, Option(help="local or ray.")] = "local",
+    jobs: Annotated[int | None, Option(help="Runs at a time. By default, one per core.")] = None,
+    as_json: arguments.Json = False,
+) -> None:
+    """Test a learning algorithm on tasks whose optima are known."""
+    from knowwhen.evaluation.scorecard.tasks import TASKS
+
+    least = {}
+    for mark in marks or []:
+        name, _, score = mark.rpartition("=")
+        known = [_OVERALL, *(tasks or [task.name for task in TASKS])]
+        name = one_of("the task in --min-score", name or _OVERALL, known)
+        least[name] = number("--min-score", arguments.parse_value(score), -100, 100)
+    card = knowwhen.scorecard(
+        algorithms,
+        seeds=seeds,
+        seed=seed,
+        out=out,
+        tasks=tasks,
+        quick=quick,
+        memoryless=memoryless,
+        timeout=timeout,
+        backend=backend,
+        jobs=jobs,
+        progress=True,
+    )
+    if as_json:
+        output.print_json(card.as_dict())
+    else:
+        _print_card(card)
+    failures = card.errors + _shortfalls(card, least)
+    output.tell("\n".join([*failures, f"The report is {out / 'report.html'}."]))
+    if failures:
+        raise Exit(1)
+
+
+def _print_card(card: "Scorecard") -> None:
+    rows = [
+        [task.name, task.skill, *(str(row[task.name]) for row in card.results.values())]
+        for task in card.tasks
+    ]
+    rows.append([_OVERALL, "", *(f"{score:.2f}" for score in card.scores.values())])
+    output.print_table("Scorecard", ["task", "skill", *card.results], rows, words=2)
+    print(card.legend)
+    for name, row in card.results.items():
+        listed = {task: score for task, score in row.items() if score.dearest_mistakes}
+        if listed:
+            task = min(listed, key=lambda one: listed[one].credit)
+            print(f"Dearest mistake of {name} on {task}: {listed[task].dearest_mistakes[0][0]}.")
+
+
+def _shortfalls(card: "Scorecard", least: dict[str, float]) -> list[str]:
+    found = []
+    for name, row in card.results.items():
+        scores = {_OVERALL: card.scores[name], **{task: score.mean for task, score in row.items()}}
+        for task, mark in least.items():
+            if (score := scores[task]) is not None and round(score, 9) < mark:
+                found.append(f"{name} scores {score:.3f} on {task}, below the minimum of {mark:g}")
+    return found
+
+
+if __name__ == "__main__":
+    launch(scorecard)

@@ -1,0 +1,88 @@
+"""`knowwhen train`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+import knowwhen
+from knowwhen.envs.game import make_game
+from knowwhen.envs.seeds import choose_seed
+from knowwhen.evaluation.export import write_curves
+from knowwhen.scripts import arguments, output
+from knowwhen.scripts.launch import launch
+
+Learner = Annotated[str, Option("--agent", "--algo", help="A learner from `knowwhen list`.")]
+Settings = Annotated[
+    list[str] | None,
+    Option("--param", metavar="NAME=VALUE", help="A learner's setting, such as gamma=0.9."),
+]
+Seeds = Annotated[int, Option(min=1, help="Train this many times, with the seeds from --seed on.")]
+Out = Annotated[
+    Path | None, Option(metavar="FILE", help="Save the agent. Several seeds give NAME-SEED.zip.")
+]
+Curve = Annotated[Path | None, Option(metavar="FILE", help="Write the learning curve as CSV.")]
+
+
+def train(
+    env: arguments.Env,
+    learner: Learner = "q-learning",
+    options: arguments.Options = None,
+    settings: Settings = None,
+    steps: arguments.Steps = None,
+    seed: arguments.Seed = None,
+    seeds: Seeds = 1,
+    out: Out = None,
+    plot: arguments.Plot = None,
+    csv: Curve = None,
+    as_json: arguments.Json = False,
+) -> None:
+    """Train a learner from rewards alone, and grade it."""
+    from knowwhen.agents.learning import TrainingInterrupted
+
+    game, first = make_game(env, arguments.parse_pairs(options)), choose_seed(seed)
+    overrides = {"steps": steps, **arguments.parse_pairs(settings, "--param")}
+    files = {
+        one: out.with_stem(f"{out.stem}-{one}") if out and seeds > 1 else out
+        for one in range(first, first + seeds)
+    }
+    arguments.check_outputs(*files.values(), csv, plot=plot)
+    agents, results = {}, {}
+    for one, file in files.items():
+        output.tell(f"training {learner} on {game} with seed {one}")
+        try:
+            agents[one] = agent = knowwhen.train(
+                learner, game, seed=one, progress=True, **overrides
+            )
+        except TrainingInterrupted as interruption:
+            if file:  # Half-trained, it must not replace a file that may be better.
+                file = file.with_stem(f"{file.stem}-interrupted") if file.exists() else file
+                interruption.agent.save(file)
+                output.tell(f"Interrupted. What was learned is in {file}.")
+            raise Exit(130) from None
+        if file:
+            agent.save(file)
+            output.tell(f"Saved {file}.")
+        results[one] = knowwhen.evaluate(agent, game, seed=one, progress=True)
+
+    if as_json:
+        entries = [
+            output.entry(game, learner, result) | {"seed": one} for one, result in results.items()
+        ]
+        output.print_json(entries if seeds > 1 else entries[0])
+    else:
+        output.print_results(
+            game, {f"{learner}, seed {one}": result for one, result in results.items()}
+        )
+    if csv:
+        write_curves(
+            csv, {one: agent.training.curve for one, agent in agents.items() if agent.training}
+        )
+    if plot:
+        from knowwhen.evaluation.plots import learning_figure, save_figure
+
+        save_figure(learning_figure(list(agents.values()), game, first), plot)
+
+
+if __name__ == "__main__":
+    launch(train)
