@@ -63,7 +63,7 @@ class GameVecEnv(VecEnv):
     def reset(self) -> Array:
         for env, seed in enumerate(self._seeds):
             if seed is not None:
-                self._batch.streams[env] = stream_key(seed), 0
+                self._batch.streams[:, env] = stream_key(seed), 0
         self._reset_seeds()
         self._returns[:], self._lengths[:] = 0, 0
         observations, self._masks = self._batch.deal(np.ones(self.num_envs, bool))

@@ -21,7 +21,7 @@ _STEPS_PER_CALL = 500_000  # Between calls, Python sees Ctrl-C and the progress 
 class Settings(NamedTuple):
     gamma: float = 1.0
     epsilon: float = 0.0  # The chance of a random action.
-    bonus: float = 0.2  # Explore by adding bonus * (state's visits) ** 0.25 / sqrt(action's).
+    bonus: float = 0.0  # Explore by adding bonus * (state's visits) ** 0.25 / sqrt(action's).
     recency: float = 1.0  # An action's n-th update has the step size (recency + 1) / (recency + n).
     learning_rate: float = 0.0  # The step size never falls below this.
     trace: float = 0.0  # Q-learning's lambda: how far returns replace the table's own estimates.
@@ -62,7 +62,6 @@ def _learn(
     budget: int,
 ) -> tuple[int, int]:
     """Play whole episodes until the budget or the table's room is used. Returns the counts."""
-    rules = rules.constants()
     steps = 0
     while steps < budget and table.used[0] + len(trail) <= len(table.keys):
         state[STREAM] = substream(key, episode)

@@ -1,17 +1,16 @@
 """Many episodes of one game side by side: the engine of both vector envs and of batched play."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
 
-from .arrays import Array, Bools, Floats, Ints
-from .game import Game, Rules
-from .jit import kernel
-from .single import show
-from .streams import STREAM, substream
-
-_ALL_GOOD = -1
+from .arrays import Array, Bools, Floats
+from .batch_loops import ALL_GOOD, deal_some, step_all
+from .game import Game
+from .jit import fixed_kernel
+from .registers import VARYING
 
 
 class Steps(NamedTuple):
@@ -21,83 +20,36 @@ class Steps(NamedTuple):
     masks: Array
     rewards: Floats
     ended: Bools
-    reports: Ints  # A column per env, filled where its episode has just ended.
-
-
-def _step_all(
-    rules: Rules,
-    states: Ints,
-    streams: Ints,
-    over: Bools,
-    actions: Ints,
-    redeal: bool,
-    observations: Array,
-    masks: Array,
-    rewards: Floats,
-    ended: Bools,
-    reports: Ints,
-) -> int:
-    """Step the running envs and maybe deal to the others, or return an env with a bad action."""
-    rules = rules.constants()
-    bad = False
-    for env in range(len(states)):
-        bad |= ((actions[env] < 0) | (actions[env] >= rules.choices())) & ~over[env]
-    if bad:
-        for env in range(len(states)):
-            if not (over[env] or 0 <= actions[env] < rules.choices()):
-                return env
-    for env in range(len(states)):
-        state = states[env]
-        reward, done = 0.0, False
-        if not over[env]:
-            reward, done = rules.step(state, actions[env])
-            over[env] = done
-            if done:
-                rules.report(state, reports[:, env])
-        elif redeal:
-            state[STREAM] = substream(streams[env, 0], streams[env, 1])
-            streams[env, 1] += 1
-            rules.deal(state)
-            over[env] = False
-        rewards[env], ended[env] = reward, done
-        show(rules, state, over[env], observations[env], masks[env])
-    return _ALL_GOOD
-
-
-def _deal_some(
-    rules: Rules,
-    states: Ints,
-    streams: Ints,
-    over: Bools,
-    chosen: Bools,
-    observations: Array,
-    masks: Array,
-) -> None:
-    rules = rules.constants()
-    for env in range(len(states)):
-        state = states[env]
-        if chosen[env]:
-            state[STREAM] = substream(streams[env, 0], streams[env, 1])
-            streams[env, 1] += 1
-            rules.deal(state)
-            over[env] = False
-        show(rules, state, over[env], observations[env], masks[env])
+    reports: Array  # A column per env: 0 but where its episode has just ended.
 
 
 class Batch:
     def __init__(self, game: Game, size: int) -> None:
         self.game, self.size = game, size
-        self.states = np.zeros((size, game.state_size), np.int64)
-        self.streams = np.zeros((size, 2), np.int64)  # Each env's key, and its next episode.
+        self._rules, self._facts = game.rules, game.facts
+        in_lanes = self._rules.widths() != VARYING
+        self.states = np.zeros((size, game.state_size), np.int64, "F" if in_lanes else "C")
+        self.streams = np.zeros((2, size), np.int64)  # The envs' keys, and their next episodes.
         self.over = np.ones(size, bool)
         self.started = False
-        self._rules, self._facts = game.rules, game.facts
-        self._widths = game.observation_size, game.actions, game.report_size
-        self._dtype = game.observation_space.dtype
+        self._queue = np.zeros(size, np.int64)
+        self._choices = game.actions
+        self._obs_layout = (size, game.observation_size), game.observation_space.dtype
+        self._report_layout = (game.report_size, size), game.report_dtype
+        self._kernels: dict[object, Callable[..., Any]] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_kernels": {}}
+
+    def _run(self, loop: Callable[..., Any], *arguments: Any) -> Any:
+        """The arguments' types must be the same in every call."""
+        arguments = self.states, self.streams, self.over, *arguments
+        if loop not in self._kernels:
+            self._kernels[loop] = fixed_kernel(loop, self._rules, arguments)
+        return self._kernels[loop](*arguments)
 
     def _views(self) -> tuple[Array, Array]:
-        columns, actions, _ = self._widths
-        return np.empty((self.size, columns), self._dtype), np.empty((self.size, actions), np.int8)
+        return np.empty(*self._obs_layout), np.empty((self.size, self._choices), np.int8)
 
     def deal(self, chosen: Bools) -> tuple[Array, Array]:
         """Start the next episode of the chosen envs. Returns every env's observation and mask."""
@@ -105,7 +57,7 @@ class Batch:
             raise gym.error.ResetNeeded("the first reset() must reset every env")
         self.started = True
         views = self._views()
-        kernel(_deal_some, self._rules)(self.states, self.streams, self.over, chosen, *views)
+        self._run(deal_some, np.array(chosen, bool).reshape(self.size), *views)
         return views
 
     def look(self) -> tuple[Array, Array]:
@@ -121,18 +73,13 @@ class Batch:
                 f"actions must be {self.size} whole numbers, one per env, "
                 f"not {given.dtype} of shape {given.shape}"
             )
-        steps = Steps(
-            *self._views(),
-            np.empty(self.size),
-            np.empty(self.size, bool),
-            np.zeros((self._widths[2], self.size), np.int64),
-        )
-        whole = np.ascontiguousarray(given, np.int64)
-        step_all = kernel(_step_all, self._rules)
-        env = step_all(self.states, self.streams, self.over, whole, redeal, *steps)
-        if env != _ALL_GOOD:
+        rewards, ended = np.empty(self.size), np.empty(self.size, bool)
+        steps = Steps(*self._views(), rewards, ended, np.empty(*self._report_layout))
+        whole = given.astype(np.int64, "C", copy=not given.flags.behaved)
+        env = self._run(step_all, self._queue, whole, redeal, *steps)
+        if env != ALL_GOOD:
             raise ValueError(
-                f"action must be a whole number from 0 to {self._widths[1] - 1}, "
+                f"action must be a whole number from 0 to {self._choices - 1}, "
                 f"not {given[env]} (env {env})"
             )
         return steps
@@ -142,13 +89,13 @@ class Batch:
         slots = self.game.live_slots.items()
         return {"action_mask": masks} | {name: self.states[:, at].copy() for name, at in slots}
 
-    def final_info(self, reports: Ints) -> dict[str, Array]:
+    def final_info(self, reports: Array) -> dict[str, Array]:
         """The keys of the last `info`, with a row per env."""
         return {name: reports[at].T.astype(kind, copy=False) for name, kind, at in self._facts}
 
     def render(self, mode: str) -> list[Any]:
         observations, masks = self.look()
-        reports = np.zeros((self._widths[2], self.size), np.int64)
+        reports = np.zeros(*self._report_layout)
         for env in np.flatnonzero(self.over).tolist():
             self._rules.report(self.states[env], reports[:, env])
         live, final = self.live_info(masks), self.final_info(reports)

@@ -21,13 +21,14 @@ if TYPE_CHECKING:
     from .scene import Scene
 
 Value = TypeVar("Value")
+MOST_TALLIES = 4
 
 
 class Rules(Protocol):
     """A game's compiled rules, over a row of integers whose first slot is a random stream."""
 
-    def constants(self) -> "Rules":
-        """These rules, as compile-time constants where that pays."""
+    def widths(self) -> tuple[int, int, int]:
+        """The sizes of the state, observation and report, or 0 for one unfit for `registers`."""
 
     def deal(self, state: Ints) -> None: ...
 
@@ -39,10 +40,15 @@ class Rules(Protocol):
     def choices(self) -> int:
         """The number of actions."""
 
+    def most_steps(self) -> int: ...
+
     def allows(self, obs: Array, action: int) -> bool: ...
 
     def report(self, state: Ints, out: Ints) -> None:
         """Write the facts of the last `info`, in the order of `Game.facts`."""
+
+    def tally(self, state: Ints, counts: Ints) -> None:
+        """Add the facts in `Game.tallied`, which can be far cheaper than a whole report."""
 
 
 class Fact(NamedTuple):
@@ -63,6 +69,7 @@ class Game(ABC):
 
     id: ClassVar[str]
     showcase: ClassVar[Mapping[str, Any]] = {}  # The options under which `compare` shows it.
+    tallied: ClassVar[tuple[str, ...]]  # The leading facts, from whose means `stats` come.
     live_slots: ClassVar[Mapping[str, int]] = {}  # Keys of every `info`, and their state slots.
 
     @classmethod
@@ -126,13 +133,17 @@ class Game(ABC):
         last = self.facts[-1].place
         return int(last.stop) if isinstance(last, slice) else last + 1
 
+    @property
+    def report_dtype(self) -> np.dtype[Any]:
+        return np.result_type(*(fact.kind for fact in self.facts))
+
     @abstractmethod
     def stats(self, means: Mapping[str, float]) -> dict[str, float]:
-        """The game's own statistics, from the means of the last `info`."""
+        """The game's own statistics, from the means of the tallied facts."""
 
     @property
-    @abstractmethod
-    def longest_episode(self) -> int: ...
+    def longest_episode(self) -> int:
+        return self.rules.most_steps()
 
     @property
     @abstractmethod

@@ -50,13 +50,33 @@ def record(cls: Class) -> Class:
     return cls
 
 
+def constant_record(cls: Class) -> Class:
+    """A record whose instances are all equal, so its whole numbers are compiled in as constants."""
+    record(cls)
+    extending.typeof_impl.register(cls)(_type_of_constant_record)
+    return cls
+
+
 def kernel(loop: Callable[..., Returned], *records: object) -> Callable[..., Returned]:
     """Compile `loop` for these records and fix them as its first arguments."""
     return partial(_dispatcher(loop, tuple(map(type, records))), *records)
 
 
+def fixed_kernel(
+    loop: Callable[..., Returned], rules: object, examples: tuple[object, ...]
+) -> Callable[..., Returned]:
+    """A `kernel` for arguments of just these types. It does not check them, which saves 2 µs."""
+    signature = tuple(map(numba.typeof, (rules, *examples)))
+    return partial(_dispatcher(loop, tuple(map(type, [rules]))).compile(signature), rules)
+
+
 def _type_of_record(value: tuple[object, ...], _context: object) -> RecordType:
     return RecordType([numba.typeof(field) for field in value], type(value))
+
+
+def _type_of_constant_record(value: tuple[object, ...], _context: object) -> RecordType:
+    kinds = [types.literal(one) if isinstance(one, int) else numba.typeof(one) for one in value]
+    return RecordType(kinds, type(value))
 
 
 def _expose(name: str, example: FunctionType) -> None:

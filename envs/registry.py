@@ -13,7 +13,14 @@ def register_games() -> None:
     for env_id, folder in FOLDERS.items():
         prefix = f"{__package__}.{folder}.env:{env_id.partition('-')[0]}"
         if env_id not in gym.registry:
-            gym.register(env_id, f"{prefix}Env", vector_entry_point=f"{prefix}VectorEnv")
+            # No wrappers: the envs enforce their own order of calls, and the tests run the checker.
+            gym.register(
+                env_id,
+                f"{prefix}Env",
+                vector_entry_point=f"{prefix}VectorEnv",
+                order_enforce=False,
+                disable_env_checker=True,
+            )
 
 
 def known_id(text: str) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from .arrays import Array, Bools, Ints
 from .checks import action_in, one_of
 from .game import Game, Rules
-from .jit import compiled, kernel
+from .jit import compiled, fixed_kernel
 from .seeds import stream_key
 from .streams import STREAM, substream
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 Info = dict[str, Any]
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 RENDER_FPS = 2
+_WHOLE = int, np.integer
 _DEAL, _LOOK = -1, -2  # In place of an action. One kernel serves all, as it compiles sooner.
 
 
@@ -33,7 +34,7 @@ def show(rules: Rules, state: Ints, over: bool, obs: Array, mask: Array) -> None
 def _advance(
     rules: Rules,
     state: Ints,
-    report: Ints,
+    report: Array,
     action: int,
     key: int,
     deal: int,
@@ -67,17 +68,19 @@ class GameEnv(gym.Env[Array, Any]):
         self.action_space = gym.spaces.Discrete(game.actions)
         self._actions = game.actions
         self._blank = game.blank_observations()
+        self._blank_mask = np.zeros(game.actions, np.int8)
         self._facts = game.facts
         self._live_slots = tuple(game.live_slots.items())
         self._state = np.zeros(game.state_size, np.int64)
-        self._report = np.zeros(game.report_size, np.int64)
+        self._report = np.zeros(game.report_size, game.report_dtype)
         self._keyed_by: np.random.Generator | None = None
         self._key = self._deals = 0
         self._playing = False
 
     @cached_property
     def _advance(self) -> Callable[..., tuple[float, bool]]:
-        return kernel(_advance, self.game.rules)
+        examples = self._state, self._report, _DEAL, 0, 0, self._blank, self._blank_mask
+        return fixed_kernel(_advance, self.game.rules, examples)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_advance"}
@@ -87,7 +90,7 @@ class GameEnv(gym.Env[Array, Any]):
             raise ValueError(f"reset takes no options; pass {', '.join(options)} to gym.make")
         if seed is not None:
             super().reset(seed=seed)
-        if self._keyed_by is not self.np_random:
+        if self._keyed_by is None or self._keyed_by is not self._np_random:
             self._keyed_by = self.np_random
             self._key, self._deals = stream_key(self.np_random), 0
         self._playing = True
@@ -100,7 +103,7 @@ class GameEnv(gym.Env[Array, Any]):
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
         if not self._playing:
             raise gym.error.ResetNeeded("no episode is under way; call reset() before step()")
-        if isinstance(action, int | np.integer) and 0 <= action < self._actions:
+        if isinstance(action, _WHOLE) and 0 <= action < self._actions:
             result = self._play(int(action))
         else:
             result = self._play(action_in(self._actions, action))
@@ -109,7 +112,7 @@ class GameEnv(gym.Env[Array, Any]):
         return result
 
     def _play(self, move: int) -> tuple[Array, float, bool, bool, Info]:
-        obs, mask = self._blank.copy(), np.empty(self._actions, np.int8)
+        obs, mask = self._blank.copy(), self._blank_mask.copy()
         reward, over = self._advance(
             self._state, self._report, move, self._key, self._deals, obs, mask
         )
@@ -118,8 +121,9 @@ class GameEnv(gym.Env[Array, Any]):
             info[name] = self._state.item(slot)
         if over or not self._playing:
             self._playing = False
-            for name, kind, place in self._facts:
-                info[name] = kind(self._report[place])
+            report = self._report
+            for name, kind, at in self._facts:
+                info[name] = kind(report.item(at)) if type(at) is int else report[at].astype(kind)
         return obs, reward, over, False, info
 
     def action_masks(self) -> Bools:

@@ -41,7 +41,7 @@ class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._batch = Batch(game, self.num_envs)
-        self._batch.streams[:, 0] = np.random.default_rng().integers(2**63, size=self.num_envs)
+        self._batch.streams[0] = np.random.default_rng().integers(2**63, size=self.num_envs)
         self._everyone = np.ones(self.num_envs, bool)
 
     def reset(
@@ -57,7 +57,7 @@ class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
                 raise ValueError(f"a list of seeds needs {self.num_envs}, not {len(seed)}")
             for env, own_seed in enumerate(seed):
                 if own_seed is not None and chosen[env]:
-                    self._batch.streams[env] = stream_key(own_seed), 0
+                    self._batch.streams[:, env] = stream_key(own_seed), 0
         observations, masks = self._batch.deal(chosen)
         if self.render_mode == "human":
             self.render()
@@ -69,7 +69,7 @@ class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
             raise ValueError(f"reset takes only reset_mask; pass {', '.join(options)} to make_vec")
         if chosen.shape != (self.num_envs,) or chosen.dtype != bool:
             raise ValueError(f"reset_mask must be {self.num_envs} booleans, one per env")
-        return np.ascontiguousarray(chosen)
+        return chosen
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         batch, mode = self._batch, self.autoreset_mode
@@ -80,15 +80,14 @@ class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
             )
         steps = batch.step(actions, redeal=mode is AutoresetMode.NEXT_STEP)
         observations, ended = steps.observations, steps.ended
-        if not np.count_nonzero(ended):
-            info = _marked(batch.live_info(steps.masks), self._everyone)
-        elif mode is AutoresetMode.SAME_STEP:
-            info = self._farewell(steps)
-            observations, masks = batch.deal(ended)
-            info |= _marked(batch.live_info(masks), self._everyone)
-        else:
-            info = _marked(batch.final_info(steps.reports), ended)
-            info |= _marked(batch.live_info(steps.masks), self._everyone)
+        masks, info = steps.masks, {}
+        if np.count_nonzero(ended):
+            if mode is AutoresetMode.SAME_STEP:
+                info = self._farewell(steps)
+                observations, masks = batch.deal(ended)
+            else:
+                info = _marked(batch.final_info(steps.reports), ended)
+        info |= _marked(batch.live_info(masks), self._everyone)
         if self.render_mode == "human":
             self.render()
         return observations, steps.rewards, ended, np.zeros(self.num_envs, bool), info
@@ -112,5 +111,7 @@ class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
 
 
 def _marked(info: Info, holders: Bools) -> Info:
-    """`info` with Gymnasium's `_key` arrays, which say which envs hold each key."""
-    return info | {f"_{name}": holders.copy() for name in info}
+    """Add Gymnasium's `_key` arrays, which say which envs hold each key."""
+    for name in list(info):
+        info["_" + name] = holders.copy()
+    return info

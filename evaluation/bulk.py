@@ -7,14 +7,16 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import numba
 import numpy as np
 
-from ..agents.compiled import CompiledAgent, Strategy, forget
-from ..envs.arrays import Array, Ints
-from ..envs.game import Game, Rules
+from ..agents.compiled import NOTES, CompiledAgent, Strategy, forget
+from ..envs.arrays import Array, Floats, Ints
+from ..envs.game import MOST_TALLIES, Game, Rules
 from ..envs.jit import kernel
+from ..envs.registers import on_stack
 from ..envs.streams import STREAM, substream
 from .sample import Sample
 
-_WORK_PER_CHUNK = 8_000_000  # Some tens of milliseconds, which is how long Ctrl-C waits.
+_LANES = 512
+_WORK_PER_CHUNK = 30_000_000  # Some tens of milliseconds, which is how long Ctrl-C waits.
 
 
 def _play(
@@ -22,31 +24,40 @@ def _play(
     strategy: Strategy,
     state: Ints,
     obs: Array,
-    memory: Ints,
-    report: Ints,
-    report_sums: Ints,
+    notes: Ints | None,
     deals: int,
     dice: int,
     first: int,
     last: int,
-) -> tuple[float, float]:
-    rules = rules.constants()
-    total = squares = 0.0
-    for episode in range(first, last):
-        state[STREAM] = substream(deals, episode)
-        rules.deal(state)
-        forget(memory, dice, episode)
-        earned, over = 0.0, False
-        while not over:
-            rules.observe(state, obs)
-            reward, over = rules.step(state, strategy.act(rules, obs, memory))
-            earned += reward
-        total += earned
-        squares += earned * earned
-        rules.report(state, report)
-        for at in range(len(report)):
-            report_sums[at] += report[at]
-    return total, squares
+    totals: Floats,
+    squares: Floats,
+    tallies: Ints,
+) -> None:
+    """Returns are summed in many lanes, since one running sum would keep the loop out of SIMD."""
+    state_width, obs_width, _ = rules.widths()
+    if state_width:
+        state, obs = on_stack(state, state_width), on_stack(obs, obs_width)
+    memory = on_stack(state, NOTES) if notes is None else notes
+    counts = on_stack(tallies, MOST_TALLIES)
+    for at in range(MOST_TALLIES):
+        counts[at] = 0
+    for start in range(first, last, _LANES):
+        for lane in range(min(_LANES, last - start)):
+            state[STREAM] = substream(deals, start + lane)
+            rules.deal(state)
+            forget(memory, dice, start + lane)
+            earned = 0.0
+            for _ in range(rules.most_steps()):  # Not `while`: a constant count unrolls.
+                rules.observe(state, obs)
+                reward, over = rules.step(state, strategy.act(rules, obs, memory))
+                earned += reward
+                if over:
+                    break
+            totals[lane] += earned
+            squares[lane] += earned * earned
+            rules.tally(state, counts)
+    for at in range(MOST_TALLIES):
+        tallies[at] = counts[at]
 
 
 def work_per_episode(game: Game, agent: CompiledAgent) -> int:
@@ -62,13 +73,11 @@ def play_compiled(
 
     def chunk(first: int) -> Sample:
         last = min(first + size, episodes)
-        state, memory, report, sums = (
-            np.zeros(length, np.int64)
-            for length in (game.state_size, agent.memory_size, game.report_size, game.report_size)
-        )
-        obs = game.blank_observations()
-        total, squares = play(state, obs, memory, report, sums, deals, dice, first, last)
-        return Sample.of_sums(game, last - first, total, squares, sums)
+        state, obs = np.zeros(game.state_size, np.int64), game.blank_observations()
+        notes = None if agent.memoryless else np.zeros(agent.memory_size, np.int64)
+        (totals, squares), tallies = np.zeros((2, _LANES)), np.zeros(MOST_TALLIES, np.int64)
+        play(state, obs, notes, deals, dice, first, last, totals, squares, tallies)
+        return Sample.of_sums(game, last - first, totals.sum(), squares.sum(), tallies)
 
     yield chunk(0)  # Compiling happens here, in the thread that Ctrl-C reaches.
     threads = numba.config.NUMBA_NUM_THREADS

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..agents.catalogue import playbook_of
 from ..agents.extras import install_hint, is_installed
-from ..agents.presets import BASES, brief_steps
+from ..agents.presets import BASES
 from ..envs.arena import Arena
 from ..envs.game import Game
 from .evaluate import optimal_value
@@ -37,13 +37,12 @@ def ready_to_play(
     steps: int | None,
     tell: Callable[[str], None],
 ) -> dict[str, Any]:
-    """The same policies, with each learner's name replaced by that learner, trained briefly."""
+    """The same policies, with each learner's name replaced by that learner, trained."""
     ready = dict(policies)
     learners = [name for name in policies if name in BASES]
     for name in policies.keys() - learners:  # Refuse a bad one before time goes into training.
         agent_for(policies[name], Arena(game))
     for name in learners:
-        budget = brief_steps(name, game) if steps is None else steps
-        tell(f"training {name} on {game} for {budget:,} steps")
-        ready[name] = train(name, game, seed=seed, steps=budget, record=False, progress=True)
+        tell(f"training {name} on {game}")
+        ready[name] = train(name, game, seed=seed, steps=steps, record=False, progress=True)
     return ready

@@ -73,6 +73,8 @@ def _draw_curves(axes: Axes, agents: Sequence[Agent], game: Game, seed: int) -> 
         value = evaluate(name, game, seed=seed).value
         shade = _GREY if len(axes.lines) < len(curves) + 4 else "black"
         axes.axhline(value, color=shade, linestyle=dashes, linewidth=1, label=f"{name} {value:.4f}")
+    axes.set_xscale("symlog", linthresh=min(one.steps for c in curves for one in c if one.steps))
+    axes.set_xlim(left=0.8 * min(curve[0].steps for curve in curves))
     exact = all(point.exact for curve in curves for point in curve)
     tidy(axes, str(game), "training steps", "exact value" if exact else "value, 95% interval")
     axes.legend(loc="center right", fontsize=9)

@@ -19,19 +19,17 @@ class Sample:
 
     @classmethod
     def of_sums(
-        cls, game: Game, episodes: int, total: float, squares: float, report: Array
+        cls, game: Game, episodes: int, total: float, squares: float, tallies: Array
     ) -> "Sample":
-        facts = {name: float(report[at]) for name, _, at in game.facts if isinstance(at, int)}
-        deviations = max(0.0, squares - total * total / episodes)
+        facts = dict(zip(game.tallied, map(float, tallies), strict=False))
+        total, deviations = float(total), float(max(0, squares - total * total / episodes))
         return cls(episodes, total / episodes, deviations, total, facts, episodes)
 
     @classmethod
     def of_episode(cls, game: Game, earned: float, info: Mapping[str, Any]) -> "Sample":
-        names = [name for name, _, at in game.facts if isinstance(at, int)]
-        told = all(name in info for name in names)
-        return cls(
-            1, earned, 0.0, earned, {name: float(info[name]) for name in names if told}, told
-        )
+        told = all(fact.name in info for fact in game.facts)
+        facts = {name: float(info[name]) for name in game.tallied if told}
+        return cls(1, earned, 0.0, earned, facts, told)
 
     def add(self, other: "Sample") -> None:
         episodes, gap = self.episodes + other.episodes, other.mean - self.mean

@@ -103,7 +103,7 @@ def _in_waves(
     size = max(1, min(_WAVE, _CELLS_PER_WAVE // game.state_size))
     for first in range(0, episodes, size):
         batch = Batch(game, min(size, episodes - first))
-        batch.streams[:, 0], batch.streams[:, 1] = deals, first + np.arange(batch.size)
+        batch.streams[0], batch.streams[1] = deals, first + np.arange(batch.size)
         observations, masks = batch.deal(np.ones(batch.size, bool))
         returns, report = np.zeros(batch.size), np.zeros(game.report_size, np.int64)
         actions, no_starts, memory = (
@@ -119,6 +119,4 @@ def _in_waves(
             observations, masks, rewards, _, reports = batch.step(actions)
             returns += rewards
             report += reports.sum(axis=1)
-        yield Sample.of_sums(
-            game, batch.size, float(returns.sum()), float(returns @ returns), report
-        )
+        yield Sample.of_sums(game, batch.size, returns.sum(), (returns**2).sum(), report)

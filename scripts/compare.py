@@ -59,7 +59,7 @@ def compare(
             if len(tables) == 1:
                 output.print_results(game, tables[0], yardstick)
             else:
-                _print_convergence(game, tables)
+                _print_convergence(game, tables, seed)
             print()
     if as_json:
         output.print_json(entries)
@@ -90,7 +90,7 @@ def _counts(text: str | None) -> list[int | None]:
     return [*counts, None] if len(counts) > 1 else [*counts]
 
 
-def _print_convergence(game: Game, tables: list[dict[str, Result]]) -> None:
+def _print_convergence(game: Game, tables: list[dict[str, Result]], seed: int) -> None:
     def cells(result: Result) -> list[str]:
         form = "{:.2%}" if game.win_or_lose else "{:.4f}"
         total = f"{result.value * result.episodes:,.0f}" if result.episodes else ""
@@ -112,7 +112,7 @@ def _print_convergence(game: Game, tables: list[dict[str, Result]]) -> None:
     ]
     exact = [cells(one) if one.exact else ["", "unknown", ""] for one in tables[-1].values()]
     rows.append(["exact", *(cell for group in exact for cell in group)])
-    output.print_table(str(game), ["episodes", *headers], rows, words=0)
+    output.print_table(f"{game}, seed {seed}", ["episodes", *headers], rows, words=0)
 
 
 if __name__ == "__main__":

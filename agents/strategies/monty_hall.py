@@ -8,7 +8,7 @@ import numpy as np
 from ...envs.arrays import Array, Ints
 from ...envs.checks import number
 from ...envs.game import Rules
-from ...envs.jit import record
+from ...envs.jit import compiled, record
 from ...envs.model import NotExactError, model_of
 from ...envs.monty_hall.formulas import best_play
 from ...envs.monty_hall.game import MontyHall
@@ -19,49 +19,64 @@ from .playbook import Playbook, Recipe, no_optimum
 from .solved import solved_agent, tracking_agent
 
 
+@compiled
+def _move(rules: Rules, obs: Array, dice: Ints, waits_for: int) -> int:
+    """Pick at random. Once enough doors are open, switch to a random closed one."""
+    held, opened, holds = 0, 0, False
+    for door in range(rules.choices()):
+        held += door * (obs[door] == HELD)
+        holds |= obs[door] == HELD
+        opened += obs[door] == OPEN
+    ticket, chosen = below(dice, rules.choices() - opened - holds), 0
+    for door in range(rules.choices() - 1):
+        ticket -= obs[door] == CLOSED
+        chosen += ticket >= 0
+    return held if holds & (opened < waits_for) else chosen
+
+
 @record
 class Switcher(NamedTuple):
-    """Picks at random. Once enough doors are open, it may switch to a random closed one."""
-
-    chance: float
     waits_for: int
 
     def act(self, rules: Rules, obs: Array, memory: Ints) -> int:
-        held, closed, opened = 0, 0, 0
-        for door in range(rules.choices()):
-            held += door * (obs[door] == HELD)
-            closed += obs[door] == CLOSED
-            opened += obs[door] == OPEN
-        if closed < rules.choices() and (
-            opened < self.waits_for or (self.chance < 1 and uniform(memory) >= self.chance)
-        ):
-            return held
-        ticket, chosen = below(memory, closed) if closed > 1 else 0, 0
-        for door in range(rules.choices() - 1):
-            ticket -= obs[door] == CLOSED
-            chosen += ticket >= 0
-        return chosen
+        return _move(rules, obs, memory, self.waits_for)
 
 
-def _switcher_chances(strategy: Switcher, observations: Array) -> Array:
+@record
+class CoinSwitcher(NamedTuple):
+    chance: float
+
+    def act(self, rules: Rules, obs: Array, memory: Ints) -> int:
+        return _move(rules, obs, memory, 0 if uniform(memory) < self.chance else rules.choices())
+
+
+def _chances(chance: float, waits_for: int, observations: Array) -> Array:
     held, closed = observations == HELD, observations == CLOSED
-    ready = (observations == OPEN).sum(axis=1) >= strategy.waits_for
-    moves = np.where(held.any(axis=1), strategy.chance * ready, 1)[:, None]
+    ready = (observations == OPEN).sum(axis=1) >= waits_for
+    moves = np.where(held.any(axis=1), chance * ready, 1)[:, None]
     return np.asarray(moves * closed / closed.sum(axis=1, keepdims=True) + (1 - moves) * held)
 
 
-def _switcher(game: MontyHall, chance: float, waits_for: int = 0) -> CompiledAgent:
-    strategy = Switcher(number("P in switch:P", chance), waits_for)
-    return CompiledAgent(game, strategy, dice=partial(_switcher_chances, strategy))
+def _switch(game: MontyHall, waits_for: int = 0) -> CompiledAgent:
+    return CompiledAgent(game, Switcher(waits_for), dice=partial(_chances, 1, waits_for))
+
+
+def _keep(game: MontyHall) -> CompiledAgent:
+    return _switch(game, waits_for=game.doors)
 
 
 def _switch_last(game: MontyHall) -> CompiledAgent:
-    return _switcher(game, 1, waits_for=game.reveals * game.rounds)
+    return _switch(game, waits_for=game.reveals * game.rounds)
+
+
+def _switch_by_chance(game: MontyHall, chance: float) -> CompiledAgent:
+    chance = number("P in switch:P", chance)
+    return CompiledAgent(game, CoinSwitcher(chance), dice=partial(_chances, chance, 0))
 
 
 def _optimal(game: MontyHall) -> CompiledAgent:
     if known := best_play(game):
-        return _switch_last(game) if known.switches else _switcher(game, 0)
+        return _switch_last(game) if known.switches else _keep(game)
     try:
         return solved_agent(game)
     except NotExactError:
@@ -79,9 +94,9 @@ def _advisor(game: MontyHall) -> CompiledAgent:
 PLAYBOOK = Playbook(
     {
         "optimal": Recipe("the best strategy for these options", _optimal),
-        "keep": Recipe("never switches", lambda game: _switcher(game, 0)),
-        "switch": Recipe("switches in every round", lambda game: _switcher(game, 1)),
-        "switch:P": Recipe("switches with chance P", _switcher),
+        "keep": Recipe("never switches", _keep),
+        "switch": Recipe("switches in every round", _switch),
+        "switch:P": Recipe("switches with chance P", _switch_by_chance),
         "switch-last": Recipe("switches in the last round only", _switch_last),
     },
     lambda game: ["random", "keep", "switch", *["switch-last"] * (game.rounds > 1)],

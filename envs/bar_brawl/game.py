@@ -23,6 +23,7 @@ CROWDS = ("random", "adversary")
 @dataclass(frozen=True)
 class BarBrawl(Game):
     id = "BarBrawl-v0"
+    tallied = ("dont_knows", "wrong")
     showcase: ClassVar[Mapping[str, Any]] = {"suspects": True}
 
     patrons: int = option(4, "2 to 1,000")
@@ -67,10 +68,6 @@ class BarBrawl(Game):
 
     def stats(self, means: Mapping[str, float]) -> dict[str, float]:
         return {"dont_knows": means["dont_knows"], "wrong": means["wrong"]}
-
-    @property
-    def longest_episode(self) -> int:
-        return self.evenings
 
     @property
     def return_range(self) -> tuple[float, float]:

@@ -9,7 +9,8 @@ but for p, it clears the one pair (i, p) with p < i. It stops with (n - 1, n - 2
 from typing import NamedTuple
 
 from ..arrays import Array, Ints
-from ..jit import compiled, record
+from ..jit import compiled, constant_record, record
+from ..registers import VARYING
 from ..streams import below, draw
 
 NO_FIGHT, FIGHT, DONT_KNOW = range(3)
@@ -41,8 +42,8 @@ class BarRules(NamedTuple):
     suspects: int  # How many pairs the observation shows: all or none.
     adversary: bool
 
-    def constants(self) -> "BarRules":
-        return self
+    def widths(self) -> tuple[int, int, int]:
+        return VARYING
 
     def deal(self, state: Ints) -> None:
         state[EVENING], state[TOLD], state[DONT_KNOWS], state[WRONG] = 0, NOTHING, 0, False
@@ -82,7 +83,7 @@ class BarRules(NamedTuple):
         if self.adversary and action == NO_FIGHT and state[EVENING] < forced_evenings(self.patrons):
             # The pair that tonight would have cleared turns out to be the one.
             state[INSTIGATOR], state[PEACEMAKER] = self.plot(state[EVENING])
-        fight = state[CROWD + state[INSTIGATOR]] > state[CROWD + state[PEACEMAKER]]
+        fight = self.is_in(state, state[INSTIGATOR]) > self.is_in(state, state[PEACEMAKER])
         if self.suspects:
             self.clear_suspects(state, fight)
         abstains, right = action == DONT_KNOW, action == fight
@@ -91,12 +92,19 @@ class BarRules(NamedTuple):
         state[DONT_KNOWS] += abstains
         state[WRONG] = wrong
         state[EVENING] += 1
-        if wrong | (state[EVENING] == self.evenings):
+        over = wrong | (state[EVENING] == self.evenings)
+        if over:
             for patron in range(self.patrons):
                 state[CROWD + patron] = False
-            return float(right - wrong * self.patrons * (self.patrons - 1)), True
-        self.fill_bar(state)
-        return 1.0 * right, False
+        else:
+            self.fill_bar(state)
+        return float(right - wrong * self.patrons * (self.patrons - 1)), over
+
+    def is_in(self, state: Ints, wanted: int) -> int:
+        found = 0
+        for patron in range(self.patrons):  # A scan, so that the state can live in registers.
+            found += state[CROWD + patron] * (patron == wanted)
+        return found
 
     def clear_suspects(self, state: Ints, fight: bool) -> None:
         slot = CROWD + self.patrons
@@ -118,6 +126,9 @@ class BarRules(NamedTuple):
     def choices(self) -> int:
         return 3
 
+    def most_steps(self) -> int:
+        return self.evenings
+
     def allows(self, obs: Array, action: int) -> bool:
         return True
 
@@ -125,13 +136,14 @@ class BarRules(NamedTuple):
         out[0], out[1] = state[DONT_KNOWS], state[WRONG]
         out[2], out[3] = state[INSTIGATOR], state[PEACEMAKER]
 
+    def tally(self, state: Ints, counts: Ints) -> None:
+        counts[0] += state[DONT_KNOWS]
+        counts[1] += state[WRONG]
 
-_CLASSIC = BarRules(4, 20, 0.5, 0, False)
 
-
-@record
+@constant_record
 class ClassicBarRules(BarRules):
     """The default options as constants, so that the compiler unrolls every loop over patrons."""
 
-    def constants(self) -> BarRules:
-        return _CLASSIC
+    def widths(self) -> tuple[int, int, int]:
+        return CROWD + 4, 4 + AFTER_CROWD, 4

@@ -30,6 +30,7 @@ from .rules import (
 @dataclass(frozen=True)
 class HighCard(Game):
     id = "HighCard-v0"
+    tallied = ("position",)
     live_slots: ClassVar[Mapping[str, int]] = {"position": POSITION}
 
     deck_size: int = option(100, "1 to 1,000,000")
@@ -83,10 +84,6 @@ class HighCard(Game):
 
     def stats(self, means: Mapping[str, float]) -> dict[str, float]:
         return {"cards_passed": means["position"] - 1}
-
-    @property
-    def longest_episode(self) -> int:
-        return self.deck_size
 
     @property
     def return_range(self) -> tuple[float, float]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ..arrays import Array, Ints
 from ..jit import compiled, record
+from ..registers import VARYING
 from ..streams import STREAM, below, scale, substream, uniform
 
 GOALS = ("best", "second", "top", "rank", "value")
@@ -38,8 +39,8 @@ class HiddenBestRules(NamedTuple):
 
     deck_size: int
 
-    def constants(self) -> "HiddenBestRules":
-        return self
+    def widths(self) -> tuple[int, int, int]:
+        return COLUMNS, 2, 0  # The report has a loop of its own.
 
     def place(self, state: Ints, position: int) -> int:
         return 1 + scale(substream(state[STREAM], position), self.deck_size - position + 1)
@@ -49,14 +50,14 @@ class HiddenBestRules(NamedTuple):
         state[BEST_RANK] = state[OWN_RANK] = self.place(state, 1)
 
     def step(self, state: Ints, action: int) -> tuple[float, bool]:
-        if _ends(self.deck_size, state, action):
-            return 1.0 * (state[OWN_RANK] == 1), True
-        state[POSITION] += 1
-        # Cards above the best so far are all still to come, so for them the place is the rank.
-        place = self.place(state, state[POSITION])
-        state[OWN_RANK] = place if place < state[BEST_RANK] else UNKNOWN
-        state[BEST_RANK] = min(place, state[BEST_RANK])
-        return 0.0, False
+        over = _ends(self.deck_size, state, action)
+        if not over:
+            state[POSITION] += 1
+            # Cards above the best so far are all still to come, so for them the place is the rank.
+            place = self.place(state, state[POSITION])
+            state[OWN_RANK] = place if place < state[BEST_RANK] else UNKNOWN
+            state[BEST_RANK] = min(place, state[BEST_RANK])
+        return 1.0 * (over & (state[OWN_RANK] == 1)), over
 
     def observe(self, state: Ints, obs: Array) -> None:
         obs[0] = state[POSITION] / self.deck_size
@@ -64,6 +65,9 @@ class HiddenBestRules(NamedTuple):
 
     def choices(self) -> int:
         return 2
+
+    def most_steps(self) -> int:
+        return self.deck_size
 
     def allows(self, obs: Array, action: int) -> bool:
         return True
@@ -76,6 +80,9 @@ class HiddenBestRules(NamedTuple):
                 rank += self.place(state, position) <= rank
         out[0], out[1] = state[POSITION], rank
 
+    def tally(self, state: Ints, counts: Ints) -> None:
+        counts[0] += state[POSITION]
+
 
 @record
 class DealtRules(NamedTuple):
@@ -85,8 +92,8 @@ class DealtRules(NamedTuple):
     deck: int
     shows_rank: bool
 
-    def constants(self) -> "DealtRules":
-        return self
+    def widths(self) -> tuple[int, int, int]:
+        return VARYING
 
     def slot(self, column: int, card: int) -> int:
         return COLUMNS + column * self.deck_size + card - 1
@@ -165,8 +172,14 @@ class DealtRules(NamedTuple):
     def choices(self) -> int:
         return 2
 
+    def most_steps(self) -> int:
+        return self.deck_size
+
     def allows(self, obs: Array, action: int) -> bool:
         return True
 
     def report(self, state: Ints, out: Ints) -> None:
         out[0], out[1] = state[POSITION], state[OWN_RANK]
+
+    def tally(self, state: Ints, counts: Ints) -> None:
+        counts[0] += state[POSITION]

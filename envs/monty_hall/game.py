@@ -17,12 +17,13 @@ from ..scene import Scene
 from ..solver import solved_value
 from . import display, formulas
 from .model import MontyModel
-from .rules import DOORS, EQUAL_ODDS, HOSTS, OPEN, ClassicMontyRules, MontyRules
+from .rules import DOORS, HOSTS, OPEN, ClassicMontyRules, MontyRules
 
 
 @dataclass(frozen=True)
 class MontyHall(Game):
     id = "MontyHall-v0"
+    tallied = ("switched",)
 
     doors: int = option(3, "3 to 1,000")
     prizes: int = option(1, "doors with a prize")
@@ -61,13 +62,11 @@ class MontyHall(Game):
 
     @property
     def rules(self) -> MontyRules:
-        running_odds = EQUAL_ODDS
-        if self.prize_odds is not None:
-            running_odds = np.cumsum(self.prize_odds)
-            running_odds /= running_odds[-1]
+        running = np.cumsum(self.prize_odds or [1.0])
+        odds = self.prize_odds is None, running / running[-1]
         kind = ClassicMontyRules if self == MontyHall() else MontyRules
         host = HOSTS.index(self.host)
-        return kind(self.doors, self.prizes, self.reveals, self.rounds, host, running_odds)
+        return kind(self.doors, self.prizes, self.reveals, self.rounds, host, *odds)
 
     @property
     def state_size(self) -> int:
@@ -85,10 +84,6 @@ class MontyHall(Game):
 
     def stats(self, means: Mapping[str, float]) -> dict[str, float]:
         return {"switch_rate": means["switched"]}
-
-    @property
-    def longest_episode(self) -> int:
-        return self.rounds + 1
 
     @property
     def return_range(self) -> tuple[float, float]:

@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from ..arrays import Array, Floats, Ints
-from ..jit import record
+from ..jit import constant_record, record
+from ..registers import VARYING
 from ..streams import below, uniform
 
 HOSTS = ("standard", "crawl", "fall", "angel", "devil", "no_offer")
@@ -25,10 +24,11 @@ class MontyRules(NamedTuple):
     reveals: int
     rounds: int
     host: int
-    running_odds: Floats  # The running sum of the doors' chances, or empty for equal ones.
+    equal_odds: bool
+    running_odds: Floats  # The running sum of the doors' chances.
 
-    def constants(self) -> "MontyRules":
-        return self
+    def widths(self) -> tuple[int, int, int]:
+        return VARYING
 
     def deal(self, state: Ints) -> None:
         state[CHOICE], state[ROUND], state[SWITCHED] = NO_DOOR, 0, False
@@ -44,7 +44,7 @@ class MontyRules(NamedTuple):
                 left -= hides_one
 
     def draw_lucky_door(self, state: Ints) -> int:
-        if len(self.running_odds) == 0:
+        if self.equal_odds:
             return below(state, self.doors)
         mark, door = uniform(state), 0
         while self.running_odds[door] < mark:
@@ -54,11 +54,15 @@ class MontyRules(NamedTuple):
     def step(self, state: Ints, action: int) -> tuple[float, bool]:
         state[SWITCHED] = (state[CHOICE] != NO_DOOR) & (action != state[CHOICE])
         state[CHOICE] = action
-        right = state[DOORS + action] == PRIZE
-        if state[ROUND] == self.rounds or state[DOORS + action] & OPENED or self.host_stops(right):
-            return 1.0 * right, True
-        state[ROUND] += 1
-        return 0.0, self.open_doors(state)
+        flags = 0
+        for door in range(self.doors):  # A scan, so that the state can live in registers.
+            flags += state[DOORS + door] * (door == action)
+        right = flags == PRIZE
+        pays = over = (state[ROUND] == self.rounds) | (flags >= OPENED) | self.host_stops(right)
+        if not over:
+            state[ROUND] += 1
+            over = self.open_doors(state)
+        return 1.0 * (pays & right), over
 
     def host_stops(self, right: bool) -> bool:
         return self.host == NO_OFFER or self.host == (ANGEL if right else DEVIL)
@@ -76,7 +80,7 @@ class MontyRules(NamedTuple):
         ticket = 0 if self.host == CRAWL else below(state, candidates)
         for door in range(self.doors):
             candidate = self.may_open(state, door)
-            opens = candidate & (ticket < wanted) & (wanted > 0)
+            opens = candidate & (ticket == 0 if self.reveals == 1 else ticket < wanted)
             state[DOORS + door] |= OPENED * opens
             prize_showed |= state[DOORS + door] == OPENED | PRIZE
             wanted -= opens
@@ -95,6 +99,9 @@ class MontyRules(NamedTuple):
     def choices(self) -> int:
         return self.doors
 
+    def most_steps(self) -> int:
+        return self.rounds + 1
+
     def allows(self, obs: Array, action: int) -> bool:
         return bool(obs[action] != OPEN)
 
@@ -103,14 +110,13 @@ class MontyRules(NamedTuple):
         for door in range(self.doors):
             out[1 + door] = state[DOORS + door] & PRIZE
 
+    def tally(self, state: Ints, counts: Ints) -> None:
+        counts[0] += state[SWITCHED]
 
-EQUAL_ODDS = np.zeros(0)
-_CLASSIC = MontyRules(3, 1, 1, 1, STANDARD, EQUAL_ODDS)
 
-
-@record
+@constant_record
 class ClassicMontyRules(MontyRules):
     """The default options as constants, so that the compiler unrolls every loop over doors."""
 
-    def constants(self) -> MontyRules:
-        return _CLASSIC
+    def widths(self) -> tuple[int, int, int]:
+        return DOORS + 3, 3, 1 + 3

@@ -27,7 +27,17 @@ def parallel_map(backend: str, jobs: int | None) -> Any:
 
 def _ray_backend() -> Any:
     require("ray", "the ray backend")
+    import ray
     from ray.util.joblib.ray_backend import RayBackend
+
+    # Join a cluster, and never start one: that opens ports and asks cloud metadata services.
+    if not ray.is_initialized():
+        try:
+            ray.init(os.environ.get("RAY_ADDRESS", "auto"), logging_level="warning")
+        except ConnectionError:
+            raise ValueError(
+                "no Ray cluster was found; set RAY_ADDRESS, or start one with `ray start --head`"
+            ) from None
 
     class StreamingRayBackend(RayBackend):  # type: ignore[misc]
         supports_return_generator = True

@@ -80,8 +80,8 @@ class Scorecard:
         budgets = ", quick budgets" if self.quick else ""
         return (
             f"Task set {VERSION}{budgets}, seeds {', '.join(map(str, self.seeds))}. "
-            "A score is 0 at the baseline and 1 at the optimum: the mean over seeds, then their range. "
-            "~ marks simulated scores; the rest are exact."
+            "A score is 0 at the baseline and 1 at the optimum: the mean over seeds, "
+            "then their range. ~ marks simulated scores; the rest are exact."
         )
 
     def as_dict(self) -> dict[str, Any]:

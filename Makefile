@@ -1,0 +1,47 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PEERS := $(VENV)-peers
+TESTS ?= -n 2
+
+.PHONY: demo test lint bench bench-scaling bench-learning bench-scorecards bench-faults optima
+
+demo: $(VENV)/.demo
+	$(BIN)/knowwhen compare
+
+test: $(VENV)/.dev
+	$(BIN)/pytest $(TESTS)
+
+# mypy names a package after its folder, and a clone's folder may have any name.
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	link=$$(mktemp -d) && trap 'rm -r "$$link"' EXIT && ln -s "$(CURDIR)" "$$link/knowwhen" && \
+	cd "$$link" && "$(abspath $(BIN))/mypy" --config-file knowwhen/pyproject.toml \
+		--cache-dir knowwhen/.mypy_cache \
+		$(addprefix knowwhen/,__init__.py envs agents evaluation scripts)
+
+# Each of these rewrites its tables in docs/.
+bench: $(VENV)/.demo $(PEERS)/.ready
+	$(BIN)/python benchmarks/speed.py $(PEERS)/bin/python
+
+bench-scaling bench-learning bench-scorecards bench-faults: bench-%: $(VENV)/.demo
+	$(BIN)/python benchmarks/$*.py
+
+optima: $(VENV)/.demo
+	$(BIN)/python benchmarks/optima.py
+
+$(VENV)/.demo: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q -c constraints.txt -e ".[sb3]"
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.demo
+	$(BIN)/pip install -q -c constraints.txt -e ".[sb3,ray,dev]"
+	touch $@
+
+# Apart from ours, as gymnax holds Gymnasium back.
+$(PEERS)/.ready:
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install -q gymnax==1.1.0 envpool==1.2.5
+	touch $@
