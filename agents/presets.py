@@ -1,7 +1,7 @@
 """The learners' presets: a base per learner, and changes to it per game. `train` overrides any.
 
 Tabular settings are explained in `tabular.Settings`. Networks take Stable-Baselines3's own, and
-`n_envs`, `net_arch`, `anneal` (the learning rate falls to 0) and `input_scale`.
+`n_envs`, `net_arch`, `anneal` (the learning rate falls to 0), `input_scale` and `reward_scale`.
 They were tuned on seeds from 100 on; docs/learning.md reports seeds 0 to 4.
 """
 
@@ -12,7 +12,13 @@ from ..envs.game import Game
 Preset = dict[str, Any]
 
 _TABLE: Preset = {"steps": 4_000_000, "bonus": 0.3, "recency": 2}
-_NETWORK: Preset = {"gamma": 1.0, "anneal": True, "net_arch": [32, 32], "input_scale": 2.0}
+_NETWORK: Preset = {
+    "gamma": 1.0,
+    "anneal": True,
+    "net_arch": [32, 32],
+    "input_scale": 2.0,
+    "reward_scale": 1.0,
+}
 _PPO = _NETWORK | {
     "steps": 300_000,
     "n_envs": 256,
@@ -44,7 +50,7 @@ BASES: dict[str, Preset] = {
 
 # A win comes once in some 75 steps, and the threshold is worth little, so batches are large.
 _CARD_TABLE: Preset = {"steps": 100_000_000, "bonus": 0.25}
-_CARD_GRADIENT: Preset = {"steps": 3_000_000, "n_envs": 1024, "input_scale": 4, "ent_coef": 0.003}
+_CARD_GRADIENT: Preset = {"steps": 3_000_000, "n_envs": 1024, "input_scale": 4.0, "ent_coef": 0.003}
 _CARD_PPO = _CARD_GRADIENT | {
     "n_steps": 32,
     "batch_size": 4096,
@@ -66,7 +72,7 @@ CHANGES: dict[str, dict[str, Preset]] = {
         "ppo": _CARD_PPO,
         "dqn": {
             "steps": 1_000_000,
-            "input_scale": 4,
+            "input_scale": 4.0,
             "learning_rate": 1e-3,
             "exploration_final_eps": 0.02,
         },
@@ -78,8 +84,17 @@ CHANGES: dict[str, dict[str, Preset]] = {
         "q-learning": _BAR_TABLE,
         "monte-carlo": _BAR_TABLE,
         "ppo": _BAR_PPO,
-        "dqn": _BAR_NETWORK | {"steps": 1_000_000},
-        "a2c": _BAR_GRADIENT,
+        # DQN's Huber loss fits the median of large rewards, which would hide a rare penalty.
+        "dqn": _BAR_NETWORK
+        | {
+            "steps": 1_000_000,
+            "reward_scale": 0.05,
+            "learning_rate": 6e-3,
+            "exploration_fraction": 0.02,
+            "exploration_final_eps": 0.2,
+        },
+        "a2c": _BAR_GRADIENT
+        | {"ent_coef": 1.2, "use_rms_prop": False, "learning_rate": 0.01, "n_steps": 4},
         "maskable-ppo": _BAR_PPO,
         "recurrent-ppo": _BAR_PPO
         | {

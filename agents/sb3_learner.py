@@ -12,6 +12,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.preprocessing import get_flattened_obs_dim
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.utils import LinearSchedule
+from stable_baselines3.common.vec_env import VecEnvWrapper
 
 from ..envs.arena import Arena
 from ..envs.checks import flag, known_names, number, whole_number
@@ -19,7 +20,7 @@ from ..envs.seeds import spawn_seeds
 from .network import NetworkAgent, algorithm_class
 from .sb3_env import GameVecEnv
 
-_OUR_SETTINGS = ("n_envs", "anneal", "net_arch", "input_scale")
+_MAY_BE_ZERO = ("learning_starts", "verbose")
 _FEWEST_ROLLOUTS = 16
 
 
@@ -48,25 +49,23 @@ class NetworkLearner:
         overrides: dict[str, Any],
     ) -> None:
         algorithm = algorithm_class(name)
-        theirs = [one for one in inspect.signature(algorithm).parameters if one[0] != "_"]
-        known = [*_OUR_SETTINGS, *(one for one in theirs if one not in ("policy", "env", "seed"))]
-        known_names("setting", name, overrides, known)
+        _check_overrides(name, algorithm, preset, overrides)
         most_envs = 1 if arena.env else steps // (preset.get("n_steps", 16) * _FEWEST_ROLLOUTS)
         settings = {"device": "cpu", **_narrowed(preset, max(1, most_envs)), **overrides}
         settings["policy_kwargs"] = _policy_kwargs(settings)
-        if flag("anneal", settings.pop("anneal")) and not callable(settings["learning_rate"]):
-            start = number("learning_rate", settings["learning_rate"])
+        if settings.pop("anneal") and not callable(settings["learning_rate"]):
+            start = settings["learning_rate"]
             settings["learning_rate"] = LinearSchedule(start, 0.0, 1.0)
-        n_envs = whole_number("n_envs", settings.pop("n_envs"), 1)
+        n_envs = settings.pop("n_envs")
         if arena.env and n_envs > 1:
             raise ValueError("n_envs must be 1 for a wrapped env, which knowwhen cannot copy")
 
-        env = arena.env or GameVecEnv(arena.game, n_envs, None, with_infos=False)
+        env = _training_env(arena, n_envs, settings.pop("reward_scale"))
         policy = "MlpLstmPolicy" if name == "recurrent-ppo" else "MlpPolicy"
         try:
             with _lean_torch():
                 model = algorithm(policy, env, seed=spawn_seeds(seed, 1)[0] % 2**32, **settings)
-        except AssertionError as error:  # Its way of refusing a setting.
+        except (AssertionError, TypeError) as error:  # Its ways of refusing a setting.
             raise ValueError(f"{name} refuses these settings: {error}") from None
         if not (model.verbose or model.tensorboard_log):
             model.set_logger(Logger(None, []))  # The default one leaves a folder behind.
@@ -82,6 +81,48 @@ class NetworkLearner:
         report(model.num_timesteps)
 
 
+def _check_overrides(
+    name: str, algorithm: Any, preset: dict[str, Any], overrides: dict[str, Any]
+) -> None:
+    """Each must be of its default's kind. Stable-Baselines3 would fail later, and not name it."""
+    defaults = {
+        one.name: one.default
+        for one in inspect.signature(algorithm).parameters.values()
+        if one.name[0] != "_" and one.name not in ("policy", "env", "seed")
+    }
+    known_names("setting", name, overrides, preset | defaults)
+    for setting, value in overrides.items():
+        usual = defaults.get(setting, preset.get(setting))
+        if setting == "net_arch" and not isinstance(value, list | dict):
+            raise ValueError(f"net_arch must be a list of layer sizes, as [32, 32], not {value!r}")
+        if isinstance(usual, bool):
+            flag(setting, value)
+        elif isinstance(usual, int):
+            whole_number(setting, value, min(usual, 0 if setting in _MAY_BE_ZERO else 1))
+        elif isinstance(usual, float) and not callable(value):
+            number(setting, value, 0, 1 if setting in ("gamma", "gae_lambda") else 1e9)
+
+
+def _training_env(arena: Arena, n_envs: int, reward_scale: float) -> Any:
+    if arena.env:
+        return gym.wrappers.TransformReward(arena.env, lambda reward: float(reward) * reward_scale)
+    envs = GameVecEnv(arena.game, n_envs, None, with_infos=False)
+    return envs if reward_scale == 1 else _ScaledRewards(envs, reward_scale)
+
+
+class _ScaledRewards(VecEnvWrapper):
+    def __init__(self, venv: GameVecEnv, scale: float) -> None:
+        super().__init__(venv)
+        self._scale = scale
+
+    def reset(self) -> Any:
+        return self.venv.reset()
+
+    def step_wait(self) -> Any:
+        observations, rewards, dones, infos = self.venv.step_wait()
+        return observations, rewards * self._scale, dones, infos
+
+
 def _narrowed(preset: dict[str, Any], most_envs: int) -> dict[str, Any]:
     """The preset with fewer envs and smaller batches, so that a short run still makes updates."""
     if most_envs >= preset["n_envs"]:
@@ -94,11 +135,10 @@ def _narrowed(preset: dict[str, Any], most_envs: int) -> dict[str, Any]:
 
 
 def _policy_kwargs(settings: dict[str, Any]) -> dict[str, Any]:
-    scale = number("input_scale", settings.pop("input_scale"), 0, 1000)
     return {
         "net_arch": settings.pop("net_arch"),
         "features_extractor_class": ScaledInputs,
-        "features_extractor_kwargs": {"scale": scale},
+        "features_extractor_kwargs": {"scale": settings.pop("input_scale")},
         "activation_fn": torch.nn.ReLU,
         **settings.get("policy_kwargs", {}),
     }

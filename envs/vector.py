@@ -61,7 +61,10 @@ class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
         observations, masks = self._batch.deal(chosen)
         if self.render_mode == "human":
             self.render()
-        return observations, _marked(self._batch.live_info(masks), chosen)
+        info = self._batch.live_info(masks)
+        for rows in info.values():
+            rows[~chosen] = 0  # As in Gymnasium, an env that was not reset has no `info`.
+        return observations, _marked(info, chosen)
 
     def _chosen_for_reset(self, options: Info) -> Bools:
         chosen = np.asarray(options.pop("reset_mask", self._everyone))

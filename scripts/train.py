@@ -42,6 +42,8 @@ def train(
 
     game, first = make_game(env, arguments.parse_pairs(options)), choose_seed(seed)
     overrides = {"steps": steps, **arguments.parse_pairs(settings, "--param")}
+    if taken := overrides.keys() & {"seed", "record", "progress", "learner", "env"}:
+        raise ValueError(f"{taken.pop()} is not a learner's setting, so --param cannot set it")
     files = {
         one: out.with_stem(f"{out.stem}-{one}") if out and seeds > 1 else out
         for one in range(first, first + seeds)

@@ -1,0 +1,34 @@
+"""The scorecards of our own learners."""
+
+import time
+
+from publish import machine, publish, table
+
+import knowwhen
+from knowwhen.agents.presets import BASES
+
+
+def timed(learner: str, quick: bool = False):
+    started = time.perf_counter()
+    card = knowwhen.scorecard(learner, quick=quick, progress=True)
+    return card, f"{time.perf_counter() - started:.0f}"
+
+
+def cell(score) -> str:
+    return "refused" if any("a table cannot" in one for one in score.errors) else str(score)
+
+
+if __name__ == "__main__":
+    columns = {}
+    for learner in BASES:
+        card, seconds = timed(learner)
+        scores = map(cell, card.results[learner].values())
+        columns[learner] = [*scores, f"{card.scores[learner]:.2f}", seconds]
+    names = [*(task.name for task in card.tasks), "overall", "seconds"]
+    publish(
+        "scorecard.md",
+        "scorecards",
+        table(["task", *columns], zip(names, *columns.values(), strict=True)),
+        f"{card.legend} With `--quick`, `ppo` took {timed('ppo', quick=True)[1]} s.",
+        machine("torch", "stable-baselines3"),
+    )

@@ -1,0 +1,106 @@
+"""What holds only in a fresh interpreter: imports, caches, workers and signals."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.slow
+ROOT = Path(__file__).parents[1]
+
+
+def python(*arguments, cwd, **environment):
+    command = [sys.executable, *arguments]
+    options = {"env": os.environ | environment, "capture_output": True, "text": True}
+    return subprocess.run(command, cwd=cwd, timeout=200, **options)
+
+
+def test_importing_and_asking_for_help_load_nothing_heavy(tmp_path):
+    code = "import sys, knowwhen.scripts.cli; print(*sys.modules)"
+    loaded = set(python("-c", code, cwd=tmp_path).stdout.split())
+    assert "knowwhen" in loaded
+    assert not loaded & {"numba", "torch", "matplotlib", "scipy"}
+
+
+def test_a_bare_import_is_refused_with_the_right_spelling():
+    assert "'knowwhen.envs'" in python("-c", "import envs.monty_hall.rules", cwd=ROOT).stderr
+
+
+@pytest.mark.parametrize("script", ["list", "compare"])
+def test_a_script_runs_on_its_own(script):
+    arguments = {"list": [], "compare": ["MontyHall-v0", "--agent", "keep"]}[script]
+    ran = python(f"scripts/{script}.py", *arguments, "--json", cwd=ROOT)
+    assert json.loads(ran.stdout)[0]["env"] == "MontyHall-v0"
+
+
+def test_the_cache_is_hit_never_stale_and_optional(tmp_path):
+    package = tmp_path / "knowwhen"
+    for folder in "envs", "agents":
+        shutil.copytree(ROOT / folder, package / folder, ignore=shutil.ignore_patterns("__py*"))
+    shutil.copy(ROOT / "__init__.py", package)
+    code = "import gymnasium as g; print(g.make('knowwhen:HighCard-v0').reset()[0][1])"
+
+    def run(**environment):
+        return python("-c", code, cwd=tmp_path, NUMBA_DEBUG_CACHE="1", **environment).stdout
+
+    assert "data saved" in run()
+    assert "data loaded" in run()
+    rules = package / "envs/high_card/rules.py"
+    rules.write_text(rules.read_text().replace("= state[OWN_RANK] != UNKNOWN", "= 7"))
+    assert run().endswith("7.0\n")
+
+    # Files where the cache folders would go, since root can write to a read-only folder.
+    shutil.rmtree(package / "envs/__pycache__")
+    (package / "envs/__pycache__").touch()
+    nowhere = str(rules)
+    assert run(HOME=nowhere, XDG_CACHE_HOME=nowhere, NUMBA_CACHE_DIR=nowhere) == "7.0\n"
+
+
+WORKERS = """
+import gymnasium as gym, knowwhen, numpy as np
+from stable_baselines3.common.vec_env import SubprocVecEnv
+
+def make():
+    return gym.make("knowwhen:HighCard-v0")
+
+if __name__ == "__main__":
+    knowwhen.evaluate("switch", "MontyHall-v0", episodes=10**7)
+    for method in "fork", "spawn":
+        envs = gym.vector.AsyncVectorEnv([make], context=method)
+        envs.reset(seed=0)
+        print(envs.step([0])[-1]["position"][0])
+        envs.close()
+        envs = SubprocVecEnv([make], start_method=method)
+        envs.reset()
+        print(envs.step([0])[-1][0]["position"], knowwhen.evaluate("skip", envs).exact)
+        envs.close()
+"""
+
+
+def test_forked_and_spawned_workers_work_after_a_threaded_simulation(tmp_path):
+    (tmp_path / "workers.py").write_text(WORKERS)
+    ran = python("workers.py", cwd=tmp_path)
+    assert ran.stdout == "2\n2 True\n" * 2, ran.stderr
+
+
+def test_ctrl_c_stops_an_endless_simulation():
+    code = (
+        "import knowwhen, signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "for episodes in 1, 10**15:\n"
+        "    print(knowwhen.evaluate('switch', 'MontyHall-v0', episodes=episodes), flush=True)"
+    )
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", code], **pipes) as process:
+        try:
+            process.stdout.readline()
+            time.sleep(0.3)
+            process.send_signal(signal.SIGINT)
+            assert "KeyboardInterrupt" in process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
