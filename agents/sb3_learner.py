@@ -22,6 +22,7 @@ from .sb3_env import GameVecEnv
 
 _MAY_BE_ZERO = ("learning_starts", "verbose")
 _FEWEST_ROLLOUTS = 16
+_MOST_STORED_CELLS = 2**26  # Of observations in a buffer, so that a wide game fits in memory.
 
 
 class ScaledInputs(BaseFeaturesExtractor):
@@ -50,7 +51,11 @@ class NetworkLearner:
     ) -> None:
         algorithm = algorithm_class(name)
         _check_overrides(name, algorithm, preset, overrides)
-        most_envs = 1 if arena.env else steps // (preset.get("n_steps", 16) * _FEWEST_ROLLOUTS)
+        storable = _MOST_STORED_CELLS // arena.game.observation_size
+        if "train_freq" in preset:
+            preset = preset | {"buffer_size": min(10**6, storable)}
+        per_rollout = min(steps // _FEWEST_ROLLOUTS, storable)
+        most_envs = 1 if arena.env else per_rollout // preset.get("n_steps", 16)
         settings = {"device": "cpu", **_narrowed(preset, max(1, most_envs)), **overrides}
         settings["policy_kwargs"] = _policy_kwargs(settings)
         if settings.pop("anneal") and not callable(settings["learning_rate"]):
@@ -124,7 +129,7 @@ class _ScaledRewards(VecEnvWrapper):
 
 
 def _narrowed(preset: dict[str, Any], most_envs: int) -> dict[str, Any]:
-    """The preset with fewer envs and smaller batches, so that a short run still makes updates."""
+    """The preset with fewer envs and smaller batches, for a short run or a wide game."""
     if most_envs >= preset["n_envs"]:
         return preset
     n_envs = 1 << most_envs.bit_length() - 1

@@ -6,7 +6,7 @@ from zipfile import ZipFile
 import numpy as np
 
 from ..envs.arrays import Array, Floats, Ints
-from ..envs.game import Game, Rules
+from ..envs.game import Game, Rules, UnfitForTableError
 from ..envs.jit import kernel, record
 from ..envs.streams import scramble
 from .compiled import CompiledAgent
@@ -75,7 +75,7 @@ def make_table(game: Game, keys: Array, values: Array, visits: Array, room: int 
     """A table with these rows, and room for some more."""
     columns, size = np.array(game.table_columns()), len(keys) + room
     if size * (4 * len(columns) + 16 * game.actions) > _MOST_BYTES:
-        raise ValueError(
+        raise UnfitForTableError(
             f"a table for {game} outgrows {_MOST_BYTES // 2**30} GiB; "
             "use a network (ppo, dqn or a2c), or a smaller game"
         )

@@ -62,7 +62,7 @@ def kwik(folder: str, evenings: int) -> Callable[[], object]:
 
 def simulation(episodes: int, deck_size: int = 100) -> Callable[[], object]:
     env = gym.make(CARDS, deck_size=deck_size)
-    return partial(knowwhen.evaluate, "skip:37", env, episodes=episodes, seed=0)
+    return partial(knowwhen.evaluate, "skip", env, episodes=episodes, seed=0)
 
 
 def growth(make: Callable[[int], Callable[[], object]], size: int) -> list[str]:

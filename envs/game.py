@@ -24,6 +24,10 @@ Value = TypeVar("Value")
 MOST_TALLIES = 4
 
 
+class UnfitForTableError(ValueError):
+    """A tabular learner cannot hold this game. The message says what to use instead."""
+
+
 class Rules(Protocol):
     """A game's compiled rules, over a row of integers whose first slot is a random stream."""
 

@@ -9,7 +9,7 @@ from .arrays import Array, Floats, Ints
 from .game import Game
 
 END = -1  # In place of a junction: the episode is over.
-MOST_CELLS = 25_000_000  # Of any one table, which keeps a model within a few hundred megabytes.
+MOST_CELLS = 25_000_000  # Of any one table, which keeps a model within about a gigabyte.
 
 
 class NotExactError(ValueError):

@@ -7,7 +7,7 @@ from ..agents.catalogue import playbook_of
 from ..agents.extras import install_hint, is_installed
 from ..agents.presets import BASES
 from ..envs.arena import Arena
-from ..envs.game import Game
+from ..envs.game import Game, UnfitForTableError
 from .evaluate import optimal_value
 from .policies import agent_for
 from .training import train
@@ -18,11 +18,7 @@ def default_lineup(game: Game, tell: Callable[[str], None]) -> list[str]:
     names = playbook.lineup(game)
     if optimal_value(game) is not None and not playbook.yardstick:
         names.append("optimal")
-    try:
-        game.table_columns()
-        names.append("q-learning")
-    except ValueError as obstacle:
-        tell(f"q-learning is left out: {obstacle}")
+    names.append("q-learning")
     if is_installed("sb3"):
         names.append("ppo")
     else:
@@ -44,5 +40,11 @@ def ready_to_play(
         agent_for(policies[name], Arena(game))
     for name in learners:
         tell(f"training {name} on {game}")
-        ready[name] = train(name, game, seed=seed, steps=steps, record=False, progress=True)
+        try:
+            ready[name] = train(name, game, seed=seed, steps=steps, record=False, progress=True)
+        except UnfitForTableError as obstacle:
+            if len(ready) == 1:
+                raise
+            tell(f"{name} is left out: {obstacle}")
+            del ready[name]
     return ready

@@ -77,7 +77,7 @@ def _draw_curves(axes: Axes, agents: Sequence[Agent], game: Game, seed: int) -> 
     axes.set_xlim(left=0.8 * min(curve[0].steps for curve in curves))
     exact = all(point.exact for curve in curves for point in curve)
     tidy(axes, str(game), "training steps", "exact value" if exact else "value, 95% interval")
-    axes.legend(loc="center right", fontsize=9)
+    axes.legend(fontsize=9)
 
 
 def _draw_habits(axes: Axes, habits: Sequence[Habit], game: Game) -> None:

@@ -136,3 +136,11 @@ def test_bad_input_gets_one_message(command, line, cause):
     ran = command(line)
     assert (ran.status, ran.out, ran.err.count("error: ")) == (2, "", 1)
     assert cause in ran.err
+
+
+def test_compare_goes_on_without_a_table_that_cannot_work(command):
+    ran = command(
+        "compare HighCard-v0 --set deck=uniform --agent q-learning --agent skip --episodes 9"
+    )
+    assert (ran.status, ran.out.count("skip")) == (0, 2)
+    assert "q-learning is left out: a table cannot hold" in ran.err

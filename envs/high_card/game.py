@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Array
 from ..checks import one_of, whole_number
 from ..dialogue import Dialogue
-from ..game import Chances, Fact, Game, Habit, Rules, option
+from ..game import Chances, Fact, Game, Habit, Rules, UnfitForTableError, option
 from ..model import Model, NotExactError
 from ..scene import Scene
 from . import display, formulas
@@ -103,7 +103,7 @@ class HighCard(Game):
 
     def table_columns(self) -> list[int]:
         if self._continuous:
-            raise ValueError(
+            raise UnfitForTableError(
                 f"a table cannot hold the continuous values of deck={self.deck!r}; "
                 "use a network (ppo, dqn or a2c), or deck='hidden'"
             )

@@ -14,7 +14,7 @@ from .tasks import scale_of
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #26241f; max-width: 62rem; margin: 2rem auto;
        padding: 0 1rem; overflow-wrap: break-word }
-.scroll { overflow-x: auto } img { max-width: 100% }
+td { white-space: nowrap } .scroll { overflow-x: auto } img { max-width: 100% }
 table { border-collapse: collapse; width: 100% }
 th, td { text-align: left; padding: .4rem .7rem; border-bottom: 1px solid #ddd }
 small { color: #5c5a54; display: block; font-weight: normal }
@@ -52,7 +52,7 @@ def _table(card: Scorecard) -> str:
         zero, one = scale_of(task.game, task.baseline)
         detail = (
             f"{task.game}, {task.steps:,} steps. "
-            f"0 is {task.baseline.words} ({zero:.3f}); 1 is {one:.3f}."
+            f"Baseline {zero:.3f} ({task.baseline.words}), optimum {one:.3f}."
         )
         scores = [row[task.name] for row in card.results.values()]
         rows.append(
