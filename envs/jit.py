@@ -6,6 +6,7 @@ Compiled code never allocates, which lets it run without Numba's reference count
 """
 
 import hashlib
+import zlib
 from collections.abc import Callable
 from functools import cache, partial, wraps
 from pathlib import Path
@@ -59,7 +60,7 @@ def constant_record(cls: Class) -> Class:
 
 def kernel(loop: Callable[..., Returned], *records: object) -> Callable[..., Returned]:
     """Compile `loop` for these records and fix them as its first arguments."""
-    return partial(_dispatcher(loop, tuple(map(type, records))), *records)
+    return partial(_dispatcher(loop, "_".join(type(one).__name__ for one in records)), *records)
 
 
 def fixed_kernel(
@@ -67,7 +68,8 @@ def fixed_kernel(
 ) -> Callable[..., Returned]:
     """A `kernel` for arguments of just these types. It does not check them, which saves 2 µs."""
     signature = tuple(map(numba.typeof, (rules, *examples)))
-    return partial(_dispatcher(loop, tuple(map(type, [rules]))).compile(signature), rules)
+    variant = f"{type(rules).__name__}_{zlib.crc32(repr(signature).encode()):x}"
+    return partial(_dispatcher(loop, variant).compile(signature), rules)
 
 
 def _type_of_record(value: tuple[object, ...], _context: object) -> RecordType:
@@ -89,11 +91,11 @@ def _expose(name: str, example: FunctionType) -> None:
 
 
 @cache
-def _dispatcher(loop: FunctionType, kinds: tuple[type, ...]) -> Any:
+def _dispatcher(loop: FunctionType, variant: str) -> Any:
     # Numba names cache files after the function. The digest retires them when any callee changes,
-    # and a name per kind of record keeps parallel processes from writing over each other's entries.
+    # and a name per variant keeps parallel processes from writing over each other's entries.
     copy = FunctionType(loop.__code__, loop.__globals__, loop.__name__)
-    copy.__qualname__ = "_".join([loop.__name__, *(kind.__name__ for kind in kinds), _digest()])
+    copy.__qualname__ = "_".join([loop.__name__, variant, _digest()])
     try:
         return numba.njit(copy, cache=True, nogil=True, **_LEAN)
     except RuntimeError:  # Neither the install nor the user's cache folder is writable.

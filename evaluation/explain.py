@@ -1,5 +1,6 @@
 """The decisions that a policy's regret comes from."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,6 +69,19 @@ def explain(
             )
         )
     return mistakes
+
+
+def beliefs_met(
+    policy: Any, env: Any, deterministic: bool
+) -> Iterator[tuple[str, dict[str, float]]]:
+    """The situations that a policy meets, with the chances of what is hidden, if the game tells."""
+    arena = arena_of(env)
+    model = model_of(arena.game)
+    if model.beliefs(0):
+        chances = exact_view(agent_for(policy, arena), arena, deterministic, trusted=True)
+        for traffic in follow(model, chances):
+            for state in traffic.states[traffic.flow.any(axis=1)].tolist():
+                yield model.describe(state), model.beliefs(state)
 
 
 def _losses(model: Model, policy: Chances) -> tuple[Array, Array, Array]:

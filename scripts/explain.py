@@ -1,6 +1,7 @@
 """`knowwhen explain`"""
 
 from dataclasses import asdict
+from itertools import islice
 from typing import Annotated
 
 from typer import Option
@@ -27,6 +28,8 @@ def explain(
     csv: arguments.Csv = None,
 ) -> None:
     """List the decisions that cost an agent its regret."""
+    from knowwhen.evaluation.explain import beliefs_met
+
     policy = arguments.policy_from(agent)
     game = arguments.game_for(policy, env, options)
     arguments.check_outputs(csv)
@@ -41,7 +44,10 @@ def explain(
     result = knowwhen.evaluate(policy, game, exact=True, deterministic=not stochastic)
     title = f"{agent} on {game}: {result}"
     if not mistakes:
-        return print(f"{title}\nIt makes no mistakes.")
+        print(f"{title}\nIt makes no mistakes.")
+        for situation, chances in islice(beliefs_met(policy, game, not stochastic), top or 10):
+            print(f"{situation}{_chances(chances)}")
+        return
     shown = mistakes[: top or 10]
     rows = [
         (f"{one}{_chances(one.chances)}", f"{one.frequency:.6f}", f"{one.cost:.6f}")

@@ -144,3 +144,9 @@ def test_compare_goes_on_without_a_table_that_cannot_work(command):
     )
     assert (ran.status, ran.out.count("skip")) == (0, 2)
     assert "q-learning is left out: a table cannot hold" in ran.err
+
+
+def test_explain_shows_the_doors_chances_even_with_no_mistake(command):
+    out = command("explain MontyHall-v0 --agent switch").out
+    assert "It makes no mistakes." in out
+    assert "door 1 held and door 2 opened\n  chance of a prize: door 1 33.3%, door 2 0.0%" in out

@@ -88,11 +88,11 @@ def test_the_formula_for_skipping_matches_exact_grading(goal):
     [
         ({}, 1 / np.e, 1e-6),
         ({"goal": "second"}, 1 / 4, 1e-6),
-        ({"goal": "rank"}, -3.8695, 1e-3),  # Chow, Moriguti, Robbins and Samuels, 1964.
-        ({"deck": "uniform"}, 0.580164, 2e-6),  # Gilbert and Mosteller, 1966.
+        ({"goal": "rank"}, -3.8695, 1e-3),
+        ({"deck": "uniform"}, 0.580164, 2e-6),
     ],
 )
-def test_a_million_cards_near_the_published_limit(options, limit, within):
+def test_a_million_cards_near_the_limit_of_an_endless_deck(options, limit, within):
     env = gym.make(CARDS, deck_size=10**6, **options)
     assert knowwhen.optimal_value(env) == pytest.approx(limit, abs=within)
 

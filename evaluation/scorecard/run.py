@@ -21,7 +21,7 @@ from .backends import parallel_map
 from .card import FORMAT_VERSION, Scorecard, TaskScore
 from .fingerprint import callable_fingerprint, digest, own_fingerprint, reference_fingerprint
 from .tasks import QUICK_SHARE, TASKS, VERSION, Task
-from .trial import Algorithm, Run, Trial, attempt
+from .trial import Algorithm, Run, Trial, attempt, slow_imports
 
 
 def scorecard(
@@ -75,7 +75,8 @@ def scorecard(
     )
     with progress_bar("scorecard runs", len(trials), progress) as show:
         show(len(runs))
-        for key, run in parallel(joblib.delayed(attempt)(trial, timeout) for trial in missing):
+        calls = [joblib.delayed(attempt)(trial, timeout, slow_imports()) for trial in missing]
+        for key, run in parallel(calls):
             runs[key] = run
             store.write(key, run)
             show(len(runs))

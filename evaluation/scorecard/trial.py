@@ -39,18 +39,26 @@ class Trial:
     memoryless: bool
 
 
-def attempt(trial: Trial, timeout: float) -> tuple[str, Run]:
+def slow_imports() -> list[str]:
+    """Those that this process has needed, so the runs probably will."""
+    return [name for name in ("torch", "stable_baselines3") if name in sys.modules]
+
+
+def attempt(trial: Trial, timeout: float, imports: list[str]) -> tuple[str, Run]:
     """Whatever the algorithm does, this returns: a failed run has an `error` and no score."""
     try:
-        _load_what_runs_share(trial)
+        _load_what_runs_share(trial, imports)
         outcome = in_own_process(_play_or_fail, trial, timeout)
     except Exception as error:
         outcome = {"error": describe_error(error)}
     return trial.key, {"seed": trial.seed, "score": None, "error": None, **outcome}
 
 
-def _load_what_runs_share(trial: Trial) -> None:
+def _load_what_runs_share(trial: Trial, imports: list[str]) -> None:
     """Imports and compiled code, which every run forked from this worker would else load again."""
+    for name in imports:
+        with suppress(ImportError):  # Another node may lack it, and may not need it.
+            import_module(name)
     if trial.algorithm in ALGORITHMS:
         algorithm_class(str(trial.algorithm))
     if "torch" in sys.modules:
@@ -58,7 +66,7 @@ def _load_what_runs_share(trial: Trial) -> None:
     scale_of(trial.task.game, trial.task.baseline)
     budget = Budget(trial.task.game, trial.task.steps, 0)
     budget.make_env()
-    budget.make_env(1).step(np.zeros(1, np.int64))
+    budget.make_env(2).step(np.zeros(2, np.int64))
 
 
 def _play_or_fail(trial: Trial) -> Run:
