@@ -117,6 +117,11 @@ class Game(ABC):
     def observation_size(self) -> int:
         return math.prod(self.observation_space.shape or ())
 
+    @property
+    def layout(self) -> tuple[object, ...]:
+        """What tells apart observations of one shape whose columns mean different things."""
+        return (self.id,)
+
     def blank_observations(self, *count: int) -> Array:
         return np.zeros((*count, self.observation_size), self.observation_space.dtype)
 

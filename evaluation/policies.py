@@ -121,7 +121,7 @@ def agent_for(policy: Any, arena: Arena) -> Agent:
             )
     elif arena.normalizer is not None and not isinstance(agent, UserAgent):
         raise ValueError(f"{agent.name} reads raw observations; pass the env without VecNormalize")
-    if agent.game and agent.game.id != arena.game.id:
+    if agent.game and agent.game.layout != arena.game.layout:
         raise ValueError(f"{agent.name} is for {agent.game}, not for {arena.game}")
     theirs, ours = ((one.observation_space, one.action_space) for one in (agent, arena))
     if not all(map(_same_layout, theirs, ours)):
@@ -150,6 +150,8 @@ def _as_agent(policy: Any, arena: Arena) -> Agent:
         home = getattr(policy.predict, "__module__", "")  # A user's own `predict` may do anything.
         agent.memoryless &= home.startswith(("stable_baselines3.", "sb3_contrib."))
         return agent
+    if is_from_sb3(policy, "BasePolicy"):
+        raise TypeError("pass the Stable-Baselines3 model itself, not its policy")
     if isinstance(policy, type):
         raise TypeError(f"pass an instance of {policy.__name__}, not the class")
     if not (callable(policy) or callable(getattr(policy, "act", None))):

@@ -191,3 +191,15 @@ def test_explain_speaks_of_histories_where_observations_fall_short():
     mistakes = knowwhen.explain("keep", gym.make(MONTY, doors=4, rounds=2))
     assert all(", then door" in mistake.situation for mistake in mistakes)
     assert sum(mistake.cost for mistake in mistakes) == pytest.approx(3 / 4 - 1 / 4)
+
+
+def test_observations_of_one_shape_but_another_meaning_are_refused():
+    raw, shown = gym.make(BAR, patrons=4), gym.make(BAR, patrons=2, suspects=True)
+    assert raw.observation_space == shown.observation_space
+    with pytest.raises(ValueError, match=r"is for BarBrawl-v0 \(patrons=2, suspects=True\)"):
+        knowwhen.evaluate(knowwhen.make_agent("enumeration", shown), raw)
+
+
+def test_a_models_policy_is_not_taken_for_a_function():
+    with pytest.raises(TypeError, match="the Stable-Baselines3 model itself"):
+        knowwhen.evaluate(PPO("MlpPolicy", gym.make(MONTY)).policy, MONTY)

@@ -62,6 +62,10 @@ class BarBrawl(Game):
         return gym.spaces.Box(0, 1, (columns,), np.float32)
 
     @property
+    def layout(self) -> tuple[object, ...]:
+        return self.id, self.suspects
+
+    @property
     def facts(self) -> tuple[Fact, ...]:
         kinds = {"dont_knows": int, "wrong": bool, "instigator": int, "peacemaker": int}
         return tuple(Fact(name, kind, at) for at, (name, kind) in enumerate(kinds.items()))
