@@ -56,7 +56,7 @@ def test_the_cache_is_hit_never_stale_and_optional(tmp_path):
     assert run().endswith("7.0\n")
 
     # Files where the cache folders would go, since root can write to a read-only folder.
-    shutil.rmtree(package / "envs/__pycache__")
+    shutil.rmtree(package / "envs/__pycache__", ignore_errors=True)
     (package / "envs/__pycache__").touch()
     nowhere = str(rules)
     assert run(HOME=nowhere, XDG_CACHE_HOME=nowhere, NUMBA_CACHE_DIR=nowhere) == "7.0\n"
