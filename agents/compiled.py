@@ -63,7 +63,7 @@ class CompiledAgent(Agent):
         self.observation_space = game.observation_space
         self.action_space = gym.spaces.Discrete(game.actions)
         self.memory_size, self.memoryless = NOTES + notes, notes == 0
-        self._rules, self._dice = game.rules, dice
+        self._dice = dice
         self.seed(None)
 
     def seed(self, seed: int | None) -> None:
@@ -90,7 +90,7 @@ class CompiledAgent(Agent):
         elif np.shape(state) != (count, self.memory_size):
             raise ValueError(f"state must be what {self.name} returned for a batch of this size")
         actions = np.empty(count, np.int64)
-        self._episodes = kernel(_act_on_all, self._rules, self.strategy)(
+        self._episodes = kernel(_act_on_all, self.game.rules, self.strategy)(
             observations, state, starts, self._key, self._episodes, actions
         )
         return actions, state

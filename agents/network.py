@@ -34,9 +34,9 @@ def algorithm_class(name: str) -> Any:
 
 
 class NetworkAgent(Agent):
-    def __init__(self, model: Any, game: Game | None = None, normalizer: Any = None) -> None:
+    def __init__(self, model: Any, game: Game | None = None) -> None:
         self.model, self.game, self.name = model, game, type(model).__name__
-        self.normalizer = normalizer or model.get_vec_normalize_env()
+        self.normalizer = model.get_vec_normalize_env()
         self.observation_space, self.action_space = model.observation_space, model.action_space
         self.memoryless = not hasattr(model.policy, "lstm_actor")
         self.takes_masks = any("Maskable" in base.__name__ for base in type(model.policy).__mro__)

@@ -11,7 +11,7 @@ from ..envs.arrays import Array
 from ..envs.batch import Batch, Steps
 from ..envs.checks import whole_number
 from ..envs.game import Game, make_game
-from ..envs.seeds import spawn_seeds, stream_key
+from ..envs.seeds import spawn_seeds
 from ..envs.single import RENDER_FPS, Info, checked_render_mode
 from .extras import require
 
@@ -61,9 +61,7 @@ class GameVecEnv(VecEnv):
         return self._seeds
 
     def reset(self) -> Array:
-        for env, seed in enumerate(self._seeds):
-            if seed is not None:
-                self._batch.streams[:, env] = stream_key(seed), 0
+        self._batch.seed(self._seeds)
         self._reset_seeds()
         self._returns[:], self._lengths[:] = 0, 0
         observations, self._masks = self._batch.deal(np.ones(self.num_envs, bool))

@@ -35,6 +35,8 @@ class Arena:
 
 
 def arena_of(env: Any) -> Arena:
+    if isinstance(env, Arena):
+        return env
     if isinstance(env, str):
         return Arena(make_game(env, {}))
     if isinstance(env, Game):

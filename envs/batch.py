@@ -1,6 +1,6 @@
 """Many episodes of one game side by side: the engine of both vector envs and of batched play."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -11,6 +11,7 @@ from .batch_loops import ALL_GOOD, deal_some, step_all
 from .game import Game
 from .jit import fixed_kernel
 from .registers import VARYING
+from .seeds import stream_key
 
 
 class Steps(NamedTuple):
@@ -26,8 +27,8 @@ class Steps(NamedTuple):
 class Batch:
     def __init__(self, game: Game, size: int) -> None:
         self.game, self.size = game, size
-        self._rules, self._facts = game.rules, game.facts
-        in_lanes = self._rules.widths() != VARYING
+        self._facts = game.facts
+        in_lanes = game.rules.widths() != VARYING
         self.states = np.zeros((size, game.state_size), np.int64, "F" if in_lanes else "C")
         self.streams = np.zeros((2, size), np.int64)  # The envs' keys, and their next episodes.
         self.over = np.ones(size, bool)
@@ -41,11 +42,17 @@ class Batch:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_kernels": {}}
 
+    def seed(self, seeds: Iterable[int | None]) -> None:
+        """Give each env that has a seed a new run of deals, from its next episode on."""
+        for env, seed in enumerate(seeds):
+            if seed is not None:
+                self.streams[:, env] = stream_key(seed), 0
+
     def _run(self, loop: Callable[..., Any], *arguments: Any) -> Any:
         """The arguments' types must be the same in every call."""
         arguments = self.states, self.streams, self.over, *arguments
         if loop not in self._kernels:
-            self._kernels[loop] = fixed_kernel(loop, self._rules, arguments)
+            self._kernels[loop] = fixed_kernel(loop, self.game.rules, arguments)
         return self._kernels[loop](*arguments)
 
     def _views(self) -> tuple[Array, Array]:
@@ -97,7 +104,7 @@ class Batch:
         observations, masks = self.look()
         reports = np.zeros(*self._report_layout)
         for env in np.flatnonzero(self.over).tolist():
-            self._rules.report(self.states[env], reports[:, env])
+            self.game.rules.report(self.states[env], reports[:, env])
         live, final = self.live_info(masks), self.final_info(reports)
         frames = []
         for env, obs in enumerate(observations):

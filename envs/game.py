@@ -98,9 +98,12 @@ class Game(ABC):
         changes = ", ".join(f"{name}={value}" for name, value in self.changed_options.items())
         return f"{self.id} ({changes})" if changes else self.id
 
-    @property
+    @cached_property
     @abstractmethod
     def rules(self) -> Rules: ...
+
+    def make_env(self, render_mode: str | None = None) -> gym.Env[Array, Any]:
+        return gym.make(self.id, render_mode=render_mode, **self.options)
 
     @property
     @abstractmethod

@@ -12,7 +12,6 @@ from .arrays import Array, Bools
 from .batch import Batch, Steps
 from .checks import one_of, whole_number
 from .game import Game
-from .seeds import stream_key
 from .single import GameEnv, Info, checked_render_mode
 
 
@@ -55,9 +54,7 @@ class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
         if seed is not None:
             if len(seed) != self.num_envs:
                 raise ValueError(f"a list of seeds needs {self.num_envs}, not {len(seed)}")
-            for env, own_seed in enumerate(seed):
-                if own_seed is not None and chosen[env]:
-                    self._batch.streams[:, env] = stream_key(own_seed), 0
+            self._batch.seed(own if chosen[env] else None for env, own in enumerate(seed))
         observations, masks = self._batch.deal(chosen)
         if self.render_mode == "human":
             self.render()

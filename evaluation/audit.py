@@ -4,8 +4,6 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-import gymnasium as gym
-
 from ..envs.arena import arena_of
 from ..envs.bar_brawl.game import BarBrawl
 from ..envs.bar_brawl.rules import DONT_KNOW
@@ -52,7 +50,7 @@ def audit(
         episodes = max(1, _DEFAULT_WORK // max(game.evenings, game.pairs // 100))
     episodes = whole_number("episodes", episodes, 1)
 
-    agent, bare = agent_for(policy, arena), gym.make(game.id, **game.options).unwrapped
+    agent, bare = agent_for(policy, arena), game.make_env()
     faults: Counter[str | None] = Counter()
     suspects, dont_knows, most = Suspects(game.patrons), 0, 0
     for move in moves(agent, bare, episodes, seed, deterministic):

@@ -25,7 +25,7 @@ class GradingCallback(BaseCallback):
     ) -> None:
         super().__init__()
         self.curve: list[Point] = []
-        self._env, self._arena = env, arena_of(env)
+        self._arena = arena_of(env)
         self._every = None if every is None else whole_number("every", every, 1)
         self._deterministic, self._seed = deterministic, seed
 
@@ -56,7 +56,7 @@ class GradingCallback(BaseCallback):
     def _record(self) -> None:
         steps = self.model.num_timesteps
         if not self.curve or self.curve[-1].steps != steps:
-            point = grade_point(self.model, self._env, steps, self._seed, self._deterministic)
+            point = grade_point(self.model, self._arena, steps, self._seed, self._deterministic)
             self.curve.append(point)
             self.logger.record("knowwhen/value", point.value)
 

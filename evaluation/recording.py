@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
 from PIL import Image
 
 from ..agents.files import replacing
@@ -19,7 +18,7 @@ _GAME_MS, _SLOWEST_FRAME_MS, _ENDING_MS = 6000, 900, 2000
 
 def record_gif(policy: Any, game: Game, path: Path, seed: int, deterministic: bool = True) -> None:
     """The first games of a simulation with this seed. A long game keeps its start and its end."""
-    env = gym.make(game.id, **game.options).unwrapped
+    env = game.make_env()
     frames: list[Scene] = []
     durations, first = [], 0
     for move in moves(agent_for(policy, Arena(game)), env, _GAMES, seed, deterministic):

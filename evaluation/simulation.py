@@ -50,7 +50,7 @@ def simulate(
     deals, dice = spawn_seeds(seed, 2)
     game, sample = arena.game, Sample()
     if arena.env or not isinstance(agent, CompiledAgent | NetworkAgent):
-        env = arena.env or gym.make(game.id, **game.options).unwrapped
+        env = arena.env or game.make_env()
         parts = _one_by_one(moves(agent, env, episodes, seed, deterministic), game)
     elif isinstance(agent, CompiledAgent):
         parts = play_compiled(agent, game, episodes, stream_key(deals), stream_key(dice))

@@ -4,7 +4,7 @@ from typing import Any
 
 from ..agents.agent import Agent, Point
 from ..agents.learning import learn
-from ..envs.arena import arena_of
+from ..envs.arena import Arena, arena_of
 from ..envs.model import NotExactError
 from ..envs.seeds import choose_seed
 from .evaluate import evaluate, exact_result
@@ -39,7 +39,7 @@ def train(
         curve = agent.training.curve
         last = curve[-1].steps if curve else -1
         if done > last and done - last >= min(planned / _CURVE_POINTS, max(last, planned / 1e5)):
-            curve.append(grade_point(agent, arena.game, done, seed))
+            curve.append(grade_point(agent, arena, done, seed))
 
     # A wrapped env is busy with training, so it cannot be used for grading meanwhile.
     agent = learn(
@@ -48,17 +48,18 @@ def train(
     assert agent.training
     done, curve = agent.training.steps, agent.training.curve
     if record and not (curve and curve[-1].steps == done):
-        curve.append(grade_point(agent, env, done, seed))
+        curve.append(grade_point(agent, arena, done, seed))
     return agent
 
 
-def grade_point(policy: Any, env: Any, steps: int, seed: int, deterministic: bool = True) -> Point:
+def grade_point(
+    policy: Any, arena: Arena, steps: int, seed: int, deterministic: bool = True
+) -> Point:
     """Exact if possible, and else simulated on the same deals at every point."""
-    arena = arena_of(env)
     agent = agent_for(policy, arena)
     try:
         result = exact_result(agent, arena, deterministic, trusted=False)
     except NotExactError:
         episodes = min(_CURVE_EPISODES, default_episodes(agent, arena))
-        result = evaluate(agent, env, episodes=episodes, seed=seed, deterministic=deterministic)
+        result = evaluate(agent, arena, episodes=episodes, seed=seed, deterministic=deterministic)
     return Point(steps, result.value, result.low, result.high, result.exact, result.stats)

@@ -30,7 +30,7 @@ def play(
 
     game, seed = make_game(env, arguments.parse_pairs(options)), choose_seed(seed)
     dialogue, best = game.dialogue(), knowwhen.optimal_value(game)
-    table = gym.make(game.id, render_mode="ansi", **dialogue.game.options)
+    table = dialogue.game.make_env("ansi")
     advisor = None
     with suppress(ValueError):  # The best move is not known.
         advisor = playbook_of(game).advisor(dialogue.game)

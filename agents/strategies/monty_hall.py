@@ -9,7 +9,7 @@ from ...envs.arrays import Array, Ints
 from ...envs.checks import number
 from ...envs.game import Rules
 from ...envs.jit import compiled, record
-from ...envs.model import NotExactError, model_of
+from ...envs.model import NotExactError
 from ...envs.monty_hall.formulas import best_play
 from ...envs.monty_hall.game import MontyHall
 from ...envs.monty_hall.rules import CLOSED, HELD, OPEN
@@ -85,10 +85,9 @@ def _optimal(game: MontyHall) -> CompiledAgent:
 
 def _advisor(game: MontyHall) -> CompiledAgent:
     try:
-        model_of(game)
+        return tracking_agent(game)
     except NotExactError:
         return _optimal(game)
-    return tracking_agent(game)
 
 
 PLAYBOOK = Playbook(

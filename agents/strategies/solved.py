@@ -52,7 +52,10 @@ def _best_actions(game: Game) -> tuple[Model, Array, Ints]:
 
 
 def tracking_agent(game: Game) -> CompiledAgent:
-    model, observations, best = _best_actions(game)
+    return _tracker(game, *_best_actions(game))
+
+
+def _tracker(game: Game, model: Model, observations: Array, best: Ints) -> CompiledAgent:
     leads_to = model.leads_to.reshape(len(best), -1)
     return CompiledAgent(game, Tracker(observations, best, leads_to, model.first_state), notes=1)
 
@@ -70,6 +73,6 @@ def solved_agent(game: Game) -> CompiledAgent:
     )
     answers = best[order][first]
     if (answers[rows] != best[order])[met[order]].any():
-        return tracking_agent(game)
+        return _tracker(game, model, observations, best)
     values = np.eye(game.actions)[answers]
     return CompiledAgent(game, make_table(game, keys, values, values))

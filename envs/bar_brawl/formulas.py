@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Ints
-from .knowledge import MOST_PATRONS, all_pairs, bits, crowd_chances, knowledge
+from ..arrays import Ints, bits
+from .knowledge import MOST_PATRONS, all_pairs, crowd_chances, knowledge
 from .rules import forced_evenings
 
 if TYPE_CHECKING:

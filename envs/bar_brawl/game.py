@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import gymnasium as gym
@@ -47,7 +48,7 @@ class BarBrawl(Game):
     def pairs(self) -> int:
         return self.patrons * (self.patrons - 1)
 
-    @property
+    @cached_property
     def rules(self) -> BarRules:
         kind = ClassicBarRules if self == BarBrawl() else BarRules
         shown, adversary = self.pairs * self.suspects, self.crowd == "adversary"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Bools, Floats, Ints
+from ..arrays import Bools, Floats, Ints, bits
 
 MOST_PATRONS = 5  # For random crowds. Six patrons have millions of sets of suspects.
 
@@ -20,10 +20,6 @@ def would_fight(crowds: Bools) -> Bools:
     """For each crowd, the pairs under which it fights."""
     instigators, peacemakers = all_pairs(crowds.shape[-1])
     return crowds[..., instigators] & ~crowds[..., peacemakers]
-
-
-def bits(numbers: Array, width: int) -> Bools:
-    return (numbers[..., None] >> np.arange(width) & 1).astype(bool)
 
 
 def crowd_chances(patrons: int, attendance: float) -> Floats:

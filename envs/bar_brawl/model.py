@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Array, Bools, Floats, Ints
+from ..arrays import Array, Bools, Floats, Ints, bits
 from ..model import END, Model, check_size
 from ..scene import listed
-from .knowledge import MOST_PATRONS, all_pairs, bits, crowd_chances, knowledge, would_fight
+from .knowledge import MOST_PATRONS, all_pairs, crowd_chances, knowledge, would_fight
 from .rules import DONT_KNOW, FIGHT, NO_FIGHT, NOTHING
 
 if TYPE_CHECKING:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import gymnasium as gym
@@ -61,7 +62,7 @@ class HighCard(Game):
     def _dealt(self) -> bool:
         return self.shows_rank or self.deck != "hidden"
 
-    @property
+    @cached_property
     def rules(self) -> Rules:
         if not self._dealt:
             return HiddenBestRules(self.deck_size)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Array, Floats, Ints
+from ..arrays import Array, Floats, Ints, bits
 from ..model import Model, check_size
 from ..scene import listed
 from .rules import GO_ON, TAKE
@@ -93,7 +93,7 @@ class NumberedDeckModel(_CardModel):
         self._game, cards = game, game.deck_size
         check_size(game, 2 ** min(cards, 64) * cards * _CELLS_PER_STATE)
         self.hidden_history = "on the numbered deck, no observation shows which cards have gone"
-        gone = (np.arange(2**cards - 1)[:, None] >> np.arange(cards) & 1).astype(bool)
+        gone = bits(np.arange(2**cards - 1), cards)
         self._gone, card = np.nonzero(~gone)
         self._face = card + 1
         self._position = np.bitwise_count(self._gone).astype(np.int64) + 1
@@ -109,6 +109,6 @@ class NumberedDeckModel(_CardModel):
         return [face[states] / self._game.deck_size for face in (self._face, self._highest)]
 
     def describe(self, state: int) -> str:
-        gone = np.flatnonzero(self._gone[state] >> np.arange(self._game.deck_size) & 1)
+        gone = np.flatnonzero(bits(self._gone[state], self._game.deck_size))
         history = listed("number", gone, most=self._game.deck_size)
         return f"card {self._position[state]} shows {self._face[state]}, with {history} gone"

@@ -18,15 +18,17 @@ def skip_values(game: "HighCard") -> Floats:
         leader, any_card = -(cards + 1) / (turned + 1), -(cards + 1) / 2
     elif game.goal == "second":
         leader, any_card = turned * (cards - turned) / (cards * (cards - 1)), 1 / cards
+    elif game.goal == "best" or game.top == 1:
+        leader, any_card = turned / cards, 1 / cards
     else:
         from scipy.special import gammaln
 
-        top = game.top if game.goal == "top" else 1
+        top = game.top
         left = np.maximum(cards - turned, top)
         ways = gammaln(left + 1) - gammaln(left - top + 1)
         all_to_come = np.exp(ways - gammaln(cards + 1) + gammaln(cards - top + 1))
         all_to_come[cards - turned < top] = 0
-        leader, any_card = turned / cards if top == 1 else 1 - all_to_come, top / cards
+        leader, any_card = 1 - all_to_come, top / cards
     if cards == 1:
         return np.array([any_card])
     # After K cards, the next leader is card k with chance K / (k (k - 1)). The last card is

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import gymnasium as gym
@@ -60,7 +61,7 @@ class MontyHall(Game):
             raise ValueError(f"prize_odds must sum to 1, not to {sum(chances):.7g}")
         return chances
 
-    @property
+    @cached_property
     def rules(self) -> MontyRules:
         running = np.cumsum(self.prize_odds or [1.0])
         odds = self.prize_odds is None, running / running[-1]

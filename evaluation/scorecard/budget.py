@@ -36,7 +36,7 @@ class Budget:
         game = self._game
         env: _CountedEnv | _CountedVectorEnv
         if num_envs is None:
-            env = _CountedEnv(gym.make(game.id, **game.options), self)
+            env = _CountedEnv(game.make_env(), self)
         else:
             vector = gym.make_vec(game.id, num_envs, **game.options, **vector_options)
             env = _CountedVectorEnv(vector, self)
