@@ -11,7 +11,7 @@ from stable_baselines3 import A2C
 
 import knowwhen
 
-FORMAT_1 = Path(__file__).with_name("saved") / "table-format-1.zip"
+FORMAT_1 = Path(__file__).with_name("released") / "table-format-1.zip"
 
 
 def test_a_table_of_format_1_opens_whole():

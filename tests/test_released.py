@@ -1,0 +1,124 @@
+"""What was released stays as it is: saved files, seeded play, exports and flags."""
+
+import hashlib
+import json
+import pickle
+import re
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from games import CARDS, VARIANTS, each
+from gymnasium.envs.registration import EnvSpec
+from stable_baselines3 import DQN, PPO
+
+import knowwhen
+
+RELEASED = Path(__file__).with_name("released")
+NUMBER = re.compile(r"(-?\d+\.\d+(?:e-?\d+)?)")
+
+
+def saved(name):
+    content = (RELEASED / name).read_bytes()
+    return pickle.loads(content) if name.endswith(".pickle") else json.loads(content)
+
+
+@pytest.mark.parametrize("name", saved("values.json"))
+def test_an_agent_keeps_its_value(name):
+    env_id, options, value = saved("values.json")[name]
+    agent = knowwhen.load(RELEASED / f"{name}.zip")
+    assert (agent.game.id, agent.game.changed_options) == (env_id, options)
+    result = knowwhen.evaluate(agent, gym.make(env_id, **options))
+    assert (result.exact, result.value) == (True, pytest.approx(value, abs=1e-12))
+
+
+@pytest.mark.parametrize(("name", "algorithm"), [("ppo", PPO), ("dqn", DQN)])
+def test_a_network_loads_with_stable_baselines_itself(name, algorithm):
+    env_id, options, value = saved("values.json")[name]
+    model = algorithm.load(RELEASED / f"{name}.zip", device="cpu")
+    assert knowwhen.evaluate(model, gym.make(env_id, **options)).value == pytest.approx(value)
+
+
+@pytest.mark.parametrize("name", saved("next-steps.json"))
+def test_a_pickled_env_plays_on(name):
+    env, step = saved(name), saved("next-steps.json")[name]
+    assert env.step(step["action"])[0].tolist() == step["observation"]
+    assert np.array_equal(env.reset(seed=1)[0], saved(name).reset(seed=1)[0])
+    assert knowwhen.evaluate("random", env).exact
+
+
+def test_other_pickled_objects_open_whole():
+    objects = saved("objects.pickle")
+    assert knowwhen.evaluate(objects["agent"], "MontyHall-v0").regret == 0
+    assert objects["agent"].act(np.array([1, 2, 0])) == 2
+    assert objects["agent"].training.curve[-1].value == pytest.approx(2 / 3)
+    assert objects["result"] == knowwhen.evaluate("keep", "MontyHall-v0")
+    assert objects["mistakes"] == knowwhen.explain("keep", "MontyHall-v0")
+    assert objects["audit"] == knowwhen.audit("majority", episodes=5, seed=0)
+    assert objects["kwik"] == knowwhen.solve_kwik([[1, 1], [1, 0]], [0, 1])
+    assert objects["scorecard"].scores == {"q-learning": pytest.approx(1)}
+    assert objects["env"].P == gym.make("MontyHall-v0").unwrapped.P
+    assert objects["env"].state_of(np.zeros(3, int)) == 0
+    fresh = knowwhen.make_sb3_vec_env(CARDS, 3, seed=0)
+    fresh.reset()
+    assert np.array_equal(*(envs.step(np.arange(3) % 2)[0] for envs in (objects["sb3"], fresh)))
+
+
+def test_a_spec_makes_its_game():
+    spec = EnvSpec.from_json((RELEASED / "spec.json").read_text())
+    assert gym.make(spec).action_space.n == gym.make_vec(spec).single_action_space.n == 5
+
+
+def fields_of(data, path=""):
+    if isinstance(data, list):
+        return {field for one in data for field in fields_of(one, path)}
+    if isinstance(data, dict):
+        return {field for name, one in data.items() for field in fields_of(one, f"{path}/{name}")}
+    return {path}
+
+
+@pytest.mark.slow
+def test_a_report_keeps_its_fields_and_scores():
+    old = saved("scorecard-report.json")
+    new = knowwhen.scorecard("q-learning", seeds=1, tasks=["switch", "ten-cards"], quick=True)
+    assert fields_of(old) <= fields_of(new.as_dict())
+    assert new.scores["q-learning"] == pytest.approx(old["algorithms"][0]["score"], abs=1e-12)
+
+
+def trajectory_hash(env_id, options):
+    envs, digest = gym.make_vec(env_id, 16, **options), hashlib.sha256()
+    envs.reset(seed=0)
+    for step in range(40):
+        actions = (np.arange(16) * step // 5) % envs.single_action_space.n
+        *arrays, info = envs.step(actions)
+        for array in *arrays, *(info[name] for name in sorted(info)):
+            digest.update((np.round(array.astype(float), 4) + 0.0).tobytes())
+    return digest.hexdigest()[:16]
+
+
+@each(VARIANTS)
+def test_seeded_play_never_changes(env_id, options):
+    assert trajectory_hash(env_id, options) == saved("trajectories.json")[f"{env_id} {options}"]
+
+
+def words_and_numbers(text):
+    """Sums may be taken in another order, so the last digits of a number may move."""
+    pieces = NUMBER.split(text)
+    return [" ".join(words.split()) for words in pieces[::2]], [float(n) for n in pieces[1::2]]
+
+
+@pytest.mark.parametrize("line", saved("outputs.json"))
+def test_a_seeded_command_gives_the_same_output(command, line):
+    printed = command(line, typed="1\ny\nn\n?\nn\n").out
+    written = "".join(path.read_text() for path in Path().glob("*.csv"))
+    words, numbers = words_and_numbers(printed + written)
+    old_words, old_numbers = words_and_numbers(saved("outputs.json")[line])
+    assert words == old_words
+    assert numbers == pytest.approx(old_numbers, abs=1e-12)
+
+
+@pytest.mark.parametrize("name", saved("flags.json"))
+def test_a_command_keeps_its_flags(command, name):
+    offered = re.findall(r"--[a-z-]+", command(f"{name} --help").out)
+    assert set(saved("flags.json")[name]) <= set(offered)
