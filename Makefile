@@ -16,10 +16,11 @@ test: $(VENV)/.dev
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache --no-logo
 	link=$$(mktemp -d) && trap 'rm -r "$$link"' EXIT && ln -s "$(CURDIR)" "$$link/knowwhen" && \
 	cd "$$link" && "$(abspath $(BIN))/mypy" --config-file knowwhen/pyproject.toml \
 		--cache-dir knowwhen/.mypy_cache \
-		$(addprefix knowwhen/,__init__.py envs agents evaluation scripts)
+		$(addprefix knowwhen/,__init__.py _released.py core envs agents evaluation scripts)
 
 # Each of these rewrites its tables in docs/.
 bench: $(VENV)/.demo $(PEERS)/.ready

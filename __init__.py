@@ -1,35 +1,41 @@
 """Gymnasium environments whose right answer is known. Importing this registers their ids."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .agents.catalogue import make_agent as make_agent
-    from .agents.sb3_env import make_sb3_vec_env as make_sb3_vec_env
-    from .agents.storage import load as load
-    from .evaluation.audit import audit as audit
+    from .agents.loading import load as load
+    from .agents.sb3.vec_env import make_sb3_vec_env as make_sb3_vec_env
     from .evaluation.callback import GradingCallback as GradingCallback
     from .evaluation.evaluate import evaluate as evaluate
     from .evaluation.evaluate import optimal_value as optimal_value
     from .evaluation.explain import explain as explain
-    from .evaluation.kwik import solve_kwik as solve_kwik
+    from .evaluation.intake.policies import make_agent as make_agent
+    from .evaluation.kwik.audit import audit as audit
+    from .evaluation.kwik.solver import solve_kwik as solve_kwik
     from .evaluation.scorecard.run import scorecard as scorecard
     from .evaluation.training import train as train
 
 # Exported on first use, so that importing the package loads no numba, torch or matplotlib.
 _HOMES = {
     "GradingCallback": ".evaluation.callback",
-    "audit": ".evaluation.audit",
+    "audit": ".evaluation.kwik.audit",
     "evaluate": ".evaluation.evaluate",
     "explain": ".evaluation.explain",
-    "load": ".agents.storage",
-    "make_agent": ".agents.catalogue",
-    "make_sb3_vec_env": ".agents.sb3_env",
+    "load": ".agents.loading",
+    "make_agent": ".evaluation.intake.policies",
+    "make_sb3_vec_env": ".agents.sb3.vec_env",
     "optimal_value": ".evaluation.evaluate",
     "scorecard": ".evaluation.scorecard.run",
-    "solve_kwik": ".evaluation.kwik",
+    "solve_kwik": ".evaluation.kwik.solver",
     "train": ".evaluation.training",
 }
+_NEED_SB3 = ("GradingCallback", "make_sb3_vec_env")
+
+__version__ = "0.2.0"
+# Without the sb3 extra, `from knowwhen import *` leaves out the names that need it.
+__all__ = [name for name in _HOMES if name not in _NEED_SB3 or find_spec("sb3_contrib")]
 
 
 def __getattr__(name: str) -> Any:
@@ -39,10 +45,14 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted(_HOMES)
+    return sorted([*__all__, "__version__"])
 
 
 if __package__:  # Test runners import this file on its own, as it sits in the repository's root.
-    from .envs.registry import register_games
+    from ._released import keep_old_modules_importable
+    from .core import registry
+    from .envs import GAMES
 
-    register_games()
+    keep_old_modules_importable()
+    for _game in GAMES:
+        registry.add(_game)

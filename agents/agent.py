@@ -1,16 +1,21 @@
 """What all our agents have in common."""
 
+import json
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any, NamedTuple
-from zipfile import ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import gymnasium as gym
 import numpy as np
 
-from ..envs.arrays import Array, Bools, Ints
-from ..envs.game import Game
+from ..core.arrays import Array, Bools, Ints
+from ..core.game import Game
+from .files import replacing
+
+FORMAT_VERSION = 1
+MANIFEST = "knowwhen.json"
 
 
 class Point(NamedTuple):
@@ -42,10 +47,10 @@ class Agent(ABC):
 
     @abstractmethod
     def seed(self, seed: int | None) -> None:
-        """Seed the agent's own dice, which are apart from the env's."""
+        """Seed the agent's own random numbers, which are apart from the env's."""
 
     @abstractmethod
-    def chances(self, observations: Array, deterministic: bool, masks: Bools | None) -> Array:
+    def action_probs(self, observations: Array, deterministic: bool, masks: Bools | None) -> Array:
         """A memoryless agent's action probabilities, a row per observation."""
 
     @abstractmethod
@@ -93,9 +98,19 @@ class Agent(ABC):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a learned agent to a file that `knowwhen.load` reads."""
-        from .storage import save
-
-        save(self, path)
+        with replacing(path) as file, ZipFile(file, "w", ZIP_DEFLATED) as archive:
+            self.write_to(archive)
+            if self.game and self.training:
+                manifest = {
+                    "format": FORMAT_VERSION,
+                    "learner": self.name,
+                    "game": self.game.id,
+                    "options": self.game.options,
+                    "seed": self.training.seed,
+                    "steps": self.training.steps,
+                    "curve": [point._asdict() for point in self.training.curve],
+                }
+                archive.writestr(MANIFEST, json.dumps(manifest, indent=1))
 
     def write_to(self, archive: ZipFile) -> None:
         raise ValueError(f"{self.name} is hand-coded, so there is nothing to save; use its name")

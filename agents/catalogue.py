@@ -1,34 +1,29 @@
 """Hand-coded agents by name."""
 
-from importlib import import_module
-from typing import Any
-
-from ..envs.arena import arena_of
-from ..envs.game import Game
-from ..envs.registry import FOLDERS
-from .compiled import CompiledAgent
-from .presets import BASES
+from ..core.game import Game
+from ..core.registry import load_part
+from .compiled_agent import CompiledAgent
+from .presets.defaults import LEARNERS
 from .strategies.anywhere import RANDOM
-from .strategies.playbook import Playbook, Recipe
+from .strategies.playbook import Recipe, Strategies
 
 
-def playbook_of(game: Game) -> Playbook:
-    module = import_module(f".strategies.{FOLDERS[game.id]}", __package__)
-    playbook: Playbook = module.PLAYBOOK
-    return playbook
+def strategies_of(game: Game) -> Strategies:
+    """The game's own hand-coded strategies."""
+    strategies: Strategies = load_part(game.id, "strategies")
+    return strategies
 
 
 def recipes_of(game: Game) -> dict[str, Recipe]:
     """By the name as it is listed, such as `keep` or `skip:K`."""
-    return {"random": RANDOM, **playbook_of(game).recipes}
+    return {"random": RANDOM, **strategies_of(game).recipes}
 
 
-def make_agent(name: str, env: Any, seed: int | None = None) -> CompiledAgent:
-    """A hand-coded agent for `env`, such as "switch" or "skip:37". `seed` seeds its own dice."""
-    game = arena_of(env).game
+def hand_coded_agent(name: str, game: Game, seed: int | None = None) -> CompiledAgent:
+    """The strategy with this name, such as "switch" or "skip:37"."""
     if not isinstance(name, str):
         raise TypeError(f"an agent's name must be text, such as 'random', not {name!r}")
-    if name in BASES:
+    if name in LEARNERS:
         raise ValueError(f"{name} is a learner; train it first, with `train`")
     recipes = recipes_of(game)
     stem, colon, argument = name.partition(":")

@@ -5,7 +5,7 @@ import time
 from publish import machine, publish, table
 
 import knowwhen
-from knowwhen.agents.presets import BASES
+from knowwhen.agents.presets.defaults import LEARNERS
 
 
 def timed(learner: str, quick: bool = False):
@@ -20,7 +20,7 @@ def cell(score) -> str:
 
 if __name__ == "__main__":
     columns = {}
-    for learner in BASES:
+    for learner in LEARNERS:
         card, seconds = timed(learner)
         scores = map(cell, card.results[learner].values())
         columns[learner] = [*scores, f"{card.scores[learner]:.2f}", seconds]

@@ -1,5 +1,39 @@
-"""The games, and the Gymnasium classes and solver that they share."""
+"""The games. Their registrations hold only names, so a game is imported when it is first used."""
 
 # Numba caches compiled code by module name, so a second name would poison the cache.
 if __name__ != "knowwhen.envs":
     raise ImportError(f"import this package as 'knowwhen.envs', not as {__name__!r}")
+
+from ..core.registry import Registration
+
+GAMES = (
+    Registration(
+        "MontyHall-v0",
+        game="knowwhen.envs.monty_hall.game:MontyHall",
+        env="knowwhen.envs.monty_hall.env:MontyHallEnv",
+        vector_env="knowwhen.envs.monty_hall.env:MontyHallVectorEnv",
+        display="knowwhen.envs.monty_hall.display:MontyDisplay",
+        strategies="knowwhen.agents.strategies.monty_hall:STRATEGIES",
+        showcase={},
+    ),
+    Registration(
+        "HighCard-v0",
+        game="knowwhen.envs.high_card.game:HighCard",
+        env="knowwhen.envs.high_card.env:HighCardEnv",
+        vector_env="knowwhen.envs.high_card.env:HighCardVectorEnv",
+        display="knowwhen.envs.high_card.display:CardDisplay",
+        strategies="knowwhen.agents.strategies.high_card:STRATEGIES",
+        presets="knowwhen.agents.presets.high_card:PRESETS",
+        showcase={},
+    ),
+    Registration(
+        "BarBrawl-v0",
+        game="knowwhen.envs.bar_brawl.game:BarBrawl",
+        env="knowwhen.envs.bar_brawl.env:BarBrawlEnv",
+        vector_env="knowwhen.envs.bar_brawl.env:BarBrawlVectorEnv",
+        display="knowwhen.envs.bar_brawl.display:BarDisplay",
+        strategies="knowwhen.agents.strategies.bar_brawl:STRATEGIES",
+        presets="knowwhen.agents.presets.bar_brawl:PRESETS",
+        showcase={"suspects": True},
+    ),
+)

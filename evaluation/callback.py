@@ -5,9 +5,9 @@ from typing import Any
 
 from ..agents.agent import Point
 from ..agents.extras import require
-from ..envs.arena import arena_of
-from ..envs.checks import whole_number
-from .export import write_curves
+from ..core.checks import whole_number
+from .intake.envs import resolve_env
+from .reports.export import write_curves
 from .training import grade_point
 
 require("sb3", "GradingCallback")
@@ -25,12 +25,12 @@ class GradingCallback(BaseCallback):
     ) -> None:
         super().__init__()
         self.curve: list[Point] = []
-        self._arena = arena_of(env)
+        self._resolved = resolve_env(env)
         self._every = None if every is None else whole_number("every", every, 1)
         self._deterministic, self._seed = deterministic, seed
 
     def _on_training_start(self) -> None:
-        own = self._arena.env
+        own = self._resolved.env
         if own and any(
             own.unwrapped is env.unwrapped for env in getattr(self.training_env, "envs", [])
         ):
@@ -56,7 +56,7 @@ class GradingCallback(BaseCallback):
     def _record(self) -> None:
         steps = self.model.num_timesteps
         if not self.curve or self.curve[-1].steps != steps:
-            point = grade_point(self.model, self._arena, steps, self._seed, self._deterministic)
+            point = grade_point(self.model, self._resolved, steps, self._seed, self._deterministic)
             self.curve.append(point)
             self.logger.record("knowwhen/value", point.value)
 

@@ -3,20 +3,20 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..agents.catalogue import playbook_of
+from ..agents.catalogue import strategies_of
 from ..agents.extras import install_hint, is_installed
-from ..agents.presets import BASES
-from ..envs.arena import Arena
-from ..envs.game import Game, UnfitForTableError
+from ..agents.presets.defaults import LEARNERS
+from ..core.game import Game, UnfitForTableError
 from .evaluate import optimal_value
-from .policies import agent_for
+from .intake.envs import ResolvedEnv
+from .intake.policies import agent_for
 from .training import train
 
 
 def default_lineup(game: Game, tell: Callable[[str], None]) -> list[str]:
-    playbook = playbook_of(game)
+    playbook = strategies_of(game)
     names = playbook.lineup(game)
-    if optimal_value(game) is not None and not playbook.yardstick:
+    if optimal_value(game) is not None and not playbook.known_optimal:
         names.append("optimal")
     names.append("q-learning")
     if is_installed("sb3"):
@@ -35,16 +35,16 @@ def ready_to_play(
 ) -> dict[str, Any]:
     """The same policies, with each learner's name replaced by that learner, trained."""
     ready = dict(policies)
-    learners = [name for name in policies if name in BASES]
+    learners = [name for name in policies if name in LEARNERS]
     for name in policies.keys() - learners:  # Refuse a bad one before time goes into training.
-        agent_for(policies[name], Arena(game))
+        agent_for(policies[name], ResolvedEnv(game))
     for name in learners:
         tell(f"training {name} on {game}")
         try:
             ready[name] = train(name, game, seed=seed, steps=steps, record=False, progress=True)
-        except UnfitForTableError as obstacle:
+        except UnfitForTableError as refusal:
             if len(ready) == 1:
                 raise
-            tell(f"{name} is left out: {obstacle}")
+            tell(f"{name} is left out: {refusal}")
             del ready[name]
     return ready

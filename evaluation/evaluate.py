@@ -1,16 +1,16 @@
 """A policy's value: exact where that is sound, else simulated."""
 
-from functools import lru_cache
 from typing import Any
 
 from ..agents.agent import Agent
-from ..envs.arena import Arena, arena_of
-from ..envs.checks import flag, whole_number
-from ..envs.game import Game
-from ..envs.model import NotExactError, model_of
-from ..envs.seeds import choose_seed
+from ..core.checks import flag, whole_number
+from ..core.exact.model import NotExactError
+from ..core.game import model_of
+from ..core.optimum import optimum_of
+from ..core.seeds import choose_seed
 from .grading import exact_view, grade
-from .policies import agent_for
+from .intake.envs import ResolvedEnv, resolve_env
+from .intake.policies import agent_for
 from .result import Result
 from .simulation import default_episodes, simulate
 
@@ -19,16 +19,11 @@ _ROUNDING = 1e-12
 
 def optimal_value(env: Any) -> float | None:
     """The best mean return of any policy, or None where it is not known."""
-    return _optimum(arena_of(env))
+    return _optimum(resolve_env(env))
 
 
-def _optimum(arena: Arena) -> float | None:
-    return _bare_optimum(arena.game) if arena.keeps_rewards else None
-
-
-@lru_cache(maxsize=256)
-def _bare_optimum(game: Game) -> float | None:
-    return game.optimum()
+def _optimum(resolved: ResolvedEnv) -> float | None:
+    return optimum_of(resolved.game) if resolved.keeps_rewards else None
 
 
 def evaluate(
@@ -56,49 +51,49 @@ def evaluate(
         episodes = whole_number("episodes", episodes, 1)
         if exact:
             raise ValueError("an exact value takes no episodes; ask for one or the other")
-    arena, seed = arena_of(env), choose_seed(seed)
-    agent, reason = agent_for(policy, arena), None
+    resolved, seed = resolve_env(env), choose_seed(seed)
+    agent, reason = agent_for(policy, resolved), None
     if episodes is None and exact is not False:
         try:
-            return exact_result(agent, arena, deterministic, trusted=bool(exact))
-        except NotExactError as obstacle:
+            return exact_result(agent, resolved, deterministic, trusted=bool(exact))
+        except NotExactError as refusal:
             if exact:
-                raise NotExactError(f"no exact value: {obstacle}") from None
-            reason = str(obstacle)
-    episodes = episodes or default_episodes(agent, arena)
-    return _simulated_result(agent, arena, episodes, seed, deterministic, progress, reason)
+                raise NotExactError(f"no exact value: {refusal}") from None
+            reason = str(refusal)
+    episodes = episodes or default_episodes(agent, resolved)
+    return _simulated_result(agent, resolved, episodes, seed, deterministic, progress, reason)
 
 
-def exact_result(agent: Agent, arena: Arena, deterministic: bool, trusted: bool) -> Result:
-    policy = exact_view(agent, arena, deterministic, trusted)
-    value, means = grade(model_of(arena.game), policy)
-    optimal = _optimum(arena)
+def exact_result(agent: Agent, resolved: ResolvedEnv, deterministic: bool, trusted: bool) -> Result:
+    policy = exact_view(agent, resolved, deterministic, trusted)
+    value, means = grade(model_of(resolved.game), policy)
+    optimal = _optimum(resolved)
     regret = None if optimal is None else optimal - value
     if regret is not None and abs(regret) < _ROUNDING * max(1, abs(value)):
         regret = 0.0
-    return Result(value, value, value, True, None, optimal, regret, arena.game.stats(means))
+    return Result(value, value, value, True, None, optimal, regret, resolved.game.stats(means))
 
 
 def _simulated_result(
     agent: Agent,
-    arena: Arena,
+    resolved: ResolvedEnv,
     episodes: int,
     seed: int,
     deterministic: bool,
     progress: bool,
     reason: str | None,
 ) -> Result:
-    from .intervals import mean_interval, win_rate_interval  # SciPy is slow to import.
+    from .intervals import mean_interval, win_rate_interval
 
-    game, optimal = arena.game, _optimum(arena)
-    sample = simulate(agent, arena, episodes, seed, deterministic, progress)
+    game, optimal = resolved.game, _optimum(resolved)
+    sample = simulate(agent, resolved, episodes, seed, deterministic, progress)
     value = sample.total / episodes
-    if game.win_or_lose and arena.keeps_rewards:
+    if game.win_or_lose and resolved.keeps_rewards:
         low, high = win_rate_interval(round(sample.total), episodes)
     else:
-        bounds = game.return_range if arena.keeps_rewards else None
+        bounds = game.return_range if resolved.keeps_rewards else None
         low, high = mean_interval(value, sample.variance, episodes, bounds)
     means = {name: amount / episodes for name, amount in sample.facts.items()}
-    stats = game.stats(means) if sample.told == episodes else {}
+    stats = game.stats(means) if sample.with_facts == episodes else {}
     regret = None if optimal is None else optimal - value
     return Result(value, low, high, False, episodes, optimal, regret, stats, seed, reason)

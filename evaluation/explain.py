@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ..envs.arena import arena_of
-from ..envs.arrays import Array
-from ..envs.game import Chances
-from ..envs.model import Model, NotExactError, model_of
-from ..envs.solver import Solution, follow
+from ..core.arrays import Array
+from ..core.exact.model import Model, NotExactError, PolicyFn
+from ..core.exact.solver import Solution, follow
+from ..core.game import model_of
 from .grading import exact_view
-from .policies import agent_for
+from .intake.envs import resolve_env
+from .intake.policies import agent_for
 
 _TIE = 1e-13  # Below this, a gap between two actions is rounding.
 
@@ -35,18 +35,18 @@ class Mistake:
 def explain(
     policy: Any, env: Any, *, deterministic: bool = True, limit: int | None = None
 ) -> list[Mistake]:
-    """Where a memoryless policy departs from the best action, dearest first.
+    """Where a memoryless policy departs from the best action, most costly first.
 
     The costs sum to the regret, unless `limit` cuts the list short. Raises `ValueError` where
     `evaluate(..., exact=True)` would.
     """
-    arena = arena_of(env)
+    resolved = resolve_env(env)
     try:
-        chances = exact_view(agent_for(policy, arena), arena, deterministic, trusted=True)
-        model = model_of(arena.game)
+        chances = exact_view(agent_for(policy, resolved), resolved, deterministic, trusted=True)
+        model = model_of(resolved.game)
         frequency, cost, best = _losses(model, chances)
-    except NotExactError as obstacle:
-        raise NotExactError(f"mistakes cannot be listed exactly: {obstacle}") from None
+    except NotExactError as refusal:
+        raise NotExactError(f"mistakes cannot be listed exactly: {refusal}") from None
 
     states, actions = np.nonzero(cost)
     groups = model.topics(states) * cost.shape[1] + actions
@@ -75,22 +75,22 @@ def beliefs_met(
     policy: Any, env: Any, deterministic: bool
 ) -> Iterator[tuple[str, dict[str, float]]]:
     """The situations that a policy meets, with the chances of what is hidden, if the game tells."""
-    arena = arena_of(env)
-    model = model_of(arena.game)
+    resolved = resolve_env(env)
+    model = model_of(resolved.game)
     if model.beliefs(0):
-        chances = exact_view(agent_for(policy, arena), arena, deterministic, trusted=True)
-        for traffic in follow(model, chances):
-            for state in traffic.states[traffic.flow.any(axis=1)].tolist():
+        chances = exact_view(agent_for(policy, resolved), resolved, deterministic, trusted=True)
+        for occupancy in follow(model, chances):
+            for state in occupancy.states[occupancy.flow.any(axis=1)].tolist():
                 yield model.describe(state), model.beliefs(state)
 
 
-def _losses(model: Model, policy: Chances) -> tuple[Array, Array, Array]:
+def _losses(model: Model, policy: PolicyFn) -> tuple[Array, Array, Array]:
     """How often each state and action is a mistake, what that costs, and each state's best."""
     solution = Solution(model)
     frequency, cost = np.zeros((2, *model.chance.shape[:2]))
     best = np.zeros(len(cost), np.int64)
-    for lap, states, flow, _ in follow(model, policy):
-        values = solution.action_values(lap)[states]
+    for stage, states, flow, _ in follow(model, policy):
+        values = solution.action_values(stage)[states]
         gap = values.max(axis=1, keepdims=True) - values
         mistaken = flow * (gap > _TIE)
         frequency[states] += mistaken

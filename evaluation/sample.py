@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..envs.arrays import Array
-from ..envs.game import Game
+from ..core.arrays import Array
+from ..core.game import Game
 
 
 @dataclass
@@ -14,8 +14,10 @@ class Sample:
     mean: float = 0.0
     squared_deviations: float = 0.0
     total: float = 0.0
-    facts: dict[str, float] = field(default_factory=dict)  # Sums, over the episodes in `told`.
-    told: int = 0  # A wrapper can end an episode before the game tells its facts.
+    facts: dict[str, float] = field(
+        default_factory=dict
+    )  # Sums, over the episodes in `with_facts`.
+    with_facts: int = 0  # A wrapper can end an episode before the game tells its facts.
 
     @classmethod
     def of_sums(
@@ -27,9 +29,9 @@ class Sample:
 
     @classmethod
     def of_episode(cls, game: Game, earned: float, info: Mapping[str, Any]) -> "Sample":
-        told = all(fact.name in info for fact in game.facts)
-        facts = {name: float(info[name]) for name in game.tallied if told}
-        return cls(1, earned, 0.0, earned, facts, told)
+        with_facts = all(fact.name in info for fact in game.facts)
+        facts = {name: float(info[name]) for name in game.tallied if with_facts}
+        return cls(1, earned, 0.0, earned, facts, with_facts)
 
     def add(self, other: "Sample") -> None:
         episodes, gap = self.episodes + other.episodes, other.mean - self.mean
@@ -37,7 +39,7 @@ class Sample:
         self.squared_deviations += gap * gap * self.episodes * other.episodes / episodes
         self.mean += gap * (other.episodes / episodes)
         self.episodes, self.total = episodes, self.total + other.total
-        self.told += other.told
+        self.with_facts += other.with_facts
         for name, amount in other.facts.items():
             self.facts[name] = self.facts.get(name, 0.0) + amount
 

@@ -7,15 +7,15 @@ import gymnasium as gym
 import numpy as np
 
 from ..agents.agent import Agent
-from ..agents.compiled import CompiledAgent
-from ..agents.network import NetworkAgent
+from ..agents.compiled_agent import CompiledAgent
 from ..agents.progress import progress_bar
-from ..envs.arena import Arena
-from ..envs.batch import Batch
-from ..envs.game import Game
-from ..envs.seeds import spawn_seeds, stream_key
-from .bulk import play_compiled, work_per_episode
-from .policies import UserAgent
+from ..agents.sb3.network import NetworkAgent
+from ..core.adapters.batch import Batch
+from ..core.game import Game
+from ..core.seeds import spawn_seeds, stream_key
+from .compiled_simulation import play_compiled, work_per_episode
+from .intake.envs import ResolvedEnv
+from .intake.policies import UserAgent
 from .sample import Sample
 
 _WAVE, _CELLS_PER_WAVE = 4096, 2**24
@@ -31,11 +31,11 @@ class Move(NamedTuple):
     ends: bool
 
 
-def default_episodes(agent: Agent, arena: Arena) -> int:
+def default_episodes(agent: Agent, resolved: ResolvedEnv) -> int:
     """A round number that takes a few seconds. It depends on the game, never on the clock."""
-    game = arena.game
+    game = resolved.game
     work = game.longest_episode * (100 + game.observation_size) + game.state_size
-    if arena.env or isinstance(agent, UserAgent):
+    if resolved.env or isinstance(agent, UserAgent):
         affordable = min(10_000, 3e7 / work)
     elif isinstance(agent, CompiledAgent):
         affordable = min(1_000_000, 3e8 / work_per_episode(game, agent))
@@ -45,17 +45,22 @@ def default_episodes(agent: Agent, arena: Arena) -> int:
 
 
 def simulate(
-    agent: Agent, arena: Arena, episodes: int, seed: int, deterministic: bool, progress: bool
+    agent: Agent,
+    resolved: ResolvedEnv,
+    episodes: int,
+    seed: int,
+    deterministic: bool,
+    progress: bool,
 ) -> Sample:
-    deals, dice = spawn_seeds(seed, 2)
-    game, sample = arena.game, Sample()
-    if arena.env or not isinstance(agent, CompiledAgent | NetworkAgent):
-        env = arena.env or game.make_env()
+    deals, agent_seed = spawn_seeds(seed, 2)
+    game, sample = resolved.game, Sample()
+    if resolved.env or not isinstance(agent, CompiledAgent | NetworkAgent):
+        env = resolved.env or game.make_env()
         parts = _one_by_one(moves(agent, env, episodes, seed, deterministic), game)
     elif isinstance(agent, CompiledAgent):
-        parts = play_compiled(agent, game, episodes, stream_key(deals), stream_key(dice))
+        parts = play_compiled(agent, game, episodes, stream_key(deals), stream_key(agent_seed))
     else:
-        agent.seed(dice)
+        agent.seed(agent_seed)
         parts = _in_waves(agent, game, episodes, stream_key(deals), deterministic)
     with progress_bar(f"{agent.name} plays {game}", episodes, progress) as show:
         for part in parts:
@@ -68,8 +73,8 @@ def moves(
     agent: Agent, env: gym.Env[Any, Any], episodes: int, seed: int, deterministic: bool = True
 ) -> Iterator[Move]:
     """Every step of some episodes, played through the env itself."""
-    deals, dice = spawn_seeds(seed, 2)
-    agent.seed(dice)
+    deals, agent_seed = spawn_seeds(seed, 2)
+    agent.seed(agent_seed)
     masked = isinstance(agent, NetworkAgent) and agent.takes_masks
     for episode in range(episodes):
         obs, info_before = env.reset(seed=None if episode else deals)

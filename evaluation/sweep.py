@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 from ..agents.catalogue import recipes_of
 from ..agents.progress import progress_bar
-from ..envs.arena import Arena
-from ..envs.game import Game, make_game
-from ..envs.model import NotExactError
+from ..core.exact.model import NotExactError
+from ..core.game import Game
+from ..core.making import make_game
 from .evaluate import evaluate, exact_result
-from .policies import agent_for
+from .intake.envs import ResolvedEnv
+from .intake.policies import agent_for
 from .result import Result
 
 
@@ -58,7 +59,12 @@ def sweep(
     title = ", ".join([games[0].id, *(f"{name}={value}" for name, value in options.items())])
     # Every agent is built before any is played, so that a bad setting is refused at once.
     cases = [
-        (name, setting, game, agent_for(policy if option else f"{name}:{setting}", Arena(game)))
+        (
+            name,
+            setting,
+            game,
+            agent_for(policy if option else f"{name}:{setting}", ResolvedEnv(game)),
+        )
         for name, policy in policies.items()
         for setting, game in zip(settings, games, strict=True)
     ]
@@ -66,7 +72,7 @@ def sweep(
     with progress_bar(f"sweeping {variable}", len(cases), progress) as show:
         for done, (name, setting, game, agent) in enumerate(cases, 1):
             try:
-                exact = exact_result(agent, Arena(game), True, trusted)
+                exact = exact_result(agent, ResolvedEnv(game), True, trusted)
             except NotExactError:
                 exact = None
             simulated = evaluate(agent, game, episodes=episodes, seed=seed)

@@ -8,8 +8,9 @@ from typer import Argument, Option
 
 import knowwhen
 from knowwhen.agents.files import check_writable
-from knowwhen.envs.game import Game, make_game
-from knowwhen.evaluation.user_code import load_reference, names_code
+from knowwhen.core.game import Game
+from knowwhen.core.making import make_game
+from knowwhen.evaluation.intake.user_code import load_reference, names_code
 from knowwhen.scripts.output import tell
 
 _AGENT_HELP = "A name from `knowwhen list`, a saved file, or file.py:name."
@@ -87,6 +88,6 @@ def check_outputs(*paths: Path | None, plot: Path | None = None) -> None:
     for path in filter(None, paths):
         check_writable(path)
     if plot:
-        from knowwhen.evaluation.plots import check_plot_path
+        from knowwhen.evaluation.reports.plots import check_plot_path
 
         check_plot_path(plot)

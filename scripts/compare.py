@@ -5,11 +5,12 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import knowwhen
-from knowwhen.envs.checks import known_names, whole_number
-from knowwhen.envs.game import Game, game_class, make_game
-from knowwhen.envs.registry import FOLDERS
-from knowwhen.envs.seeds import choose_seed
-from knowwhen.evaluation.export import write_csv
+from knowwhen.core.checks import known_names, whole_number
+from knowwhen.core.game import Game
+from knowwhen.core.making import make_game
+from knowwhen.core.registry import REGISTRY
+from knowwhen.core.seeds import choose_seed
+from knowwhen.evaluation.reports.export import write_csv
 from knowwhen.evaluation.result import Result
 from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
@@ -32,7 +33,7 @@ def compare(
     csv: arguments.Csv = None,
 ) -> None:
     """Train the learners and grade them beside hand-coded agents."""
-    from knowwhen.agents.catalogue import playbook_of
+    from knowwhen.agents.catalogue import strategies_of
     from knowwhen.evaluation.comparison import default_lineup, ready_to_play
 
     games, counts = _games(envs, arguments.parse_pairs(options)), _counts(episodes)
@@ -43,9 +44,9 @@ def compare(
     entries = []
     for game in games:
         lineup = chosen or {name: name for name in default_lineup(game, output.tell)}
-        yardstick = playbook_of(game).yardstick
-        if yardstick and knowwhen.optimal_value(game) is None:
-            lineup = lineup | {yardstick: yardstick}
+        known_optimal = strategies_of(game).known_optimal
+        if known_optimal and knowwhen.optimal_value(game) is None:
+            lineup = lineup | {known_optimal: known_optimal}
         policies = ready_to_play(lineup, game, seed, steps, output.tell)
         tables = [
             {
@@ -57,7 +58,7 @@ def compare(
         entries += [output.entry(game, *result) for table in tables for result in table.items()]
         if not as_json:
             if len(tables) == 1:
-                output.print_results(game, tables[0], yardstick)
+                output.print_results(game, tables[0], known_optimal)
             else:
                 _print_convergence(game, tables, seed)
             print()
@@ -69,13 +70,14 @@ def compare(
 
 def _games(envs: list[str] | None, options: dict[str, Any]) -> list[Game]:
     """Each option goes to the games that have it."""
-    defaults = [game_class(env_id)() for env_id in envs or FOLDERS]
+    showcases = {id_: one.showcase for id_, one in REGISTRY.items() if one.showcase is not None}
+    defaults = [make_game(env_id, {}) for env_id in envs or showcases]
     known = [name for game in defaults for name in game.options]
     known_names("option", " or ".join(game.id for game in defaults), options, known)
     games = []
     for game in defaults:
         own = {name: value for name, value in options.items() if name in game.options}
-        games.append(make_game(game.id, own if envs else {**game.showcase, **own}))
+        games.append(make_game(game.id, own if envs else {**showcases[game.id], **own}))
     return games
 
 

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 import knowwhen
-from knowwhen.envs.seeds import choose_seed
-from knowwhen.evaluation.export import write_csv
+from knowwhen.core.seeds import choose_seed
+from knowwhen.evaluation.reports.export import write_csv
 from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
 
 if TYPE_CHECKING:
-    from knowwhen.evaluation.audit import Audit
+    from knowwhen.evaluation.kwik.audit import Audit
 
 Exact = Annotated[
     bool, Option("--exact", help="Be exact or fail. Vouches that a function has no memory.")
@@ -60,7 +60,7 @@ def evaluate(
     if csv:
         write_csv(csv, [entry])
     if gif:
-        from knowwhen.evaluation.recording import record_gif
+        from knowwhen.evaluation.reports.recording import record_gif
 
         record_gif(policy, game, gif, seed, greedy)
         output.tell(f"Recorded {gif} with seed {seed}.")

@@ -7,7 +7,8 @@ from typing import Annotated
 from typer import Option
 
 import knowwhen
-from knowwhen.evaluation.export import versioned, write_csv
+from knowwhen.core.display.display import display_of
+from knowwhen.evaluation.reports.export import versioned, write_csv
 from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
 
@@ -42,15 +43,16 @@ def explain(
         return output.print_json(entries)
 
     result = knowwhen.evaluate(policy, game, exact=True, deterministic=not stochastic)
+    label = display_of(game).belief_label
     title = f"{agent} on {game}: {result}"
     if not mistakes:
         print(f"{title}\nIt makes no mistakes.")
         for situation, chances in islice(beliefs_met(policy, game, not stochastic), top or 10):
-            print(f"{situation}{_chances(chances)}")
+            print(f"{situation}{_chances(label, chances)}")
         return
     shown = mistakes[: top or 10]
     rows = [
-        (f"{one}{_chances(one.chances)}", f"{one.frequency:.6f}", f"{one.cost:.6f}")
+        (f"{one}{_chances(label, one.chances)}", f"{one.frequency:.6f}", f"{one.cost:.6f}")
         for one in shown
     ]
     rest = (result.regret or 0) - sum(one.cost for one in shown)
@@ -59,11 +61,11 @@ def explain(
     output.print_table(title, ["mistake", "per episode", "cost"], rows)
 
 
-def _chances(chances: dict[str, float]) -> str:
+def _chances(label: str, chances: dict[str, float]) -> str:
     likeliest = sorted(chances, key=lambda name: -chances[name])[:_MOST_CHANCES]
     shown = [f"{name} {chance:.1%}" for name, chance in chances.items() if name in likeliest]
     more = ", ..." * (len(chances) > len(shown))
-    return f"\n  chance of a prize: {', '.join(shown)}{more}" if shown else ""
+    return f"\n  {label}: {', '.join(shown)}{more}" if shown else ""
 
 
 if __name__ == "__main__":

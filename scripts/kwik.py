@@ -6,10 +6,10 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from knowwhen.envs.game import make_game
-from knowwhen.envs.seeds import choose_seed
-from knowwhen.evaluation.export import versioned
-from knowwhen.evaluation.kwik import (
+from knowwhen.core.making import make_game
+from knowwhen.core.seeds import choose_seed
+from knowwhen.evaluation.kwik.records import Record, read_answers, read_record
+from knowwhen.evaluation.kwik.solver import (
     UNSURE,
     WORDS,
     Fault,
@@ -18,7 +18,7 @@ from knowwhen.evaluation.kwik import (
     check_answers,
     solve_kwik,
 )
-from knowwhen.evaluation.records import Record, read_answers, read_record
+from knowwhen.evaluation.reports.export import versioned
 from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
 
@@ -81,8 +81,8 @@ def kwik(
 
 
 def _learner_answers(name: str, record: Record, suspects: bool, seed: int | None) -> list[int]:
-    from knowwhen.envs.arena import Arena
-    from knowwhen.evaluation.policies import agent_for
+    from knowwhen.evaluation.intake.envs import ResolvedEnv
+    from knowwhen.evaluation.intake.policies import agent_for
 
     policy, seed = arguments.policy_from(name), choose_seed(seed)
     suspects |= getattr(getattr(policy, "game", None), "suspects", False)
@@ -90,7 +90,7 @@ def _learner_answers(name: str, record: Record, suspects: bool, seed: int | None
     game = make_game(
         "BarBrawl-v0", {"patrons": patrons, "evenings": evenings, "suspects": suspects}
     )
-    learner = agent_for(policy, Arena(game))
+    learner = agent_for(policy, ResolvedEnv(game))
     learner.seed(seed)
     learner.reset()
     output.tell(f"seed {seed}")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import typer
 
-from knowwhen.evaluation.user_code import describe_error, place_in_user_code
+from knowwhen.evaluation.intake.user_code import describe_error, place_in_user_code
 
 _SUMMARY = "Games whose right answer is known, and exact grades for any policy that plays them."
 _BAD_INPUT = (ValueError, TypeError, OSError, ImportError, MemoryError)

@@ -2,8 +2,8 @@
 
 from dataclasses import fields
 
-from knowwhen.envs.game import game_class
-from knowwhen.envs.registry import FOLDERS
+from knowwhen.core.making import make_game
+from knowwhen.core.registry import REGISTRY
 from knowwhen.scripts.arguments import Json
 from knowwhen.scripts.launch import launch
 from knowwhen.scripts.output import print_json, print_table
@@ -13,29 +13,29 @@ def list_games(as_json: Json = False) -> None:
     """Show the games, their options and their agents."""
     from knowwhen.agents.catalogue import recipes_of
     from knowwhen.agents.extras import install_hint, is_installed
-    from knowwhen.agents.network import ALGORITHMS
-    from knowwhen.agents.presets import BASES
+    from knowwhen.agents.presets.defaults import LEARNERS
+    from knowwhen.agents.sb3.network import ALGORITHMS
 
-    games = [game_class(env_id)() for env_id in FOLDERS]
+    games = [make_game(env_id, {}) for env_id in REGISTRY]
     if as_json:
         listed = [
             {
                 "env": game.id,
                 "options": game.options,
                 "agents": [*recipes_of(game)],
-                "learners": [*BASES],
+                "learners": [*LEARNERS],
             }
             for game in games
         ]
         return print_json(listed)
     for game in games:
-        options = [(one.name, str(one.default), one.metadata["meaning"]) for one in fields(game)]
+        options = [(one.name, str(one.default), one.metadata["meaning"]) for one in fields(game)]  # type: ignore[arg-type]
         agents = [(name, recipe.meaning) for name, recipe in recipes_of(game).items()]
         print_table(f"{game.id} options", ["option", "default", "meaning"], options, words=3)
         print()
         print_table(f"{game.id} agents", ["agent", "meaning"], agents, words=2)
         print()
-    print(f"Learners, for every game: {', '.join(BASES)}")
+    print(f"Learners, for every game: {', '.join(LEARNERS)}")
     if not is_installed("sb3"):
         print(install_hint("sb3", f"Each of {', '.join(ALGORITHMS)}"))
 

@@ -5,16 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from knowwhen.envs.game import Game
-from knowwhen.evaluation.export import to_json, versioned
+from knowwhen.core.display.display import display_of
+from knowwhen.core.game import Game
+from knowwhen.evaluation.reports.export import to_json, versioned
 from knowwhen.evaluation.result import Result
-
-_STAT_COLUMNS = {
-    "switch_rate": ("switches", "{:.1%}"),
-    "cards_passed": ("cards passed", "{:,.1f}"),
-    "dont_knows": ("don't knows", "{:,.2f}"),
-    "wrong": ("wrong", "{:.3%}"),
-}
 
 
 def tell(message: str) -> None:
@@ -63,18 +57,22 @@ def interval(result: Result) -> str:
     return "exact" if result.exact else f"{result.low:.4f} to {result.high:.4f}"
 
 
-def print_results(game: Game, results: Mapping[str, Result], yardstick: str | None = None) -> None:
-    """Where the optimum is not known, regret is measured from the `yardstick`, if it took part."""
+def print_results(
+    game: Game, results: Mapping[str, Result], known_optimal: str | None = None
+) -> None:
+    """Where the optimum is not known, regret is measured from the agent `known_optimal`."""
     best = next(iter(results.values())).optimal
     if best is not None:
         title = f"{game}: the optimum is {best:.6f}"
-    elif yardstick and yardstick in results:
-        best = results[yardstick].value
-        title = f"{game}: regret is measured from {yardstick}, which is optimal and is simulated"
+    elif known_optimal and known_optimal in results:
+        best = results[known_optimal].value
+        title = (
+            f"{game}: regret is measured from {known_optimal}, which is optimal and is simulated"
+        )
     else:
         title = f"{game}: the optimum is not known, as {game.why_no_optimum}"
     stats = list(dict.fromkeys(name for result in results.values() for name in result.stats))
-    columns = [_STAT_COLUMNS.get(name, (name, "{:.3f}")) for name in stats]
+    columns = [display_of(game).stat_columns.get(name, (name, "{:.3f}")) for name in stats]
     rows = []
     for name, result in results.items():
         digits = 6 if result.exact else 4

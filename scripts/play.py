@@ -9,9 +9,10 @@ import gymnasium as gym
 from typer import Option
 
 import knowwhen
-from knowwhen.envs.dialogue import Dialogue, Question
-from knowwhen.envs.game import make_game
-from knowwhen.envs.seeds import choose_seed
+from knowwhen.core.display.dialogue import Dialogue, Question
+from knowwhen.core.display.display import display_of
+from knowwhen.core.making import make_game
+from knowwhen.core.seeds import choose_seed
 from knowwhen.scripts import arguments
 from knowwhen.scripts.launch import launch
 
@@ -26,22 +27,22 @@ def play(
     seed: arguments.Seed = None,
 ) -> None:
     """Play a game yourself, in the terminal."""
-    from knowwhen.agents.catalogue import playbook_of
+    from knowwhen.agents.catalogue import strategies_of
 
     game, seed = make_game(env, arguments.parse_pairs(options)), choose_seed(seed)
-    dialogue, best = game.dialogue(), knowwhen.optimal_value(game)
-    table = dialogue.game.make_env("ansi")
+    dialogue, best = display_of(game).dialogue(), knowwhen.optimal_value(game)
+    played_env = dialogue.game.make_env("ansi")
     advisor = None
     with suppress(ValueError):  # The best move is not known.
-        advisor = playbook_of(game).advisor(dialogue.game)
+        advisor = strategies_of(game).advisor(dialogue.game)
         advisor.seed(seed)
     print(f"{game}, seed {seed}. Type h for a hint, q to quit.\n{dialogue.rules_in_words}")
     optimum = "The optimum is not known." if best is None else f"The optimum is {best:.3f}."
     total = 0.0
     try:
         for played in range(1, games + 1) if games else count(1):
-            obs, _ = table.reset(seed=seed if played == 1 else None)
-            total += _one_game(table, obs, dialogue, advisor, hints)
+            obs, _ = played_env.reset(seed=seed if played == 1 else None)
+            total += _one_game(played_env, obs, dialogue, advisor, hints)
             noun = "game" if played == 1 else "games"
             print(f"Score: {total:g} in {played} {noun}, or {total / played:.3f} a game. {optimum}")
     except (EOFError, KeyboardInterrupt):
@@ -49,20 +50,20 @@ def play(
 
 
 def _one_game(
-    table: gym.Env[Any, Any], obs: Any, dialogue: Dialogue, advisor: Any, hints: bool
+    played_env: gym.Env[Any, Any], obs: Any, dialogue: Dialogue, advisor: Any, hints: bool
 ) -> float:
     earned, over = 0.0, False
     while not over:
-        print(f"\n{table.render()}", end="")
+        print(f"\n{played_env.render()}", end="")
         question = dialogue.ask(obs)
         hint = question.advice(advisor.act(obs)) if advisor else "the best move is not known"
         if hints:
             print(f"Hint: {hint}.")
-        obs, reward, over, _, _ = table.step(_answer(question, hint))
+        obs, reward, over, _, _ = played_env.step(_answer(question, hint))
         earned += float(reward)
         if reward and not over:
             print(f"Right: {float(reward):+g}.")
-    print(f"\n{table.render()}", end="")
+    print(f"\n{played_env.render()}", end="")
     return earned
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 import knowwhen
-from knowwhen.envs.checks import number, one_of
+from knowwhen.core.checks import number, one_of
 from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
 
@@ -85,10 +85,12 @@ def _print_card(card: "Scorecard") -> None:
     output.print_table("Scorecard", ["task", "skill", *card.results], rows, words=2)
     print(card.legend)
     for name, row in card.results.items():
-        listed = {task: score for task, score in row.items() if score.dearest_mistakes}
+        listed = {task: score for task, score in row.items() if score.costliest_mistakes}
         if listed:
             task = min(listed, key=lambda one: listed[one].credit)
-            print(f"Dearest mistake of {name} on {task}: {listed[task].dearest_mistakes[0][0]}.")
+            print(
+                f"Most costly mistake of {name} on {task}: {listed[task].costliest_mistakes[0][0]}."
+            )
 
 
 def _shortfalls(card: "Scorecard", least: dict[str, float]) -> list[str]:

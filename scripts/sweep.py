@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from knowwhen.envs.seeds import choose_seed
-from knowwhen.evaluation.export import write_csv
+from knowwhen.core.seeds import choose_seed
+from knowwhen.evaluation.reports.export import write_csv
 from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
 
@@ -80,7 +80,7 @@ def sweep(
     if csv:
         write_csv(csv, entries)
     if plot:
-        from knowwhen.evaluation.plots import save_figure, sweep_figure
+        from knowwhen.evaluation.reports.plots import save_figure, sweep_figure
 
         save_figure(sweep_figure(swept), plot)
 

@@ -6,9 +6,9 @@ from typing import Annotated
 from typer import Exit, Option
 
 import knowwhen
-from knowwhen.envs.game import make_game
-from knowwhen.envs.seeds import choose_seed
-from knowwhen.evaluation.export import write_curves
+from knowwhen.core.making import make_game
+from knowwhen.core.seeds import choose_seed
+from knowwhen.evaluation.reports.export import write_curves
 from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
 
@@ -38,7 +38,7 @@ def train(
     as_json: arguments.Json = False,
 ) -> None:
     """Train a learner from rewards alone, and grade it."""
-    from knowwhen.agents.learning import TrainingInterrupted
+    from knowwhen.agents.learners import TrainingInterrupted
 
     game, first = make_game(env, arguments.parse_pairs(options)), choose_seed(seed)
     overrides = {"steps": steps, **arguments.parse_pairs(settings, "--param")}
@@ -81,7 +81,7 @@ def train(
             csv, {one: agent.training.curve for one, agent in agents.items() if agent.training}
         )
     if plot:
-        from knowwhen.evaluation.plots import learning_figure, save_figure
+        from knowwhen.evaluation.reports.plots import learning_figure, save_figure
 
         save_figure(learning_figure(list(agents.values()), game, first), plot)
 

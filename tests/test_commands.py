@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from knowwhen.agents import extras, tabular
+from knowwhen.agents import extras
+from knowwhen.agents.tabular import learner as tabular
 
 
 def test_list_names_games_options_and_agents(command):

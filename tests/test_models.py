@@ -9,8 +9,9 @@ from games import BAR, CARDS, FINITE, MONTY, RARE, each, many
 from scipy import stats
 
 import knowwhen
-from knowwhen.envs.model import END, model_of
-from knowwhen.envs.solver import follow
+from knowwhen.core.exact.model import END
+from knowwhen.core.exact.solver import follow
+from knowwhen.core.game import model_of
 
 EPISODES = 8000
 
@@ -23,14 +24,14 @@ def chances_of_actions(actions):
 def modelled_transitions(game):
     """The chance that an episode has each (observation, action, reward, next observation)."""
     model, expected, mix = model_of(game), Counter(), chances_of_actions(game.actions)
-    for lap, states, flow, _ in follow(model, lambda seen: np.tile(mix, (len(seen), 1))):
-        seen, next_lap = model.observe(states, lap), lap + model.looped
-        after = model.observe(np.arange(len(model.arrival)), next_lap)
+    for stage, states, flow, _ in follow(model, lambda seen: np.tile(mix, (len(seen), 1))):
+        seen, next_stage = model.observe(states, stage), stage + model.looped
+        after = model.observe(np.arange(len(model.arrival)), next_stage)
         for row, action, branch in zip(*np.nonzero(model.chance[states]), strict=True):
             at = states[row], action, branch
             mass, target = flow[row, action] * model.chance[at], model.leads_to[at]
             key = seen[row].tobytes(), action, model.reward[at]
-            if target == END or next_lap == model.laps:
+            if target == END or next_stage == model.stages:
                 expected[*key, None] += mass
                 continue
             for state in range(*model.first_state[target : target + 2]):

@@ -12,7 +12,7 @@ import pytest
 from games import BAR, CARDS, MONTY, assert_agrees
 
 import knowwhen
-from knowwhen.envs.solver import solved_value
+from knowwhen.core.optimum import solved_value
 
 with Path(__file__).with_name("values.tsv").open() as file:
     REFERENCE = [row[:4] for row in csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE)][1:]

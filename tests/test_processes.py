@@ -41,9 +41,10 @@ def test_a_script_runs_on_its_own(script):
 
 def test_the_cache_is_hit_never_stale_and_optional(tmp_path):
     package = tmp_path / "knowwhen"
-    for folder in "envs", "agents":
+    for folder in "core", "envs", "agents":
         shutil.copytree(ROOT / folder, package / folder, ignore=shutil.ignore_patterns("__py*"))
-    shutil.copy(ROOT / "__init__.py", package)
+    for file in ROOT.glob("*.py"):
+        shutil.copy(file, package)
     code = "import gymnasium as g; print(g.make('knowwhen:HighCard-v0').reset()[0][1])"
 
     def run(**environment):
@@ -56,8 +57,8 @@ def test_the_cache_is_hit_never_stale_and_optional(tmp_path):
     assert run().endswith("7.0\n")
 
     # Files where the cache folders would go, since root can write to a read-only folder.
-    shutil.rmtree(package / "envs/__pycache__", ignore_errors=True)
-    (package / "envs/__pycache__").touch()
+    shutil.rmtree(package / "core/engine/__pycache__", ignore_errors=True)
+    (package / "core/engine/__pycache__").touch()
     nowhere = str(rules)
     assert run(HOME=nowhere, XDG_CACHE_HOME=nowhere, NUMBA_CACHE_DIR=nowhere) == "7.0\n"
 

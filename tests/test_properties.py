@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import knowwhen
-from knowwhen.envs.solver import solved_value
+from knowwhen.core.optimum import solved_value
 
 
 @st.composite

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from knowwhen.evaluation.records import parse_answers, parse_record, read_answers, read_record
+from knowwhen.evaluation.kwik.records import parse_answers, parse_record, read_answers, read_record
 
 SAMPLES = Path(__file__).parent / "records"
 RECORD_FILES = sorted(path for path in SAMPLES.iterdir() if path.name != "answers.txt")

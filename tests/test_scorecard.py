@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import knowwhen
-from knowwhen.envs.game import make_game
+from knowwhen.core.making import make_game
+from knowwhen.evaluation.runs.fingerprint import callable_fingerprint, reference_fingerprint
 from knowwhen.evaluation.scorecard.budget import Budget, OverBudgetError
-from knowwhen.evaluation.scorecard.fingerprint import callable_fingerprint, reference_fingerprint
 from knowwhen.evaluation.scorecard.tasks import TASKS, scale_of
 
 pytestmark = pytest.mark.slow

@@ -3,27 +3,15 @@
 from functools import partial
 from typing import NamedTuple
 
-from ...envs.arrays import Array, Ints
-from ...envs.game import Game, Rules
-from ...envs.jit import compiled, record
-from ...envs.streams import below
-from ..compiled import CompiledAgent
+from ...core.arrays import Array, Ints
+from ...core.engine.jit import jit_struct
+from ...core.engine.rules import Rules
+from ...core.game import Game
+from ..compiled_agent import CompiledAgent, any_allowed
 from .playbook import Recipe
 
 
-@compiled
-def any_allowed(rules: Rules, obs: Array, dice: Ints) -> int:
-    allowed = 0
-    for action in range(rules.choices()):
-        allowed += rules.allows(obs, action)
-    ticket, chosen = below(dice, allowed), 0
-    for action in range(rules.choices()):
-        ticket -= rules.allows(obs, action)
-        chosen += ticket >= 0
-    return chosen
-
-
-@record
+@jit_struct
 class Random(NamedTuple):
     unused: int = 0  # Numba cannot pass an empty record.
 
@@ -31,7 +19,7 @@ class Random(NamedTuple):
         return any_allowed(rules, obs, memory)
 
 
-@record
+@jit_struct
 class Always(NamedTuple):
     action: int
 
@@ -46,5 +34,5 @@ def _even_chances(game: Game, observations: Array) -> Array:
 
 RANDOM = Recipe(
     "any unmasked action",
-    lambda game: CompiledAgent(game, Random(), dice=partial(_even_chances, game)),
+    lambda game: CompiledAgent(game, Random(), action_probs=partial(_even_chances, game)),
 )

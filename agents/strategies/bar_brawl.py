@@ -2,15 +2,15 @@
 
 from typing import NamedTuple
 
-from ...envs.arrays import Array, Ints
+from ...core.arrays import Array, Ints
+from ...core.engine.jit import compiled, jit_struct
+from ...core.engine.rules import Rules
+from ...core.engine.streams import scramble
 from ...envs.bar_brawl.game import BarBrawl
 from ...envs.bar_brawl.rules import AFTER_CROWD, DONT_KNOW, FIGHT, NO_FIGHT, split_pair
-from ...envs.game import Rules
-from ...envs.jit import compiled, record
-from ...envs.streams import scramble
-from ..compiled import NOTES, STARTED, CompiledAgent
+from ..compiled_agent import NOTES, STARTED, CompiledAgent
 from .anywhere import Always
-from .playbook import Playbook, Recipe
+from .playbook import Recipe, Strategies
 
 _PATRON_BITS = 10  # A remembered pair is its instigator, shifted by this, and its peacemaker.
 _LAST_ANSWER, _COUNT, _LAST_CROWD = range(NOTES, NOTES + 3)
@@ -30,7 +30,7 @@ def _first_evening(patrons: int, obs: Array, memory: Ints) -> bool:
     return bool(first)
 
 
-@record
+@jit_struct
 class ShownSuspects(NamedTuple):
     """Asks each pair that the observation shows to be still possible."""
 
@@ -48,7 +48,7 @@ class ShownSuspects(NamedTuple):
         return _verdict(fights, suspects, self.guesses)
 
 
-@record
+@jit_struct
 class RememberedSuspects(NamedTuple):
     """Keeps the last crowd and a list of the pairs still possible, which soon gets short."""
 
@@ -87,7 +87,7 @@ class RememberedSuspects(NamedTuple):
         memory[_COUNT] = kept
 
 
-@record
+@jit_struct
 class Memorizer(NamedTuple):
     """Answers only for crowds it has been told about.
 
@@ -133,7 +133,7 @@ def _memorization(game: BarBrawl) -> CompiledAgent:
     return CompiledAgent(game, Memorizer(game.patrons, slots), notes=1 + 2 * slots)
 
 
-PLAYBOOK = Playbook(
+STRATEGIES = Strategies(
     {
         "optimal": Recipe("enumeration, as no guess pays", _voter),
         "enumeration": Recipe("answers when every pair still possible agrees", _voter),
@@ -147,5 +147,5 @@ PLAYBOOK = Playbook(
     },
     lambda game: ["random", "majority", "never-sure", "memorization", "enumeration"],
     _voter,
-    yardstick="enumeration",
+    known_optimal="enumeration",
 )

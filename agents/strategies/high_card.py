@@ -2,19 +2,19 @@
 
 from typing import NamedTuple
 
-from ...envs.arrays import Array, Floats, Ints
-from ...envs.checks import whole_number
-from ...envs.game import Rules
+from ...core.arrays import Array, Floats, Ints
+from ...core.checks import whole_number
+from ...core.engine.jit import jit_struct
+from ...core.engine.rules import Rules
 from ...envs.high_card.formulas import Rule, best_rule, order_rule
 from ...envs.high_card.game import HighCard
 from ...envs.high_card.rules import GO_ON, TAKE
 from ...envs.high_card.skipping import skip_values
-from ...envs.jit import record
-from ..compiled import CompiledAgent
-from .playbook import Playbook, Recipe, no_optimum
+from ..compiled_agent import CompiledAgent
+from .playbook import Recipe, Strategies, no_optimum
 
 
-@record
+@jit_struct
 class Skipper(NamedTuple):
     """Lets a share of the deck pass, then takes the next card, or the next that leads."""
 
@@ -25,7 +25,7 @@ class Skipper(NamedTuple):
         return TAKE if (obs[0] > self.share) & (obs[1] >= self.wants_leader) else GO_ON
 
 
-@record
+@jit_struct
 class Thresholds(NamedTuple):
     """Takes card k when one column of the observation lies within that card's bounds."""
 
@@ -72,7 +72,7 @@ def _advisor(game: HighCard) -> CompiledAgent:
     return _following(game, order_rule(game) if game.deck == "disguised" else best_rule(game))
 
 
-PLAYBOOK = Playbook(
+STRATEGIES = Strategies(
     {
         "optimal": Recipe(
             "the best rule for this goal and deck", lambda game: _following(game, best_rule(game))

@@ -5,36 +5,36 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...envs.arrays import Array, Ints
-from ...envs.checks import number
-from ...envs.game import Rules
-from ...envs.jit import compiled, record
-from ...envs.model import NotExactError
+from ...core.arrays import Array, Ints
+from ...core.checks import number
+from ...core.engine.jit import compiled, jit_struct
+from ...core.engine.rules import Rules
+from ...core.engine.streams import below, uniform
+from ...core.exact.model import NotExactError
 from ...envs.monty_hall.formulas import best_play
 from ...envs.monty_hall.game import MontyHall
 from ...envs.monty_hall.rules import CLOSED, HELD, OPEN
-from ...envs.streams import below, uniform
-from ..compiled import CompiledAgent
-from .playbook import Playbook, Recipe, no_optimum
+from ..compiled_agent import CompiledAgent
+from .playbook import Recipe, Strategies, no_optimum
 from .solved import solved_agent, tracking_agent
 
 
 @compiled
-def _move(rules: Rules, obs: Array, dice: Ints, waits_for: int) -> int:
+def _move(rules: Rules, obs: Array, rng: Ints, waits_for: int) -> int:
     """Pick at random. Once enough doors are open, switch to a random closed one."""
     held, opened, holds = 0, 0, False
     for door in range(rules.choices()):
         held += door * (obs[door] == HELD)
         holds |= obs[door] == HELD
         opened += obs[door] == OPEN
-    ticket, chosen = below(dice, rules.choices() - opened - holds), 0
+    ticket, chosen = below(rng, rules.choices() - opened - holds), 0
     for door in range(rules.choices() - 1):
         ticket -= obs[door] == CLOSED
         chosen += ticket >= 0
     return held if holds & (opened < waits_for) else chosen
 
 
-@record
+@jit_struct
 class Switcher(NamedTuple):
     waits_for: int
 
@@ -42,7 +42,7 @@ class Switcher(NamedTuple):
         return _move(rules, obs, memory, self.waits_for)
 
 
-@record
+@jit_struct
 class CoinSwitcher(NamedTuple):
     chance: float
 
@@ -58,7 +58,7 @@ def _chances(chance: float, waits_for: int, observations: Array) -> Array:
 
 
 def _switch(game: MontyHall, waits_for: int = 0) -> CompiledAgent:
-    return CompiledAgent(game, Switcher(waits_for), dice=partial(_chances, 1, waits_for))
+    return CompiledAgent(game, Switcher(waits_for), action_probs=partial(_chances, 1, waits_for))
 
 
 def _keep(game: MontyHall) -> CompiledAgent:
@@ -71,7 +71,7 @@ def _switch_last(game: MontyHall) -> CompiledAgent:
 
 def _switch_by_chance(game: MontyHall, chance: float) -> CompiledAgent:
     chance = number("P in switch:P", chance)
-    return CompiledAgent(game, CoinSwitcher(chance), dice=partial(_chances, chance, 0))
+    return CompiledAgent(game, CoinSwitcher(chance), action_probs=partial(_chances, chance, 0))
 
 
 def _optimal(game: MontyHall) -> CompiledAgent:
@@ -90,7 +90,7 @@ def _advisor(game: MontyHall) -> CompiledAgent:
         return _optimal(game)
 
 
-PLAYBOOK = Playbook(
+STRATEGIES = Strategies(
     {
         "optimal": Recipe("the best strategy for these options", _optimal),
         "keep": Recipe("never switches", _keep),

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ..compiled import CompiledAgent
+from ..compiled_agent import CompiledAgent
 
 
 class Recipe(NamedTuple):
@@ -11,11 +11,13 @@ class Recipe(NamedTuple):
     build: Callable[..., CompiledAgent]  # From the game, and the number after the colon if any.
 
 
-class Playbook(NamedTuple):
+class Strategies(NamedTuple):
     recipes: dict[str, Recipe]
     lineup: Callable[[Any], list[str]]  # Who `compare` shows for a game, beside `optimal`.
     advisor: Callable[[Any], CompiledAgent]  # Gives hints, even after its advice was ignored.
-    yardstick: str | None = None  # Known to be optimal even where the optimum's value is not known.
+    known_optimal: str | None = (
+        None  # Known to be optimal even where the optimum's value is not known.
+    )
 
 
 def no_optimum(game: Any) -> ValueError:

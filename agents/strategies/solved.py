@@ -4,19 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...envs.arrays import Array, Ints
-from ...envs.game import Game, Rules
-from ...envs.jit import record
-from ...envs.model import END, Model, model_of
-from ...envs.solver import Solution
-from ..compiled import NOTES, STARTED, CompiledAgent
-from ..table import make_table
-from .anywhere import any_allowed
+from ...core.arrays import Array, Ints
+from ...core.engine.jit import jit_struct
+from ...core.engine.rules import Rules
+from ...core.exact.model import END, Model
+from ...core.exact.solver import Solution
+from ...core.game import Game, model_of
+from ..compiled_agent import NOTES, STARTED, CompiledAgent, any_allowed
+from ..tabular.q_table import make_table
 
 _TIE = 1e-12
 
 
-@record
+@jit_struct
 class Tracker(NamedTuple):
     """Follows the history through the model, whichever actions were taken."""
 
@@ -28,14 +28,14 @@ class Tracker(NamedTuple):
     def act(self, rules: Rules, obs: Array, memory: Ints) -> int:
         state = self.among(0, obs)
         if state == END and memory[STARTED]:
-            for junction in self.leads_to[memory[NOTES]]:
-                if state == END and junction != END:
-                    state = self.among(junction, obs)
+            for node in self.leads_to[memory[NOTES]]:
+                if state == END and node != END:
+                    state = self.among(node, obs)
         memory[STARTED], memory[NOTES] = state != END, state
         return any_allowed(rules, obs, memory) if state == END else int(self.best[state])
 
-    def among(self, junction: int, obs: Array) -> int:
-        for state in range(self.first_state[junction], self.first_state[junction + 1]):
+    def among(self, node: int, obs: Array) -> int:
+        for state in range(self.first_state[node], self.first_state[node + 1]):
             same = True
             for column in range(len(obs)):
                 same &= self.observations[state, column] == obs[column]
@@ -63,10 +63,10 @@ def _tracker(game: Game, model: Model, observations: Array, best: Ints) -> Compi
 def solved_agent(game: Game) -> CompiledAgent:
     """A table if best play never meets one observation with two answers, else a tracker."""
     model, observations, best = _best_actions(game)
-    met, junction_of, junctions = np.zeros(len(best), bool), model.junction_of, np.array([0])
-    while (states := np.isin(junction_of, junctions)).any():
+    met, node_of, nodes = np.zeros(len(best), bool), model.node_of, np.array([0])
+    while (states := np.isin(node_of, nodes)).any():
         met |= states
-        junctions = model.leads_to[states, best[states]]
+        nodes = model.leads_to[states, best[states]]
     order = np.argsort(~met, kind="stable")  # Where histories disagree, those met come first.
     keys, first, rows = np.unique(
         observations[order], axis=0, return_index=True, return_inverse=True

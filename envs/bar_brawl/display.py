@@ -2,20 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from ..arrays import Array
-from ..dialogue import Dialogue, Question
-from ..game import Chances, Habit
-from ..model import model_of
-from ..scene import Look, Scene, Tile
-from ..solver import follow
+from ...core.arrays import Array
+from ...core.display.dialogue import Dialogue, Question
+from ...core.display.display import Display, PolicyChart
+from ...core.display.scene import Look, Scene, Tile
+from ...core.exact.model import PolicyFn
+from ...core.exact.solver import follow
+from ...core.game import model_of
+from .game import BarBrawl
 from .rules import DONT_KNOW, FIGHT, NO_FIGHT
-
-if TYPE_CHECKING:
-    from .game import BarBrawl
 
 _WORDS = ("no fight", "fight", "I don't know")
 _TYPED = {
@@ -25,32 +24,8 @@ _TYPED = {
 }
 
 
-def scene(game: "BarBrawl", obs: Array, info: Mapping[str, Any]) -> Scene:
-    crowd, (clock, calm, fought) = obs[: game.patrons], obs[game.patrons : game.patrons + 3]
-    done = round(clock * game.evenings)
-    news = "Last evening: a fight. " if fought else "Last evening: no fight. " if calm else ""
-    if "wrong" not in info:
-        tiles = [
-            Tile(str(patron), *(("in", Look.FOCUS) if present else ("out", Look.FADED)))
-            for patron, present in enumerate(crowd, 1)
-        ]
-        left = f"Pairs still possible: {int(obs[-game.pairs :].sum()):,}. " if game.suspects else ""
-        title = f"Evening {done + 1:,} of {game.evenings:,}"
-        return Scene(title, tiles, f"{news}{left}Will there be a fight?")
-
-    instigator, peacemaker = int(info["instigator"]), int(info["peacemaker"])
-    tiles = [Tile(str(patron + 1), "", Look.FADED) for patron in range(game.patrons)]
-    tiles[instigator] = Tile(str(instigator + 1), "fights", Look.BAD)
-    tiles[peacemaker] = Tile(str(peacemaker + 1), "calms", Look.GOOD)
-    caption = (
-        f"{news}The instigator was {instigator + 1} and the peacemaker {peacemaker + 1}. "
-        f'"I don\'t know"s: {info["dont_knows"]:,}.'
-    )
-    return Scene(f"Wrong on evening {done:,}" if info["wrong"] else "Closing time", tiles, caption)
-
-
 class BarDialogue(Dialogue):
-    def __init__(self, game: "BarBrawl") -> None:
+    def __init__(self, game: BarBrawl) -> None:
         self.game = replace(game, suspects=True)  # So that hints count lucky guesses as evidence.
         self.rules_in_words = (
             "A fight breaks out when the instigator is in and the peacemaker is not. A right "
@@ -63,11 +38,53 @@ class BarDialogue(Dialogue):
         return Question("fight? (y/n/?)", _TYPED, expected, _WORDS.__getitem__)
 
 
-def habit(game: "BarBrawl", policy: Chances) -> Habit:
-    model = model_of(game)
-    answers = np.zeros((game.evenings, 3))
-    for traffic in follow(model, policy):
-        clock = model.observe(traffic.states, traffic.lap)[:, game.patrons]
-        np.add.at(answers, np.rint(clock * game.evenings).astype(int), traffic.flow)
-    evenings = list(range(1, game.evenings + 1))
-    return Habit('Chance of "I don\'t know"', "evening", evenings, {"": answers[:, DONT_KNOW]})
+class BarDisplay(Display[BarBrawl]):
+    stat_columns: ClassVar[Mapping[str, tuple[str, str]]] = {
+        "dont_knows": ("don't knows", "{:,.2f}"),
+        "wrong": ("wrong", "{:.3%}"),
+    }
+
+    def scene(self, obs: Array, info: Mapping[str, Any]) -> Scene:
+        game = self.game
+        crowd, (clock, calm, fought) = obs[: game.patrons], obs[game.patrons : game.patrons + 3]
+        done = round(clock * game.evenings)
+        news = "Last evening: a fight. " if fought else "Last evening: no fight. " if calm else ""
+        if "wrong" not in info:
+            tiles = [
+                Tile(str(patron), *(("in", Look.FOCUS) if present else ("out", Look.FADED)))
+                for patron, present in enumerate(crowd, 1)
+            ]
+            left = (
+                f"Pairs still possible: {int(obs[-game.pairs :].sum()):,}. "
+                if game.suspects
+                else ""
+            )
+            title = f"Evening {done + 1:,} of {game.evenings:,}"
+            return Scene(title, tiles, f"{news}{left}Will there be a fight?")
+
+        instigator, peacemaker = int(info["instigator"]), int(info["peacemaker"])
+        tiles = [Tile(str(patron + 1), "", Look.FADED) for patron in range(game.patrons)]
+        tiles[instigator] = Tile(str(instigator + 1), "fights", Look.BAD)
+        tiles[peacemaker] = Tile(str(peacemaker + 1), "calms", Look.GOOD)
+        caption = (
+            f"{news}The instigator was {instigator + 1} and the peacemaker {peacemaker + 1}. "
+            f'"I don\'t know"s: {info["dont_knows"]:,}.'
+        )
+        return Scene(
+            f"Wrong on evening {done:,}" if info["wrong"] else "Closing time", tiles, caption
+        )
+
+    def dialogue(self) -> Dialogue:
+        return BarDialogue(self.game)
+
+    def policy_chart(self, policy: PolicyFn) -> PolicyChart:
+        game = self.game
+        model = model_of(game)
+        answers = np.zeros((game.evenings, 3))
+        for occupancy in follow(model, policy):
+            clock = model.observe(occupancy.states, occupancy.stage)[:, game.patrons]
+            np.add.at(answers, np.rint(clock * game.evenings).astype(int), occupancy.flow)
+        evenings = list(range(1, game.evenings + 1))
+        return PolicyChart(
+            'Chance of "I don\'t know"', "evening", evenings, {"": answers[:, DONT_KNOW]}
+        )

@@ -2,19 +2,16 @@
 
 from functools import cache
 from itertools import permutations
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Ints, bits
+from ...core.arrays import Ints, bits
 from .knowledge import MOST_PATRONS, all_pairs, crowd_chances, knowledge
+from .options import BarOptions
 from .rules import forced_evenings
 
-if TYPE_CHECKING:
-    from .game import BarBrawl
 
-
-def best_value(game: "BarBrawl") -> float | None:
+def best_value(game: BarOptions) -> float | None:
     if game.crowd == "adversary":
         return float(max(0, game.evenings - forced_evenings(game.patrons)))
     if game.patrons > MOST_PATRONS:

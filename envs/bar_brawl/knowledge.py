@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, bits
+from ...core.arrays import Bools, Floats, Ints, bits
 
 MOST_PATRONS = 5  # For random crowds. Six patrons have millions of sets of suspects.
 

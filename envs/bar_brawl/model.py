@@ -1,18 +1,15 @@
 """Exact models of the bar brawl. A state is the suspects left, the last news and the crowd."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Array, Bools, Floats, Ints, bits
-from ..model import END, Model, check_size
-from ..scene import listed
+from ...core.arrays import Array, Bools, Floats, Ints, bits
+from ...core.display.scene import listed
+from ...core.exact.model import END, Model, check_size
 from .knowledge import MOST_PATRONS, all_pairs, crowd_chances, knowledge, would_fight
+from .options import BarOptions
 from .rules import DONT_KNOW, FIGHT, NO_FIGHT, NOTHING
-
-if TYPE_CHECKING:
-    from .game import BarBrawl
 
 _MOST_VISITS = 60_000_000  # States times evenings, which bounds the time that grading takes.
 _MOST_EVENINGS = 20_000
@@ -22,11 +19,11 @@ _ANSWERS = ('"no fight"', '"fight"', '"I don\'t know"')
 class _BarModel(Model):
     """What both crowds share. An action's two branches are the two outcomes."""
 
-    _game: "BarBrawl"
-    _told: Ints
+    _game: BarOptions
+    _revealed: Ints
 
     def _link(self, outcomes: Floats, after_answer: Array, after_asking: Array) -> None:
-        """`outcomes` is [state, action, outcome]; the next junctions are [state, outcome]."""
+        """`outcomes` is [state, action, outcome]; the next nodes are [state, outcome]."""
         self.chance[:] = outcomes
         self.leads_to[:, DONT_KNOW] = after_asking
         wrong = np.zeros(self.chance.shape[:2])
@@ -47,15 +44,15 @@ class _BarModel(Model):
     @abstractmethod
     def _suspects(self, states: Ints) -> Bools: ...
 
-    def _evenings(self, states: Ints, lap: int) -> Ints:
-        return np.full(len(states), lap)
+    def _evenings(self, states: Ints, stage: int) -> Ints:
+        return np.full(len(states), stage)
 
-    def observe(self, states: Ints, lap: int) -> Array:
-        game, told = self._game, self._told[states]
-        obs = game.blank_observations(len(states))
+    def observe(self, states: Ints, stage: int) -> Array:
+        game, revealed = self._game, self._revealed[states]
+        obs = np.zeros((len(states), game.observation_size), np.float32)
         obs[:, : game.patrons] = self._crowds(states)
-        obs[:, game.patrons] = self._evenings(states, lap) / game.evenings
-        obs[:, game.patrons + 1], obs[:, game.patrons + 2] = told == NO_FIGHT, told == FIGHT
+        obs[:, game.patrons] = self._evenings(states, stage) / game.evenings
+        obs[:, game.patrons + 1], obs[:, game.patrons + 2] = revealed == NO_FIGHT, revealed == FIGHT
         if game.suspects:
             obs[:, -game.pairs :] = self._suspects(states)
         return obs
@@ -73,12 +70,12 @@ class _BarModel(Model):
 
 
 class RandomCrowdModel(_BarModel):
-    """One evening, played in laps. A junction is a set of suspects with the last news."""
+    """One evening, played in stages. A node is a set of suspects with the last news."""
 
     looped = True
 
-    def __init__(self, game: "BarBrawl") -> None:
-        self._game, self.laps = game, game.evenings
+    def __init__(self, game: BarOptions) -> None:
+        self._game, self.stages = game, game.evenings
         check_size(game, game.patrons, MOST_PATRONS)
         check_size(game, game.evenings, _MOST_EVENINGS)
         known = knowledge(game.patrons)
@@ -91,10 +88,10 @@ class RandomCrowdModel(_BarModel):
         crowds = 2**game.patrons
         check_size(game, arises.sum() * crowds * game.evenings, _MOST_VISITS)
 
-        junction = np.cumsum(arises).reshape(arises.shape) - 1
+        node = np.cumsum(arises).reshape(arises.shape) - 1
         news, sets = np.nonzero(arises)
         self._allocate(np.full(len(sets), crowds), actions=3, branches=2)
-        self._told, self._set = np.repeat(news + NOTHING, crowds), np.repeat(sets, crowds)
+        self._revealed, self._set = np.repeat(news + NOTHING, crowds), np.repeat(sets, crowds)
         self._crowd_flags, self._set_flags = (
             bits(np.arange(crowds), game.patrons),
             bits(known.sets, game.pairs),
@@ -103,7 +100,7 @@ class RandomCrowdModel(_BarModel):
         after = known.after[sets].reshape(-1, 2)
         news_of_outcome = np.array([NO_FIGHT, FIGHT]) - NOTHING
         outcomes = known.chance[sets].reshape(-1, 1, 2)
-        self._link(outcomes, junction[0, after], junction[news_of_outcome, after])
+        self._link(outcomes, node[0, after], node[news_of_outcome, after])
 
     def _crowds(self, states: Ints) -> Bools:
         return self._crowd_flags.take(states % len(self._crowd_flags), axis=0)
@@ -119,7 +116,7 @@ class RandomCrowdModel(_BarModel):
 class AdversaryModel(_BarModel):
     """One line of evenings. Each has a state after an answer and a state after asking."""
 
-    def __init__(self, game: "BarBrawl") -> None:
+    def __init__(self, game: BarOptions) -> None:
         self._game, evenings = game, game.evenings
         check_size(game, 2 * evenings * (game.pairs + game.patrons + 12))
         self._crowd_on = self._schedule()
@@ -132,7 +129,7 @@ class AdversaryModel(_BarModel):
 
         self._evening = evening = (np.arange(2 * evenings - 1) + 1) // 2
         asked = np.arange(len(evening)) % 2 == 1
-        self._told = np.where(asked, truth[evening - 1], NOTHING)
+        self._revealed = np.where(asked, truth[evening - 1], NOTHING)
         self._allocate(np.ones(len(evening), np.int64), actions=3, branches=2)
         outcome = np.repeat(truth[evening, None], 3, axis=1)
         outcome[open_question[evening], NO_FIGHT] = FIGHT
@@ -149,7 +146,7 @@ class AdversaryModel(_BarModel):
         absent = np.concatenate([everyone[1:], absent[:-1], spare % patrons])
         return np.asarray((everyone <= last[spare, None]) & (everyone != absent[spare, None]))
 
-    def _evenings(self, states: Ints, lap: int) -> Ints:
+    def _evenings(self, states: Ints, stage: int) -> Ints:
         return self._evening[states]
 
     def _crowds(self, states: Ints) -> Bools:

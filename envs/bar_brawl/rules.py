@@ -8,17 +8,17 @@ but for p, it clears the one pair (i, p) with p < i. It stops with (n - 1, n - 2
 
 from typing import NamedTuple
 
-from ..arrays import Array, Ints
-from ..jit import compiled, constant_record, record
-from ..registers import VARYING
-from ..streams import below, draw
+from ...core.arrays import Array, Ints
+from ...core.engine.jit import compiled, constant_jit_struct, jit_struct
+from ...core.engine.registers import VARYING
+from ...core.engine.streams import below, draw
 
 NO_FIGHT, FIGHT, DONT_KNOW = range(3)
 NOTHING = -1  # What the player is told after answering.
 AFTER_CROWD = 3  # Columns of the observation between the crowd and the suspects.
 
 # The state's slots after its stream. From CROWD on there is one per patron, then one per pair.
-INSTIGATOR, PEACEMAKER, EVENING, TOLD, DONT_KNOWS, WRONG, CROWD = range(1, 8)
+INSTIGATOR, PEACEMAKER, EVENING, REVEALED, DONT_KNOWS, WRONG, CROWD = range(1, 8)
 
 
 @compiled
@@ -34,7 +34,7 @@ def forced_evenings(patrons: int) -> int:
     return patrons * (patrons + 1) // 2 - 2
 
 
-@record
+@jit_struct
 class BarRules(NamedTuple):
     patrons: int
     evenings: int
@@ -46,7 +46,7 @@ class BarRules(NamedTuple):
         return VARYING
 
     def deal(self, state: Ints) -> None:
-        state[EVENING], state[TOLD], state[DONT_KNOWS], state[WRONG] = 0, NOTHING, 0, False
+        state[EVENING], state[REVEALED], state[DONT_KNOWS], state[WRONG] = 0, NOTHING, 0, False
         for pair in range(self.suspects):
             state[CROWD + self.patrons + pair] = True
         if self.adversary:
@@ -88,7 +88,7 @@ class BarRules(NamedTuple):
             self.clear_suspects(state, fight)
         abstains, right = action == DONT_KNOW, action == fight
         wrong = not (abstains | right)
-        state[TOLD] = fight if abstains else NOTHING
+        state[REVEALED] = fight if abstains else NOTHING
         state[DONT_KNOWS] += abstains
         state[WRONG] = wrong
         state[EVENING] += 1
@@ -118,8 +118,8 @@ class BarRules(NamedTuple):
         for patron in range(self.patrons):
             obs[patron] = state[CROWD + patron]
         obs[self.patrons] = state[EVENING] / self.evenings
-        obs[self.patrons + 1] = state[TOLD] == NO_FIGHT
-        obs[self.patrons + 2] = state[TOLD] == FIGHT
+        obs[self.patrons + 1] = state[REVEALED] == NO_FIGHT
+        obs[self.patrons + 2] = state[REVEALED] == FIGHT
         for pair in range(self.suspects):
             obs[self.patrons + AFTER_CROWD + pair] = state[CROWD + self.patrons + pair]
 
@@ -141,7 +141,7 @@ class BarRules(NamedTuple):
         counts[1] += state[WRONG]
 
 
-@constant_record
+@constant_jit_struct
 class ClassicBarRules(BarRules):
     """The default options as constants, so that the compiler unrolls every loop over patrons."""
 

@@ -2,51 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from ..arrays import Array
-from ..dialogue import Dialogue, Question, yes_or_no
-from ..game import Chances, Habit
-from ..scene import Look, Scene, Tile
+from ...core.arrays import Array
+from ...core.display.dialogue import Dialogue, Question, yes_or_no
+from ...core.display.display import Display, PolicyChart
+from ...core.display.scene import Look, Scene, Tile
+from ...core.exact.model import PolicyFn
+from .game import HighCard
 from .rules import DECADES, GO_ON, TAKE
 
-if TYPE_CHECKING:
-    from .game import HighCard
 
-
-def scene(game: "HighCard", obs: Array, info: Mapping[str, Any]) -> Scene:
-    position, left = int(info["position"]), game.deck_size - int(info["position"])
-    if obs[1]:
-        standing = "the highest so far"
-    elif game.shows_rank:
-        standing = f"number {round(1 / obs[2])} so far"
-    else:
-        standing = "not the highest so far"
-    if game.deck == "hidden":
-        face, caption = f"card {position:,}", f"This card is {standing}."
-    else:
-        face = _face(game, obs[-2])
-        caption = f"{face} is {standing}." + (
-            "" if obs[1] else f" Highest: {_face(game, obs[-1])}."
-        )
-    look = Look.FOCUS if obs[1] else Look.PLAIN
-    if "rank" in info:
-        rank = int(info["rank"])
-        won = {"second": rank == 2, "top": rank <= game.top}.get(game.goal, rank == 1)
-        verdict = (": you win." if won else ": you lose.") if game.win_or_lose else "."
-        caption = f"You took card {position:,}, number {rank:,} in the whole deck{verdict}"
-        look = Look.GOOD if won else Look.BAD if game.win_or_lose else look
-    tiles = [
-        Tile(f"{position - 1:,}", "gone", Look.FADED),
-        Tile(face, "", look),
-        Tile(f"{left:,}", "to come", Look.FADED),
-    ]
-    return Scene(f"Card {position:,} of {game.deck_size:,}", tiles, caption)
-
-
-def _face(game: "HighCard", observed: float) -> str:
+def _face(game: HighCard, observed: float) -> str:
     if game.deck == "numbered":
         return str(round(observed * game.deck_size))
     if game.deck == "uniform":
@@ -56,7 +25,7 @@ def _face(game: "HighCard", observed: float) -> str:
 
 
 class CardDialogue(Dialogue):
-    def __init__(self, game: "HighCard") -> None:
+    def __init__(self, game: HighCard) -> None:
         self.game = replace(game, deck="disguised") if game.deck == "hidden" else game
         aim = {
             "best": "the highest card",
@@ -74,15 +43,60 @@ class CardDialogue(Dialogue):
         return yes_or_no("take it?", TAKE, GO_ON, ("go on", "take it").__getitem__)
 
 
-def habit(game: "HighCard", policy: Chances) -> Habit:
-    """The chance of taking a card that leads, at up to 200 places in the deck."""
-    cards = np.unique(np.linspace(1, max(game.deck_size - 1, 1), 200).round())
-    observations = game.blank_observations(len(cards)) + 1
-    observations[:, 0] = cards / game.deck_size
-    curves = {}
-    for face in [1.0] if game.deck == "hidden" else [0.7, 0.85, 0.95]:
-        if game.deck != "hidden":
-            numbered = round(face * game.deck_size) / game.deck_size
-            observations[:, -2:] = numbered if game.deck == "numbered" else face
-        curves["" if game.deck == "hidden" else f"value {face}"] = policy(observations)[:, TAKE]
-    return Habit("Chance of taking the highest card so far", "card", cards.tolist(), curves)
+class CardDisplay(Display[HighCard]):
+    stat_columns: ClassVar[Mapping[str, tuple[str, str]]] = {
+        "cards_passed": ("cards passed", "{:,.1f}")
+    }
+
+    @property
+    def landmarks(self) -> dict[str, float]:
+        return {"1/e": 1 / np.e} if self.game.goal == "best" else {}
+
+    def scene(self, obs: Array, info: Mapping[str, Any]) -> Scene:
+        game = self.game
+        position, left = int(info["position"]), game.deck_size - int(info["position"])
+        if obs[1]:
+            standing = "the highest so far"
+        elif game.shows_rank:
+            standing = f"number {round(1 / obs[2])} so far"
+        else:
+            standing = "not the highest so far"
+        if game.deck == "hidden":
+            face, caption = f"card {position:,}", f"This card is {standing}."
+        else:
+            face = _face(game, obs[-2])
+            caption = f"{face} is {standing}." + (
+                "" if obs[1] else f" Highest: {_face(game, obs[-1])}."
+            )
+        look = Look.FOCUS if obs[1] else Look.PLAIN
+        if "rank" in info:
+            rank = int(info["rank"])
+            won = {"second": rank == 2, "top": rank <= game.top}.get(game.goal, rank == 1)
+            verdict = (": you win." if won else ": you lose.") if game.win_or_lose else "."
+            caption = f"You took card {position:,}, number {rank:,} in the whole deck{verdict}"
+            look = Look.GOOD if won else Look.BAD if game.win_or_lose else look
+        tiles = [
+            Tile(f"{position - 1:,}", "gone", Look.FADED),
+            Tile(face, "", look),
+            Tile(f"{left:,}", "to come", Look.FADED),
+        ]
+        return Scene(f"Card {position:,} of {game.deck_size:,}", tiles, caption)
+
+    def dialogue(self) -> Dialogue:
+        return CardDialogue(self.game)
+
+    def policy_chart(self, policy: PolicyFn) -> PolicyChart:
+        """The chance of taking a card that leads, at up to 200 places in the deck."""
+        game = self.game
+        cards = np.unique(np.linspace(1, max(game.deck_size - 1, 1), 200).round())
+        observations = game.blank_observations(len(cards)) + 1
+        observations[:, 0] = cards / game.deck_size
+        curves = {}
+        for face in [1.0] if game.deck == "hidden" else [0.7, 0.85, 0.95]:
+            if game.deck != "hidden":
+                numbered = round(face * game.deck_size) / game.deck_size
+                observations[:, -2:] = numbered if game.deck == "numbered" else face
+            curves["" if game.deck == "hidden" else f"value {face}"] = policy(observations)[:, TAKE]
+        return PolicyChart(
+            "Chance of taking the highest card so far", "card", cards.tolist(), curves
+        )

@@ -1,7 +1,7 @@
 """The high-card game's Gymnasium entry points."""
 
-from ..single import GameEnv
-from ..vector import GameVectorEnv
+from ...core.adapters.single import GameEnv
+from ...core.adapters.vector import GameVectorEnv
 from .game import HighCard
 
 

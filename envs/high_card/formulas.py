@@ -1,15 +1,13 @@
 """The best stopping rules and their values, at any deck size. docs/exact.md states each."""
 
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
-from ..jit import kernel
-
-if TYPE_CHECKING:
-    from .game import HighCard
+from ...core.arrays import Floats
+from ...core.engine.jit import kernel
+from .options import CardOptions
 
 _MOST_WORK = 2e9  # Of the recursion for goal="top", which takes deck_size * top steps.
 _SUMMED_TERMS = 1000
@@ -25,7 +23,7 @@ class Rule(NamedTuple):
 
 
 @lru_cache(maxsize=4)
-def best_rule(game: "HighCard") -> Rule | None:
+def best_rule(game: CardOptions) -> Rule | None:
     if game.deck == "hidden":
         return order_rule(game)
     if game.deck == "numbered":
@@ -37,7 +35,7 @@ def best_rule(game: "HighCard") -> Rule | None:
     return None
 
 
-def order_rule(game: "HighCard") -> Rule | None:
+def order_rule(game: CardOptions) -> Rule | None:
     """The best rule that goes by order alone."""
     cards = game.deck_size
     highest = np.zeros(cards)
@@ -78,7 +76,7 @@ def _least_expected_rank(highest: Floats) -> float:
     return going_on
 
 
-def _wait_for_the_card(game: "HighCard") -> Rule:
+def _wait_for_the_card(game: CardOptions) -> Rule:
     cards = game.deck_size
     first, last = {"second": (2, 2), "top": (1, game.top)}.get(game.goal, (1, 1))
     lowest, highest = (

@@ -1,21 +1,19 @@
-"""The high-card game's options and spaces."""
+"""The high-card game's spaces, and what ties its rules, model and formulas together."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import gymnasium as gym
 import numpy as np
 
-from ..arrays import Array
-from ..checks import one_of, whole_number
-from ..dialogue import Dialogue
-from ..game import Chances, Fact, Game, Habit, Rules, UnfitForTableError, option
-from ..model import Model, NotExactError
-from ..scene import Scene
-from . import display, formulas
+from ...core.arrays import Array
+from ...core.engine.rules import Rules
+from ...core.exact.model import Model, NotExactError
+from ...core.game import Fact, Game, UnfitForTableError
+from . import formulas
 from .model import HiddenDeckModel, NumberedDeckModel
+from .options import CardOptions
 from .rules import (
     COLUMN_COUNT,
     COLUMNS,
@@ -28,35 +26,9 @@ from .rules import (
 )
 
 
-@dataclass(frozen=True)
-class HighCard(Game):
-    id = "HighCard-v0"
+class HighCard(CardOptions, Game):
     tallied = ("position",)
     live_slots: ClassVar[Mapping[str, int]] = {"position": POSITION}
-
-    deck_size: int = option(100, "1 to 1,000,000")
-    goal: str = option("best", ", ".join(GOALS))
-    top: int = option(3, "how many of the highest cards win, for goal=top")
-    deck: str = option("hidden", ", ".join(DECKS))
-
-    def __post_init__(self) -> None:
-        self._keep(
-            deck_size=whole_number("deck_size", self.deck_size, 1, 1_000_000),
-            goal=one_of("goal", self.goal, GOALS),
-            deck=one_of("deck", self.deck, DECKS),
-        )
-        most = self.deck_size if self.goal == "top" else 1_000_000
-        self._keep(top=whole_number("top", self.top, 1, most))
-        if self.goal != "top" and self.top != HighCard.top:
-            raise ValueError(f"top is for goal='top', and does nothing for goal={self.goal!r}")
-        if self.goal == "second" and self.deck_size < 2:
-            raise ValueError("goal='second' needs a deck_size of 2 or more")
-        if self.goal == "value" and self.deck != "uniform":
-            raise ValueError(f"goal='value' needs deck='uniform', not deck={self.deck!r}")
-
-    @property
-    def shows_rank(self) -> bool:
-        return self.goal in ("second", "top", "rank")
 
     @property
     def _dealt(self) -> bool:
@@ -91,14 +63,6 @@ class HighCard(Game):
         return (-self.deck_size, -1) if self.goal == "rank" else (0, 1)
 
     @property
-    def win_or_lose(self) -> bool:
-        return self.goal not in ("rank", "value")
-
-    @property
-    def landmarks(self) -> dict[str, float]:
-        return {"1/e": 1 / np.e} if self.goal == "best" else {}
-
-    @property
     def _continuous(self) -> bool:
         return self.deck in ("uniform", "disguised")
 
@@ -115,7 +79,7 @@ class HighCard(Game):
             raise NotExactError(f"the {self.deck} deck shows continuous values")
         return HiddenDeckModel(self) if self.deck == "hidden" else NumberedDeckModel(self)
 
-    def optimum(self) -> float | None:
+    def optimum_by_formula(self) -> float | None:
         rule = formulas.best_rule(self)
         return rule.value if rule else None
 
@@ -128,12 +92,3 @@ class HighCard(Game):
         if self.deck == "uniform":
             return f"knowwhen has no solution for goal={self.goal!r} on the uniform deck"
         return super().why_no_optimum
-
-    def scene(self, obs: Array, info: Mapping[str, Any]) -> Scene:
-        return display.scene(self, obs, info)
-
-    def dialogue(self) -> Dialogue:
-        return display.CardDialogue(self)
-
-    def habit(self, policy: Chances) -> Habit:
-        return display.habit(self, policy)

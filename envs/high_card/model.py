@@ -1,16 +1,12 @@
 """Exact models of the high-card game, for the decks that have finitely many observations."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from ..arrays import Array, Floats, Ints, bits
-from ..model import Model, check_size
-from ..scene import listed
+from ...core.arrays import Array, Floats, Ints, bits
+from ...core.display.scene import listed
+from ...core.exact.model import Model, check_size
+from .options import CardOptions
 from .rules import GO_ON, TAKE
-
-if TYPE_CHECKING:
-    from .game import HighCard
 
 _CELLS_PER_STATE = 8
 
@@ -18,12 +14,12 @@ _CELLS_PER_STATE = 8
 class _CardModel(Model):
     """What both decks share. A state is a card that has just been turned."""
 
-    _game: "HighCard"
+    _game: CardOptions
     _position: Ints
     _rank_so_far: Ints
 
-    def _link(self, junction_sizes: Array, next_junction: Array, payoff: Floats) -> None:
-        self._allocate(junction_sizes, actions=2, branches=2)
+    def _link(self, node_sizes: Array, next_node: Array, payoff: Floats) -> None:
+        self._allocate(node_sizes, actions=2, branches=2)
         if self._game.win_or_lose:
             self.chance[:, TAKE, 0], self.chance[:, TAKE, 1] = payoff, 1 - payoff
             self.reward[:, TAKE, 0] = 1
@@ -31,7 +27,7 @@ class _CardModel(Model):
             self.chance[:, TAKE, 0], self.reward[:, TAKE, 0] = 1, payoff
         last = self._position == self._game.deck_size
         self.chance[:, GO_ON, 0] = 1
-        self.leads_to[~last, GO_ON, 0] = next_junction[~last]
+        self.leads_to[~last, GO_ON, 0] = next_node[~last]
         self.chance[last, GO_ON] = self.chance[last, TAKE]
         self.reward[last, GO_ON] = self.reward[last, TAKE]
         self.tallies = {"position": np.broadcast_to(1.0, (len(last), 2))}
@@ -39,7 +35,7 @@ class _CardModel(Model):
     def _faces(self, states: Ints) -> list[Array]:
         return []
 
-    def observe(self, states: Ints, lap: int) -> Array:
+    def observe(self, states: Ints, stage: int) -> Array:
         rank = self._rank_so_far[states]
         columns = [self._position[states] / self._game.deck_size, rank == 1]
         columns += [1 / rank] * self._game.shows_rank + self._faces(states)
@@ -52,7 +48,7 @@ class _CardModel(Model):
 class HiddenDeckModel(_CardModel):
     """Card k's rank among those turned is uniform on 1..k, whatever came before."""
 
-    def __init__(self, game: "HighCard") -> None:
+    def __init__(self, game: CardOptions) -> None:
         self._game, cards = game, game.deck_size
         turned = np.arange(1, cards + 1)
         # Where the rank is not shown, "2" stands for every rank but the first.
@@ -87,9 +83,9 @@ class HiddenDeckModel(_CardModel):
 
 
 class NumberedDeckModel(_CardModel):
-    """A junction is the set of cards turned, as bits. That order puts subsets first."""
+    """A node is the set of cards turned, as bits. That order puts subsets first."""
 
-    def __init__(self, game: "HighCard") -> None:
+    def __init__(self, game: CardOptions) -> None:
         self._game, cards = game, game.deck_size
         check_size(game, 2 ** min(cards, 64) * cards * _CELLS_PER_STATE)
         self.hidden_history = "on the numbered deck, no observation shows which cards have gone"

@@ -7,10 +7,10 @@ takes more than that, so `DealtRules` shuffles the whole deck into the state at 
 import math
 from typing import NamedTuple
 
-from ..arrays import Array, Ints
-from ..jit import compiled, record
-from ..registers import VARYING
-from ..streams import STREAM, below, scale, substream, uniform
+from ...core.arrays import Array, Ints
+from ...core.engine.jit import compiled, jit_struct
+from ...core.engine.registers import VARYING
+from ...core.engine.streams import STREAM, below, scale, substream, uniform
 
 GOALS = ("best", "second", "top", "rank", "value")
 BEST, SECOND, TOP, RANK, VALUE = range(len(GOALS))
@@ -33,7 +33,7 @@ def _ends(deck_size: int, state: Ints, action: int) -> bool:
     return bool((action == TAKE) | (state[POSITION] == deck_size))
 
 
-@record
+@jit_struct
 class HiddenBestRules(NamedTuple):
     """Each card's draw is its place among the cards still to come, itself included."""
 
@@ -84,7 +84,7 @@ class HiddenBestRules(NamedTuple):
         counts[0] += state[POSITION]
 
 
-@record
+@jit_struct
 class DealtRules(NamedTuple):
     deck_size: int
     goal: int

@@ -1,16 +1,12 @@
 """The value of "pass K cards, then take the next that leads", for every K at once."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from ..arrays import Floats
-
-if TYPE_CHECKING:
-    from .game import HighCard
+from ...core.arrays import Floats
+from .options import CardOptions
 
 
-def skip_values(game: "HighCard") -> Floats:
+def skip_values(game: CardOptions) -> Floats:
     """Indexed by K. The rule goes by order alone, so the deck makes no difference."""
     cards = game.deck_size
     turned = np.arange(1.0, cards + 1)

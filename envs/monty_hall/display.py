@@ -1,19 +1,18 @@
 """Monty Hall as people meet it: its picture, its questions, and a chart of a policy."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from ..arrays import Array
-from ..dialogue import Dialogue, Question, yes_or_no
-from ..game import Chances, Habit
-from ..model import model_of
-from ..scene import Look, Scene, Tile, listed
+from ...core.arrays import Array
+from ...core.display.dialogue import Dialogue, Question, yes_or_no
+from ...core.display.display import Display, PolicyChart
+from ...core.display.scene import Look, Scene, Tile, listed
+from ...core.exact.model import PolicyFn
+from ...core.game import model_of
+from .game import MontyHall
 from .rules import CLOSED, HELD, OPEN
-
-if TYPE_CHECKING:
-    from .game import MontyHall
 
 _TILES = {CLOSED: ("", Look.PLAIN), HELD: ("yours", Look.FOCUS), OPEN: ("pizza", Look.FADED)}
 _HOSTS = {
@@ -26,27 +25,8 @@ _HOSTS = {
 }
 
 
-def scene(obs: Array, info: Mapping[str, Any]) -> Scene:
-    tiles = [Tile(str(door), *_TILES[seen]) for door, seen in enumerate(obs.tolist(), 1)]
-    held, opened = np.flatnonzero(obs == HELD), np.flatnonzero(obs == OPEN)
-    if "prize_doors" not in info:
-        shown = f"You hold {listed('door', held)}. Stale pizza behind {listed('door', opened)}."
-        return Scene("Monty Hall", tiles, shown if len(held) else "Pick a door.")
-
-    prizes = np.flatnonzero(info["prize_doors"])
-    for door in prizes:
-        tiles[door] = Tile(str(door + 1), "prize", Look.GOOD)
-    if not len(held):
-        verdict = "That door was open: you lose."
-    elif np.isin(prizes, opened).any():
-        verdict = "The host showed a prize: you lose."
-    else:
-        verdict = f"You hold {listed('door', held)}: you {'win' if held[0] in prizes else 'lose'}."
-    return Scene("Monty Hall", tiles, f"{verdict} Prize behind {listed('door', prizes)}.")
-
-
 class MontyDialogue(Dialogue):
-    def __init__(self, game: "MontyHall") -> None:
+    def __init__(self, game: MontyHall) -> None:
         self.game = game
         self.rules_in_words = (
             f"Prizes: {game.prizes}, behind {game.doors} doors. The rest hide stale pizza. "
@@ -69,11 +49,41 @@ class MontyDialogue(Dialogue):
         return Question(prompt, answers, "the number of a closed door", advice)
 
 
-def habit(game: "MontyHall", policy: Chances) -> Habit:
-    model = model_of(game)
-    seen = np.unique(model.observe(np.arange(len(model.arrival)), 0), axis=0)
-    switches = (policy(seen) * (seen == CLOSED)).sum(axis=1)
-    holds = seen == HELD
-    doors = np.flatnonzero(holds.any(axis=0))
-    rates = np.array([switches[holds[:, door]].mean() for door in doors])
-    return Habit("Chance of switching", "door held", [str(door + 1) for door in doors], {"": rates})
+class MontyDisplay(Display[MontyHall]):
+    stat_columns: ClassVar[Mapping[str, tuple[str, str]]] = {"switch_rate": ("switches", "{:.1%}")}
+    belief_label = "chance of a prize"
+
+    def scene(self, obs: Array, info: Mapping[str, Any]) -> Scene:
+        tiles = [Tile(str(door), *_TILES[seen]) for door, seen in enumerate(obs.tolist(), 1)]
+        held, opened = np.flatnonzero(obs == HELD), np.flatnonzero(obs == OPEN)
+        if "prize_doors" not in info:
+            shown = f"You hold {listed('door', held)}. Stale pizza behind {listed('door', opened)}."
+            return Scene("Monty Hall", tiles, shown if len(held) else "Pick a door.")
+
+        prizes = np.flatnonzero(info["prize_doors"])
+        for door in prizes:
+            tiles[door] = Tile(str(door + 1), "prize", Look.GOOD)
+        if not len(held):
+            verdict = "That door was open: you lose."
+        elif np.isin(prizes, opened).any():
+            verdict = "The host showed a prize: you lose."
+        else:
+            verdict = (
+                f"You hold {listed('door', held)}: you {'win' if held[0] in prizes else 'lose'}."
+            )
+        return Scene("Monty Hall", tiles, f"{verdict} Prize behind {listed('door', prizes)}.")
+
+    def dialogue(self) -> Dialogue:
+        return MontyDialogue(self.game)
+
+    def policy_chart(self, policy: PolicyFn) -> PolicyChart:
+        game = self.game
+        model = model_of(game)
+        seen = np.unique(model.observe(np.arange(len(model.arrival)), 0), axis=0)
+        switches = (policy(seen) * (seen == CLOSED)).sum(axis=1)
+        holds = seen == HELD
+        doors = np.flatnonzero(holds.any(axis=0))
+        rates = np.array([switches[holds[:, door]].mean() for door in doors])
+        return PolicyChart(
+            "Chance of switching", "door held", [str(door + 1) for door in doors], {"": rates}
+        )

@@ -1,9 +1,8 @@
 """Monty Hall's optimum in closed form. docs/exact.md says why each formula holds."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from .game import MontyHall
+from .options import MontyOptions
 
 
 class BestPlay(NamedTuple):
@@ -11,7 +10,7 @@ class BestPlay(NamedTuple):
     switches: bool  # Keep until the last round, then switch; or else always keep.
 
 
-def best_play(game: "MontyHall") -> BestPlay | None:
+def best_play(game: MontyOptions) -> BestPlay | None:
     if game.prize_odds is not None:
         return None
     first_pick = game.prizes / game.doors

@@ -1,65 +1,22 @@
-"""Monty Hall's options and spaces."""
+"""Monty Hall's spaces, and what ties its rules, model and formulas together."""
 
-import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from ..arrays import Array, Bools
-from ..checks import number, one_of, whole_number
-from ..dialogue import Dialogue
-from ..game import Chances, Fact, Game, Habit, option
-from ..model import Model
-from ..scene import Scene
-from ..solver import solved_value
-from . import display, formulas
+from ...core.arrays import Array, Bools
+from ...core.exact.model import Model
+from ...core.game import Fact, Game
+from . import formulas
 from .model import MontyModel
+from .options import MontyOptions
 from .rules import DOORS, HOSTS, OPEN, ClassicMontyRules, MontyRules
 
 
-@dataclass(frozen=True)
-class MontyHall(Game):
-    id = "MontyHall-v0"
+class MontyHall(MontyOptions, Game):
     tallied = ("switched",)
-
-    doors: int = option(3, "3 to 1,000")
-    prizes: int = option(1, "doors with a prize")
-    reveals: int = option(1, "doors opened per round")
-    rounds: int = option(1, "reveal-then-choose rounds")
-    prize_odds: tuple[float, ...] | None = option(None, "chance of each door, for one prize")
-    host: str = option("standard", ", ".join(HOSTS))
-
-    def __post_init__(self) -> None:
-        doors = whole_number("doors", self.doors, 3, 1000)
-        self._keep(
-            doors=doors,
-            prizes=whole_number("prizes", self.prizes, 1, doors - 2),
-            reveals=whole_number("reveals", self.reveals, 1, doors - 2),
-            rounds=whole_number("rounds", self.rounds, 1, doors - 2),
-            host=one_of("host", self.host, HOSTS),
-        )
-        if self.reveals * self.rounds > doors - self.prizes - 1:
-            raise ValueError(
-                f"reveals * rounds must be at most doors - prizes - 1 = {doors - self.prizes - 1}, "
-                f"not {self.reveals} * {self.rounds}, or the host runs out of doors to open"
-            )
-        if self.prize_odds is not None:
-            self._keep(prize_odds=self._checked_odds(self.prize_odds))
-
-    def _checked_odds(self, odds: Any) -> tuple[float, ...]:
-        if self.prizes != 1:
-            raise ValueError(f"prize_odds is for one prize, not for prizes={self.prizes}")
-        odds = odds.tolist() if isinstance(odds, np.ndarray) else odds
-        if not isinstance(odds, Sequence) or len(odds) != self.doors:
-            raise ValueError(f"prize_odds must be {self.doors} chances, one per door, not {odds!r}")
-        chances = tuple(number("each of prize_odds", chance) for chance in odds)
-        if not math.isclose(sum(chances), 1, abs_tol=1e-6):
-            raise ValueError(f"prize_odds must sum to 1, not to {sum(chances):.7g}")
-        return chances
 
     @cached_property
     def rules(self) -> MontyRules:
@@ -97,15 +54,6 @@ class MontyHall(Game):
     def build_model(self) -> Model:
         return MontyModel(self)
 
-    def optimum(self) -> float | None:
+    def optimum_by_formula(self) -> float | None:
         known = formulas.best_play(self)
-        return known.value if known else solved_value(self)
-
-    def scene(self, obs: Array, info: Mapping[str, Any]) -> Scene:
-        return display.scene(obs, info)
-
-    def dialogue(self) -> Dialogue:
-        return display.MontyDialogue(self)
-
-    def habit(self, policy: Chances) -> Habit:
-        return display.habit(self, policy)
+        return known.value if known else None

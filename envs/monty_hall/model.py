@@ -2,17 +2,15 @@
 
 from itertools import combinations
 from math import comb
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Bools, Floats, Ints
-from ..model import Model, check_size
-from ..scene import listed
+from ...core.arrays import Array, Bools, Floats, Ints
+from ...core.display.scene import listed
+from ...core.exact.model import Model, check_size
+from .options import MontyOptions
 from .rules import HELD, NO_DOOR, OPEN
-
-if TYPE_CHECKING:
-    from .game import MontyHall
 
 WIN, LOSE, GO_ON = range(3)  # The branches of an action.
 
@@ -28,7 +26,7 @@ class _Round(NamedTuple):
 
 
 class MontyModel(Model):
-    def __init__(self, game: "MontyHall") -> None:
+    def __init__(self, game: MontyOptions) -> None:
         self._game = game
         self._check_size()
         self._placements = _subsets(game.doors, game.prizes)
@@ -95,7 +93,7 @@ class MontyModel(Model):
         return host not in ("angel", "no_offer"), host not in ("devil", "no_offer")
 
     def _link(self, likelihood: Floats, last_round: int) -> None:
-        """Histories that follow from the same choice form a junction."""
+        """Histories that follow from the same choice form a node."""
         doors = self._game.doors
         _, first, sizes = np.unique(
             self.parent * doors + self._held, return_index=True, return_counts=True
@@ -116,7 +114,7 @@ class MontyModel(Model):
         changes = (self._held[:, None] != np.arange(doors)) & (self._held[:, None] != NO_DOOR)
         self.tallies = {"switched": changes * (1 - self.chance[..., GO_ON])}
 
-    def observe(self, states: Ints, lap: int) -> Array:
+    def observe(self, states: Ints, stage: int) -> Array:
         holds = self._held[states, None] == np.arange(self._game.doors)
         return np.asarray(OPEN * self._opened[states] + HELD * holds, np.int64)
 

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from ..arrays import Array, Floats, Ints
-from ..jit import constant_record, record
-from ..registers import VARYING
-from ..streams import below, uniform
+from ...core.arrays import Array, Floats, Ints
+from ...core.engine.jit import constant_jit_struct, jit_struct
+from ...core.engine.registers import VARYING
+from ...core.engine.streams import below, uniform
 
 HOSTS = ("standard", "crawl", "fall", "angel", "devil", "no_offer")
 STANDARD, CRAWL, FALL, ANGEL, DEVIL, NO_OFFER = range(len(HOSTS))
@@ -17,7 +17,7 @@ PRIZE, OPENED = 1, 2
 NO_DOOR = -1
 
 
-@record
+@jit_struct
 class MontyRules(NamedTuple):
     doors: int
     prizes: int
@@ -114,7 +114,7 @@ class MontyRules(NamedTuple):
         counts[0] += state[SWITCHED]
 
 
-@constant_record
+@constant_jit_struct
 class ClassicMontyRules(MontyRules):
     """The default options as constants, so that the compiler unrolls every loop over doors."""
 

@@ -6,8 +6,8 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from ...envs.arrays import Array
-from ...envs.game import Game
+from ...core.arrays import Array
+from ...core.game import Game
 
 GRACE = 0.05  # Past the budget, to finish an episode or a rollout.
 

@@ -33,13 +33,15 @@ class TaskScore:
         return sum(min(max(score, 0), 1) for score in self.scores) / len(self.runs)
 
     @property
-    def dearest_mistakes(self) -> list[tuple[str, float]]:
+    def costliest_mistakes(self) -> list[tuple[str, float]]:
         """With their cost, as a mean over the seeds."""
         costs: dict[str, float] = defaultdict(float)
         for run in self.runs:
             for mistake in run.get("mistakes", []):
                 costs[mistake["text"]] += mistake["cost"] / len(self.scores)
         return sorted(costs.items(), key=lambda entry: -entry[1])[:3]
+
+    dearest_mistakes = costliest_mistakes  # Its name in version 0.1.
 
     def __str__(self) -> str:
         if self.mean is None:

@@ -7,7 +7,7 @@ from html import escape
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..plots import tidy
+from ..reports.plots import tidy
 from .card import Scorecard, TaskScore
 from .tasks import scale_of
 
@@ -68,14 +68,14 @@ def _findings(name: str, row: dict[str, TaskScore]) -> str:
     parts = []
     for task, score in sorted(row.items(), key=lambda entry: entry[1].credit):
         lines = score.errors + [
-            f"{text} (costs {cost:.3g})" for text, cost in score.dearest_mistakes
+            f"{text} (costs {cost:.3g})" for text, cost in score.costliest_mistakes
         ]
         if not lines and (reason := score.runs[0]["result"]["reason"]):
             lines = [f"No list of mistakes, as the score is simulated: {reason}."]
         if lines:
             items = "".join(f"<li>{escape(line)}</li>" for line in lines)
             parts.append(f"<h3>{task}: {escape(str(score))}</h3><ul>{items}</ul>\n")
-    return f"<h2>Dearest mistakes of {escape(name)}</h2>\n" + ("".join(parts) or "<p>None.</p>")
+    return f"<h2>Most costly mistakes of {escape(name)}</h2>\n" + ("".join(parts) or "<p>None.</p>")
 
 
 def _skills_plot(card: Scorecard) -> str:

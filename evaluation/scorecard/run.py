@@ -11,15 +11,15 @@ import joblib
 
 from ...agents.extras import require
 from ...agents.files import check_writable, write_text
-from ...agents.network import ALGORITHMS
-from ...agents.presets import BASES
+from ...agents.presets.defaults import LEARNERS
 from ...agents.progress import progress_bar
-from ...envs.checks import number, one_of, whole_number
-from ..export import to_json
-from ..user_code import load_reference, names_code, split_reference
-from .backends import parallel_map
+from ...agents.sb3.network import ALGORITHMS
+from ...core.checks import number, one_of, whole_number
+from ..intake.user_code import load_reference, names_code, split_reference
+from ..reports.export import to_json
+from ..runs.backends import parallel_map
+from ..runs.fingerprint import callable_fingerprint, digest, own_fingerprint, reference_fingerprint
 from .card import FORMAT_VERSION, Scorecard, TaskScore
-from .fingerprint import callable_fingerprint, digest, own_fingerprint, reference_fingerprint
 from .tasks import QUICK_SHARE, TASKS, VERSION, Task
 from .trial import Algorithm, Run, Trial, attempt, slow_imports
 
@@ -124,13 +124,13 @@ def _checked(algorithm: Algorithm) -> tuple[Algorithm, str]:
     """The algorithm as workers get it, and its fingerprint."""
     if callable(algorithm):
         return algorithm, callable_fingerprint(algorithm)
-    if isinstance(algorithm, str) and algorithm in BASES:
+    if isinstance(algorithm, str) and algorithm in LEARNERS:
         if algorithm in ALGORITHMS:
             require("sb3", algorithm)
         return algorithm, algorithm
     if not (isinstance(algorithm, str) and names_code(algorithm)):
         raise ValueError(
-            f"an algorithm is a function, file.py:function or one of {', '.join(BASES)}, "
+            f"an algorithm is a function, file.py:function or one of {', '.join(LEARNERS)}, "
             f"not {algorithm!r}"
         )
     if not callable(load_reference(algorithm)):

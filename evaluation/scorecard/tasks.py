@@ -3,9 +3,10 @@
 from functools import cache
 from typing import Any, NamedTuple
 
-from ...agents.compiled import CompiledAgent
+from ...agents.compiled_agent import CompiledAgent
 from ...agents.strategies.anywhere import Always
-from ...envs.game import Game, make_game
+from ...core.game import Game
+from ...core.making import make_game
 from ..evaluate import evaluate, optimal_value
 
 VERSION = 1

@@ -11,17 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from ...agents.network import ALGORITHMS, algorithm_class
-from ...agents.presets import BASES
-from ...envs.model import NotExactError
-from ...envs.seeds import spawn_seeds
+from ...agents.presets.defaults import LEARNERS
+from ...agents.sb3.network import ALGORITHMS, algorithm_class
+from ...core.exact.model import NotExactError
+from ...core.seeds import spawn_seeds
 from ..evaluate import evaluate
 from ..explain import explain
+from ..intake.user_code import describe_error, load_reference
+from ..runs.fingerprint import reference_fingerprint
+from ..runs.isolation import in_own_process
 from ..training import train
-from ..user_code import describe_error, load_reference
 from .budget import Budget
-from .fingerprint import reference_fingerprint
-from .isolation import in_own_process
 from .tasks import Task, scale_of
 
 Algorithm = str | Callable[..., Any]  # A learner's name, "file.py:function", or the function.
@@ -104,7 +104,7 @@ def _play(trial: Trial) -> Run:
 
 def _trained(trial: Trial, budget: Budget, global_seed: int) -> Any:
     algorithm = trial.algorithm
-    if isinstance(algorithm, str) and algorithm in BASES:
+    if isinstance(algorithm, str) and algorithm in LEARNERS:
         agent = train(
             algorithm, trial.task.game, seed=trial.seed, steps=trial.task.steps, record=False
         )

@@ -1,0 +1,109 @@
+"""Agents whose decisions are compiled, so that the simulator can run them in its own loop."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import gymnasium as gym
+import numpy as np
+
+from ..core.arrays import Array, Bools, Ints
+from ..core.engine.jit import compiled, kernel
+from ..core.engine.rules import Rules
+from ..core.engine.streams import STREAM, below, substream
+from ..core.game import Game
+from ..core.seeds import stream_key
+from .agent import Agent, one_hot
+
+# An agent's memory after its stream. STARTED is 0 as an episode starts; the rest is its own.
+STARTED, NOTES = 1, 2
+
+
+class Strategy(Protocol):
+    def act(self, rules: Rules, obs: Array, memory: Ints) -> int:
+        """Choose from the observation. The rules give the mask; their state is out of reach."""
+
+
+@compiled
+def forget(memory: Ints, key: int, episode: int) -> None:
+    memory[STREAM], memory[STARTED] = substream(key, episode), False
+
+
+@compiled
+def any_allowed(rules: Rules, obs: Array, rng: Ints) -> int:
+    allowed = 0
+    for action in range(rules.choices()):
+        allowed += rules.allows(obs, action)
+    ticket, chosen = below(rng, allowed), 0
+    for action in range(rules.choices()):
+        ticket -= rules.allows(obs, action)
+        chosen += ticket >= 0
+    return chosen
+
+
+def _act_on_all(
+    rules: Rules,
+    strategy: Strategy,
+    observations: Array,
+    memories: Ints,
+    starts: Bools,
+    key: int,
+    episode: int,
+    actions: Ints,
+) -> int:
+    for row in range(len(observations)):
+        if starts[row]:
+            forget(memories[row], key, episode)
+            episode += 1
+        actions[row] = strategy.act(rules, observations[row], memories[row])
+    return episode
+
+
+class CompiledAgent(Agent):
+    """A strategy that draws random numbers comes with `action_probs`, its probabilities."""
+
+    game: Game
+
+    def __init__(
+        self,
+        game: Game,
+        strategy: Strategy,
+        *,
+        notes: int = 0,
+        action_probs: Callable[[Array], Array] | None = None,
+    ) -> None:
+        self.name = type(strategy).__name__
+        self.game, self.strategy = game, strategy
+        self.observation_space = game.observation_space
+        self.action_space = gym.spaces.Discrete(game.actions)
+        self.memory_size, self.memoryless = NOTES + notes, notes == 0
+        self._action_probs = action_probs
+        self.seed(None)
+
+    def seed(self, seed: int | None) -> None:
+        self._key, self._episodes = stream_key(seed), 0
+        self.reset()
+
+    def action_probs(self, observations: Array, deterministic: bool, masks: Bools | None) -> Array:
+        if self._action_probs:
+            return self._action_probs(observations)
+        actions, _ = self.predict(observations)
+        return one_hot(actions, self.game.actions)
+
+    def decide(
+        self,
+        observations: Array,
+        state: Any,
+        starts: Bools,
+        deterministic: bool,
+        masks: Bools | None,
+    ) -> tuple[Ints, Any]:
+        count = len(observations)
+        if state is None:
+            state, starts = np.zeros((count, self.memory_size), np.int64), np.ones(count, bool)
+        elif np.shape(state) != (count, self.memory_size):
+            raise ValueError(f"state must be what {self.name} returned for a batch of this size")
+        actions = np.empty(count, np.int64)
+        self._episodes = kernel(_act_on_all, self.game.rules, self.strategy)(
+            observations, state, starts, self._key, self._episodes, actions
+        )
+        return actions, state

@@ -1,0 +1,81 @@
+"""Trains any learner. Grading is left to a callback, so learners cannot see the optimum."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import gymnasium as gym
+
+from ..core.checks import one_of, whole_number
+from ..core.game import Game
+from .agent import Agent, Training
+from .extras import require
+from .presets.defaults import LEARNERS, preset_for
+from .progress import progress_bar
+from .sb3.network import ALGORITHMS
+from .tabular.learner import TabularLearner
+
+Watcher = Callable[[Agent, int, int], None]  # The agent, the steps done and the steps planned.
+
+
+class Learner(Protocol):
+    @property
+    def agent(self) -> Agent: ...
+
+    def learn(self, steps: int, report: Callable[[int], None]) -> None: ...
+
+
+class TrainingInterrupted(KeyboardInterrupt):
+    """Ctrl-C during training. `agent` holds what was learned until then."""
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__()
+        self.agent = agent
+
+
+def learn(
+    name: str,
+    game: Game,
+    env: gym.Env[Any, Any] | None,
+    seed: int,
+    settings: dict[str, Any],
+    watch: Watcher | None = None,
+    progress: bool = False,
+) -> Agent:
+    preset, overrides = preset_for(one_of("learner", name, LEARNERS), game), dict(settings)
+    steps = whole_number("steps", overrides.pop("steps", preset.pop("steps")), 1)
+    learner = _set_up(name, game, env, seed, steps, preset, overrides)
+    agent = learner.agent
+    agent.name = name
+    agent.training = training = Training(seed)
+    with progress_bar(f"{name} on {game}", steps, progress) as show:
+
+        def report(done: int) -> None:
+            training.steps = done
+            show(done)
+            if watch:
+                watch(agent, done, steps)
+
+        try:
+            learner.learn(steps, report)
+        except KeyboardInterrupt:
+            raise TrainingInterrupted(agent) from None
+    return agent
+
+
+def _set_up(
+    name: str,
+    game: Game,
+    env: gym.Env[Any, Any] | None,
+    seed: int,
+    steps: int,
+    preset: dict[str, Any],
+    overrides: dict[str, Any],
+) -> Learner:
+    if name in ALGORITHMS:
+        require("sb3", name)
+        from .sb3.learner import NetworkLearner
+
+        return NetworkLearner(name, game, env, seed, steps, preset, overrides)
+    if env:
+        raise ValueError(f"{name} plays the bare game, and not a wrapped env; use ppo, dqn or a2c")
+    return TabularLearner(name, game, seed, preset | overrides)

@@ -1,0 +1,163 @@
+"""Stable-Baselines3's algorithms, set up from a preset."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import gymnasium as gym
+import torch
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import LinearSchedule
+from stable_baselines3.common.vec_env import VecEnvWrapper
+
+from ...core.checks import flag, known_names, number, whole_number
+from ...core.game import Game
+from ...core.seeds import spawn_seeds
+from .inputs import ScaledInputs
+from .network import NetworkAgent, algorithm_class
+from .vec_env import GameVecEnv
+
+_MAY_BE_ZERO = ("learning_starts", "verbose")
+_FEWEST_ROLLOUTS = 16
+_MOST_STORED_CELLS = 2**26  # Of observations in a buffer, so that a wide game fits in memory.
+
+
+class NetworkLearner:
+    def __init__(
+        self,
+        name: str,
+        game: Game,
+        env: gym.Env[Any, Any] | None,
+        seed: int,
+        steps: int,
+        preset: dict[str, Any],
+        overrides: dict[str, Any],
+    ) -> None:
+        algorithm = algorithm_class(name)
+        _check_overrides(name, algorithm, preset, overrides)
+        storable = _MOST_STORED_CELLS // game.observation_size
+        if "train_freq" in preset:
+            preset = preset | {"buffer_size": min(10**6, storable)}
+        per_rollout = min(steps // _FEWEST_ROLLOUTS, storable)
+        most_envs = 1 if env else per_rollout // preset.get("n_steps", 16)
+        settings = {"device": "cpu", **_narrowed(preset, max(1, most_envs)), **overrides}
+        settings["policy_kwargs"] = _policy_kwargs(settings)
+        if settings.pop("anneal") and not callable(settings["learning_rate"]):
+            start = settings["learning_rate"]
+            settings["learning_rate"] = LinearSchedule(start, 0.0, 1.0)
+        n_envs = settings.pop("n_envs")
+        if env and n_envs > 1:
+            raise ValueError("n_envs must be 1 for a wrapped env, which knowwhen cannot copy")
+
+        envs = _training_env(game, env, n_envs, settings.pop("reward_scale"))
+        policy = "MlpLstmPolicy" if name == "recurrent-ppo" else "MlpPolicy"
+        try:
+            with _lean_torch():
+                model = algorithm(policy, envs, seed=spawn_seeds(seed, 1)[0] % 2**32, **settings)
+        except (AssertionError, TypeError) as error:  # Its ways of refusing a setting.
+            raise ValueError(f"{name} refuses these settings: {error}") from None
+        if not (model.verbose or model.tensorboard_log):
+            model.set_logger(Logger(None, []))  # The default one leaves a folder behind.
+        self.agent = NetworkAgent(model, game)
+
+    def learn(self, steps: int, report: Callable[[int], None]) -> None:
+        """Learn for as many whole rollouts as fit in `steps`, and for at least one."""
+        model = self.agent.model
+        length = model.train_freq.frequency if hasattr(model, "train_freq") else model.n_steps
+        rollout = length * model.n_envs
+        with _lean_torch():
+            model.learn(max(1, steps // rollout) * rollout, callback=_Reporter(report))
+        report(model.num_timesteps)
+
+
+def _check_overrides(
+    name: str, algorithm: Any, preset: dict[str, Any], overrides: dict[str, Any]
+) -> None:
+    """Each must be of its default's kind. Stable-Baselines3 would fail later, and not name it."""
+    defaults = {
+        one.name: one.default
+        for one in inspect.signature(algorithm).parameters.values()
+        if one.name[0] != "_" and one.name not in ("policy", "env", "seed")
+    }
+    known_names("setting", name, overrides, preset | defaults)
+    for setting, value in overrides.items():
+        usual = defaults.get(setting, preset.get(setting))
+        if setting == "net_arch" and not isinstance(value, list | dict):
+            raise ValueError(f"net_arch must be a list of layer sizes, as [32, 32], not {value!r}")
+        if isinstance(usual, bool):
+            flag(setting, value)
+        elif isinstance(usual, int):
+            whole_number(setting, value, min(usual, 0 if setting in _MAY_BE_ZERO else 1))
+        elif isinstance(usual, float) and not callable(value):
+            number(setting, value, 0, 1 if setting in ("gamma", "gae_lambda") else 1e9)
+
+
+def _training_env(
+    game: Game, env: gym.Env[Any, Any] | None, n_envs: int, reward_scale: float
+) -> Any:
+    if env:
+        return gym.wrappers.TransformReward(env, lambda reward: float(reward) * reward_scale)
+    envs = GameVecEnv(game, n_envs, None, with_infos=False)
+    return envs if reward_scale == 1 else _ScaledRewards(envs, reward_scale)
+
+
+class _ScaledRewards(VecEnvWrapper):
+    def __init__(self, venv: GameVecEnv, scale: float) -> None:
+        super().__init__(venv)
+        self._scale = scale
+
+    def reset(self) -> Any:
+        return self.venv.reset()
+
+    def step_wait(self) -> Any:
+        observations, rewards, dones, infos = self.venv.step_wait()
+        return observations, rewards * self._scale, dones, infos
+
+
+def _narrowed(preset: dict[str, Any], most_envs: int) -> dict[str, Any]:
+    """The preset with fewer envs and smaller batches, for a short run or a wide game."""
+    if most_envs >= preset["n_envs"]:
+        return preset
+    n_envs = 1 << most_envs.bit_length() - 1
+    narrowed = preset | {"n_envs": n_envs}
+    if "n_epochs" in preset:
+        narrowed["batch_size"] = max(8, preset["batch_size"] * n_envs // preset["n_envs"])
+    return narrowed
+
+
+def _policy_kwargs(settings: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "net_arch": settings.pop("net_arch"),
+        "features_extractor_class": ScaledInputs,
+        "features_extractor_kwargs": {"scale": settings.pop("input_scale")},
+        "activation_fn": torch.nn.ReLU,
+        **settings.get("policy_kwargs", {}),
+    }
+
+
+class _Reporter(BaseCallback):
+    def __init__(self, report: Callable[[int], None]) -> None:
+        super().__init__()
+        self._report = report
+
+    def _on_rollout_start(self) -> None:
+        self._report(self.model.num_timesteps)
+
+    def _on_step(self) -> bool:
+        return True
+
+
+@contextmanager
+def _lean_torch() -> Iterator[None]:
+    """Networks this small run fastest on one thread, which also makes a seed's result repeat."""
+    distribution = torch.distributions.Distribution
+    threads, validates = torch.get_num_threads(), distribution._validate_args
+    torch.set_num_threads(1)
+    distribution.set_default_validate_args(False)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+        distribution.set_default_validate_args(validates)

@@ -1,0 +1,133 @@
+"""A native Stable-Baselines3 `VecEnv`."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from ...core.adapters.batch import Batch, Steps
+from ...core.adapters.single import Info
+from ...core.arrays import Array
+from ...core.checks import whole_number
+from ...core.display.rendering import RENDER_FPS, checked_render_mode
+from ...core.game import Game
+from ...core.making import make_game
+from ...core.seeds import spawn_seeds
+from ..extras import require
+
+require("sb3", "make_sb3_vec_env")
+from stable_baselines3.common.monitor import Monitor  # noqa: E402
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices  # noqa: E402
+
+
+def make_sb3_vec_env(
+    env_id: str,
+    n_envs: int = 1,
+    seed: int | None = None,
+    render_mode: str | None = None,
+    **options: Any,
+) -> VecEnv:
+    """`n_envs` games in one compiled loop, with episode statistics and MaskablePPO's masks."""
+    return GameVecEnv(make_game(env_id, options), n_envs, seed, render_mode)
+
+
+class GameVecEnv(VecEnv):
+    def __init__(
+        self,
+        game: Game,
+        n_envs: int,
+        seed: int | None,
+        render_mode: str | None = None,
+        with_infos: bool = True,
+    ) -> None:
+        """A dict per env and step costs more than the games do, so `train` goes without."""
+        self.game, self._with_infos = game, with_infos
+        self.num_envs = whole_number("n_envs", n_envs, 1)
+        self.render_mode = checked_render_mode(render_mode)
+        super().__init__(
+            self.num_envs, game.make_observation_space(), gym.spaces.Discrete(game.actions)
+        )
+        self.metadata["render_fps"] = RENDER_FPS  # type: ignore[assignment]
+        self._batch = Batch(game, self.num_envs)
+        self._masks = np.ones((self.num_envs, game.actions), np.int8)
+        self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
+        self._born = time.monotonic()
+        self.seed(seed)
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """Spawn a seed per env, to be used at the next reset."""
+        checked = None if seed is None else whole_number("seed", seed, 0)
+        self._seeds = [*spawn_seeds(checked, self.num_envs)]
+        return self._seeds
+
+    def reset(self) -> Array:
+        self._batch.seed(self._seeds)
+        self._reset_seeds()
+        self._returns[:], self._lengths[:] = 0, 0
+        observations, self._masks = self._batch.deal(np.ones(self.num_envs, bool))
+        self.reset_infos = _rows(self._batch.live_info(self._masks))
+        return observations
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[Array, Array, Array, list[Info]]:
+        steps = self._batch.step(self._actions)
+        infos = self._infos(steps) if self._with_infos else [{}] * self.num_envs
+        observations, self._masks = self._batch.deal(steps.ended)
+        return observations, steps.rewards.astype(np.float32), steps.ended, infos
+
+    def _infos(self, steps: Steps) -> list[Info]:
+        self._returns += steps.rewards
+        self._lengths += 1
+        ended, age = np.flatnonzero(steps.ended), round(time.monotonic() - self._born, 6)
+        not_truncated = {"TimeLimit.truncated": np.zeros(self.num_envs, bool)}
+        infos = _rows(self._batch.live_info(steps.masks) | not_truncated)
+        facts = self._batch.final_info(steps.reports[:, ended])
+        lasts = _rows(facts | {"terminal_observation": steps.observations[ended]})
+        episodes = _rows({"r": self._returns[ended], "l": self._lengths[ended]})
+        for env, last, episode in zip(ended, lasts, episodes, strict=True):
+            infos[env].update(last, episode=episode | {"t": age})
+        self._returns[ended], self._lengths[ended] = 0, 0
+        return infos
+
+    def action_masks(self) -> Array:
+        return self._masks.astype(bool)
+
+    def get_images(self) -> list[Any]:
+        return self._batch.render("rgb_array")
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError(f"cannot set {attr_name}: a game's options are fixed when it is made")
+
+    def env_method(
+        self,
+        method_name: str,
+        *method_args: Any,
+        indices: VecEnvIndices = None,
+        **method_kwargs: Any,
+    ) -> list[Any]:
+        if method_name == "action_masks":
+            answers = list(self.action_masks())
+        elif method_name == "render" and self.render_mode:
+            answers = self._batch.render(self.render_mode)
+        else:
+            raise AttributeError(f"a native VecEnv has no single envs to call {method_name} on")
+        return answers if indices is None else [answers[env] for env in self._get_indices(indices)]
+
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        """Claims `Monitor`, whose statistics it gives: `evaluate_policy` then reads them."""
+        return [wrapper_class is Monitor and self._with_infos for _ in self._get_indices(indices)]
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+
+def _rows(columns: dict[str, Array]) -> list[Info]:
+    values = [column.tolist() if column.ndim == 1 else column for column in columns.values()]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True)]

@@ -1,0 +1,1 @@
+"""Tables of action values, and the learners that fill them."""

@@ -1,0 +1,1 @@
+"""Games as Gymnasium's single envs, vector envs and toy-text tables."""

@@ -1,0 +1,118 @@
+"""Many episodes of one game side by side: the engine of both vector envs and of batched play."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+from ..arrays import Array, Bools, Floats
+from ..display.display import display_of
+from ..display.rendering import render
+from ..engine.batch_loops import ALL_GOOD, deal_some, step_all
+from ..engine.jit import fixed_kernel
+from ..engine.registers import VARYING
+from ..game import Game
+from ..seeds import stream_key
+
+
+class Steps(NamedTuple):
+    """What a step of the batch gave, in arrays that nothing writes to again."""
+
+    observations: Array
+    masks: Array
+    rewards: Floats
+    ended: Bools
+    reports: Array  # A column per env: 0 but where its episode has just ended.
+
+
+class Batch:
+    def __init__(self, game: Game, size: int) -> None:
+        self.game, self.size = game, size
+        self._facts = game.facts
+        in_lanes = game.rules.widths() != VARYING
+        self.states = np.zeros((size, game.state_size), np.int64, "F" if in_lanes else "C")
+        self.streams = np.zeros((2, size), np.int64)  # The envs' keys, and their next episodes.
+        self.over = np.ones(size, bool)
+        self.started = False
+        self._queue = np.zeros(size, np.int64)
+        self._choices = game.actions
+        self._obs_layout = (size, game.observation_size), game.observation_space.dtype
+        self._report_layout = (game.report_size, size), game.report_dtype
+        self._kernels: dict[object, Callable[..., Any]] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_kernels": {}}
+
+    def seed(self, seeds: Iterable[int | None]) -> None:
+        """Give each env that has a seed a new run of deals, from its next episode on."""
+        for env, seed in enumerate(seeds):
+            if seed is not None:
+                self.streams[:, env] = stream_key(seed), 0
+
+    def _run(self, loop: Callable[..., Any], *arguments: Any) -> Any:
+        """The arguments' types must be the same in every call."""
+        arguments = self.states, self.streams, self.over, *arguments
+        if loop not in self._kernels:
+            self._kernels[loop] = fixed_kernel(loop, self.game.rules, arguments)
+        return self._kernels[loop](*arguments)
+
+    def _views(self) -> tuple[Array, Array]:
+        return np.empty(*self._obs_layout), np.empty((self.size, self._choices), np.int8)
+
+    def deal(self, chosen: Bools) -> tuple[Array, Array]:
+        """Start the next episode of the chosen envs. Returns every env's observation and mask."""
+        if not (self.started or chosen.all()):
+            raise gym.error.ResetNeeded("the first reset() must reset every env")
+        self.started = True
+        views = self._views()
+        self._run(deal_some, np.array(chosen, bool).reshape(self.size), *views)
+        return views
+
+    def look(self) -> tuple[Array, Array]:
+        return self.deal(np.zeros(self.size, bool))
+
+    def step(self, actions: Any, redeal: bool = False) -> Steps:
+        """Step each running env. Those that had ended wait, or with `redeal` start again."""
+        if not self.started:
+            raise gym.error.ResetNeeded("no episode is under way; call reset() before step()")
+        given = np.asarray(actions)
+        if given.shape != (self.size,) or given.dtype.kind not in "iub":
+            raise ValueError(
+                f"actions must be {self.size} whole numbers, one per env, "
+                f"not {given.dtype} of shape {given.shape}"
+            )
+        rewards, ended = np.empty(self.size), np.empty(self.size, bool)
+        steps = Steps(*self._views(), rewards, ended, np.empty(*self._report_layout))
+        whole = given.astype(np.int64, "C", copy=not given.flags.behaved)
+        env = self._run(step_all, self._queue, whole, redeal, *steps)
+        if env != ALL_GOOD:
+            raise ValueError(
+                f"action must be a whole number from 0 to {self._choices - 1}, "
+                f"not {given[env]} (env {env})"
+            )
+        return steps
+
+    def live_info(self, masks: Array) -> dict[str, Array]:
+        """The keys of every `info`, with a row per env."""
+        slots = self.game.live_slots.items()
+        return {"action_mask": masks} | {name: self.states[:, at].copy() for name, at in slots}
+
+    def final_info(self, reports: Array) -> dict[str, Array]:
+        """The keys of the last `info`, with a row per env."""
+        return {name: reports[at].T.astype(kind, copy=False) for name, kind, at in self._facts}
+
+    def render(self, mode: str) -> list[Any]:
+        observations, masks = self.look()
+        reports = np.zeros(*self._report_layout)
+        for env in np.flatnonzero(self.over).tolist():
+            self.game.rules.report(self.states[env], reports[:, env])
+        live, final = self.live_info(masks), self.final_info(reports)
+        frames = []
+        for env, obs in enumerate(observations):
+            info = live | final if self.over[env] else live
+            scene = display_of(self.game).scene(
+                obs, {name: rows[env] for name, rows in info.items()}
+            )
+            frames.append(render(scene, mode))
+        return frames

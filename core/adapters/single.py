@@ -1,0 +1,128 @@
+"""The Gymnasium env that every game shares."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import gymnasium as gym
+import numpy as np
+
+from ..arrays import Array, Bools
+from ..checks import action_in
+from ..display.display import display_of
+from ..display.rendering import RENDER_FPS, RENDER_MODES, checked_render_mode, render
+from ..engine.episode import DEAL, LOOK, advance
+from ..engine.jit import fixed_kernel
+from ..seeds import stream_key
+
+if TYPE_CHECKING:
+    from .toy_text import ToyText, Transitions
+
+Info = dict[str, Any]
+_WHOLE = int, np.integer
+
+
+class GameEnv(gym.Env[Array, Any]):
+    metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
+    game_class: ClassVar[Any]
+
+    def __init__(self, render_mode: str | None = None, **options: Any) -> None:
+        self.game = game = self.game_class.from_options(options)
+        self.render_mode = checked_render_mode(render_mode)
+        self.observation_space = game.make_observation_space()
+        self.action_space = gym.spaces.Discrete(game.actions)
+        self._actions = game.actions
+        self._blank = game.blank_observations()
+        self._blank_mask = np.zeros(game.actions, np.int8)
+        self._facts = game.facts
+        self._live_slots = tuple(game.live_slots.items())
+        self._state = np.zeros(game.state_size, np.int64)
+        self._report = np.zeros(game.report_size, game.report_dtype)
+        self._keyed_by: np.random.Generator | None = None
+        self._key = self._deals = 0
+        self._playing = False
+
+    @cached_property
+    def _advance(self) -> Callable[..., tuple[float, bool]]:
+        examples = self._state, self._report, DEAL, 0, 0, self._blank, self._blank_mask
+        return fixed_kernel(advance, self.game.rules, examples)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_advance"}
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
+        if options:
+            raise ValueError(f"reset takes no options; pass {', '.join(options)} to gym.make")
+        if seed is not None:
+            super().reset(seed=seed)
+        if self._keyed_by is None or self._keyed_by is not self._np_random:
+            self._keyed_by = self.np_random
+            self._key, self._deals = stream_key(self.np_random), 0
+        self._playing = True
+        obs, _, _, _, info = self._play(DEAL)
+        self._deals += 1
+        if self.render_mode == "human":
+            self.render()
+        return obs, info
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
+        if not self._playing:
+            raise gym.error.ResetNeeded("no episode is under way; call reset() before step()")
+        if isinstance(action, _WHOLE) and 0 <= action < self._actions:
+            result = self._play(int(action))
+        else:
+            result = self._play(action_in(self._actions, action))
+        if self.render_mode == "human":
+            self.render()
+        return result
+
+    def _play(self, move: int) -> tuple[Array, float, bool, bool, Info]:
+        obs, mask = self._blank.copy(), self._blank_mask.copy()
+        reward, over = self._advance(
+            self._state, self._report, move, self._key, self._deals, obs, mask
+        )
+        info: Info = {"action_mask": mask}
+        for name, slot in self._live_slots:
+            info[name] = self._state.item(slot)
+        if over or not self._playing:
+            self._playing = False
+            report = self._report
+            for name, kind, at in self._facts:
+                info[name] = kind(report.item(at)) if type(at) is int else report[at].astype(kind)
+        return obs, reward, over, False, info
+
+    def action_masks(self) -> Bools:
+        """The sensible actions. Nothing is masked once the episode is over."""
+        if not self._playing:
+            return np.ones(self._actions, bool)
+        mask: Array = self._play(LOOK)[-1]["action_mask"]
+        return mask.astype(bool)
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            gym.logger.warn("render() needs a mode, as in gym.make(..., render_mode='ansi')")
+            return None
+        if not self._deals:
+            raise gym.error.ResetNeeded("there is nothing to draw; call reset() before render()")
+        obs, _, _, _, info = self._play(LOOK)
+        return render(display_of(self.game).scene(obs, info), self.render_mode)
+
+    @cached_property
+    def _toy_text(self) -> "ToyText":
+        from .toy_text import ToyText
+
+        return ToyText(self.game)
+
+    @property
+    def P(self) -> "Transitions":
+        """`P[state][action]` lists `(probability, next state, reward, terminated)`."""
+        return self._toy_text.transitions
+
+    @property
+    def initial_state_distrib(self) -> Array:
+        """The chance that `reset` starts in each row of `P`."""
+        return self._toy_text.start
+
+    def state_of(self, obs: Array) -> int:
+        """The row of `P` for an observation in mid-episode."""
+        return self._toy_text.state_of(obs)

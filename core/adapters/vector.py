@@ -1,0 +1,117 @@
+"""The native Gymnasium vector env that every game shares."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
+
+from ..arrays import Array, Bools
+from ..checks import one_of, whole_number
+from ..display.rendering import checked_render_mode
+from .batch import Batch, Steps
+from .single import GameEnv, Info
+
+
+class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
+    """Gives the trajectories of `SyncVectorEnv` over single envs, in one compiled loop."""
+
+    metadata = GameEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+    game_class: ClassVar[Any]
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        self.game = game = self.game_class.from_options(options)
+        self.num_envs = whole_number("num_envs", num_envs, 1)
+        if not isinstance(autoreset_mode, AutoresetMode):
+            one_of("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
+        self.render_mode = checked_render_mode(render_mode)
+        self.single_observation_space = game.make_observation_space()
+        self.single_action_space = gym.spaces.Discrete(game.actions)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._batch = Batch(game, self.num_envs)
+        self._batch.streams[0] = np.random.default_rng().integers(2**63, size=self.num_envs)
+        self._everyone = np.ones(self.num_envs, bool)
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
+    ) -> tuple[Array, Info]:
+        chosen = self._chosen_for_reset(dict(options or {}))
+        if isinstance(seed, int | np.integer):
+            first = whole_number("seed", seed, 0)
+            super().reset(seed=first)
+            seed = range(first, first + self.num_envs)
+        if seed is not None:
+            if len(seed) != self.num_envs:
+                raise ValueError(f"a list of seeds needs {self.num_envs}, not {len(seed)}")
+            self._batch.seed(own if chosen[env] else None for env, own in enumerate(seed))
+        observations, masks = self._batch.deal(chosen)
+        if self.render_mode == "human":
+            self.render()
+        info = self._batch.live_info(masks)
+        for rows in info.values():
+            rows[~chosen] = 0  # As in Gymnasium, an env that was not reset has no `info`.
+        return observations, _marked(info, chosen)
+
+    def _chosen_for_reset(self, options: Info) -> Bools:
+        chosen = np.asarray(options.pop("reset_mask", self._everyone))
+        if options:
+            raise ValueError(f"reset takes only reset_mask; pass {', '.join(options)} to make_vec")
+        if chosen.shape != (self.num_envs,) or chosen.dtype != bool:
+            raise ValueError(f"reset_mask must be {self.num_envs} booleans, one per env")
+        return chosen
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
+        batch, mode = self._batch, self.autoreset_mode
+        if mode is AutoresetMode.DISABLED and batch.over.any():
+            raise gym.error.ResetNeeded(
+                f"env {batch.over.argmax()} has ended and autoreset is disabled; "
+                "call reset(options={'reset_mask': terminated}) first"
+            )
+        steps = batch.step(actions, redeal=mode is AutoresetMode.NEXT_STEP)
+        observations, ended = steps.observations, steps.ended
+        masks, info = steps.masks, {}
+        if np.count_nonzero(ended):
+            if mode is AutoresetMode.SAME_STEP:
+                info = self._final_info(steps)
+                observations, masks = batch.deal(ended)
+            else:
+                info = _marked(batch.final_info(steps.reports), ended)
+        info |= _marked(batch.live_info(masks), self._everyone)
+        if self.render_mode == "human":
+            self.render()
+        return observations, steps.rewards, ended, np.zeros(self.num_envs, bool), info
+
+    def _final_info(self, steps: Steps) -> Info:
+        """The last observation and `info` of episodes that a same-step reset will replace."""
+        ended = steps.ended
+        # An object array, as in Gymnasium: its wrappers write observations of other shapes into it.
+        last_seen = np.full(self.num_envs, None, object)
+        last_seen[ended] = np.fromiter(steps.observations[ended], object)
+        last_info = {"action_mask": steps.masks * ended[:, None]}
+        last_info |= self._batch.final_info(steps.reports)
+        return _marked({"final_obs": last_seen, "final_info": _marked(last_info, ended)}, ended)
+
+    def action_masks(self) -> Bools:
+        """The sensible actions, with a row per env."""
+        return self._batch.look()[1].astype(bool)
+
+    def render(self) -> tuple[Any, ...] | None:
+        return None if self.render_mode is None else tuple(self._batch.render(self.render_mode))
+
+
+def _marked(info: Info, holders: Bools) -> Info:
+    """Add Gymnasium's `_key` arrays, which say which envs hold each key."""
+    for name in list(info):
+        info["_" + name] = holders.copy()
+    return info

@@ -1,0 +1,66 @@
+"""Paints a scene with Pillow, which needs no display."""
+
+import math
+from functools import cache
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from ..arrays import Array
+from .scene import Scene, Tile
+
+WIDTH, HEIGHT = 640, 480  # Multiples of 16, which video encoders want.
+_MARGIN, _BANNER = 16, 52
+_PAPER, _INK = "#faf8f3", "#26241f"
+_SMALLEST_TEXT = 8
+
+
+def paint(scene: Scene) -> Array:
+    image = Image.new("RGB", (WIDTH, HEIGHT), _PAPER)
+    pen = ImageDraw.Draw(image)
+    room_x, room_y = WIDTH - 2 * _MARGIN, HEIGHT - 2 * _BANNER
+    _write(pen, scene.title, (WIDTH / 2, _BANNER / 2), room_x, 24, _INK)
+    _write(pen, scene.caption, (WIDTH / 2, HEIGHT - _BANNER / 2), room_x, 20, _INK)
+
+    count = len(scene.tiles)
+    columns = count if count <= 6 else min(count, 5 * math.ceil(math.sqrt(count) / 5))
+    rows = math.ceil(count / columns)
+    width = min(room_x / columns, 180)
+    height = min(room_y / rows, 1.6 * width)
+    left, top = (WIDTH - columns * width) / 2, (HEIGHT - rows * height) / 2
+    for index, tile in enumerate(scene.tiles):
+        row, column = divmod(index, columns)
+        _tile(pen, tile, left + column * width, top + row * height, width, height)
+    return np.array(image)
+
+
+def _tile(
+    pen: ImageDraw.ImageDraw, tile: Tile, x: float, y: float, width: float, height: float
+) -> None:
+    fill, ink, _ = tile.look.value
+    gap = min(width, height) * 0.05
+    pen.rounded_rectangle((x + gap, y + gap, x + width - gap, y + height - gap), gap, fill)
+    lines = [(tile.label, 0.36, 0.42), (tile.note, 0.72, 0.32)]
+    for text, level, size in lines if tile.note else [(tile.label, 0.5, 0.5)]:
+        centre = (x + width / 2, y + height * level)
+        _write(pen, text, centre, width - 4 * gap, int(min(height, 100) * size), ink)
+
+
+def _write(
+    pen: ImageDraw.ImageDraw,
+    text: str,
+    centre: tuple[float, float],
+    room: float,
+    largest: int,
+    ink: str,
+) -> None:
+    """Write as large as fits. Text that could not be read is left out."""
+    for size in range(largest, _SMALLEST_TEXT - 1, -1):
+        if _font(size).getlength(text) <= room:
+            pen.text(centre, text, ink, _font(size), anchor="mm")
+            return
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(size)

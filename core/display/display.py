@@ -1,0 +1,59 @@
+"""How people meet a game: its picture, its questions, its columns in a table and its chart."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from ..arrays import Array
+from ..exact.model import PolicyFn
+from ..game import Game
+from ..registry import load_part
+from .dialogue import Dialogue
+from .scene import Scene
+
+Shown = TypeVar("Shown", bound=Game)
+
+
+class PolicyChart(NamedTuple):
+    """How often a policy makes the game's key move, as curves over the same situations."""
+
+    title: str
+    x_label: str
+    x: list[Any]
+    curves: dict[str, Array]
+
+
+class Display(Generic[Shown]):
+    """A plain display for any game. A game's registration may name a subclass of its own.
+
+    Attributes:
+        stat_columns: The heading and number format for each of the game's statistics.
+        belief_label: What the chances that `explain` prints are chances of.
+    """
+
+    stat_columns: ClassVar[Mapping[str, tuple[str, str]]] = {}
+    belief_label = "chance of each hidden state"
+
+    def __init__(self, game: Shown) -> None:
+        self.game = game
+
+    def scene(self, obs: Array, info: Mapping[str, Any]) -> Scene:
+        """What to draw. It is built from what the player is shown, so it cannot leak."""
+        raise NotImplementedError
+
+    def dialogue(self) -> Dialogue:
+        """The wording of `knowwhen play`."""
+        raise NotImplementedError
+
+    def policy_chart(self, policy: PolicyFn) -> PolicyChart | None:
+        """A small picture of what a memoryless policy does, if the game has one."""
+        return None
+
+    @property
+    def landmarks(self) -> dict[str, float]:
+        """Famous values to draw across a plot."""
+        return {}
+
+
+def display_of(game: Game) -> Display[Any]:
+    """The game's own display, or else the plain one."""
+    return (load_part(game.id, "display") or Display)(game)

@@ -1,0 +1,49 @@
+"""A picture of a game, as tiles between two lines of text, and its text form."""
+
+from enum import Enum
+from typing import Any, NamedTuple
+
+_LINE_WIDTH = 78
+
+
+class Look(Enum):
+    """How a tile is drawn: its colour, the colour of its text, and its brackets in a terminal."""
+
+    PLAIN = "#8a5a2b", "#ffffff", "[]"
+    FOCUS = "#1f63b5", "#ffffff", "<>"
+    FADED = "#e2ded5", "#55524b", "  "
+    GOOD = "#f2b705", "#221c00", "**"
+    BAD = "#b3261e", "#ffffff", "!!"
+
+
+class Tile(NamedTuple):
+    label: str
+    note: str
+    look: Look
+
+
+class Scene(NamedTuple):
+    title: str
+    tiles: list[Tile]
+    caption: str
+
+    def text(self) -> str:
+        words = [f"{tile.label} {tile.note}".strip() for tile in self.tiles]
+        width = max(map(len, words))
+        cells = [
+            f"{tile.look.value[2][0]}{word:^{width}}{tile.look.value[2][1]}"
+            for tile, word in zip(self.tiles, words, strict=True)
+        ]
+        per_line = max(1, _LINE_WIDTH // (width + 3))
+        rows = [" ".join(cells[at : at + per_line]) for at in range(0, len(cells), per_line)]
+        return "\n".join([self.title, *(row.rstrip() for row in rows), self.caption]) + "\n"
+
+
+def listed(noun: str, indices: Any, most: int = 8) -> str:
+    """Indices from 0 in words, counted from 1: "door 2", "doors 1, 3 and 4", "no door"."""
+    numbers = [str(index + 1) for index in indices]
+    if len(numbers) < 2:
+        return f"{noun} {numbers[0]}" if numbers else f"no {noun}"
+    if len(numbers) > most:
+        numbers[most - 1 :] = [f"{len(numbers) - most + 1} more"]
+    return f"{noun}s {', '.join(numbers[:-1])} and {numbers[-1]}"

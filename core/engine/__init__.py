@@ -1,0 +1,1 @@
+"""The compiled engine, and all that is particular to Numba."""

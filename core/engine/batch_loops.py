@@ -1,0 +1,117 @@
+"""The compiled loops over a batch. Each does one thing to few arrays, so it can run in SIMD."""
+
+from ..arrays import Array, Bools, Floats, Ints
+from .episode import show
+from .jit import compiled
+from .registers import load_row, on_stack, store_packed_row, store_row
+from .rules import Rules
+from .streams import STREAM, substream
+
+ALL_GOOD = -1
+
+
+def step_all(
+    rules: Rules,
+    states: Ints,
+    streams: Ints,
+    over: Bools,
+    queue: Ints,
+    actions: Ints,
+    redeal: bool,
+    observations: Array,
+    masks: Array,
+    rewards: Floats,
+    ended: Bools,
+    reports: Array,
+) -> int:
+    """Step the running envs and maybe deal to the others, or return an env with a bad action."""
+    offender = _bad_action(rules, over, actions)
+    if offender != ALL_GOOD:
+        return offender
+    if redeal:
+        _open_streams(states, streams, over)
+    spare = on_stack(states, rules.widths()[0])
+    for env in range(len(states)):
+        state, action, reward, done = load_row(states, env, spare), actions[env], 0.0, False
+        if not over[env]:
+            reward, done = rules.step(state, action)
+        elif redeal:
+            rules.deal(state)
+        store_row(states, env, spare)
+        rewards[env], ended[env] = reward, done
+    for env in range(len(states)):
+        over[env] = ended[env] | (over[env] & (not redeal))
+    _show_all(rules, states, over, observations, masks)
+    _report_all(rules, states, ended, queue, reports.T)
+    return ALL_GOOD
+
+
+def deal_some(
+    rules: Rules,
+    states: Ints,
+    streams: Ints,
+    over: Bools,
+    chosen: Bools,
+    observations: Array,
+    masks: Array,
+) -> None:
+    _open_streams(states, streams, chosen)
+    spare = on_stack(states, rules.widths()[0])
+    for env in range(len(states)):
+        state = load_row(states, env, spare)
+        if chosen[env]:
+            rules.deal(state)
+        store_row(states, env, spare)
+        over[env] &= ~chosen[env]
+    _show_all(rules, states, over, observations, masks)
+
+
+@compiled
+def _bad_action(rules: Rules, over: Bools, actions: Ints) -> int:
+    offender = len(over)
+    for env in range(len(over)):
+        bad = ((actions[env] < 0) | (actions[env] >= rules.choices())) & ~over[env]
+        offender = min(offender, env if bad else len(over))
+    return offender if offender < len(over) else ALL_GOOD
+
+
+@compiled
+def _open_streams(states: Ints, streams: Ints, chosen: Bools) -> None:
+    for env in range(len(states)):
+        fresh, old = substream(streams[0, env], streams[1, env]), states[env, STREAM]
+        states[env, STREAM] = fresh if chosen[env] else old
+        streams[1, env] += chosen[env]
+
+
+@compiled
+def _show_all(rules: Rules, states: Ints, over: Bools, observations: Array, masks: Array) -> None:
+    state_width, obs_width, _ = rules.widths()
+    spare_state, spare_obs = on_stack(states, state_width), on_stack(observations, obs_width)
+    spare_mask = on_stack(masks, rules.choices() if state_width else 0)
+    for env in range(len(states)):
+        obs, mask = load_row(observations, env, spare_obs), load_row(masks, env, spare_mask)
+        show(rules, load_row(states, env, spare_state), over[env], obs, mask)
+        store_packed_row(observations, env, spare_obs)
+        store_packed_row(masks, env, spare_mask)
+
+
+@compiled
+def _report_all(rules: Rules, states: Ints, ended: Bools, queue: Ints, reports: Array) -> None:
+    """Neither way branches on `ended`, which would be a coin toss to predict."""
+    state_width, _, report_width = rules.widths()
+    spare_state, spare_report = on_stack(states, state_width), on_stack(reports, report_width)
+    if report_width:
+        for env in range(len(states)):
+            rules.report(load_row(states, env, spare_state), spare_report)
+            for at in range(report_width):
+                reports[env, at] = spare_report[at] * ended[env]
+    else:
+        for at in range(reports.shape[1]):
+            for env in range(len(states)):
+                reports[env, at] = 0
+        count = 0
+        for env in range(len(states)):
+            queue[count] = env
+            count += ended[env]
+        for at in range(count):
+            rules.report(states[queue[at]], reports[queue[at]])

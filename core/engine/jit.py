@@ -1,0 +1,117 @@
+"""How rules and strategies get compiled, and how generic loops over them stay cached.
+
+Rules and strategies are named tuples marked `@jit_struct`, whose methods compiled code can call.
+A generic loop is a plain function; `kernel(loop, rules)` compiles it once per kind of struct.
+Compiled code never allocates, which lets it run without Numba's reference counting.
+"""
+
+import hashlib
+import zlib
+from collections.abc import Callable
+from functools import cache, partial, wraps
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+import numba
+from numba import extending, types
+from numba.core.boxing import unbox_tuple
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Class = TypeVar("Class", bound=type)
+Returned = TypeVar("Returned")
+
+_LEAN = {"_nrt": False, "error_model": "numpy"}
+_INLINED = {**_LEAN, "forceinline": True}
+
+
+class StructType(types.NamedTuple):  # type: ignore[misc]
+    """A type of our own, so that our methods never shadow the fields of users' named tuples."""
+
+
+extending.register_model(StructType)(extending.models.TupleModel)
+extending.unbox(StructType)(unbox_tuple)
+_exposed_methods: set[str] = set()
+
+
+def compiled(function: Function) -> Function:
+    """Let compiled code call `function`."""
+    return cast(Function, extending.register_jitable(**_INLINED)(function))
+
+
+def jit_struct(cls: Class) -> Class:
+    """Let compiled code take this named tuple and call its methods.
+
+    Methods that share a name must take the same number of arguments in every struct.
+    """
+    extending.typeof_impl.register(cls)(_type_of_struct)
+    for name, method in vars(cls).items():
+        if isinstance(method, FunctionType) and name[0] != "_" and name not in _exposed_methods:
+            _expose(name, method)
+    return cls
+
+
+def constant_jit_struct(cls: Class) -> Class:
+    """A struct whose instances are all equal, so its whole numbers are compiled in as constants."""
+    jit_struct(cls)
+    extending.typeof_impl.register(cls)(_type_of_constant_struct)
+    return cls
+
+
+def kernel(loop: Callable[..., Returned], *structs: object) -> Callable[..., Returned]:
+    """Compile `loop` for these structs and fix them as its first arguments."""
+    return partial(_dispatcher(loop, "_".join(type(one).__name__ for one in structs)), *structs)
+
+
+def fixed_kernel(
+    loop: Callable[..., Returned], rules: object, examples: tuple[object, ...]
+) -> Callable[..., Returned]:
+    """A `kernel` for arguments of just these types. It does not check them, which saves 2 µs."""
+    signature = tuple(map(numba.typeof, (rules, *examples)))
+    variant = f"{type(rules).__name__}_{zlib.crc32(repr(signature).encode()):x}"
+    return partial(_dispatcher(loop, variant).compile(signature), rules)
+
+
+def _type_of_struct(value: tuple[object, ...], _context: object) -> StructType:
+    return StructType([numba.typeof(field) for field in value], type(value))
+
+
+def _type_of_constant_struct(value: tuple[object, ...], _context: object) -> StructType:
+    kinds = [types.literal(one) if isinstance(one, int) else numba.typeof(one) for one in value]
+    return StructType(kinds, type(value))
+
+
+def _expose(name: str, example: FunctionType) -> None:
+    @wraps(example, assigned=())
+    def choose(self: StructType, *_arguments: object) -> object:
+        return getattr(self.instance_class, name, None)
+
+    extending.overload_method(StructType, name, strict=False, jit_options=_INLINED)(choose)
+    _exposed_methods.add(name)
+
+
+@cache
+def _dispatcher(loop: FunctionType, variant: str) -> Any:
+    # Numba names cache files after the function. The digest retires them when any callee changes,
+    # and a name per variant keeps parallel processes from writing over each other's entries.
+    copy = FunctionType(loop.__code__, loop.__globals__, loop.__name__)
+    copy.__qualname__ = "_".join([loop.__name__, variant, _digest()])
+    try:
+        return numba.njit(copy, cache=True, nogil=True, **_LEAN)
+    except RuntimeError:  # Neither the install nor the user's cache folder is writable.
+        return numba.njit(copy, nogil=True, **_LEAN)
+
+
+@cache
+def _digest() -> str:
+    """A hash of the sources that compiled code can be built from."""
+    package = Path(__file__).parents[2]
+    paths = sorted(
+        path for name in ("core", "envs", "agents") for path in (package / name).rglob("*.py")
+    )
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:12]
+
+
+def thread_count() -> int:
+    """How many threads may run kernels: one per core, unless `NUMBA_NUM_THREADS` says fewer."""
+    return int(numba.config.NUMBA_NUM_THREADS)

@@ -1,0 +1,54 @@
+"""Small arrays that live in registers, which lets the compiler run many episodes as SIMD lanes.
+
+That works for rules whose `widths` are constants and that index their state by constants alone.
+Other rules run through the same loops, on the rows where they lie.
+"""
+
+from typing import Any
+
+from numba import extending, njit, types
+from numba.core import cgutils
+from numba.np.arrayobj import populate_array
+
+from ..arrays import Array
+
+MOST_SLOTS = 16
+VARYING = 0, 0, 0  # The `widths` of rules whose sizes are known only at run time.
+
+
+@extending.intrinsic  # type: ignore[untyped-decorator]
+def on_stack(_typing: Any, like: Any, length: Any) -> Any:
+    """An unset array of up to `MOST_SLOTS` items like these. It ends with its caller."""
+    kind = types.Array(like.dtype, 1, "C")
+
+    def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        item = context.get_data_type(like.dtype)
+        size = context.get_constant(types.intp, context.get_abi_sizeof(item))
+        slots = cgutils.alloca_once(builder, item, MOST_SLOTS)
+        array = context.make_array(kind)(context, builder)
+        populate_array(array, slots, [arguments[1]], [size], size, None)
+        return array._getvalue()
+
+    return kind(like, types.intp), build
+
+
+# Pasted into their callers, which know the width. Lean functions may not return a view either.
+@njit(inline="always")  # type: ignore[untyped-decorator]
+def load_row(rows: Array, index: int, spare: Array) -> Array:
+    """A copy of the row in `spare`, or the row itself if `spare` is empty."""
+    for slot in range(len(spare)):
+        spare[slot] = rows[index, slot]
+    return spare if len(spare) else rows[index]
+
+
+@njit(inline="always")  # type: ignore[untyped-decorator]
+def store_row(rows: Array, index: int, spare: Array) -> None:
+    for slot in range(len(spare)):
+        rows[index, slot] = spare[slot]
+
+
+@njit(inline="always")  # type: ignore[untyped-decorator]
+def store_packed_row(rows: Array, index: int, spare: Array) -> None:
+    """`store_row` for rows that lie one after another, whose stride is then a constant."""
+    for slot in range(len(spare)):
+        rows.flat[index * len(spare) + slot] = spare[slot]

@@ -1,0 +1,34 @@
+"""What the compiled loops need from a game."""
+
+from typing import Protocol
+
+from ..arrays import Array, Ints
+
+MOST_TALLIES = 4
+
+
+class Rules(Protocol):
+    """A game's compiled rules, over a row of integers whose first slot is a random stream."""
+
+    def widths(self) -> tuple[int, int, int]:
+        """The sizes of the state, observation and report, or 0 for one unfit for `registers`."""
+
+    def deal(self, state: Ints) -> None: ...
+
+    def step(self, state: Ints, action: int) -> tuple[float, bool]:
+        """Play an action; return the reward and whether the episode is over."""
+
+    def observe(self, state: Ints, obs: Array) -> None: ...
+
+    def choices(self) -> int:
+        """The number of actions."""
+
+    def most_steps(self) -> int: ...
+
+    def allows(self, obs: Array, action: int) -> bool: ...
+
+    def report(self, state: Ints, out: Ints) -> None:
+        """Write the facts of the last `info`, in the order of `Game.facts`."""
+
+    def tally(self, state: Ints, counts: Ints) -> None:
+        """Add the facts in `Game.tallied`, which can be far cheaper than a whole report."""

@@ -1,0 +1,55 @@
+"""Random streams that fit in one integer (SplitMix64), so that every episode can have its own."""
+
+import numpy as np
+
+from ..arrays import Ints
+from .jit import compiled
+
+STREAM = 0  # Slot 0 of a game's state, or of an agent's memory, is its random stream.
+
+_STRIDE = np.uint64(0x9E3779B97F4A7C15)
+_FIRST_MIXER = np.uint64(0xBF58476D1CE4E5B9)
+_SECOND_MIXER = np.uint64(0x94D049BB133111EB)
+
+
+@compiled
+def jump(key: int, draws: int) -> np.int64:
+    """Where the stream `key` stands after this many draws."""
+    return np.int64(np.uint64(key) + np.uint64(draws) * _STRIDE)
+
+
+@compiled
+def scramble(key: int | np.int64) -> np.int64:
+    bits = np.uint64(key)
+    bits = (bits ^ (bits >> np.uint64(30))) * _FIRST_MIXER
+    bits = (bits ^ (bits >> np.uint64(27))) * _SECOND_MIXER
+    return np.int64(bits ^ (bits >> np.uint64(31)))
+
+
+@compiled
+def substream(key: int, index: int) -> np.int64:
+    """The stream of episode `index`, from 0, in the run `key`. It is also that draw of `key`."""
+    return scramble(jump(key, index + 1))
+
+
+@compiled
+def draw(state: Ints) -> np.int64:
+    state[STREAM] = jump(state[STREAM], 1)
+    return scramble(state[STREAM])
+
+
+@compiled
+def scale(bits: np.int64, limit: int) -> int:
+    """Random bits as a whole number below `limit`, which may be up to 2**20."""
+    return int(np.int64((np.uint64(bits) >> np.uint64(20)) * np.uint64(limit) >> np.uint64(44)))
+
+
+@compiled
+def below(state: Ints, limit: int) -> int:
+    return scale(draw(state), limit)
+
+
+@compiled
+def uniform(state: Ints) -> float:
+    """A number strictly between 0 and 1."""
+    return float(((draw(state) & (2**52 - 1)) + 0.5) * 2.0**-52)

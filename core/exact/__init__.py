@@ -1,0 +1,1 @@
+"""Exact models of games, and the solver."""

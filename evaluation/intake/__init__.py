@@ -1,0 +1,1 @@
+"""What users hand in: envs, policies and files of code."""

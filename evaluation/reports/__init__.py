@@ -1,0 +1,1 @@
+"""Results as exports, plots and recordings."""

@@ -1,0 +1,36 @@
+"""A few games as an animated GIF."""
+
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from ...agents.files import replacing
+from ...core.display.canvas import paint
+from ...core.display.display import display_of
+from ...core.display.scene import Scene
+from ...core.game import Game
+from ..intake.envs import ResolvedEnv
+from ..intake.policies import agent_for
+from ..simulation import moves
+
+_GAMES, _MOST_FRAMES_PER_GAME = 3, 100
+_GAME_MS, _SLOWEST_FRAME_MS, _ENDING_MS = 6000, 900, 2000
+
+
+def record_gif(policy: Any, game: Game, path: Path, seed: int, deterministic: bool = True) -> None:
+    """The first games of a simulation with this seed. A long game keeps its start and its end."""
+    env = game.make_env()
+    frames: list[Scene] = []
+    durations, first = [], 0
+    for move in moves(agent_for(policy, ResolvedEnv(game)), env, _GAMES, seed, deterministic):
+        if move.ends or len(frames) - first < _MOST_FRAMES_PER_GAME:
+            frames.append(display_of(game).scene(move.obs, move.info_before))
+        if move.ends:
+            pace = min(_SLOWEST_FRAME_MS, _GAME_MS // (len(frames) - first))
+            durations += [pace] * (len(frames) - first - 1) + [_SLOWEST_FRAME_MS, _ENDING_MS]
+            frames.append(display_of(game).scene(move.next_obs, move.info))
+            first = len(frames)
+    opening, *rest = (Image.fromarray(paint(scene)) for scene in frames)
+    with replacing(path) as file:
+        opening.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)

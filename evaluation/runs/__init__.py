@@ -1,0 +1,1 @@
+"""Isolated runs that can be resumed, on this machine or on Ray."""
