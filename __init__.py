@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .agents.loading import load as load
     from .agents.sb3.vec_env import make_sb3_vec_env as make_sb3_vec_env
+    from .core.problem import Problem as Problem
+    from .core.registry import register as register
     from .evaluation.callback import GradingCallback as GradingCallback
     from .evaluation.evaluate import evaluate as evaluate
     from .evaluation.evaluate import optimal_value as optimal_value
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 # Exported on first use, so that importing the package loads no numba, torch or matplotlib.
 _HOMES = {
     "GradingCallback": ".evaluation.callback",
+    "Problem": ".core.problem",
     "audit": ".evaluation.kwik.audit",
     "evaluate": ".evaluation.evaluate",
     "explain": ".evaluation.explain",
@@ -27,6 +30,7 @@ _HOMES = {
     "make_agent": ".evaluation.intake.policies",
     "make_sb3_vec_env": ".agents.sb3.vec_env",
     "optimal_value": ".evaluation.evaluate",
+    "register": ".core.registry",
     "scorecard": ".evaluation.scorecard.run",
     "solve_kwik": ".evaluation.kwik.solver",
     "train": ".evaluation.training",

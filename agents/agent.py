@@ -1,10 +1,8 @@
 """What all our agents have in common."""
 
-import json
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import gymnasium as gym
@@ -13,32 +11,22 @@ import numpy as np
 from ..core.arrays import Array, Bools, Ints
 from ..core.game import Game
 from .files import replacing
-
-FORMAT_VERSION = 1
-MANIFEST = "knowwhen.json"
-
-
-class Point(NamedTuple):
-    """A policy's grade after some steps of training."""
-
-    steps: int
-    value: float
-    low: float
-    high: float
-    exact: bool
-    stats: dict[str, float]
-
-
-@dataclass
-class Training:
-    seed: int
-    steps: int = 0
-    curve: list[Point] = field(default_factory=list)
+from .manifest import Point as Point  # Pickles from version 0.1 look for it here.
+from .manifest import Training, write_manifest
 
 
 class Agent(ABC):
+    """A hand-coded or learned policy.
+
+    Attributes:
+        name: Its name, such as "switch" or "q-learning".
+        game: What it was made for. A plain Stable-Baselines3 model does not say.
+        memoryless: Whether its action depends on the observation alone.
+        training: For a learned agent, its seed, its steps and its learning curve.
+    """
+
     name: str
-    game: Game | None  # What it was made for. A plain Stable-Baselines3 model does not say.
+    game: Game | None
     observation_space: gym.Space[Any]
     action_space: gym.Space[Any]
     memoryless: bool
@@ -68,9 +56,16 @@ class Agent(ABC):
         """Forget the episode so far."""
         self._state = None
 
-    def act(self, obs: Array) -> int:
+    def observe_reward(self, reward: float) -> None:  # noqa: B027
+        """Hear what the last action paid. Only an agent with memory can make use of it."""
+
+    def observe_action(self, action: int) -> None:  # noqa: B027
+        """Hear that this action was played, which need not be the one that the agent chose."""
+
+    def act(self, obs: Any) -> Any:
+        """The action for one observation."""
         action, _ = self.predict(obs)
-        return action.item()  # type: ignore[no-any-return]
+        return action if action.ndim else action.item()
 
     def predict(
         self,
@@ -101,16 +96,7 @@ class Agent(ABC):
         with replacing(path) as file, ZipFile(file, "w", ZIP_DEFLATED) as archive:
             self.write_to(archive)
             if self.game and self.training:
-                manifest = {
-                    "format": FORMAT_VERSION,
-                    "learner": self.name,
-                    "game": self.game.id,
-                    "options": self.game.options,
-                    "seed": self.training.seed,
-                    "steps": self.training.steps,
-                    "curve": [point._asdict() for point in self.training.curve],
-                }
-                archive.writestr(MANIFEST, json.dumps(manifest, indent=1))
+                write_manifest(archive, self.name, self.game, self.training)
 
     def write_to(self, archive: ZipFile) -> None:
         raise ValueError(f"{self.name} is hand-coded, so there is nothing to save; use its name")

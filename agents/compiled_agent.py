@@ -8,7 +8,6 @@ import numpy as np
 
 from ..core.arrays import Array, Bools, Ints
 from ..core.engine.jit import compiled, kernel
-from ..core.engine.rules import Rules
 from ..core.engine.streams import STREAM, below, substream
 from ..core.game import Game
 from ..core.seeds import stream_key
@@ -19,8 +18,8 @@ STARTED, NOTES = 1, 2
 
 
 class Strategy(Protocol):
-    def act(self, rules: Rules, obs: Array, memory: Ints) -> int:
-        """Choose from the observation. The rules give the mask; their state is out of reach."""
+    def act(self, obs: Array, mask: Array, memory: Ints) -> int:
+        """Choose from the observation and its mask. The game's state is out of reach."""
 
 
 @compiled
@@ -29,21 +28,27 @@ def forget(memory: Ints, key: int, episode: int) -> None:
 
 
 @compiled
-def any_allowed(rules: Rules, obs: Array, rng: Ints) -> int:
+def any_allowed(mask: Array, rng: Ints) -> int:
     allowed = 0
-    for action in range(rules.choices()):
-        allowed += rules.allows(obs, action)
+    for action in range(len(mask)):
+        allowed += mask[action]
     ticket, chosen = below(rng, allowed), 0
-    for action in range(rules.choices()):
-        ticket -= rules.allows(obs, action)
+    for action in range(len(mask)):
+        ticket -= mask[action]
         chosen += ticket >= 0
     return chosen
 
 
+@compiled
+def as_note(reward: float) -> np.int64:
+    """A reward's bits, as memory holds only whole numbers."""
+    return np.float64(reward + 0.0).view(np.int64)
+
+
 def _act_on_all(
-    rules: Rules,
     strategy: Strategy,
     observations: Array,
+    masks: Array,
     memories: Ints,
     starts: Bools,
     key: int,
@@ -54,7 +59,7 @@ def _act_on_all(
         if starts[row]:
             forget(memories[row], key, episode)
             episode += 1
-        actions[row] = strategy.act(rules, observations[row], memories[row])
+        actions[row] = strategy.act(observations[row], masks[row], memories[row])
     return episode
 
 
@@ -62,6 +67,7 @@ class CompiledAgent(Agent):
     """A strategy that draws random numbers comes with `action_probs`, its probabilities."""
 
     game: Game
+    hears_rewards = False  # If so, its first note is the last reward, as `as_note` gives it.
 
     def __init__(
         self,
@@ -86,7 +92,7 @@ class CompiledAgent(Agent):
     def action_probs(self, observations: Array, deterministic: bool, masks: Bools | None) -> Array:
         if self._action_probs:
             return self._action_probs(observations)
-        actions, _ = self.predict(observations)
+        actions, _ = self.predict(observations, action_masks=masks)
         return one_hot(actions, self.game.actions)
 
     def decide(
@@ -102,8 +108,13 @@ class CompiledAgent(Agent):
             state, starts = np.zeros((count, self.memory_size), np.int64), np.ones(count, bool)
         elif np.shape(state) != (count, self.memory_size):
             raise ValueError(f"state must be what {self.name} returned for a batch of this size")
-        actions = np.empty(count, np.int64)
-        self._episodes = kernel(_act_on_all, self.game.rules, self.strategy)(
-            observations, state, starts, self._key, self._episodes, actions
+        masks = self.game.masks(observations) if masks is None else masks
+        if masks.shape != (count, self.game.actions) or not masks.any(axis=1).all():
+            raise ValueError(
+                f"a mask needs {self.game.actions} flags, of which one at least is set"
+            )
+        actions, rows = np.empty(count, np.int64), observations.reshape(count, -1)
+        self._episodes = kernel(_act_on_all, self.strategy)(
+            rows, (masks != 0).astype(np.int8), state, starts, self._key, self._episodes, actions
         )
         return actions, state

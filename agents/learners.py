@@ -6,9 +6,11 @@ from typing import Any, Protocol
 import gymnasium as gym
 
 from ..core.checks import one_of, whole_number
-from ..core.game import Game
-from .agent import Agent, Training
+from ..core.game import CompiledGame, Game
+from ..core.objective import Objective
+from .agent import Agent
 from .extras import require
+from .manifest import Training
 from .presets.defaults import LEARNERS, preset_for
 from .progress import progress_bar
 from .sb3.network import ALGORITHMS
@@ -35,18 +37,23 @@ class TrainingInterrupted(KeyboardInterrupt):
 def learn(
     name: str,
     game: Game,
+    objective: Objective,
     env: gym.Env[Any, Any] | None,
     seed: int,
     settings: dict[str, Any],
     watch: Watcher | None = None,
     progress: bool = False,
 ) -> Agent:
-    preset, overrides = preset_for(one_of("learner", name, LEARNERS), game), dict(settings)
+    """Train on the compiled game, or through `env` if there is one."""
+    preset, overrides = (
+        preset_for(one_of("learner", name, LEARNERS), game, objective.gamma),
+        dict(settings),
+    )
     steps = whole_number("steps", overrides.pop("steps", preset.pop("steps")), 1)
-    learner = _set_up(name, game, env, seed, steps, preset, overrides)
+    learner = _set_up(name, game, env, objective.horizon, seed, steps, preset, overrides)
     agent = learner.agent
     agent.name = name
-    agent.training = training = Training(seed)
+    agent.training = training = Training(seed, time_limit=objective.horizon)
     with progress_bar(f"{name} on {game}", steps, progress) as show:
 
         def report(done: int) -> None:
@@ -66,6 +73,7 @@ def _set_up(
     name: str,
     game: Game,
     env: gym.Env[Any, Any] | None,
+    time_limit: int | None,
     seed: int,
     steps: int,
     preset: dict[str, Any],
@@ -75,7 +83,7 @@ def _set_up(
         require("sb3", name)
         from .sb3.learner import NetworkLearner
 
-        return NetworkLearner(name, game, env, seed, steps, preset, overrides)
-    if env:
+        return NetworkLearner(name, game, env, time_limit, seed, steps, preset, overrides)
+    if env and isinstance(game, CompiledGame):
         raise ValueError(f"{name} plays the bare game, and not a wrapped env; use ppo, dqn or a2c")
-    return TabularLearner(name, game, seed, preset | overrides)
+    return TabularLearner(name, game, env, time_limit, seed, preset | overrides)

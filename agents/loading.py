@@ -1,30 +1,34 @@
 """Reads saved agents: a zip with a manifest beside the table's arrays or the network's members."""
 
-import json
 from os import PathLike
-from typing import Any
 from zipfile import ZipFile
 
-from ..core.making import make_game
-from .agent import FORMAT_VERSION, MANIFEST, Agent, Point, Training
+from .agent import Agent
+from .manifest import MANIFEST, NewerFormatError, read_manifest
 from .sb3.network import ALGORITHMS, NetworkAgent
 from .tabular.q_table import TableAgent
-
-
-class _NewerFormatError(ValueError):
-    pass
 
 
 def load(path: str | PathLike[str]) -> Agent:
     """Read a saved agent or a plain Stable-Baselines3 zip.
 
-    Tables hold no pickles. Networks do, so load only those you trust.
+    Tables hold no pickles. Networks do, so load only those you trust. The code of your own game is
+    not in the file, and is never run by loading.
+
+    Args:
+        path: A file that `agent.save` or a Stable-Baselines3 model's `save` wrote.
+
+    Returns:
+        An agent, with `act`, `predict` and `reset`.
+
+    Raises:
+        ValueError: If the file is damaged, or comes from a newer version of knowwhen.
     """
     with open(path, "rb") as file:
         try:
             with ZipFile(file) as archive:
                 return _read(archive)
-        except (ImportError, _NewerFormatError):
+        except (ImportError, NewerFormatError):
             raise
         except Exception as error:  # Zip, JSON, NumPy and pickle each fail in ways of their own.
             cause = f"it has no {error}" if isinstance(error, KeyError) else error
@@ -39,17 +43,9 @@ def _read(archive: ZipFile) -> Agent:
             raise ValueError(f"it holds neither {MANIFEST} nor a Stable-Baselines3 model")
         return NetworkAgent.read_from(archive, None)
 
-    manifest: dict[str, Any] = json.loads(archive.read(MANIFEST))
-    if manifest["format"] != FORMAT_VERSION:
-        raise _NewerFormatError(
-            f"{archive.filename} has format {manifest['format']!r}, and this knowwhen reads "
-            f"format {FORMAT_VERSION}; upgrade knowwhen"
-        )
-    game = make_game(manifest["game"], manifest["options"])
+    learner, game, training = read_manifest(archive)
     # By what the file holds and not by what it claims, so that a table is never unpickled.
-    is_table = "keys.npy" in archive.namelist() or manifest["learner"] not in ALGORITHMS
+    is_table = "keys.npy" in archive.namelist() or learner not in ALGORITHMS
     agent = (TableAgent if is_table else NetworkAgent).read_from(archive, game)
-    agent.name = manifest["learner"]
-    curve = [Point(**point) for point in manifest["curve"]]
-    agent.training = Training(manifest["seed"], manifest["steps"], curve)
+    agent.name, agent.training = learner, training
     return agent

@@ -39,7 +39,7 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
 def known_names(kind: str, owner: str, names: Iterable[str], known: Collection[str]) -> None:
     for name in names:
         if name not in known:
-            raise TypeError(f"{owner} has no {kind} {name!r}; it has {', '.join(known)}")
+            raise TypeError(f"{owner} has no {kind} {name!r}; it has {', '.join(known) or 'none'}")
 
 
 def action_in(actions: int, value: object) -> int:

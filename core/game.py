@@ -1,4 +1,4 @@
-"""What a game provides. Everything outside a game's own folder works through this."""
+"""What a game provides. Everything outside a game's own files works through this."""
 
 import math
 from abc import ABC, abstractmethod
@@ -12,6 +12,7 @@ import numpy as np
 from .arrays import Array, Bools
 from .engine.rules import Rules
 from .exact.model import Model
+from .objective import Objective
 
 
 class UnfitForTableError(ValueError):
@@ -27,11 +28,10 @@ class Fact(NamedTuple):
 
 
 class Game(ABC):
-    """A game with its options."""
+    """A game with its options: its spaces, and what is known of its probabilities."""
 
     id: str
-    tallied: ClassVar[tuple[str, ...]]  # The leading facts, from whose means `stats` come.
-    live_slots: ClassVar[Mapping[str, int]] = {}  # Keys of every `info`, and their state slots.
+    tallied: ClassVar[tuple[str, ...]] = ()  # The leading facts, from whose means `stats` come.
 
     @property
     @abstractmethod
@@ -39,28 +39,19 @@ class Game(ABC):
 
     @property
     @abstractmethod
-    def changed_options(self) -> dict[str, Any]: ...
+    def changed_options(self) -> dict[str, Any]:
+        """The options that differ from their defaults."""
 
     def __str__(self) -> str:
         changes = ", ".join(f"{name}={value}" for name, value in self.changed_options.items())
         return f"{self.id} ({changes})" if changes else self.id
 
-    @cached_property
     @abstractmethod
-    def rules(self) -> Rules: ...
-
-    def make_env(self, render_mode: str | None = None) -> gym.Env[Array, Any]:
-        return gym.make(self.id, render_mode=render_mode, **self.options)
-
-    @property
-    @abstractmethod
-    def state_size(self) -> int: ...
-
-    @abstractmethod
-    def make_observation_space(self) -> gym.Space[Array]: ...
+    def make_observation_space(self) -> gym.Space[Any]:
+        """A new space each time, as a space holds a random generator."""
 
     @cached_property
-    def observation_space(self) -> gym.Space[Array]:
+    def observation_space(self) -> gym.Space[Any]:
         return self.make_observation_space()
 
     @property
@@ -73,44 +64,51 @@ class Game(ABC):
         return (self.id,)
 
     def blank_observations(self, *count: int) -> Array:
+        """Observations as flat rows, which is how compiled code holds them."""
         return np.zeros((*count, self.observation_size), self.observation_space.dtype)
 
     @property
+    @abstractmethod
     def actions(self) -> int:
-        return self.rules.choices()
+        """How many actions there are, or 0 if they are not whole numbers counted from 0."""
+
+    @property
+    def action_space(self) -> gym.Space[Any]:
+        return gym.spaces.Discrete(self.actions)
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        return tuple(f"action {action}" for action in range(self.actions))
+
+    def describe(self, obs: Any) -> str:
+        """An observation in words."""
+        return f"observation {obs}"
 
     def masks(self, observations: Array) -> Bools:
         """The sensible actions for each of a batch of observations in mid-episode."""
         return np.ones((len(observations), self.actions), bool)
 
     @property
-    @abstractmethod
-    def facts(self) -> tuple[Fact, ...]: ...
+    def facts(self) -> tuple[Fact, ...]:
+        """The keys of the last `info`."""
+        return ()
 
-    @property
-    def report_size(self) -> int:
-        last = self.facts[-1].place
-        return int(last.stop) if isinstance(last, slice) else last + 1
-
-    @property
-    def report_dtype(self) -> np.dtype[Any]:
-        return np.result_type(*(fact.kind for fact in self.facts))
-
-    @abstractmethod
     def stats(self, means: Mapping[str, float]) -> dict[str, float]:
         """The game's own statistics, from the means of the tallied facts."""
+        return {}
 
     @property
-    def longest_episode(self) -> int:
-        return self.rules.most_steps()
+    def longest_episode(self) -> int | None:
+        """The most steps in an episode, or None if no bound is known."""
+        return None
 
-    @property
-    @abstractmethod
-    def return_range(self) -> tuple[float, float]: ...
+    def return_range(self, steps: float) -> tuple[float, float]:
+        """Bounds on the return of an episode of at most this many steps."""
+        return -math.inf, math.inf
 
     @property
     def win_or_lose(self) -> bool:
-        """Whether every return is 0 or 1."""
+        """Whether the only reward is a 0 or a 1 at the end."""
         return False
 
     def table_columns(self) -> list[int]:
@@ -121,13 +119,49 @@ class Game(ABC):
     def build_model(self) -> Model:
         """The exact model. Raises `NotExactError` at once if it is infinite or too large."""
 
-    @abstractmethod
+    def model_of_knowledge(self, objective: Objective) -> Model:
+        """A model whose states are what the player can know, on which best play is found."""
+        return model_of(self)
+
     def optimum_by_formula(self) -> float | None:
         """The best value in closed form, or None where the solver has to find it."""
+        return None
 
     @property
-    def why_no_optimum(self) -> str:
-        return "the game is too large to solve, and no formula covers it"
+    def why_no_formula(self) -> str | None:
+        """Why the optimum is not known, where the game can say more than the solver."""
+        return None
+
+
+class CompiledGame(Game):
+    """A game whose rules run in the compiled engine."""
+
+    live_slots: ClassVar[Mapping[str, int]] = {}  # Keys of every `info`, and their state slots.
+
+    @cached_property
+    @abstractmethod
+    def rules(self) -> Rules: ...
+
+    @property
+    @abstractmethod
+    def state_size(self) -> int: ...
+
+    @property
+    def actions(self) -> int:
+        return self.rules.choices()
+
+    @property
+    def longest_episode(self) -> int | None:
+        return self.rules.most_steps()
+
+    @property
+    def report_size(self) -> int:
+        last = self.facts[-1].place if self.facts else -1
+        return int(last.stop) if isinstance(last, slice) else last + 1
+
+    @property
+    def report_dtype(self) -> np.dtype[Any]:
+        return np.result_type(bool, *(fact.kind for fact in self.facts))
 
 
 @lru_cache(maxsize=4)

@@ -6,6 +6,13 @@ from pkgutil import resolve_name
 from typing import Any, Literal
 
 import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec
+
+from .checks import whole_number
+from .problem import Problem
+
+_PROBLEM_ENV = "knowwhen.core.adapters.problem_envs:make_env"
+_PROBLEM_VECTOR_ENV = "knowwhen.core.adapters.problem_envs:make_vector_env"
 
 
 @dataclass(frozen=True)
@@ -15,7 +22,7 @@ class Registration:
     Attributes:
         id: The id for `gym.make`.
         game: The game's class.
-        env: What makes its Gymnasium env.
+        env: What makes its Gymnasium env. The default serves any `Problem`.
         vector_env: What makes its native vector env.
         display: Its `Display`, which has its pictures, its wording and its columns in a table.
         strategies: Its hand-coded `Strategies`.
@@ -26,8 +33,8 @@ class Registration:
 
     id: str
     game: str
-    env: str
-    vector_env: str
+    env: str = _PROBLEM_ENV
+    vector_env: str = _PROBLEM_VECTOR_ENV
     display: str | None = None
     strategies: str | None = None
     presets: str | None = None
@@ -38,17 +45,76 @@ REGISTRY: dict[str, Registration] = {}
 
 
 def add(entry: Registration) -> None:
-    """Make a game known to knowwhen and to Gymnasium."""
+    """Make one of knowwhen's own games known to knowwhen and to Gymnasium."""
     REGISTRY[entry.id] = entry
     if entry.id not in gym.registry:
-        # No wrappers: the envs enforce their own order of calls, and the tests run the checker.
-        gym.register(
-            entry.id,
-            entry.env,
-            vector_entry_point=entry.vector_env,
-            order_enforce=False,
-            disable_env_checker=True,
+        arguments = {"problem": entry.game} if entry.env == _PROBLEM_ENV else {}
+        _register_with_gymnasium(entry.id, entry.env, entry.vector_env, arguments)
+
+
+def register(
+    env_id: str,
+    problem: type[Problem] | Problem,
+    *,
+    max_episode_steps: int | None = None,
+    **options: Any,
+) -> None:
+    """Give a problem an id for `gym.make` and `gym.make_vec`.
+
+    Registering an id again replaces its problem, so a notebook's cell can be run twice.
+
+    Args:
+        env_id: A Gymnasium id, such as "MyHouse-v0".
+        problem: A subclass of `knowwhen.Problem`, or an instance of one.
+        max_episode_steps: A time limit, after which episodes are truncated.
+        **options: Defaults for the problem's options. Those given to `gym.make` override them.
+
+    Raises:
+        ValueError: If the id belongs to a game of knowwhen's or to another library's env.
+    """
+    if not issubclass(problem if isinstance(problem, type) else type(problem), Problem):
+        raise TypeError(f"register takes an id and a subclass of knowwhen.Problem, not {problem!r}")
+    if env_id in REGISTRY or (env_id in gym.registry and not problem_spec(env_id)):
+        raise ValueError(f"the id {env_id!r} is taken; choose another")
+    if max_episode_steps is None:
+        max_episode_steps = getattr(problem, "max_episode_steps", None)
+    if max_episode_steps is not None:
+        max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1)
+    gym.registry.pop(env_id, None)
+    arguments = {"problem": problem, **options}
+    try:
+        _register_with_gymnasium(
+            env_id, _PROBLEM_ENV, _PROBLEM_VECTOR_ENV, arguments, max_episode_steps
         )
+    except gym.error.Error as error:
+        raise ValueError(f"cannot register {env_id!r}: {error}") from None
+
+
+def _register_with_gymnasium(
+    env_id: str, env: str, vector_env: str, arguments: dict[str, Any], time_limit: int | None = None
+) -> None:
+    # No wrappers: the envs enforce their own order of calls, and the tests run the checker.
+    gym.register(
+        env_id,
+        env,
+        vector_entry_point=vector_env,
+        max_episode_steps=time_limit,
+        order_enforce=False,
+        disable_env_checker=True,
+        kwargs=arguments,
+    )
+
+
+def problem_spec(env_id: str) -> EnvSpec | None:
+    """Gymnasium's record of this id, if it is a problem's."""
+    spec = gym.registry.get(env_id)
+    return spec if spec and spec.entry_point == _PROBLEM_ENV else None
+
+
+def id_of_class(cls: type) -> str:
+    """The id of one of knowwhen's own games. A user's problem goes by the name of its class."""
+    entry_point = f"{cls.__module__}:{cls.__qualname__}"
+    return next((one.id for one in REGISTRY.values() if one.game == entry_point), cls.__name__)
 
 
 def load_part(env_id: str, part: Literal["display", "strategies", "presets"]) -> Any:

@@ -36,4 +36,29 @@ GAMES = (
         presets="knowwhen.agents.presets.bar_brawl:PRESETS",
         showcase={"suspects": True},
     ),
+    Registration(
+        "BiasedHost-v0",
+        game="knowwhen.envs.biased_host:BiasedHost",
+        strategies="knowwhen.agents.strategies.monty_hall:BIASED_HOST",
+    ),
+    Registration(
+        "HighCardPicks-v0",
+        game="knowwhen.envs.high_card_picks:HighCardPicks",
+        strategies="knowwhen.agents.strategies.stopping:PICKS",
+    ),
+    Registration(
+        "HighCardUnknown-v0",
+        game="knowwhen.envs.high_card_unknown:HighCardUnknown",
+        strategies="knowwhen.agents.strategies.stopping:UNKNOWN_SIZE",
+    ),
+    Registration(
+        "HighCardRefusal-v0",
+        game="knowwhen.envs.high_card_refusal:HighCardRefusal",
+        strategies="knowwhen.agents.strategies.stopping:REFUSAL",
+    ),
+    Registration(
+        "HouseSelling-v0",
+        game="knowwhen.envs.house_selling:HouseSelling",
+        strategies="knowwhen.agents.strategies.stopping:HOUSE_SELLING",
+    ),
 )

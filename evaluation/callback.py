@@ -3,8 +3,8 @@
 from os import PathLike
 from typing import Any
 
-from ..agents.agent import Point
 from ..agents.extras import require
+from ..agents.manifest import Point
 from ..core.checks import whole_number
 from .intake.envs import resolve_env
 from .reports.export import write_curves

@@ -6,17 +6,17 @@ from typing import Any
 from ..agents.catalogue import strategies_of
 from ..agents.extras import install_hint, is_installed
 from ..agents.presets.defaults import LEARNERS
-from ..core.game import Game, UnfitForTableError
-from .evaluate import optimal_value
+from ..core.game import UnfitForTableError
+from .evaluate import known_optimum
 from .intake.envs import ResolvedEnv
 from .intake.policies import agent_for
 from .training import train
 
 
-def default_lineup(game: Game, tell: Callable[[str], None]) -> list[str]:
-    playbook = strategies_of(game)
-    names = playbook.lineup(game)
-    if optimal_value(game) is not None and not playbook.known_optimal:
+def default_lineup(resolved: ResolvedEnv, tell: Callable[[str], None]) -> list[str]:
+    strategies = strategies_of(resolved.game)
+    names = strategies.lineup(resolved.game)
+    if known_optimum(resolved) is not None and not strategies.known_optimal:
         names.append("optimal")
     names.append("q-learning")
     if is_installed("sb3"):
@@ -28,7 +28,7 @@ def default_lineup(game: Game, tell: Callable[[str], None]) -> list[str]:
 
 def ready_to_play(
     policies: Mapping[str, Any],
-    game: Game,
+    resolved: ResolvedEnv,
     seed: int,
     steps: int | None,
     tell: Callable[[str], None],
@@ -37,11 +37,11 @@ def ready_to_play(
     ready = dict(policies)
     learners = [name for name in policies if name in LEARNERS]
     for name in policies.keys() - learners:  # Refuse a bad one before time goes into training.
-        agent_for(policies[name], ResolvedEnv(game))
+        agent_for(policies[name], resolved)
     for name in learners:
-        tell(f"training {name} on {game}")
+        tell(f"training {name} on {resolved}")
         try:
-            ready[name] = train(name, game, seed=seed, steps=steps, record=False, progress=True)
+            ready[name] = train(name, resolved, seed=seed, steps=steps, record=False, progress=True)
         except UnfitForTableError as refusal:
             if len(ready) == 1:
                 raise

@@ -6,16 +6,22 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
-from ..agents.compiled_agent import NOTES, CompiledAgent, Strategy, forget
+from ..agents.compiled_agent import NOTES, CompiledAgent, Strategy, as_note, forget
 from ..core.arrays import Array, Floats, Ints
+from ..core.engine.episode import show
 from ..core.engine.jit import kernel, thread_count
 from ..core.engine.registers import on_stack
 from ..core.engine.rules import MOST_TALLIES, Rules
 from ..core.engine.streams import STREAM, substream
-from ..core.game import Game
+from ..core.game import CompiledGame
+from ..core.objective import Objective
+from .limits import EndlessEpisodeError, Limits, limits_of
 from .sample import Sample
 
 _LANES = 512
+_ENDLESS = -1
+_PATIENCE = 10_000_000  # Steps, after which an episode is taken never to end.
+_USUAL_LONGEST = 1000  # For sizing chunks, where episodes have no bound.
 _WORK_PER_CHUNK = 30_000_000  # Some tens of milliseconds, which is how long Ctrl-C waits.
 
 
@@ -24,7 +30,10 @@ def _play(
     strategy: Strategy,
     state: Ints,
     obs: Array,
+    mask: Array,
     notes: Ints | None,
+    hears_rewards: bool,
+    limits: Limits | None,
     deals: int,
     agent_key: int,
     first: int,
@@ -32,13 +41,18 @@ def _play(
     totals: Floats,
     squares: Floats,
     tallies: Ints,
-) -> None:
-    """Returns are summed in many lanes, since one running sum would keep the loop out of SIMD."""
+) -> int:
+    """Play these episodes. Returns how many were cut off, or `_ENDLESS` if one may not be.
+
+    Returns are summed in many lanes, since one running sum would keep the loop out of SIMD. The
+    code for an argument that is None is not compiled in.
+    """
     state_width, obs_width, _ = rules.widths()
     if state_width:
         state, obs = on_stack(state, state_width), on_stack(obs, obs_width)
+        mask = on_stack(mask, rules.choices())
     memory = on_stack(state, NOTES) if notes is None else notes
-    counts = on_stack(tallies, MOST_TALLIES)
+    counts, cut_off = on_stack(tallies, MOST_TALLIES), 0
     for at in range(MOST_TALLIES):
         counts[at] = 0
     for start in range(first, last, _LANES):
@@ -46,38 +60,72 @@ def _play(
             state[STREAM] = substream(deals, start + lane)
             rules.deal(state)
             forget(memory, agent_key, start + lane)
-            earned = 0.0
-            for _ in range(rules.most_steps()):  # Not `while`: a constant count unrolls.
-                rules.observe(state, obs)
-                reward, over = rules.step(state, strategy.act(rules, obs, memory))
-                earned += reward
+            earned, weight = 0.0, 1.0
+            for step in range(rules.most_steps()):  # Not `while`: a constant count unrolls.
+                show(rules, state, False, obs, mask)
+                reward, over = rules.step(state, strategy.act(obs, mask, memory))
+                earned += weight * reward
                 if over:
                     break
+                if notes is not None:  # noqa: SIM102
+                    if hears_rewards:
+                        memory[NOTES] = as_note(reward)
+                if limits is not None:
+                    weight *= limits.gamma
+                    if step + 1 == limits.steps:
+                        if limits.must_end:
+                            return _ENDLESS
+                        cut_off += 1
+                        break
             totals[lane] += earned
             squares[lane] += earned * earned
             rules.tally(state, counts)
     for at in range(MOST_TALLIES):
         tallies[at] = counts[at]
+    return cut_off
 
 
-def work_per_episode(game: Game, agent: CompiledAgent) -> int:
-    return game.longest_episode * game.observation_size + game.state_size + agent.memory_size
+def work_per_episode(game: CompiledGame, agent: CompiledAgent, steps: int) -> int:
+    return steps * game.observation_size + game.state_size + agent.memory_size
 
 
 def play_compiled(
-    agent: CompiledAgent, game: Game, episodes: int, deals: int, agent_key: int
+    agent: CompiledAgent,
+    game: CompiledGame,
+    objective: Objective,
+    episodes: int,
+    deals: int,
+    agent_key: int,
 ) -> Iterator[Sample]:
     """Chunks are fixed by the game and come in order, so threads cannot change the result."""
-    play = kernel(_play, game.rules, agent.strategy)
-    size = max(1, _WORK_PER_CHUNK // work_per_episode(game, agent))
+    play, limits = kernel(_play, game.rules, agent.strategy), limits_of(game, objective, _PATIENCE)
+    steps = game.longest_episode or min(limits.steps, _USUAL_LONGEST)
+    size = max(1, _WORK_PER_CHUNK // work_per_episode(game, agent, steps))
+    settings = agent.hears_rewards, None if game.longest_episode and objective.is_plain else limits
 
     def chunk(first: int) -> Sample:
         last = min(first + size, episodes)
         state, obs = np.zeros(game.state_size, np.int64), game.blank_observations()
+        mask = np.zeros(game.actions, np.int8)
         notes = None if agent.memoryless else np.zeros(agent.memory_size, np.int64)
         (totals, squares), tallies = np.zeros((2, _LANES)), np.zeros(MOST_TALLIES, np.int64)
-        play(state, obs, notes, deals, agent_key, first, last, totals, squares, tallies)
-        return Sample.of_sums(game, last - first, totals.sum(), squares.sum(), tallies)
+        cut_off = play(
+            state,
+            obs,
+            mask,
+            notes,
+            *settings,
+            deals,
+            agent_key,
+            first,
+            last,
+            totals,
+            squares,
+            tallies,
+        )
+        if cut_off == _ENDLESS:
+            raise EndlessEpisodeError(agent.name, limits.steps)
+        return Sample.of_sums(game, last - first, totals.sum(), squares.sum(), tallies, cut_off)
 
     yield chunk(0)  # Compiling happens here, in the thread that Ctrl-C reaches.
     threads = thread_count()

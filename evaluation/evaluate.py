@@ -1,14 +1,14 @@
 """A policy's value: exact where that is sound, else simulated."""
 
+import math
 from typing import Any
 
 from ..agents.agent import Agent
 from ..core.checks import flag, whole_number
-from ..core.exact.model import NotExactError
-from ..core.game import model_of
+from ..core.exact.model import NotExactError, UnsolvableError
 from ..core.optimum import optimum_of
 from ..core.seeds import choose_seed
-from .grading import exact_view, grade
+from .grading import exact_play, grade
 from .intake.envs import ResolvedEnv, resolve_env
 from .intake.policies import agent_for
 from .result import Result
@@ -17,13 +17,44 @@ from .simulation import default_episodes, simulate
 _ROUNDING = 1e-12
 
 
-def optimal_value(env: Any) -> float | None:
-    """The best mean return of any policy, or None where it is not known."""
-    return _optimum(resolve_env(env))
+def optimal_value(env: Any, *, gamma: float | None = None) -> float | None:
+    """The best mean return of any policy, including those with memory.
+
+    Args:
+        env: An id, a problem or an env. Its time limit, if it has one, is the horizon.
+        gamma: The discount, from 0 to 1. By default it is 1, which is none.
+
+    Returns:
+        The optimum, or None where it is not known: for a game that is too large or does not give
+        its probabilities, and under a wrapper that may change it.
+
+    Raises:
+        ValueError: If the optimum is unbounded or undefined, or the player's beliefs about a
+            hidden state grow without end.
+
+    Example:
+        >>> round(optimal_value("FrozenLake-v1"), 6)
+        0.74419
+    """
+    found = optimum_or_refusal(resolve_env(env, gamma))
+    if isinstance(found, UnsolvableError):
+        raise found
+    return None if isinstance(found, NotExactError) else found
 
 
-def _optimum(resolved: ResolvedEnv) -> float | None:
-    return optimum_of(resolved.game) if resolved.keeps_rewards else None
+def optimum_or_refusal(resolved: ResolvedEnv) -> float | NotExactError:
+    """The optimum, or the error that says why there is none."""
+    if not resolved.keeps_rewards:
+        return NotExactError(resolved.why_not_exact)
+    try:
+        return optimum_of(resolved.game, resolved.objective)
+    except NotExactError as refusal:
+        return refusal
+
+
+def known_optimum(resolved: ResolvedEnv) -> float | None:
+    found = optimum_or_refusal(resolved)
+    return None if isinstance(found, NotExactError) else found
 
 
 def evaluate(
@@ -35,15 +66,32 @@ def evaluate(
     exact: bool | None = None,
     deterministic: bool = True,
     progress: bool = False,
+    gamma: float | None = None,
 ) -> Result:
-    """Grade a policy on an env or a game's id.
+    """Grade a policy: exactly where that is sound, and else by simulation.
 
-    The policy is one of our agents or its name, a Stable-Baselines3 model, an object with
-    `act(obs)`, or a function from an observation to an action or to action probabilities.
+    Args:
+        policy: One of our agents or its name, a Stable-Baselines3 model, an object with
+            `act(obs)`, or a function from an observation to an action or to action probabilities.
+        env: An id, a problem, an env or a vector env.
+        episodes: Simulate this many episodes.
+        seed: Fixes a simulation. By default a fresh one is drawn, and the result tells it.
+        exact: False asks for simulation. True vouches that a function depends on the observation
+            alone, and insists on an exact value.
+        deterministic: False grades a network by its action probabilities, not its greedy action.
+        progress: Show a progress bar on a terminal.
+        gamma: The discount, from 0 to 1. By default it is 1, which is none.
 
-    `episodes` or `exact=False` asks for simulation. `exact=True` vouches that a function depends on
-    the observation alone, and raises `ValueError` if the value still cannot be exact.
-    `deterministic=False` grades a network by its action probabilities and not its greedy action.
+    Returns:
+        A `Result`, with the value, its interval, the optimum and the regret.
+
+    Raises:
+        ValueError: If `exact=True` cannot be met, the value is undefined, or a simulated episode
+            does not end.
+
+    Example:
+        >>> print(evaluate("keep", "MontyHall-v0"))
+        0.333333 (exact), optimum 0.666667, regret 0.333333
     """
     if exact is not None:
         exact = flag("exact", exact)
@@ -51,27 +99,27 @@ def evaluate(
         episodes = whole_number("episodes", episodes, 1)
         if exact:
             raise ValueError("an exact value takes no episodes; ask for one or the other")
-    resolved, seed = resolve_env(env), choose_seed(seed)
+    resolved, seed = resolve_env(env, gamma), choose_seed(seed)
     agent, reason = agent_for(policy, resolved), None
     if episodes is None and exact is not False:
         try:
             return exact_result(agent, resolved, deterministic, trusted=bool(exact))
         except NotExactError as refusal:
-            if exact:
-                raise NotExactError(f"no exact value: {refusal}") from None
+            if exact or isinstance(refusal, UnsolvableError):
+                raise type(refusal)(f"no exact value: {refusal}") from None
             reason = str(refusal)
-    episodes = episodes or default_episodes(agent, resolved)
+    episodes = episodes or default_episodes(agent, resolved, deterministic)
     return _simulated_result(agent, resolved, episodes, seed, deterministic, progress, reason)
 
 
 def exact_result(agent: Agent, resolved: ResolvedEnv, deterministic: bool, trusted: bool) -> Result:
-    policy = exact_view(agent, resolved, deterministic, trusted)
-    value, means = grade(model_of(resolved.game), policy)
-    optimal = _optimum(resolved)
+    value, means = grade(exact_play(agent, resolved, deterministic, trusted), resolved.objective)
+    optimal = known_optimum(resolved)
     regret = None if optimal is None else optimal - value
     if regret is not None and abs(regret) < _ROUNDING * max(1, abs(value)):
         regret = 0.0
-    return Result(value, value, value, True, None, optimal, regret, resolved.game.stats(means))
+    stats = resolved.game.stats(means) if means else {}
+    return Result(value, value, value, True, None, optimal, regret, stats)
 
 
 def _simulated_result(
@@ -83,17 +131,30 @@ def _simulated_result(
     progress: bool,
     reason: str | None,
 ) -> Result:
-    from .intervals import mean_interval, win_rate_interval
+    from .intervals import mean_interval, win_rate_interval  # SciPy is slow to import.
 
-    game, optimal = resolved.game, _optimum(resolved)
+    game, optimal = resolved.game, known_optimum(resolved)
     sample = simulate(agent, resolved, episodes, seed, deterministic, progress)
     value = sample.total / episodes
-    if game.win_or_lose and resolved.keeps_rewards:
+    if counts_wins(resolved):
         low, high = win_rate_interval(round(sample.total), episodes)
     else:
-        bounds = game.return_range if resolved.keeps_rewards else None
-        low, high = mean_interval(value, sample.variance, episodes, bounds)
+        low, high = mean_interval(value, sample.variance, episodes, _return_range(resolved))
     means = {name: amount / episodes for name, amount in sample.facts.items()}
     stats = game.stats(means) if sample.with_facts == episodes else {}
     regret = None if optimal is None else optimal - value
     return Result(value, low, high, False, episodes, optimal, regret, stats, seed, reason)
+
+
+def counts_wins(resolved: ResolvedEnv) -> bool:
+    """Whether every return is 0 or 1."""
+    return resolved.game.win_or_lose and resolved.keeps_rewards and resolved.objective.gamma == 1
+
+
+def _return_range(resolved: ResolvedEnv) -> tuple[float, float]:
+    horizon, gamma = resolved.objective
+    if not resolved.keeps_rewards:
+        return -math.inf, math.inf
+    steps = min(horizon or math.inf, 1 / (1 - gamma) if gamma < 1 else math.inf)
+    low, high = resolved.game.return_range(steps)
+    return (low, high) if resolved.objective.is_plain else (min(low, 0), max(high, 0))

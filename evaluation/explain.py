@@ -1,99 +1,208 @@
 """The decisions that a policy's regret comes from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Array
-from ..core.exact.model import Model, NotExactError, PolicyFn
-from ..core.exact.solver import Solution, follow
-from ..core.game import model_of
-from .grading import exact_view
-from .intake.envs import resolve_env
+from ..agents.strategies.solved import may_need_memory
+from ..core.arrays import Bools, Floats, Ints
+from ..core.exact.model import NotExactError
+from ..core.exact.occupancy import Occupancy
+from ..core.exact.solver import Solution
+from ..core.optimum import solution_of
+from ..core.tabled_game import TabledGame
+from .grading import exact_play
+from .intake.envs import ResolvedEnv, resolve_env
 from .intake.policies import agent_for
 
-_TIE = 1e-13  # Below this, a gap between two actions is rounding.
+_TIE = 1e-13  # Below this share of a value, a gap between two actions is rounding.
 
 
 @dataclass(frozen=True)
 class Mistake:
+    """A situation in which a policy departs from best play.
+
+    Attributes:
+        situation: What the player has seen, in words.
+        action: What the policy does. `does` has it in words.
+        best_action: What it should do. `should` has it in words.
+        frequency: Times per episode that the policy is in this situation and acts so. With a
+            discount, a later time counts for less.
+        cost: Its share of the regret: the frequency times what the action loses.
+        chances: Of what is hidden, given what was seen, where the game tells.
+    """
+
     situation: str
     action: int
     best_action: int
     does: str
     should: str
-    frequency: float  # Times per episode that the policy is in this situation and acts so.
-    cost: float  # Its share of the regret: the frequency times what the action loses.
-    chances: dict[str, float]  # Of what is hidden, given what was seen, where the game tells.
+    frequency: float
+    cost: float
+    chances: dict[str, float]
 
     def __str__(self) -> str:
         return f"{self.situation}: {self.does}, should {self.should}"
 
 
-def explain(
-    policy: Any, env: Any, *, deterministic: bool = True, limit: int | None = None
-) -> list[Mistake]:
-    """Where a memoryless policy departs from the best action, most costly first.
+class Mistakes(list[Mistake]):
+    """A list of mistakes. Its `note` says what to bear in mind about them, if anything."""
 
-    The costs sum to the regret, unless `limit` cuts the list short. Raises `ValueError` where
-    `evaluate(..., exact=True)` would.
+    note: str | None = None
+
+    def __repr__(self) -> str:
+        return super().__repr__() + (f"\n{self.note}" if self.note else "")
+
+
+def explain(
+    policy: Any,
+    env: Any,
+    *,
+    deterministic: bool = True,
+    limit: int | None = None,
+    gamma: float | None = None,
+) -> Mistakes:
+    """List where a policy without memory departs from the best action.
+
+    Args:
+        policy: As for `evaluate`. A function is taken to depend on the observation alone.
+        env: An id, a problem or an env.
+        deterministic: False explains a network's action probabilities, not its greedy action.
+        limit: List at most this many.
+        gamma: The discount, from 0 to 1. By default it is 1, which is none.
+
+    Returns:
+        The mistakes, most costly first. Their costs sum to the regret, unless `limit` cuts the
+        list short. The list's `note` says if some regret may be unavoidable without memory.
+
+    Raises:
+        ValueError: If the policy's value or the optimum cannot be exact.
+
+    Example:
+        >>> print(explain("skip:30", "HighCard-v0")[0])
+        card 31 is the highest so far: takes it, should go on
     """
-    resolved = resolve_env(env)
+    resolved = resolve_env(env, gamma)
     try:
-        chances = exact_view(agent_for(policy, resolved), resolved, deterministic, trusted=True)
-        model = model_of(resolved.game)
-        frequency, cost, best = _losses(model, chances)
+        play = exact_play(agent_for(policy, resolved), resolved, deterministic, True, True)
+        losses = _Losses(solution_of(resolved.game, resolved.objective))
+        for part in play.occupancy(resolved.objective):
+            losses.add(part)
     except NotExactError as refusal:
         raise NotExactError(f"mistakes cannot be listed exactly: {refusal}") from None
+    mistakes = Mistakes(losses.most_costly(limit))
+    mistakes.note = memory_note(resolved) if mistakes else None
+    return mistakes
 
-    states, actions = np.nonzero(cost)
-    groups = model.topics(states) * cost.shape[1] + actions
-    _, first, group = np.unique(groups, return_index=True, return_inverse=True)
-    frequencies, costs = (np.bincount(group, table[states, actions]) for table in (frequency, cost))
-    mistakes = []
-    for at in np.argsort(-costs, kind="stable")[:limit]:
-        state, action = int(states[first[at]]), int(actions[first[at]])
-        best_action = int(best[state])
-        mistakes.append(
-            Mistake(
-                model.describe(state),
+
+def memory_note(resolved: ResolvedEnv) -> str | None:
+    """Says so if the optimum may be out of reach for a policy without memory."""
+    game, objective = resolved.game, resolved.objective
+    if not (objective.horizon or (isinstance(game, TabledGame) and game.table.hides_state)):
+        return None
+    try:
+        model = solution_of(game, objective).model
+        if model.stages or not may_need_memory(game, objective):  # Stages show in the observation.
+            return None
+    except NotExactError:
+        return None
+    needs = ["a clock"] * bool(objective.horizon) + ["the past"] * bool(model.hidden_history)
+    return (
+        f"Best play may need {' or '.join(needs)}, which the observation lacks, "
+        "so some regret may be unavoidable without memory."
+    )
+
+
+def beliefs_met(
+    policy: Any, resolved: ResolvedEnv, deterministic: bool
+) -> Iterator[tuple[str, dict[str, float]]]:
+    """The situations that a policy meets, with the chances of what is hidden, if the game tells."""
+    play = exact_play(agent_for(policy, resolved), resolved, deterministic, True, True)
+    model, met = play.model, set[int]()
+    if model.beliefs(0):
+        for part in play.occupancy(resolved.objective):
+            for state in part.states[part.flow.any(axis=1)].tolist():
+                if state not in met:
+                    met.add(state)
+                    yield model.describe(state), model.beliefs(state)
+
+
+class _Losses:
+    """How often each move is a mistake, and what that costs. The arrays are [state, action]."""
+
+    def __init__(self, solution: Solution) -> None:
+        self._solution, self._model = solution, solution.model
+        shape = self._model.graph.allowed.shape
+        self._frequency, self._cost, self._worst = np.zeros((3, *shape))
+        self._better = np.zeros(shape, np.int64)  # The best action when the mistake cost most.
+        self._first_stage, self._last_stage = np.full(shape, np.inf), np.zeros(shape)
+        self._sometimes_right = np.zeros(shape, bool)
+
+    def add(self, part: Occupancy) -> None:
+        states, flow = part.states, part.flow
+        values = self._solution.action_values(part.stage)[states]
+        allowed = np.where(self._model.graph.allowed[states], values, -np.inf)
+        best = allowed.max(axis=1, keepdims=True)
+        better = (
+            allowed.argmax(axis=1)
+            if self._model.stages
+            else self._solution.best_actions(part.stage)[states]
+        )
+        with np.errstate(invalid="ignore"):  # Once all is lost, nothing more can be.
+            gap = np.where(np.isfinite(best), best - values, 0)
+        wrong = (abs(gap) > _TIE * np.maximum(1, abs(best))) & (flow > 0)
+        cost = np.multiply(flow, gap, out=np.zeros_like(gap), where=wrong)
+        if part.trapped and not wrong.any() and (forgone := part.trapped * best.max()) > _TIE:
+            # No single step of the loop loses anything, but staying in it for ever does.
+            wrong = (flow > 0) & (np.arange(flow.shape[1]) != better[:, None])
+            cost = wrong * forgone / max(1, wrong.sum())
+        self._record(part, wrong, cost, better)
+
+    def _record(self, part: Occupancy, wrong: Bools, cost: Floats, better: Ints) -> None:
+        self._sometimes_right[part.states] |= (part.flow > 0) & ~wrong
+        rows, actions = np.nonzero(wrong)
+        moves, costs = (part.states[rows], actions), cost[rows, actions]
+        self._frequency[moves] += part.flow[rows, actions]
+        self._cost[moves] += costs
+        self._better[moves] = np.where(
+            abs(costs) >= self._worst[moves], better[rows], self._better[moves]
+        )
+        self._worst[moves] = np.maximum(abs(costs), self._worst[moves])
+        self._first_stage[moves] = np.minimum(self._first_stage[moves], part.stage)
+        self._last_stage[moves] = part.stage
+
+    def most_costly(self, limit: int | None) -> Iterable[Mistake]:
+        model, (states, actions) = self._model, np.nonzero(self._cost)
+        groups = model.topics(states) * self._cost.shape[1] + actions
+        _, first, group = np.unique(groups, return_index=True, return_inverse=True)
+        frequencies, costs = (
+            np.bincount(group, one[states, actions]) for one in (self._frequency, self._cost)
+        )
+        for at in np.argsort(-costs, kind="stable")[:limit]:
+            state, action = int(states[first[at]]), int(actions[first[at]])
+            better = int(self._better[state, action])
+            yield Mistake(
+                model.describe(state) + self._when(state, action),
                 action,
-                best_action,
+                better,
                 model.describe_action(state, action)[0],
-                model.describe_action(state, best_action)[1],
+                model.describe_action(state, better)[1],
                 float(frequencies[at]),
                 float(costs[at]),
                 model.beliefs(state),
             )
+
+    def _when(self, state: int, action: int) -> str:
+        """For a move that is a mistake only at some times, which those are."""
+        steps = self._solution.stages
+        if not steps or self._model.stages or not self._sometimes_right[state, action]:
+            return ""
+        most, fewest = (
+            steps - int(one[state, action]) for one in (self._first_stage, self._last_stage)
         )
-    return mistakes
-
-
-def beliefs_met(
-    policy: Any, env: Any, deterministic: bool
-) -> Iterator[tuple[str, dict[str, float]]]:
-    """The situations that a policy meets, with the chances of what is hidden, if the game tells."""
-    resolved = resolve_env(env)
-    model = model_of(resolved.game)
-    if model.beliefs(0):
-        chances = exact_view(agent_for(policy, resolved), resolved, deterministic, trusted=True)
-        for occupancy in follow(model, chances):
-            for state in occupancy.states[occupancy.flow.any(axis=1)].tolist():
-                yield model.describe(state), model.beliefs(state)
-
-
-def _losses(model: Model, policy: PolicyFn) -> tuple[Array, Array, Array]:
-    """How often each state and action is a mistake, what that costs, and each state's best."""
-    solution = Solution(model)
-    frequency, cost = np.zeros((2, *model.chance.shape[:2]))
-    best = np.zeros(len(cost), np.int64)
-    for stage, states, flow, _ in follow(model, policy):
-        values = solution.action_values(stage)[states]
-        gap = values.max(axis=1, keepdims=True) - values
-        mistaken = flow * (gap > _TIE)
-        frequency[states] += mistaken
-        cost[states] += mistaken * gap
-        best[states] = values.argmax(axis=1)
-    return frequency, cost, best
+        left = (
+            f"{fewest:,} to {most:,} steps" if fewest < most else f"{most:,} step{'s' * (most > 1)}"
+        )
+        return f", with {left} left"

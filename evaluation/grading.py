@@ -1,17 +1,33 @@
 """Exact grading, and the conditions under which it may be claimed."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
 from ..agents.agent import Agent
+from ..agents.strategies.solved import TrackingAgent
 from ..core.arrays import Array
 from ..core.exact.model import Model, NotExactError, PolicyFn
-from ..core.exact.solver import follow
+from ..core.exact.occupancy import Occupancy, follow, follow_plan
+from ..core.game import CompiledGame, model_of
+from ..core.objective import Objective
 from .intake.envs import ResolvedEnv
 from .intake.policies import UserAgent
+
+
+class ExactPlay(NamedTuple):
+    """A model, and how often a policy plays each of its moves under an objective."""
+
+    model: Model
+    occupancy: Callable[[Objective], Iterator[Occupancy]]
 
 
 def exact_view(agent: Agent, resolved: ResolvedEnv, deterministic: bool, trusted: bool) -> PolicyFn:
     """The agent as a function of observations, or `NotExactError` if it may not be one."""
     if resolved.why_not_exact:
         raise NotExactError(resolved.why_not_exact)
+    if not isinstance(resolved.game, CompiledGame):
+        model_of(resolved.game)  # It raises, with a reason that no change to the policy would mend.
     if not agent.memoryless:
         raise NotExactError(f"{agent.name} has memory")
     if isinstance(agent, UserAgent) and not (trusted or agent.vouched_for):
@@ -26,11 +42,35 @@ def exact_view(agent: Agent, resolved: ResolvedEnv, deterministic: bool, trusted
     return action_probs
 
 
-def grade(model: Model, policy: PolicyFn) -> tuple[float, dict[str, float]]:
-    """The policy's value, and the means of the facts that the model tallies."""
-    value, means = 0.0, dict.fromkeys(model.tallies, 0.0)
-    for occupancy in follow(model, policy):
-        value += occupancy.earned
-        for name, added in model.tallies.items():
-            means[name] += float((occupancy.flow * added[occupancy.states]).sum())
+def exact_play(
+    agent: Agent,
+    resolved: ResolvedEnv,
+    deterministic: bool,
+    trusted: bool,
+    on_beliefs: bool = False,
+) -> ExactPlay:
+    """`on_beliefs` asks for the model on which best play is found, to compare with that."""
+    game, objective = resolved.game, resolved.objective
+    if isinstance(agent, TrackingAgent) and agent.game == game and not resolved.why_not_exact:
+        solution = agent.solution
+        if solution.objective.horizon == objective.horizon:
+            return ExactPlay(solution.model, partial(follow_plan, solution))
+    policy = exact_view(agent, resolved, deterministic, trusted)
+    model = game.model_of_knowledge(objective) if on_beliefs else model_of(game)
+    return ExactPlay(model, partial(follow, model, policy))
+
+
+def grade(play: ExactPlay, objective: Objective) -> tuple[float, dict[str, float]]:
+    """The policy's value, and the means of the facts that the model tallies.
+
+    A game tells its facts as it terminates, so under a time limit there are none.
+    """
+    tallies = {} if objective.horizon else play.model.tallies
+    value, means = 0.0, dict.fromkeys(tallies, 0.0)
+    for part in play.occupancy(objective):
+        value += part.earned
+        for name, added in tallies.items():
+            means[name] += float((part.flow * added[part.states]).sum())
+    if tallies and objective.gamma < 1:  # Facts are counted without the discount.
+        means = grade(play, Objective())[1]
     return value, means

@@ -16,19 +16,22 @@ def win_rate_interval(wins: int, episodes: int) -> tuple[float, float]:
 
 
 def mean_interval(
-    mean: float, variance: float, episodes: int, bounds: tuple[float, float] | None
+    mean: float, variance: float, episodes: int, bounds: tuple[float, float]
 ) -> tuple[float, float]:
     """Student's interval, widened for an extreme return that is too rare to have been seen.
 
-    Without bounds on the return, a sample with no spread says nothing about the mean.
+    On a side where the return has no bound, a sample with no spread says nothing about the mean.
     """
     spread = math.inf
-    if episodes > 1 and (variance > 0 or bounds):
+    if episodes > 1:
         spread = special.stdtrit(episodes - 1, 1 - _TAIL) * math.sqrt(variance / episodes)
-    if bounds is None:
-        return float(mean - spread), float(mean + spread)
-    lowest, highest = bounds
     unseen = win_rate_interval(0, episodes)[1]
-    low = mean - math.hypot(spread, unseen * (mean - lowest))
-    high = mean + math.hypot(spread, unseen * (highest - mean))
+
+    def reach(room: float) -> float:
+        if math.isinf(room):
+            return spread or math.inf
+        return math.hypot(spread, unseen * room)
+
+    lowest, highest = bounds
+    low, high = mean - reach(mean - lowest), mean + reach(highest - mean)
     return float(max(low, lowest)), float(min(high, highest))

@@ -5,16 +5,28 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Result:
-    value: float  # The mean return.
-    low: float  # With `high`, a 95% interval. Both equal `value` when it is exact.
+    """A policy's grade.
+
+    Attributes:
+        value: The mean return. It is infinite if the policy may lose or gain for ever.
+        low, high: A 95% interval. Both equal `value` when that is exact.
+        exact: Whether the value was computed, and not simulated.
+        episodes, seed: Those of the simulation, or None.
+        optimal, regret: The best value and the gap to it, or None where it is not known.
+        stats: The game's own figures, as means per episode.
+        reason: Why it was simulated, unless that was asked for.
+    """
+
+    value: float
+    low: float
     high: float
     exact: bool
-    episodes: int | None  # None when exact, as is `seed`.
-    optimal: float | None  # None where it is not known, as is `regret`.
+    episodes: int | None
+    optimal: float | None
     regret: float | None
-    stats: dict[str, float]  # The game's own, as means per episode.
+    stats: dict[str, float]
     seed: int | None = None
-    reason: str | None = None  # Why it was simulated, unless that was asked for.
+    reason: str | None = None
 
     def __str__(self) -> str:
         if self.exact:

@@ -21,11 +21,11 @@ class Sample:
 
     @classmethod
     def of_sums(
-        cls, game: Game, episodes: int, total: float, squares: float, tallies: Array
+        cls, game: Game, episodes: int, total: float, squares: float, tallies: Array, cut_off: int
     ) -> "Sample":
         facts = dict(zip(game.tallied, map(float, tallies), strict=False))
         total, deviations = float(total), float(max(0, squares - total * total / episodes))
-        return cls(episodes, total / episodes, deviations, total, facts, episodes)
+        return cls(episodes, total / episodes, deviations, total, facts, episodes - cut_off)
 
     @classmethod
     def of_episode(cls, game: Game, earned: float, info: Mapping[str, Any]) -> "Sample":

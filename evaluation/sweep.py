@@ -7,9 +7,8 @@ from ..agents.catalogue import recipes_of
 from ..agents.progress import progress_bar
 from ..core.exact.model import NotExactError
 from ..core.game import Game
-from ..core.making import make_game
 from .evaluate import evaluate, exact_result
-from .intake.envs import ResolvedEnv
+from .intake.envs import ResolvedEnv, resolve_env, resolve_name
 from .intake.policies import agent_for
 from .result import Result
 
@@ -17,7 +16,7 @@ from .result import Result
 class SweepRow(NamedTuple):
     agent: str
     setting: Any
-    game: Game
+    env: ResolvedEnv
     exact: Result | None
     simulated: Result
 
@@ -50,34 +49,37 @@ def sweep(
     seed: int,
     trusted: bool = False,
     progress: bool = False,
+    gamma: float | None = None,
 ) -> Sweep:
     """Vary `option`, or without one the number after each agent's name."""
-    games = [
-        make_game(env_id, {**options, **({option: one} if option else {})}) for one in settings
-    ]
-    variable = option or " or ".join(_argument_name(name, games[0]) for name in policies)
-    title = ", ".join([games[0].id, *(f"{name}={value}" for name, value in options.items())])
+    envs = [
+        resolve_env(resolve_name(env_id, {**options, **changes}), gamma)
+        for changes in ([{option: one} for one in settings] if option else [{}])
+    ] * (1 if option else len(settings))
+    variable = option or " or ".join(_argument_name(name, envs[0].game) for name in policies)
+    shown = {**options, **({} if gamma in (None, 1) else {"gamma": gamma})}
+    title = ", ".join([envs[0].game.id, *(f"{name}={value}" for name, value in shown.items())])
     # Every agent is built before any is played, so that a bad setting is refused at once.
     cases = [
         (
             name,
             setting,
-            game,
-            agent_for(policy if option else f"{name}:{setting}", ResolvedEnv(game)),
+            env,
+            agent_for(policy if option else f"{name}:{setting}", env),
         )
         for name, policy in policies.items()
-        for setting, game in zip(settings, games, strict=True)
+        for setting, env in zip(settings, envs, strict=True)
     ]
     series: dict[str, list[SweepRow]] = {name: [] for name in policies}
     with progress_bar(f"sweeping {variable}", len(cases), progress) as show:
-        for done, (name, setting, game, agent) in enumerate(cases, 1):
+        for done, (name, setting, env, agent) in enumerate(cases, 1):
             try:
-                exact = exact_result(agent, ResolvedEnv(game), True, trusted)
+                exact = exact_result(agent, env, True, trusted)
             except NotExactError:
                 exact = None
-            simulated = evaluate(agent, game, episodes=episodes, seed=seed)
+            simulated = evaluate(agent, env, episodes=episodes, seed=seed)
             series[name].append(
-                SweepRow(name if option else agent.name, setting, game, exact, simulated)
+                SweepRow(name if option else agent.name, setting, env, exact, simulated)
             )
             show(done)
     return Sweep(title, variable, series)

@@ -1,20 +1,24 @@
 """The arguments that commands share, and their meaning."""
 
 import ast
+import json
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import knowwhen
 from knowwhen.agents.files import check_writable
 from knowwhen.core.game import Game
-from knowwhen.core.making import make_game
 from knowwhen.evaluation.intake.user_code import load_reference, names_code
 from knowwhen.scripts.output import tell
 
+if TYPE_CHECKING:
+    from knowwhen.evaluation.intake.envs import ResolvedEnv
+
 _AGENT_HELP = "A name from `knowwhen list`, a saved file, or file.py:name."
-_ENV_HELP = "A game's id, such as MontyHall-v0."
+_ENV_HELP = "An id, such as MontyHall-v0 or FrozenLake-v1, or file.py:Class."
 
 Env = Annotated[str, Argument(metavar="ENV", help=_ENV_HELP)]
 EnvOrSaved = Annotated[
@@ -25,12 +29,15 @@ Agents = Annotated[list[str] | None, Option("--agent", help=f"{_AGENT_HELP} May 
 Options = Annotated[
     list[str] | None,
     Option(
-        "--set", metavar="NAME=VALUE", help="A game's option, such as doors=10. May be repeated."
+        "--set",
+        metavar="NAME=VALUE",
+        help="A game's option, such as doors=10, or max_episode_steps. May be repeated.",
     ),
 ]
 Seed = Annotated[
     int | None, Option(help="Fixes the run. By default a fresh one, which is printed.")
 ]
+Gamma = Annotated[float, Option(help="The discount on later rewards, from 0 to 1.")]
 Steps = Annotated[int | None, Option(help="Training steps, in place of the preset's.")]
 Json = Annotated[bool, Option("--json", help="Print JSON in place of a table.")]
 Csv = Annotated[Path | None, Option(metavar="FILE", help="Also write the table as CSV.")]
@@ -70,17 +77,34 @@ def policy_from(text: str) -> Any:
     return text
 
 
-def game_for(policy: Any, env: str | None, pairs: list[str] | None) -> Game:
-    own = getattr(policy, "game", None)
+def env_from(name: str, options: Mapping[str, Any], gamma: float) -> "ResolvedEnv":
+    from knowwhen.evaluation.intake.envs import resolve_env, resolve_name
+
+    return resolve_env(resolve_name(name, options), gamma)
+
+
+def env_for(policy: Any, name: str | None, pairs: list[str] | None, gamma: float) -> "ResolvedEnv":
+    """The game that was named, or else the one that the agent was trained on."""
+    from knowwhen.evaluation.intake.envs import resolve_env, resolve_saved
+
+    own, options = getattr(policy, "game", None), parse_pairs(pairs)
     own = own if isinstance(own, Game) else None
-    if env is None:
+    if name is None:
         if own is None:
             raise ValueError("name a game, such as MontyHall-v0; `knowwhen list` shows them")
-        return make_game(own.id, own.options | parse_pairs(pairs))
-    game = make_game(env, parse_pairs(pairs))
-    if own and own.id == game.id and own != game:
-        tell(f"The agent was trained on {own}. Leave out {env} to grade it there.")
-    return game
+        if time_limit := getattr(getattr(policy, "training", None), "time_limit", None):
+            options.setdefault("max_episode_steps", time_limit)
+        return resolve_env(resolve_saved(own, options), gamma)
+    resolved = env_from(name, options, gamma)
+    if own and own.id == resolved.game.id and _as_text(own) != _as_text(resolved.game):
+        advice = "Use --set" if names_code(name) else f"Leave out {name}"
+        tell(f"The agent was trained on {own}. {advice} to grade it there.")
+    return resolved
+
+
+def _as_text(game: Game) -> str:
+    """Its options, alike for a tuple and for the list that a saved file makes of it."""
+    return json.dumps(game.options, default=repr)
 
 
 def check_outputs(*paths: Path | None, plot: Path | None = None) -> None:

@@ -1,13 +1,11 @@
 """`knowwhen compare`"""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import knowwhen
 from knowwhen.core.checks import known_names, whole_number
-from knowwhen.core.game import Game
-from knowwhen.core.making import make_game
 from knowwhen.core.registry import REGISTRY
 from knowwhen.core.seeds import choose_seed
 from knowwhen.evaluation.reports.export import write_csv
@@ -15,7 +13,13 @@ from knowwhen.evaluation.result import Result
 from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
 
-Envs = Annotated[list[str] | None, Argument(metavar="[ENV]...", help="By default, every game.")]
+if TYPE_CHECKING:
+    from knowwhen.evaluation.intake.envs import ResolvedEnv
+
+Envs = Annotated[
+    list[str] | None,
+    Argument(metavar="[ENV]...", help="Ids or file.py:Class. By default, the three main games."),
+]
 Counts = Annotated[
     str | None,
     Option(help="Simulate this many. Several counts, as in 1,10,100, give a convergence table."),
@@ -29,38 +33,40 @@ def compare(
     episodes: Counts = None,
     steps: arguments.Steps = None,
     seed: arguments.Seed = None,
+    gamma: arguments.Gamma = 1.0,
     as_json: arguments.Json = False,
     csv: arguments.Csv = None,
 ) -> None:
     """Train the learners and grade them beside hand-coded agents."""
     from knowwhen.agents.catalogue import strategies_of
     from knowwhen.evaluation.comparison import default_lineup, ready_to_play
+    from knowwhen.evaluation.evaluate import known_optimum
 
-    games, counts = _games(envs, arguments.parse_pairs(options)), _counts(episodes)
+    games, counts = _games(envs, arguments.parse_pairs(options), gamma), _counts(episodes)
     chosen = {name: arguments.policy_from(name) for name in agents or []}
     arguments.check_outputs(csv)
     seed = choose_seed(seed)
     output.tell(f"seed {seed}")
     entries = []
-    for game in games:
-        lineup = chosen or {name: name for name in default_lineup(game, output.tell)}
-        known_optimal = strategies_of(game).known_optimal
-        if known_optimal and knowwhen.optimal_value(game) is None:
+    for resolved in games:
+        lineup = chosen or {name: name for name in default_lineup(resolved, output.tell)}
+        known_optimal = strategies_of(resolved.game).known_optimal
+        if known_optimal and known_optimum(resolved) is None:
             lineup = lineup | {known_optimal: known_optimal}
-        policies = ready_to_play(lineup, game, seed, steps, output.tell)
+        policies = ready_to_play(lineup, resolved, seed, steps, output.tell)
         tables = [
             {
-                name: knowwhen.evaluate(policy, game, episodes=count, seed=seed, progress=True)
+                name: knowwhen.evaluate(policy, resolved, episodes=count, seed=seed, progress=True)
                 for name, policy in policies.items()
             }
             for count in counts
         ]
-        entries += [output.entry(game, *result) for table in tables for result in table.items()]
+        entries += [output.entry(resolved, *result) for table in tables for result in table.items()]
         if not as_json:
             if len(tables) == 1:
-                output.print_results(game, tables[0], known_optimal)
+                output.print_results(resolved, tables[0], known_optimal)
             else:
-                _print_convergence(game, tables, seed)
+                _print_convergence(resolved, tables, seed)
             print()
     if as_json:
         output.print_json(entries)
@@ -68,16 +74,18 @@ def compare(
         write_csv(csv, entries)
 
 
-def _games(envs: list[str] | None, options: dict[str, Any]) -> list[Game]:
-    """Each option goes to the games that have it."""
+def _games(envs: list[str] | None, options: dict[str, Any], gamma: float) -> list["ResolvedEnv"]:
+    """Of several games, each gets the options that it has."""
+    if envs and len(envs) == 1:
+        return [arguments.env_from(envs[0], options, gamma)]
     showcases = {id_: one.showcase for id_, one in REGISTRY.items() if one.showcase is not None}
-    defaults = [make_game(env_id, {}) for env_id in envs or showcases]
-    known = [name for game in defaults for name in game.options]
-    known_names("option", " or ".join(game.id for game in defaults), options, known)
+    defaults = {name: arguments.env_from(name, {}, gamma).game for name in envs or showcases}
+    known = ["max_episode_steps", *(name for game in defaults.values() for name in game.options)]
+    known_names("option", " or ".join(game.id for game in defaults.values()), options, known)
     games = []
-    for game in defaults:
-        own = {name: value for name, value in options.items() if name in game.options}
-        games.append(make_game(game.id, own if envs else {**showcases[game.id], **own}))
+    for name, game in defaults.items():
+        own = {key: one for key, one in options.items() if key in [known[0], *game.options]}
+        games.append(arguments.env_from(name, own if envs else {**showcases[name], **own}, gamma))
     return games
 
 
@@ -92,15 +100,19 @@ def _counts(text: str | None) -> list[int | None]:
     return [*counts, None] if len(counts) > 1 else [*counts]
 
 
-def _print_convergence(game: Game, tables: list[dict[str, Result]], seed: int) -> None:
+def _print_convergence(resolved: "ResolvedEnv", tables: list[dict[str, Result]], seed: int) -> None:
+    from knowwhen.evaluation.evaluate import counts_wins
+
     def cells(result: Result) -> list[str]:
-        form = "{:.2%}" if game.win_or_lose else "{:.4f}"
+        form = "{:.2%}" if counts_wins(resolved) else "{:.4f}"
         total = f"{result.value * result.episodes:,.0f}" if result.episodes else ""
         ends = "" if result.exact else f"{form.format(result.low)} to {form.format(result.high)}"
         return [total, form.format(result.value), ends]
 
     names = (
-        ["wins", "rate", "95% interval"] if game.win_or_lose else ["total", "mean", "95% interval"]
+        ["wins", "rate", "95% interval"]
+        if counts_wins(resolved)
+        else ["total", "mean", "95% interval"]
     )
     headers = [
         f"{agent} {name}" if name == names[0] else name for agent in tables[0] for name in names
@@ -114,7 +126,7 @@ def _print_convergence(game: Game, tables: list[dict[str, Result]], seed: int) -
     ]
     exact = [cells(one) if one.exact else ["", "unknown", ""] for one in tables[-1].values()]
     rows.append(["exact", *(cell for group in exact for cell in group)])
-    output.print_table(f"{game}, seed {seed}", ["episodes", *headers], rows, words=0)
+    output.print_table(f"{resolved}, seed {seed}", ["episodes", *headers], rows, words=0)
 
 
 if __name__ == "__main__":

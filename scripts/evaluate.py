@@ -31,30 +31,33 @@ def evaluate(
     audit: Annotated[bool, Option("--audit", help="Add the KWIK audit (BarBrawl).")] = False,
     seed: arguments.Seed = None,
     gif: Gif = None,
+    gamma: arguments.Gamma = 1.0,
     as_json: arguments.Json = False,
     csv: arguments.Csv = None,
 ) -> None:
     """Grade one agent: exactly where that is sound, else by simulation."""
     policy, seed = arguments.policy_from(agent), choose_seed(seed)
-    game, greedy = arguments.game_for(policy, env, options), not stochastic
+    resolved, greedy = arguments.env_for(policy, env, options, gamma), not stochastic
     arguments.check_outputs(csv, gif)
     audited = None
     if audit:
-        audited = knowwhen.audit(policy, game, episodes=episodes, seed=seed, deterministic=greedy)
+        audited = knowwhen.audit(
+            policy, resolved, episodes=episodes, seed=seed, deterministic=greedy
+        )
     result = knowwhen.evaluate(
         policy,
-        game,
+        resolved,
         episodes=episodes,
         seed=seed,
         exact=exact or None,
         deterministic=greedy,
         progress=True,
     )
-    entry = output.entry(game, agent, result) | ({"audit": asdict(audited)} if audited else {})
+    entry = output.entry(resolved, agent, result) | ({"audit": asdict(audited)} if audited else {})
     if as_json:
         output.print_json(entry)
     else:
-        output.print_results(game, {agent: result})
+        output.print_results(resolved, {agent: result})
         if audited:
             _print_audit(audited)
     if csv:
@@ -62,7 +65,7 @@ def evaluate(
     if gif:
         from knowwhen.evaluation.reports.recording import record_gif
 
-        record_gif(policy, game, gif, seed, greedy)
+        record_gif(policy, resolved, gif, seed, greedy)
         output.tell(f"Recorded {gif} with seed {seed}.")
 
 

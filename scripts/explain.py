@@ -25,6 +25,7 @@ def explain(
     options: arguments.Options = None,
     top: Top = None,
     stochastic: arguments.Stochastic = False,
+    gamma: arguments.Gamma = 1.0,
     as_json: arguments.Json = False,
     csv: arguments.Csv = None,
 ) -> None:
@@ -32,22 +33,24 @@ def explain(
     from knowwhen.evaluation.explain import beliefs_met
 
     policy = arguments.policy_from(agent)
-    game = arguments.game_for(policy, env, options)
+    resolved = arguments.env_for(policy, env, options, gamma)
     arguments.check_outputs(csv)
     limit = top if as_json or csv else top or 10
-    mistakes = knowwhen.explain(policy, game, deterministic=not stochastic, limit=limit)
+    mistakes = knowwhen.explain(policy, resolved, deterministic=not stochastic, limit=limit)
     entries = [versioned(asdict(mistake)) for mistake in mistakes]
     if csv:
         write_csv(csv, entries)
     if as_json:
+        if mistakes.note:
+            output.tell(mistakes.note)
         return output.print_json(entries)
 
-    result = knowwhen.evaluate(policy, game, exact=True, deterministic=not stochastic)
-    label = display_of(game).belief_label
-    title = f"{agent} on {game}: {result}"
+    result = knowwhen.evaluate(policy, resolved, exact=True, deterministic=not stochastic)
+    label = display_of(resolved.game).belief_label
+    title = f"{agent} on {resolved}: {result}"
     if not mistakes:
         print(f"{title}\nIt makes no mistakes.")
-        for situation, chances in islice(beliefs_met(policy, game, not stochastic), top or 10):
+        for situation, chances in islice(beliefs_met(policy, resolved, not stochastic), top or 10):
             print(f"{situation}{_chances(label, chances)}")
         return
     shown = mistakes[: top or 10]
@@ -55,10 +58,12 @@ def explain(
         (f"{one}{_chances(label, one.chances)}", f"{one.frequency:.6f}", f"{one.cost:.6f}")
         for one in shown
     ]
-    rest = (result.regret or 0) - sum(one.cost for one in shown)
+    rest = (result.regret or 0) - sum(one.cost for one in shown)  # NaN if both are infinite.
     if rest > 1e-9:
         rows.append(("all the others", "", f"{rest:.6f}"))
     output.print_table(title, ["mistake", "per episode", "cost"], rows)
+    if mistakes.note:
+        print(mistakes.note)
 
 
 def _chances(label: str, chances: dict[str, float]) -> str:

@@ -1,6 +1,8 @@
 """`knowwhen list`"""
 
 from dataclasses import fields
+from pkgutil import resolve_name
+from typing import Any
 
 from knowwhen.core.making import make_game
 from knowwhen.core.registry import REGISTRY
@@ -29,7 +31,10 @@ def list_games(as_json: Json = False) -> None:
         ]
         return print_json(listed)
     for game in games:
-        options = [(one.name, str(one.default), one.metadata["meaning"]) for one in fields(game)]  # type: ignore[arg-type]
+        cls: Any = resolve_name(REGISTRY[game.id].game)
+        options = [
+            (one.name, str(one.default), one.metadata.get("meaning", "")) for one in fields(cls)
+        ]
         agents = [(name, recipe.meaning) for name, recipe in recipes_of(game).items()]
         print_table(f"{game.id} options", ["option", "default", "meaning"], options, words=3)
         print()

@@ -3,12 +3,14 @@
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from knowwhen.core.display.display import display_of
-from knowwhen.core.game import Game
 from knowwhen.evaluation.reports.export import to_json, versioned
 from knowwhen.evaluation.result import Result
+
+if TYPE_CHECKING:
+    from knowwhen.evaluation.intake.envs import ResolvedEnv
 
 
 def tell(message: str) -> None:
@@ -47,9 +49,12 @@ def print_json(data: Any) -> None:
     print(to_json(data))
 
 
-def entry(game: Game, agent: str, result: Result) -> dict[str, Any]:
+def entry(resolved: "ResolvedEnv", agent: str, result: Result) -> dict[str, Any]:
+    game, (horizon, gamma) = resolved.game, resolved.objective
+    options = game.changed_options | ({"max_episode_steps": horizon} if horizon else {})
+    discount = {"gamma": gamma} if gamma < 1 else {}
     return versioned(
-        {"env": game.id, "options": game.changed_options, "agent": agent, **asdict(result)}
+        {"env": game.id, "options": options, **discount, "agent": agent, **asdict(result)}
     )
 
 
@@ -58,19 +63,25 @@ def interval(result: Result) -> str:
 
 
 def print_results(
-    game: Game, results: Mapping[str, Result], known_optimal: str | None = None
+    resolved: "ResolvedEnv", results: Mapping[str, Result], known_optimal: str | None = None
 ) -> None:
     """Where the optimum is not known, regret is measured from the agent `known_optimal`."""
-    best = next(iter(results.values())).optimal
+    from knowwhen.evaluation.evaluate import optimum_or_refusal
+    from knowwhen.evaluation.explain import memory_note
+
+    game, best = resolved.game, next(iter(results.values())).optimal
     if best is not None:
-        title = f"{game}: the optimum is {best:.6f}"
+        title = f"{resolved}: the optimum is {best:.6f}"
     elif known_optimal and known_optimal in results:
         best = results[known_optimal].value
         title = (
-            f"{game}: regret is measured from {known_optimal}, which is optimal and is simulated"
+            f"{resolved}: regret is measured from {known_optimal}, "
+            "which is optimal and is simulated"
         )
     else:
-        title = f"{game}: the optimum is not known, as {game.why_no_optimum}"
+        why = str(optimum_or_refusal(resolved))
+        unknown = "" if why.startswith("the optimum") else "the optimum is not known, as "
+        title = f"{resolved}: {unknown}{why}"
     stats = list(dict.fromkeys(name for result in results.values() for name in result.stats))
     columns = [display_of(game).stat_columns.get(name, (name, "{:.3f}")) for name in stats]
     rows = []
@@ -78,7 +89,8 @@ def print_results(
         digits = 6 if result.exact else 4
         regret = "" if best is None else f"{round(best - result.value, digits) + 0.0:.{digits}f}"
         figures = [
-            form.format(result.stats[stat]) for stat, (_, form) in zip(stats, columns, strict=True)
+            form.format(result.stats[stat]) if stat in result.stats else ""
+            for stat, (_, form) in zip(stats, columns, strict=True)
         ]
         rows.append([name, f"{result.value:.{digits}f}", interval(result), regret, *figures])
     print_table(
@@ -92,3 +104,5 @@ def print_results(
             notes.setdefault(note, []).append(name)
     for note, names in notes.items():
         print(f"{', '.join(names)}: {note}.")
+    if any(result.regret for result in results.values()) and (caveat := memory_note(resolved)):
+        print(caveat)

@@ -3,18 +3,21 @@
 import sys
 from contextlib import suppress
 from itertools import count
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import gymnasium as gym
 from typer import Option
 
-import knowwhen
 from knowwhen.core.display.dialogue import Dialogue, Question
 from knowwhen.core.display.display import display_of
-from knowwhen.core.making import make_game
+from knowwhen.core.game import Game
+from knowwhen.core.registry import REGISTRY
 from knowwhen.core.seeds import choose_seed
 from knowwhen.scripts import arguments
 from knowwhen.scripts.launch import launch
+
+if TYPE_CHECKING:
+    from knowwhen.evaluation.intake.envs import ResolvedEnv
 
 
 def play(
@@ -25,45 +28,76 @@ def play(
         bool, Option("--hints", "--hint", help="Show the best move each time.")
     ] = False,
     seed: arguments.Seed = None,
+    gamma: arguments.Gamma = 1.0,
 ) -> None:
     """Play a game yourself, in the terminal."""
-    from knowwhen.agents.catalogue import strategies_of
+    from knowwhen.agents.catalogue import advisor_for
+    from knowwhen.evaluation.evaluate import known_optimum
 
-    game, seed = make_game(env, arguments.parse_pairs(options)), choose_seed(seed)
-    dialogue, best = display_of(game).dialogue(), knowwhen.optimal_value(game)
-    played_env = dialogue.game.make_env("ansi")
+    resolved, seed = (
+        arguments.env_from(env, arguments.parse_pairs(options), gamma),
+        choose_seed(seed),
+    )
+    if not resolved.game.actions:
+        raise ValueError(
+            f"{resolved.game} has the actions {resolved.action_space}, which cannot be typed"
+        )
+    dialogue, best = display_of(resolved.game).dialogue(), known_optimum(resolved)
+    played_env = _env_with_text(resolved, dialogue.game)
     advisor = None
     with suppress(ValueError):  # The best move is not known.
-        advisor = strategies_of(game).advisor(dialogue.game)
+        advisor = advisor_for(dialogue.game, resolved.objective)
         advisor.seed(seed)
-    print(f"{game}, seed {seed}. Type h for a hint, q to quit.\n{dialogue.rules_in_words}")
+    print(f"{resolved}, seed {seed}. Type h for a hint, q to quit.\n{dialogue.rules_in_words}")
     optimum = "The optimum is not known." if best is None else f"The optimum is {best:.3f}."
     total = 0.0
     try:
         for played in range(1, games + 1) if games else count(1):
             obs, _ = played_env.reset(seed=seed if played == 1 else None)
-            total += _one_game(played_env, obs, dialogue, advisor, hints)
+            total += _one_game(played_env, obs, dialogue, advisor, hints, gamma)
             noun = "game" if played == 1 else "games"
             print(f"Score: {total:g} in {played} {noun}, or {total / played:.3f} a game. {optimum}")
     except (EOFError, KeyboardInterrupt):
         print("\nBye.")
 
 
+def _env_with_text(resolved: "ResolvedEnv", game: Game) -> gym.Env[Any, Any]:
+    """Another library's env draws itself, if it can do so in text."""
+    from knowwhen.core.adapters.problem_envs import env_of
+
+    time_limit = resolved.objective.horizon
+    if game.id in REGISTRY or game.id not in gym.registry:
+        return env_of(game, time_limit, "ansi")
+    mode = "ansi" if "ansi" in gym.make(game.id, **game.options).metadata["render_modes"] else None
+    return gym.make(game.id, time_limit or -1, render_mode=mode, **game.options)
+
+
 def _one_game(
-    played_env: gym.Env[Any, Any], obs: Any, dialogue: Dialogue, advisor: Any, hints: bool
+    env: gym.Env[Any, Any], obs: Any, dialogue: Dialogue, advisor: Any, hints: bool, gamma: float
 ) -> float:
-    earned, over = 0.0, False
-    while not over:
-        print(f"\n{played_env.render()}", end="")
+    def picture() -> str:
+        return f"\n{env.render()}" if env.render_mode else f"\n{dialogue.game.describe(obs)}\n"
+
+    if advisor:
+        advisor.reset()
+    earned, weight, terminated, truncated = 0.0, 1.0, False, False
+    while not (terminated or truncated):
+        print(picture(), end="")
         question = dialogue.ask(obs)
         hint = question.advice(advisor.act(obs)) if advisor else "the best move is not known"
         if hints:
             print(f"Hint: {hint}.")
-        obs, reward, over, _, _ = played_env.step(_answer(question, hint))
-        earned += float(reward)
-        if reward and not over:
-            print(f"Right: {float(reward):+g}.")
-    print(f"\n{played_env.render()}", end="")
+        action = _answer(question, hint)
+        obs, reward, terminated, truncated, _ = env.step(action)
+        earned, weight = earned + weight * float(reward), weight * gamma
+        if advisor:
+            advisor.observe_action(action)
+            advisor.observe_reward(float(reward))
+        if dialogue.shows_last_reward if terminated else reward:
+            print(f"{dialogue.reward_word}: {float(reward):+g}.")
+    print(picture(), end="")
+    if not terminated:
+        print("Time is up.")
     return earned
 
 

@@ -30,6 +30,7 @@ def sweep(
     memoryless: Memoryless = False,
     seed: arguments.Seed = None,
     plot: arguments.Plot = None,
+    gamma: arguments.Gamma = 1.0,
     as_json: arguments.Json = False,
     csv: arguments.Csv = None,
 ) -> None:
@@ -50,6 +51,7 @@ def sweep(
         seed,
         memoryless,
         progress=True,
+        gamma=gamma,
     )
     best, entries, rows = swept.best, [], []
     for row in swept.rows:
@@ -60,7 +62,7 @@ def sweep(
             "simulated_high": simulated.high,
         }
         extra |= {"setting": row.setting, "best": row is best, "episodes": episodes, "seed": seed}
-        entries.append(output.entry(row.game, row.agent, exact or simulated) | extra)
+        entries.append(output.entry(row.env, row.agent, exact or simulated) | extra)
         figures = [
             f"{exact.value:.6f}" if exact else "",
             f"{simulated.value:.4f}",

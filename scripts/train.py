@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Exit, Option
 
 import knowwhen
-from knowwhen.core.making import make_game
 from knowwhen.core.seeds import choose_seed
 from knowwhen.evaluation.reports.export import write_curves
 from knowwhen.scripts import arguments, output
@@ -35,12 +34,16 @@ def train(
     out: Out = None,
     plot: arguments.Plot = None,
     csv: Curve = None,
+    gamma: arguments.Gamma = 1.0,
     as_json: arguments.Json = False,
 ) -> None:
     """Train a learner from rewards alone, and grade it."""
     from knowwhen.agents.learners import TrainingInterrupted
 
-    game, first = make_game(env, arguments.parse_pairs(options)), choose_seed(seed)
+    resolved, first = (
+        arguments.env_from(env, arguments.parse_pairs(options), gamma),
+        choose_seed(seed),
+    )
     overrides = {"steps": steps, **arguments.parse_pairs(settings, "--param")}
     if taken := overrides.keys() & {"seed", "record", "progress", "learner", "env"}:
         raise ValueError(f"{taken.pop()} is not a learner's setting, so --param cannot set it")
@@ -51,10 +54,10 @@ def train(
     arguments.check_outputs(*files.values(), csv, plot=plot)
     agents, results = {}, {}
     for one, file in files.items():
-        output.tell(f"training {learner} on {game} with seed {one}")
+        output.tell(f"training {learner} on {resolved} with seed {one}")
         try:
             agents[one] = agent = knowwhen.train(
-                learner, game, seed=one, progress=True, **overrides
+                learner, resolved, seed=one, progress=True, **overrides
             )
         except TrainingInterrupted as interruption:
             if file:  # Half-trained, it must not replace a file that may be better.
@@ -65,16 +68,17 @@ def train(
         if file:
             agent.save(file)
             output.tell(f"Saved {file}.")
-        results[one] = knowwhen.evaluate(agent, game, seed=one, progress=True)
+        results[one] = knowwhen.evaluate(agent, resolved, seed=one, progress=True)
 
     if as_json:
         entries = [
-            output.entry(game, learner, result) | {"seed": one} for one, result in results.items()
+            output.entry(resolved, learner, result) | {"seed": one}
+            for one, result in results.items()
         ]
         output.print_json(entries if seeds > 1 else entries[0])
     else:
         output.print_results(
-            game, {f"{learner}, seed {one}": result for one, result in results.items()}
+            resolved, {f"{learner}, seed {one}": result for one, result in results.items()}
         )
     if csv:
         write_curves(
@@ -83,7 +87,7 @@ def train(
     if plot:
         from knowwhen.evaluation.reports.plots import learning_figure, save_figure
 
-        save_figure(learning_figure(list(agents.values()), game, first), plot)
+        save_figure(learning_figure(list(agents.values()), resolved, first), plot)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-import knowwhen  # noqa: F401
+from knowwhen.core.objective import Objective
+from knowwhen.core.optimum import solution_of
 
 IDS = MONTY, CARDS, BAR = "MontyHall-v0", "HighCard-v0", "BarBrawl-v0"
 FINITE = [
@@ -29,6 +30,13 @@ VARIANTS = [
     (BAR, {}),
     (CARDS, {"deck_size": 8, "deck": "uniform", "goal": "value"}),
     (CARDS, {"deck_size": 8, "deck": "disguised", "goal": "top"}),
+]
+PROBLEMS = [
+    ("BiasedHost-v0", {}),
+    ("HighCardPicks-v0", {}),
+    ("HighCardUnknown-v0", {}),
+    ("HighCardRefusal-v0", {}),
+    ("HouseSelling-v0", {}),
 ]
 RARE = 1e-6  # A statistical test fails only on evidence this unlikely.
 SIGMAS = stats.norm.isf(RARE / 2)
@@ -72,3 +80,8 @@ def assert_agrees(simulated, truth):
         else simulated.value - simulated.low
     )
     assert abs(simulated.value - truth) <= SIGMAS * reach / 1.96 + 1e-12
+
+
+def solved_value(game):
+    """The optimum by the solver, whatever formula the game has."""
+    return solution_of(game, Objective()).value

@@ -8,21 +8,26 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
-from games import BAR, CARDS, IDS, MONTY, VARIANTS, each, episode
+from games import BAR, CARDS, IDS, MONTY, PROBLEMS, VARIANTS, each, episode
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
 
 PLAYTHROUGHS = Path(__file__).with_name("playthroughs.json")
 
 
-@each(VARIANTS)
+def ending(env_id):
+    """Action 0, but for the game in which that would never end an episode."""
+    return lambda obs: int(env_id == "HouseSelling-v0")
+
+
+@each(VARIANTS + PROBLEMS)
 @pytest.mark.filterwarnings("error")
 def test_passes_both_checkers(env_id, options):
     check_env(gym.make(env_id, **options).unwrapped)
     sb3_check_env(gym.make(env_id, **options).unwrapped, skip_render_check=False)
 
 
-@each(VARIANTS)
+@each(VARIANTS + PROBLEMS)
 def test_observations_masks_and_infos_keep_their_form(env_id, options):
     env = gym.make(env_id, **options)
     env.action_space.seed(0)
@@ -36,7 +41,7 @@ def test_observations_masks_and_infos_keep_their_form(env_id, options):
         assert env.unwrapped.action_masks().tolist() == [True] * env.action_space.n
 
 
-@each(VARIANTS)
+@each(VARIANTS + PROBLEMS)
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_copy_in_mid_episode_plays_on_alike(env_id, options, clone):
     env = gym.make(env_id, **options)
@@ -44,16 +49,16 @@ def test_a_copy_in_mid_episode_plays_on_alike(env_id, options, clone):
     env.reset()
     twin = clone(env)
     assert data_equivalence(env.step(0), twin.step(0), exact=True)
-    assert data_equivalence(episode(env, lambda obs: 0), episode(twin, lambda obs: 0), exact=True)
+    assert data_equivalence(*(episode(one, ending(env_id)) for one in (env, twin)), exact=True)
 
 
-@each(VARIANTS)
+@each(VARIANTS + PROBLEMS)
 def test_a_deal_does_not_depend_on_earlier_play(env_id, options):
     played, abandoned = gym.make(env_id, **options), gym.make(env_id, **options)
     episode(played, lambda obs: played.action_space.n - 1, seed=5)
     abandoned.reset(seed=5)
     for _ in range(10):
-        assert data_equivalence(*(episode(env, lambda obs: 0) for env in (played, abandoned)))
+        assert data_equivalence(*(episode(env, ending(env_id)) for env in (played, abandoned)))
 
 
 @pytest.mark.parametrize("env_id", IDS)

@@ -88,7 +88,6 @@ def test_a_bad_answer_is_an_error(answer, cause, exact):
         (lambda env: wrappers.TransformReward(env, lambda reward: 3 * reward), 2),
         (lambda env: wrappers.TransformAction(env, lambda action: 0, None), 1 / 3),
         (lambda env: wrappers.TransformObservation(env, np.zeros_like, None), 1 / 3),
-        (lambda env: wrappers.TimeLimit(env, 1), 0),
     ],
 )
 def test_play_goes_through_a_wrapper_that_changes_something(wrap, value):

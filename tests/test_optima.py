@@ -9,10 +9,9 @@ from pathlib import Path
 
 import gymnasium as gym
 import pytest
-from games import BAR, CARDS, MONTY, assert_agrees
+from games import BAR, CARDS, MONTY, assert_agrees, solved_value
 
 import knowwhen
-from knowwhen.core.optimum import solved_value
 
 with Path(__file__).with_name("values.tsv").open() as file:
     REFERENCE = [row[:4] for row in csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE)][1:]

@@ -5,12 +5,11 @@ import zlib
 import gymnasium as gym
 import numpy as np
 import pytest
-from games import BAR, CARDS, MONTY, assert_agrees
+from games import BAR, CARDS, MONTY, assert_agrees, solved_value
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import knowwhen
-from knowwhen.core.optimum import solved_value
 
 
 @st.composite

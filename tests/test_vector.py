@@ -4,7 +4,7 @@ import pickle
 import gymnasium as gym
 import numpy as np
 import pytest
-from games import CARDS, IDS, MONTY, VARIANTS, each, many
+from games import CARDS, IDS, MONTY, PROBLEMS, VARIANTS, each, many
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import vector as wrappers
 from stable_baselines3.common.env_util import make_vec_env
@@ -13,6 +13,13 @@ from stable_baselines3.common.evaluation import evaluate_policy
 import knowwhen
 
 ENVS = 37  # Several SIMD blocks, and a remainder.
+LIMITED = [
+    (MONTY, {"max_episode_steps": 1}),
+    (MONTY, {"doors": 5, "rounds": 2, "max_episode_steps": 2}),
+    (CARDS, {"max_episode_steps": 3}),
+    ("BiasedHost-v0", {"max_episode_steps": 1}),
+    ("HouseSelling-v0", {"max_episode_steps": 2}),
+]
 
 
 def assert_same(ours, theirs):
@@ -27,7 +34,7 @@ def assert_same(ours, theirs):
         np.testing.assert_array_equal(ours, theirs, strict=True)
 
 
-@each(VARIANTS)
+@each(VARIANTS + PROBLEMS + LIMITED)
 @pytest.mark.parametrize("mode", AutoresetMode)
 def test_gives_the_trajectories_of_single_envs(env_id, options, mode):
     ours = gym.make_vec(env_id, ENVS, autoreset_mode=mode, **options)
@@ -38,7 +45,7 @@ def test_gives_the_trajectories_of_single_envs(env_id, options, mode):
     for actions in np.random.default_rng(0).integers(ours.single_action_space.n, size=(25, ENVS)):
         history.append((ours.step(actions), copy.deepcopy(theirs.step(actions))))
         assert_same(ours.action_masks(), np.array(theirs.call("action_masks")))
-        ended = history[-1][1][2]
+        ended = history[-1][1][2] | history[-1][1][3]
         if mode is AutoresetMode.DISABLED and ended.any():
             resets = [envs.reset(options={"reset_mask": ended.copy()}) for envs in (ours, theirs)]
             history.append((resets[0], copy.deepcopy(resets[1])))
@@ -88,9 +95,10 @@ def test_disabled_autoreset_refuses_to_step_an_ended_env():
         envs.step([0, 0])
 
 
-@pytest.mark.parametrize("env_id", IDS)
-def test_the_sb3_env_gives_the_trajectories_of_monitored_single_envs(env_id):
-    ours, theirs = knowwhen.make_sb3_vec_env(env_id, 5), make_vec_env(env_id, 5)
+@each([(env_id, {}) for env_id in IDS] + PROBLEMS + LIMITED)
+def test_the_sb3_env_gives_the_trajectories_of_monitored_single_envs(env_id, options):
+    ours = knowwhen.make_sb3_vec_env(env_id, 5, **options)
+    theirs = make_vec_env(env_id, 5, env_kwargs=options)
     theirs._seeds = list(ours.seed(0))
     assert_same(ours.reset(), theirs.reset())
     for actions in np.random.default_rng(0).integers(ours.action_space.n, size=(20, 5)):

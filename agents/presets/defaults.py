@@ -1,13 +1,13 @@
-"""The learners' presets: a base per learner, and changes to it per game. `train` overrides any.
+"""Each learner's default settings, and how they change with the kind of game.
 
-Tabular settings are explained in `tabular.Settings`. Networks take Stable-Baselines3's own, and
+Tabular settings are explained in `tabular/updates.py`. Networks take Stable-Baselines3's own, and
 `n_envs`, `net_arch`, `anneal` (the learning rate falls to 0), `input_scale` and `reward_scale`.
 They were tuned on seeds from 100 on; docs/learning.md reports seeds 0 to 4.
 """
 
 from typing import Any
 
-from ...core.game import Game
+from ...core.game import CompiledGame, Game
 from ...core.registry import load_part
 
 Preset = dict[str, Any]
@@ -50,6 +50,36 @@ LEARNERS: dict[str, Preset] = {
 }
 
 
-def preset_for(learner: str, game: Game) -> Preset:
+# Where episodes may loop, a discount makes ending sooner worth more than going round for nothing.
+_LOOPING_TABLE: Preset = {"gamma": 0.99, "epsilon": 0.1}
+_LOOPING_NETWORK: Preset = {"gamma": 0.99}
+_LOOPING: dict[str, Preset] = {
+    "q-learning": _LOOPING_TABLE,
+    "monte-carlo": _LOOPING_TABLE,
+}
+
+# A game that runs in Python is one env, and a hundred times slower than the compiled engine.
+_ONE_ENV: Preset = {"steps": 100_000, "n_envs": 1, "learning_rate": 1e-3}
+_ONE_ENV_PPO = _ONE_ENV | {"n_steps": 1024, "batch_size": 128, "n_epochs": 8}
+_IN_PYTHON: dict[str, Preset] = {
+    "q-learning": {"steps": 500_000},
+    "monte-carlo": {"steps": 500_000},
+    "ppo": _ONE_ENV_PPO,
+    "dqn": _ONE_ENV | {"train_freq": 8, "batch_size": 128, "target_update_interval": 500},
+    "a2c": _ONE_ENV | {"n_steps": 32},
+    "maskable-ppo": _ONE_ENV_PPO,
+    "recurrent-ppo": _ONE_ENV_PPO | {"steps": 50_000},
+}
+
+
+def preset_for(learner: str, game: Game, gamma: float) -> Preset:
+    """A learner's settings for a game, in which rewards are discounted by `gamma`."""
+    preset = dict(LEARNERS[learner])
+    if game.longest_episode is None:
+        preset |= _LOOPING.get(learner, _LOOPING_NETWORK)
+    if not isinstance(game, CompiledGame):
+        preset |= _IN_PYTHON[learner]
+    if gamma < 1:
+        preset["gamma"] = gamma
     changes: dict[str, Preset] = load_part(game.id, "presets") or {}
-    return LEARNERS[learner] | changes.get(learner, {})
+    return preset | changes.get(learner, {})

@@ -3,9 +3,12 @@
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 import torch
-from stable_baselines3.common.preprocessing import get_flattened_obs_dim
+from stable_baselines3.common.preprocessing import get_flattened_obs_dim, is_image_space
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+
+_UNBOUNDED = 1e30  # Some envs write "no bound" as the largest float32.
 
 
 class ScaledInputs(BaseFeaturesExtractor):
@@ -20,3 +23,30 @@ class ScaledInputs(BaseFeaturesExtractor):
 
     def forward(self, observations: torch.Tensor) -> torch.Tensor:
         return (observations.flatten(1) - 0.5) * self.scale
+
+
+class BoundedInputs(ScaledInputs):
+    """The same for a `Box` with any bounds. One-hot inputs and unbounded columns are not centred.
+
+    Saved agents name this class too.
+    """
+
+    middle: torch.Tensor
+    factor: torch.Tensor
+
+    def __init__(self, observation_space: gym.Space[Any], scale: float) -> None:
+        super().__init__(observation_space, scale)
+        middle, width = np.zeros(self.features_dim), np.ones(self.features_dim)
+        if isinstance(observation_space, gym.spaces.Box) and not is_image_space(observation_space):
+            low, high = (
+                np.ravel(end).astype(float)
+                for end in (observation_space.low, observation_space.high)
+            )
+            bounded = (low > -_UNBOUNDED) & (high < _UNBOUNDED) & (low < high)
+            middle[bounded] = (low[bounded] + high[bounded]) / 2
+            width[bounded] = high[bounded] - low[bounded]
+        self.register_buffer("middle", torch.tensor(middle, dtype=torch.float32))
+        self.register_buffer("factor", torch.tensor(scale / width, dtype=torch.float32))
+
+    def forward(self, observations: torch.Tensor) -> torch.Tensor:
+        return (observations.flatten(1) - self.middle) * self.factor

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
@@ -13,14 +14,17 @@ from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnvWrapper
 
 from ...core.checks import flag, known_names, number, whole_number
-from ...core.game import Game
+from ...core.game import CompiledGame, Game
+from ...core.outline import GameOutline
 from ...core.seeds import spawn_seeds
-from .inputs import ScaledInputs
+from ...core.spaces import ARRAY_SPACES
+from .inputs import BoundedInputs, ScaledInputs
 from .network import NetworkAgent, algorithm_class
 from .vec_env import GameVecEnv
 
 _MAY_BE_ZERO = ("learning_starts", "verbose")
 _FEWEST_ROLLOUTS = 16
+_RESTART_AFTER = 1000  # Steps, where nothing else would end an episode that is stuck in a loop.
 _MOST_STORED_CELLS = 2**26  # Of observations in a buffer, so that a wide game fits in memory.
 
 
@@ -30,6 +34,7 @@ class NetworkLearner:
         name: str,
         game: Game,
         env: gym.Env[Any, Any] | None,
+        time_limit: int | None,
         seed: int,
         steps: int,
         preset: dict[str, Any],
@@ -37,21 +42,28 @@ class NetworkLearner:
     ) -> None:
         algorithm = algorithm_class(name)
         _check_overrides(name, algorithm, preset, overrides)
+        if not isinstance(game.observation_space, ARRAY_SPACES):
+            raise ValueError(
+                f"{name} takes observations that are arrays, not {game.observation_space}; "
+                "wrap the env in FlattenObservation"
+            )
         storable = _MOST_STORED_CELLS // game.observation_size
         if "train_freq" in preset:
             preset = preset | {"buffer_size": min(10**6, storable)}
         per_rollout = min(steps // _FEWEST_ROLLOUTS, storable)
         most_envs = 1 if env else per_rollout // preset.get("n_steps", 16)
         settings = {"device": "cpu", **_narrowed(preset, max(1, most_envs)), **overrides}
-        settings["policy_kwargs"] = _policy_kwargs(settings)
+        settings["policy_kwargs"] = _policy_kwargs(settings, game)
         if settings.pop("anneal") and not callable(settings["learning_rate"]):
             start = settings["learning_rate"]
             settings["learning_rate"] = LinearSchedule(start, 0.0, 1.0)
         n_envs = settings.pop("n_envs")
         if env and n_envs > 1:
-            raise ValueError("n_envs must be 1 for a wrapped env, which knowwhen cannot copy")
+            raise ValueError(
+                "n_envs must be 1 for an env that runs in Python, which knowwhen cannot copy"
+            )
 
-        envs = _training_env(game, env, n_envs, settings.pop("reward_scale"))
+        envs = _training_env(game, env, time_limit, n_envs, settings.pop("reward_scale"))
         policy = "MlpLstmPolicy" if name == "recurrent-ppo" else "MlpPolicy"
         try:
             with _lean_torch():
@@ -95,12 +107,22 @@ def _check_overrides(
 
 
 def _training_env(
-    game: Game, env: gym.Env[Any, Any] | None, n_envs: int, reward_scale: float
+    game: Game,
+    env: gym.Env[Any, Any] | None,
+    time_limit: int | None,
+    n_envs: int,
+    reward_scale: float,
 ) -> Any:
-    if env:
-        return gym.wrappers.TransformReward(env, lambda reward: float(reward) * reward_scale)
-    envs = GameVecEnv(game, n_envs, None, with_infos=False)
-    return envs if reward_scale == 1 else _ScaledRewards(envs, reward_scale)
+    restart = None if time_limit or game.longest_episode else _RESTART_AFTER
+    if env is None:
+        assert isinstance(game, CompiledGame)
+        envs = GameVecEnv(game, n_envs, None, time_limit=time_limit or restart, with_infos=False)
+        return envs if reward_scale == 1 else _ScaledRewards(envs, reward_scale)
+    if isinstance(env.observation_space, gym.spaces.Tuple):
+        env = gym.wrappers.TransformObservation(env, np.array, game.make_observation_space())
+    if restart:
+        env = gym.wrappers.TimeLimit(env, restart)
+    return gym.wrappers.TransformReward(env, lambda reward: float(reward) * reward_scale)
 
 
 class _ScaledRewards(VecEnvWrapper):
@@ -127,10 +149,13 @@ def _narrowed(preset: dict[str, Any], most_envs: int) -> dict[str, Any]:
     return narrowed
 
 
-def _policy_kwargs(settings: dict[str, Any]) -> dict[str, Any]:
+def _policy_kwargs(settings: dict[str, Any], game: Game) -> dict[str, Any]:
+    # The games with hand-written rules show numbers from 0 to 1. Others may show any.
     return {
         "net_arch": settings.pop("net_arch"),
-        "features_extractor_class": ScaledInputs,
+        "features_extractor_class": BoundedInputs
+        if isinstance(game, GameOutline)
+        else ScaledInputs,
         "features_extractor_kwargs": {"scale": settings.pop("input_scale")},
         "activation_fn": torch.nn.ReLU,
         **settings.get("policy_kwargs", {}),

@@ -7,12 +7,15 @@ from typing import Any
 from zipfile import ZipFile
 
 import numpy as np
+from gymnasium.spaces import flatdim
 
 from ...core.arrays import Array, Bools, Ints
 from ...core.game import Game
+from ...core.spaces import count_of
 from ..agent import Agent, one_hot
 from ..extras import require
 
+_CELLS_PER_CALL = 2**23
 ALGORITHMS = {
     "ppo": "stable_baselines3:PPO",
     "dqn": "stable_baselines3:DQN",
@@ -65,6 +68,20 @@ class NetworkAgent(Agent):
         return observations, {"action_masks": masks} if self.takes_masks else {}
 
     def action_probs(self, observations: Array, deterministic: bool, masks: Bools | None) -> Array:
+        rows = max(
+            1, _CELLS_PER_CALL // flatdim(self.observation_space)
+        )  # One-hot inputs are wide.
+        parts = [slice(first, first + rows) for first in range(0, len(observations), rows)]
+        return np.concatenate(
+            [
+                self._action_probs(
+                    observations[part], deterministic, None if masks is None else masks[part]
+                )
+                for part in parts
+            ]
+        )
+
+    def _action_probs(self, observations: Array, deterministic: bool, masks: Bools | None) -> Array:
         import torch
 
         seen, masking = self._prepared(observations, masks)
@@ -88,7 +105,7 @@ class NetworkAgent(Agent):
     ) -> tuple[Ints, Any]:
         import torch
 
-        if self.memoryless and not deterministic:
+        if self.memoryless and not deterministic and count_of(self.action_space):
             running = self.action_probs(observations, deterministic, masks).cumsum(axis=1)
             return (running[:, :-1] <= self._rng.random((len(running), 1))).sum(axis=1), None
         seen, masking = self._prepared(observations, masks)

@@ -2,45 +2,65 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from ...core.adapters.batch import Batch, Steps
+from ...core.adapters.problem_envs import env_of
 from ...core.adapters.single import Info
 from ...core.arrays import Array
 from ...core.checks import whole_number
 from ...core.display.rendering import RENDER_FPS, checked_render_mode
-from ...core.game import Game
-from ...core.making import make_game
+from ...core.game import CompiledGame
+from ...core.making import own_game
+from ...core.problem import Problem
 from ...core.seeds import spawn_seeds
 from ..extras import require
 
 require("sb3", "make_sb3_vec_env")
+from stable_baselines3.common.env_util import make_vec_env  # noqa: E402
 from stable_baselines3.common.monitor import Monitor  # noqa: E402
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices  # noqa: E402
 
 
 def make_sb3_vec_env(
-    env_id: str,
+    env_id: str | Problem | type[Problem],
     n_envs: int = 1,
     seed: int | None = None,
     render_mode: str | None = None,
     **options: Any,
 ) -> VecEnv:
-    """`n_envs` games in one compiled loop, with episode statistics and MaskablePPO's masks."""
-    return GameVecEnv(make_game(env_id, options), n_envs, seed, render_mode)
+    """Many games in one compiled loop, as a Stable-Baselines3 `VecEnv`.
+
+    It gives episode statistics, `terminal_observation` and MaskablePPO's masks.
+
+    Args:
+        env_id: The id of one of knowwhen's games or of a registered problem, or a problem.
+        n_envs: How many games to play side by side.
+        seed: Each env's random stream is spawned from it, so neighbouring seeds share none.
+        render_mode: As for `gym.make`.
+        **options: The game's options, and `max_episode_steps`.
+    """
+    game, time_limit = own_game(env_id, options)
+    if not isinstance(game, CompiledGame):
+        envs = make_vec_env(partial(env_of, game, time_limit, render_mode), n_envs)
+        envs._seeds = [*spawn_seeds(seed, n_envs)]
+        return envs
+    return GameVecEnv(game, n_envs, seed, render_mode, time_limit=time_limit)
 
 
 class GameVecEnv(VecEnv):
     def __init__(
         self,
-        game: Game,
+        game: CompiledGame,
         n_envs: int,
         seed: int | None,
         render_mode: str | None = None,
         with_infos: bool = True,
+        time_limit: int | None = None,
     ) -> None:
         """A dict per env and step costs more than the games do, so `train` goes without."""
         self.game, self._with_infos = game, with_infos
@@ -50,7 +70,7 @@ class GameVecEnv(VecEnv):
             self.num_envs, game.make_observation_space(), gym.spaces.Discrete(game.actions)
         )
         self.metadata["render_fps"] = RENDER_FPS  # type: ignore[assignment]
-        self._batch = Batch(game, self.num_envs)
+        self._batch = Batch(game, self.num_envs, time_limit)
         self._masks = np.ones((self.num_envs, game.actions), np.int8)
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
         self._born = time.monotonic()
@@ -76,6 +96,13 @@ class GameVecEnv(VecEnv):
     def step_wait(self) -> tuple[Array, Array, Array, list[Info]]:
         steps = self._batch.step(self._actions)
         infos = self._infos(steps) if self._with_infos else [{}] * self.num_envs
+        if steps.truncated is not None:
+            for env in np.flatnonzero(steps.truncated & ~steps.terminated):
+                last = {
+                    "TimeLimit.truncated": True,
+                    "terminal_observation": steps.observations[env],
+                }
+                infos[env] = infos[env] | last
         observations, self._masks = self._batch.deal(steps.ended)
         return observations, steps.rewards.astype(np.float32), steps.ended, infos
 
@@ -85,13 +112,21 @@ class GameVecEnv(VecEnv):
         ended, age = np.flatnonzero(steps.ended), round(time.monotonic() - self._born, 6)
         not_truncated = {"TimeLimit.truncated": np.zeros(self.num_envs, bool)}
         infos = _rows(self._batch.live_info(steps.masks) | not_truncated)
-        facts = self._batch.final_info(steps.reports[:, ended])
-        lasts = _rows(facts | {"terminal_observation": steps.observations[ended]})
+        terminated = np.flatnonzero(steps.terminated)
+        facts = self._batch.final_info(steps.reports[:, terminated])
+        lasts = _rows(facts | {"terminal_observation": steps.observations[terminated]})
+        for env, last in zip(terminated, lasts, strict=True):
+            infos[env].update(last)
         episodes = _rows({"r": self._returns[ended], "l": self._lengths[ended]})
-        for env, last, episode in zip(ended, lasts, episodes, strict=True):
-            infos[env].update(last, episode=episode | {"t": age})
+        for env, episode in zip(ended, episodes, strict=True):
+            infos[env]["episode"] = episode | {"t": age}
         self._returns[ended], self._lengths[ended] = 0, 0
         return infos
+
+    @property
+    def max_episode_steps(self) -> int | None:
+        """The time limit, if there is one."""
+        return self._batch.time_limit
 
     def action_masks(self) -> Array:
         return self._masks.astype(bool)

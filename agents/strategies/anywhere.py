@@ -1,12 +1,17 @@
 """Strategies for any game."""
 
+from copy import deepcopy
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ...core.arrays import Array, Ints
+import numpy as np
+
+from ...core.arrays import Array, Bools, Ints
 from ...core.engine.jit import jit_struct
-from ...core.engine.rules import Rules
+from ...core.exact.model import NotExactError
 from ...core.game import Game
+from ...core.spaces import ARRAY_SPACES
+from ..agent import Agent
 from ..compiled_agent import CompiledAgent, any_allowed
 from .playbook import Recipe
 
@@ -15,15 +20,15 @@ from .playbook import Recipe
 class Random(NamedTuple):
     unused: int = 0  # Numba cannot pass an empty record.
 
-    def act(self, rules: Rules, obs: Array, memory: Ints) -> int:
-        return any_allowed(rules, obs, memory)
+    def act(self, obs: Array, mask: Array, memory: Ints) -> int:
+        return any_allowed(mask, memory)
 
 
 @jit_struct
 class Always(NamedTuple):
     action: int
 
-    def act(self, rules: Rules, obs: Array, memory: Ints) -> int:
+    def act(self, obs: Array, mask: Array, memory: Ints) -> int:
         return self.action
 
 
@@ -32,7 +37,33 @@ def _even_chances(game: Game, observations: Array) -> Array:
     return masks / masks.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
 
 
-RANDOM = Recipe(
-    "any unmasked action",
-    lambda game: CompiledAgent(game, Random(), action_probs=partial(_even_chances, game)),
-)
+class RandomInAnySpace(Agent):
+    """Draws from the action space, in an env that the compiled engine cannot play."""
+
+    memoryless = True
+
+    def __init__(self, game: Game) -> None:
+        self.game, self.observation_space = game, game.observation_space
+        self.action_space = game.action_space
+
+    def seed(self, seed: int | None) -> None:
+        self.action_space = deepcopy(self.action_space)  # The env's own keeps its generator.
+        self.action_space.seed(seed)
+
+    def act(self, obs: Any) -> Any:
+        return self.action_space.sample()
+
+    def action_probs(self, observations: Array, deterministic: bool, masks: Bools | None) -> Array:
+        raise NotExactError("the actions cannot be listed")
+
+    def decide(self, observations: Array, *_: Any) -> tuple[Ints, None]:
+        return np.array([self.act(obs) for obs in observations]), None
+
+
+def _random(game: Game) -> Agent:
+    if game.actions and isinstance(game.observation_space, ARRAY_SPACES):
+        return CompiledAgent(game, Random(), action_probs=partial(_even_chances, game))
+    return RandomInAnySpace(game)
+
+
+RANDOM = Recipe("any unmasked action", _random)

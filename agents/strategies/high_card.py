@@ -5,13 +5,12 @@ from typing import NamedTuple
 from ...core.arrays import Array, Floats, Ints
 from ...core.checks import whole_number
 from ...core.engine.jit import jit_struct
-from ...core.engine.rules import Rules
 from ...envs.high_card.formulas import Rule, best_rule, order_rule
 from ...envs.high_card.game import HighCard
 from ...envs.high_card.rules import GO_ON, TAKE
 from ...envs.high_card.skipping import skip_values
 from ..compiled_agent import CompiledAgent
-from .playbook import Recipe, Strategies, no_optimum
+from .playbook import Recipe, Strategies, no_optimal_agent
 
 
 @jit_struct
@@ -21,7 +20,7 @@ class Skipper(NamedTuple):
     share: float
     wants_leader: bool
 
-    def act(self, rules: Rules, obs: Array, memory: Ints) -> int:
+    def act(self, obs: Array, mask: Array, memory: Ints) -> int:
         return TAKE if (obs[0] > self.share) & (obs[1] >= self.wants_leader) else GO_ON
 
 
@@ -34,7 +33,7 @@ class Thresholds(NamedTuple):
     lowest: Floats
     highest: Floats
 
-    def act(self, rules: Rules, obs: Array, memory: Ints) -> int:
+    def act(self, obs: Array, mask: Array, memory: Ints) -> int:
         cards = len(self.lowest)
         card = min(max(int(obs[0] * float(cards) + 0.5), 1), cards) - 1
         within = self.lowest[card] <= obs[self.column] <= self.highest[card]
@@ -58,7 +57,7 @@ def best_skip(game: HighCard) -> int:
 
 def _following(game: HighCard, rule: Rule | None) -> CompiledAgent:
     if rule is None:
-        raise no_optimum(game)
+        raise no_optimal_agent(game)
     if rule.reads != "rank":
         return CompiledAgent(
             game, Thresholds(-2, rule.reads == "record", rule.lowest, rule.highest)

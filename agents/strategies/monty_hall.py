@@ -1,4 +1,4 @@
-"""Strategies for Monty Hall."""
+"""Strategies for Monty Hall, and for its form with a biased host."""
 
 from functools import partial
 from typing import NamedTuple
@@ -8,27 +8,27 @@ import numpy as np
 from ...core.arrays import Array, Ints
 from ...core.checks import number
 from ...core.engine.jit import compiled, jit_struct
-from ...core.engine.rules import Rules
 from ...core.engine.streams import below, uniform
-from ...core.exact.model import NotExactError
+from ...core.game import Game
+from ...core.objective import Objective
 from ...envs.monty_hall.formulas import best_play
 from ...envs.monty_hall.game import MontyHall
 from ...envs.monty_hall.rules import CLOSED, HELD, OPEN
 from ..compiled_agent import CompiledAgent
-from .playbook import Recipe, Strategies, no_optimum
+from .playbook import Recipe, Strategies
 from .solved import solved_agent, tracking_agent
 
 
 @compiled
-def _move(rules: Rules, obs: Array, rng: Ints, waits_for: int) -> int:
+def _move(obs: Array, rng: Ints, waits_for: int) -> int:
     """Pick at random. Once enough doors are open, switch to a random closed one."""
     held, opened, holds = 0, 0, False
-    for door in range(rules.choices()):
+    for door in range(len(obs)):
         held += door * (obs[door] == HELD)
         holds |= obs[door] == HELD
         opened += obs[door] == OPEN
-    ticket, chosen = below(rng, rules.choices() - opened - holds), 0
-    for door in range(rules.choices() - 1):
+    ticket, chosen = below(rng, len(obs) - opened - holds), 0
+    for door in range(len(obs) - 1):
         ticket -= obs[door] == CLOSED
         chosen += ticket >= 0
     return held if holds & (opened < waits_for) else chosen
@@ -38,16 +38,16 @@ def _move(rules: Rules, obs: Array, rng: Ints, waits_for: int) -> int:
 class Switcher(NamedTuple):
     waits_for: int
 
-    def act(self, rules: Rules, obs: Array, memory: Ints) -> int:
-        return _move(rules, obs, memory, self.waits_for)
+    def act(self, obs: Array, mask: Array, memory: Ints) -> int:
+        return _move(obs, memory, self.waits_for)
 
 
 @jit_struct
 class CoinSwitcher(NamedTuple):
     chance: float
 
-    def act(self, rules: Rules, obs: Array, memory: Ints) -> int:
-        return _move(rules, obs, memory, 0 if uniform(memory) < self.chance else rules.choices())
+    def act(self, obs: Array, mask: Array, memory: Ints) -> int:
+        return _move(obs, memory, 0 if uniform(memory) < self.chance else len(obs))
 
 
 def _chances(chance: float, waits_for: int, observations: Array) -> Array:
@@ -57,19 +57,19 @@ def _chances(chance: float, waits_for: int, observations: Array) -> Array:
     return np.asarray(moves * closed / closed.sum(axis=1, keepdims=True) + (1 - moves) * held)
 
 
-def _switch(game: MontyHall, waits_for: int = 0) -> CompiledAgent:
+def _switch(game: Game, waits_for: int = 0) -> CompiledAgent:
     return CompiledAgent(game, Switcher(waits_for), action_probs=partial(_chances, 1, waits_for))
 
 
-def _keep(game: MontyHall) -> CompiledAgent:
-    return _switch(game, waits_for=game.doors)
+def _keep(game: Game) -> CompiledAgent:
+    return _switch(game, waits_for=game.actions)
 
 
 def _switch_last(game: MontyHall) -> CompiledAgent:
     return _switch(game, waits_for=game.reveals * game.rounds)
 
 
-def _switch_by_chance(game: MontyHall, chance: float) -> CompiledAgent:
+def _switch_by_chance(game: Game, chance: float) -> CompiledAgent:
     chance = number("P in switch:P", chance)
     return CompiledAgent(game, CoinSwitcher(chance), action_probs=partial(_chances, chance, 0))
 
@@ -77,16 +77,13 @@ def _switch_by_chance(game: MontyHall, chance: float) -> CompiledAgent:
 def _optimal(game: MontyHall) -> CompiledAgent:
     if known := best_play(game):
         return _switch_last(game) if known.switches else _keep(game)
-    try:
-        return solved_agent(game)
-    except NotExactError:
-        raise no_optimum(game) from None
+    return solved_agent(game, Objective())
 
 
 def _advisor(game: MontyHall) -> CompiledAgent:
     try:
-        return tracking_agent(game)
-    except NotExactError:
+        return tracking_agent(game, Objective())
+    except ValueError:  # The game is too large to solve, but a formula may know best play.
         return _optimal(game)
 
 
@@ -100,4 +97,9 @@ STRATEGIES = Strategies(
     },
     lambda game: ["random", "keep", "switch", *["switch-last"] * (game.rounds > 1)],
     _advisor,
+)
+
+BIASED_HOST = Strategies(
+    {name: STRATEGIES.recipes[name] for name in ("keep", "switch", "switch:P")},
+    lambda game: ["random", "keep", "switch"],
 )

@@ -3,22 +3,32 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ..compiled_agent import CompiledAgent
+from ...core.game import Game
+from ..agent import Agent
 
 
 class Recipe(NamedTuple):
     meaning: str
-    build: Callable[..., CompiledAgent]  # From the game, and the number after the colon if any.
+    build: Callable[..., Agent]  # From the game, and the number after the colon if any.
 
 
 class Strategies(NamedTuple):
+    """A game's hand-coded agents. The solver supplies `optimal` and the hints unless these do.
+
+    Attributes:
+        recipes: By the name as it is listed, such as `keep` or `skip:K`.
+        lineup: Who `compare` shows for a game, beside `optimal`.
+        advisor: Gives hints, even after its advice was ignored.
+        known_optimal: An agent that is optimal under any time limit and discount, and even where
+            the optimum's value is not known.
+    """
+
     recipes: dict[str, Recipe]
-    lineup: Callable[[Any], list[str]]  # Who `compare` shows for a game, beside `optimal`.
-    advisor: Callable[[Any], CompiledAgent]  # Gives hints, even after its advice was ignored.
-    known_optimal: str | None = (
-        None  # Known to be optimal even where the optimum's value is not known.
-    )
+    lineup: Callable[[Any], list[str]]
+    advisor: Callable[[Any], Agent] | None = None
+    known_optimal: str | None = None
 
 
-def no_optimum(game: Any) -> ValueError:
-    return ValueError(f"there is no optimal agent for {game}: {game.why_no_optimum}")
+def no_optimal_agent(game: Game, why: object = None) -> ValueError:
+    why = why or game.why_no_formula or "the game is too large to solve"
+    return ValueError(f"there is no optimal agent for {game}: {why}")

@@ -4,12 +4,13 @@ from typing import NamedTuple
 from zipfile import ZipFile
 
 import numpy as np
+from gymnasium.spaces import MultiDiscrete
 
 from ...core.arrays import Array, Floats, Ints
 from ...core.engine.jit import jit_struct, kernel
-from ...core.engine.rules import Rules
 from ...core.engine.streams import scramble
 from ...core.game import Game, UnfitForTableError
+from ...core.outline import GameOutline
 from ..compiled_agent import CompiledAgent
 
 ABSENT = -1
@@ -29,7 +30,7 @@ class QTable(NamedTuple):
     def slot_of(self, obs: Array) -> int:
         code = np.uint64(0)
         for column in self.columns:
-            code = (code ^ np.uint64(np.int64(obs[column] * 2.0**50))) * _MIXER
+            code = (code ^ np.float64(obs[column] + 0.0).view(np.uint64)) * _MIXER
             code ^= code >> np.uint64(32)
         slot = scramble(np.int64(code)) & (len(self.slots) - 1)
         while self.slots[slot] != ABSENT and not self.matches(self.slots[slot], obs):
@@ -52,17 +53,17 @@ class QTable(NamedTuple):
                 self.keys[row, at] = obs[self.columns[at]]
         return int(self.slots[slot])
 
-    def greedy(self, rules: Rules, obs: Array, row: int) -> int:
+    def greedy(self, mask: Array, row: int) -> int:
         """The best unmasked action, and the first of them on a tie or for an absent row."""
         best, best_value = 0, -np.inf
-        for action in range(rules.choices()):
+        for action in range(len(mask)):
             value = 0.0 if row == ABSENT else self.values[row, action]
-            if rules.allows(obs, action) and value > best_value:
+            if mask[action] and value > best_value:
                 best, best_value = action, value
         return best
 
-    def act(self, rules: Rules, obs: Array, memory: Ints) -> int:
-        return self.greedy(rules, obs, self.slots[self.slot_of(obs)])
+    def act(self, obs: Array, mask: Array, memory: Ints) -> int:
+        return self.greedy(mask, self.slots[self.slot_of(obs)])
 
 
 def _add_rows(table: QTable, keys: Array, obs: Array) -> None:
@@ -70,6 +71,14 @@ def _add_rows(table: QTable, keys: Array, obs: Array) -> None:
         for at in range(len(table.columns)):
             obs[table.columns[at]] = keys[row, at]
         table.row_for(obs)
+
+
+def _key_type(game: Game) -> type:
+    """The smaller type of float that holds every observation exactly."""
+    space = game.observation_space
+    if isinstance(space, MultiDiscrete):
+        return np.float32 if (abs(space.start) + space.nvec).max() < 2**24 else np.float64
+    return np.float32 if np.can_cast(space.dtype or float, np.float32) else np.float64
 
 
 def make_table(game: Game, keys: Array, values: Array, visits: Array, room: int = 0) -> QTable:
@@ -80,16 +89,17 @@ def make_table(game: Game, keys: Array, values: Array, visits: Array, room: int 
             f"a table for {game} outgrows {_MOST_BYTES // 2**30} GiB; "
             "use a network (ppo, dqn or a2c), or a smaller game"
         )
+    key_type = _key_type(game)
     table = QTable(
         columns,
         np.full(4 << size.bit_length(), ABSENT),
         np.zeros(1, np.int64),
-        np.zeros((size, len(columns)), np.float32),
+        np.zeros((size, len(columns)), key_type),
         *np.zeros((2, size, game.actions)),
     )
     if len(keys):
-        obs = np.zeros(game.observation_size, np.float32)
-        kernel(_add_rows, table)(np.array(keys, np.float32, order="C"), obs)
+        obs: Array = np.zeros(game.observation_size, key_type)
+        kernel(_add_rows, table)(np.array(keys, key_type, order="C"), obs)
         if table.used[0] != len(keys):
             raise ValueError("the table holds an observation twice")
         table.values[: len(keys)], table.visits[: len(keys)] = values, visits
@@ -106,7 +116,12 @@ class TableAgent(CompiledAgent):
         return [getattr(self.strategy, name)[: self.strategy.used[0]] for name in self.ARRAYS]
 
     def write_to(self, archive: ZipFile) -> None:
-        for name, rows in zip(self.ARRAYS, self.rows(), strict=True):
+        keys, values, visits = self.rows()
+        if isinstance(self.game, GameOutline) and len(keys):
+            # The game's code may not be at hand after loading, so the values carry its masks.
+            observations = keys.reshape(-1, *self.observation_space.shape or ())
+            values = np.where(self.game.masks(observations), values, -np.inf)
+        for name, rows in zip(self.ARRAYS, (keys, values, visits), strict=True):
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.save(member, rows, allow_pickle=False)
 
@@ -116,6 +131,6 @@ class TableAgent(CompiledAgent):
             np.load(archive.open(f"{name}.npy"), allow_pickle=False) for name in cls.ARRAYS
         )
         shapes = (len(keys), len(game.table_columns())), *[(len(keys), game.actions)] * 2
-        if (keys.shape, values.shape, visits.shape) != shapes or not np.isfinite(values).all():
+        if (keys.shape, values.shape, visits.shape) != shapes or not (values < np.inf).all():
             raise ValueError(f"its table does not fit {game}")
         return cls(game, make_table(game, keys, values, visits))

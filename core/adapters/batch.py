@@ -7,12 +7,13 @@ import gymnasium as gym
 import numpy as np
 
 from ..arrays import Array, Bools, Floats
+from ..checks import whole_number
 from ..display.display import display_of
 from ..display.rendering import render
 from ..engine.batch_loops import ALL_GOOD, deal_some, step_all
 from ..engine.jit import fixed_kernel
 from ..engine.registers import VARYING
-from ..game import Game
+from ..game import CompiledGame
 from ..seeds import stream_key
 
 
@@ -22,13 +23,24 @@ class Steps(NamedTuple):
     observations: Array
     masks: Array
     rewards: Floats
-    ended: Bools
-    reports: Array  # A column per env: 0 but where its episode has just ended.
+    terminated: Bools
+    reports: Array  # A column per env: 0 but where its episode has just terminated.
+    truncated: Bools | None = None  # None where there is no time limit.
+
+    @property
+    def ended(self) -> Bools:
+        return self.terminated if self.truncated is None else self.terminated | self.truncated
 
 
 class Batch:
-    def __init__(self, game: Game, size: int) -> None:
+    time_limit: int | None = None
+
+    def __init__(self, game: CompiledGame, size: int, time_limit: int | None = None) -> None:
         self.game, self.size = game, size
+        if time_limit is not None:
+            self.time_limit = whole_number("max_episode_steps", time_limit, 1)
+            self._lengths = np.zeros(size, np.int64)
+            self._cut_off = np.zeros(size, bool)  # Over by the time limit alone.
         self._facts = game.facts
         in_lanes = game.rules.widths() != VARYING
         self.states = np.zeros((size, game.state_size), np.int64, "F" if in_lanes else "C")
@@ -66,8 +78,19 @@ class Batch:
             raise gym.error.ResetNeeded("the first reset() must reset every env")
         self.started = True
         views = self._views()
-        self._run(deal_some, np.array(chosen, bool).reshape(self.size), *views)
-        return views
+        chosen = np.array(chosen, bool).reshape(self.size)
+        if not self.time_limit:
+            self._run(deal_some, chosen, *views)
+        else:  # As in Gymnasium, a game whose time ran out still shows its mask.
+            self._lengths[chosen], self._cut_off[chosen] = 0, False
+            self.over &= ~self._cut_off
+            self._run(deal_some, chosen, *views)
+            self.over |= self._cut_off
+        return self._shaped(views[0]), views[1]
+
+    def _shaped(self, rows: Array) -> Array:
+        shape = self.game.observation_space.shape or ()
+        return rows if len(shape) == 1 else rows.reshape(self.size, *shape)
 
     def look(self) -> tuple[Array, Array]:
         return self.deal(np.zeros(self.size, bool))
@@ -82,16 +105,29 @@ class Batch:
                 f"actions must be {self.size} whole numbers, one per env, "
                 f"not {given.dtype} of shape {given.shape}"
             )
-        rewards, ended = np.empty(self.size), np.empty(self.size, bool)
-        steps = Steps(*self._views(), rewards, ended, np.empty(*self._report_layout))
+        rows, masks = self._views()
+        rewards, terminated = np.empty(self.size), np.empty(self.size, bool)
+        reports, was_over = np.empty(*self._report_layout), self.time_limit and self.over.copy()
         whole = given.astype(np.int64, "C", copy=not given.flags.behaved)
-        env = self._run(step_all, self._queue, whole, redeal, *steps)
+        env = self._run(
+            step_all, self._queue, whole, redeal, rows, masks, rewards, terminated, reports
+        )
         if env != ALL_GOOD:
             raise ValueError(
                 f"action must be a whole number from 0 to {self._choices - 1}, "
                 f"not {given[env]} (env {env})"
             )
-        return steps
+        truncated = self._count_step(was_over, terminated, redeal) if self.time_limit else None
+        return Steps(self._shaped(rows), masks, rewards, terminated, reports, truncated)
+
+    def _count_step(self, was_over: Any, terminated: Bools, redeal: bool) -> Bools:
+        """End the episodes that have used up the time limit, and say which they are."""
+        self._lengths += 1
+        self._lengths *= ~was_over
+        truncated: Bools = self._lengths == self.time_limit
+        self._cut_off = (truncated & ~terminated) | (self._cut_off & (not redeal))
+        self.over |= truncated
+        return truncated
 
     def live_info(self, masks: Array) -> dict[str, Array]:
         """The keys of every `info`, with a row per env."""
@@ -105,12 +141,13 @@ class Batch:
     def render(self, mode: str) -> list[Any]:
         observations, masks = self.look()
         reports = np.zeros(*self._report_layout)
-        for env in np.flatnonzero(self.over).tolist():
+        finished = self.over & ~self._cut_off if self.time_limit else self.over
+        for env in np.flatnonzero(finished).tolist():
             self.game.rules.report(self.states[env], reports[:, env])
         live, final = self.live_info(masks), self.final_info(reports)
         frames = []
         for env, obs in enumerate(observations):
-            info = live | final if self.over[env] else live
+            info = live | final if finished[env] else live
             scene = display_of(self.game).scene(
                 obs, {name: rows[env] for name, rows in info.items()}
             )

@@ -13,6 +13,7 @@ from ..display.display import display_of
 from ..display.rendering import RENDER_FPS, RENDER_MODES, checked_render_mode, render
 from ..engine.episode import DEAL, LOOK, advance
 from ..engine.jit import fixed_kernel
+from ..game import CompiledGame
 from ..seeds import stream_key
 
 if TYPE_CHECKING:
@@ -22,12 +23,20 @@ Info = dict[str, Any]
 _WHOLE = int, np.integer
 
 
+def check_no_reset_options(options: Info | None) -> None:
+    if options:
+        raise ValueError(f"reset takes no options; pass {', '.join(options)} to gym.make")
+
+
 class GameEnv(gym.Env[Array, Any]):
     metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
     game_class: ClassVar[Any]
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
-        self.game = game = self.game_class.from_options(options)
+        self._set_up(self.game_class.from_options(options), render_mode)
+
+    def _set_up(self, game: CompiledGame, render_mode: str | None) -> None:
+        self.game = game
         self.render_mode = checked_render_mode(render_mode)
         self.observation_space = game.make_observation_space()
         self.action_space = gym.spaces.Discrete(game.actions)
@@ -51,8 +60,7 @@ class GameEnv(gym.Env[Array, Any]):
         return {name: value for name, value in vars(self).items() if name != "_advance"}
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
-        if options:
-            raise ValueError(f"reset takes no options; pass {', '.join(options)} to gym.make")
+        check_no_reset_options(options)
         if seed is not None:
             super().reset(seed=seed)
         if self._keyed_by is None or self._keyed_by is not self._np_random:
@@ -123,6 +131,24 @@ class GameEnv(gym.Env[Array, Any]):
         """The chance that `reset` starts in each row of `P`."""
         return self._toy_text.start
 
-    def state_of(self, obs: Array) -> int:
+    def state_of(self, obs: Any) -> int:
         """The row of `P` for an observation in mid-episode."""
         return self._toy_text.state_of(obs)
+
+
+class TableEnv(GameEnv):
+    """The env of a game that runs from a table, such as a `Problem` that was enumerated."""
+
+    def __init__(self, game: CompiledGame, render_mode: str | None = None) -> None:
+        self._set_up(game, render_mode)
+        self._shape = self.observation_space.shape
+
+    def _play(self, move: int) -> tuple[Any, float, bool, bool, Info]:
+        row, reward, over, truncated, info = super()._play(move)
+        return (
+            row.reshape(self._shape) if self._shape else row.item(),
+            reward,
+            over,
+            truncated,
+            info,
+        )

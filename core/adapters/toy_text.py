@@ -1,12 +1,13 @@
 """A model in the form of Gymnasium's toy-text envs, for students' own value iteration."""
 
-from itertools import product
+from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..exact.model import END, NotExactError
-from ..game import Game, model_of
+from ..exact.model import END, Model, NotExactError
+from ..game import Game
+from ..objective import Objective
+from ..spaces import count_of
 
 Transition = tuple[float, int, float, bool]
 Transitions = dict[int, dict[int, list[Transition]]]
@@ -19,60 +20,71 @@ class NoTableError(NotExactError, AttributeError):
 
 
 class ToyText:
-    """Rows are the model's states, stage after stage. One more row, the last, is the ended game."""
+    """Rows are the model's states, stage after stage. One more row, the last, is the ended game.
+
+    Where an observation is one whole number, that number is its row, as in toy-text envs.
+    """
 
     def __init__(self, game: Game) -> None:
         try:
-            self._model = model = model_of(game)
+            model = game.model_of_knowledge(Objective())
         except NotExactError as error:
             raise NoTableError(f"P is not available: {error}") from None
         if model.hidden_history:
             raise NoTableError(f"P is not available: {model.hidden_history}")
-        fan_out = np.where(model.leads_to == END, 1, np.diff(model.first_state)[model.leads_to])
-        if fan_out[model.chance > 0].sum() * model.stages > _MOST_TRANSITIONS:
+        graph, stages, numbered = model.graph, model.stages or 1, count_of(game.observation_space)
+        fan_out = np.where(graph.leads_to == END, 1, np.diff(graph.first_state)[graph.leads_to])
+        if (
+            max(fan_out[graph.chance > 0].sum() * stages, numbered * game.actions)
+            > _MOST_TRANSITIONS
+        ):
             raise NoTableError(f"P is not available: {game} has too many transitions to list")
 
-        self._dtype = game.observation_space.dtype
-        self._per_stage = len(model.arrival)
-        self._ended = self._per_stage * model.stages
-        actions = range(game.actions)
+        states, actions = np.arange(len(graph.arrival)), range(game.actions)
+        seen = [model.observe(states, stage) for stage in range(stages)]
+        rows = [
+            (obs if numbered else stage * len(states) + states).tolist()
+            for stage, obs in enumerate(seen)
+        ]
+        ended = numbered or len(states) * stages
         self.transitions: Transitions = {
-            stage * self._per_stage + state: {
-                act: self._listed(stage, state, act) for act in actions
-            }
-            for stage, state in product(range(model.stages), range(self._per_stage))
+            row: {action: [(1.0, ended, 0.0, True)] for action in actions}
+            for row in range(ended + 1)
         }
-        self.transitions[self._ended] = {act: [(1.0, self._ended, 0.0, True)] for act in actions}
-        self.start = np.zeros(self._ended + 1)
-        self.start[: model.first_state[1]] = model.arrival[: model.first_state[1]]
+        for stage, own_rows in enumerate(rows):
+            next_rows = (
+                own_rows if not model.stages else rows[stage + 1] if stage + 1 < stages else []
+            )
+            for state, row in enumerate(own_rows):
+                for action in actions:
+                    move = state * game.actions + action
+                    self.transitions[row][action] = _listed(model, move, next_rows, ended)
+        self.start = np.zeros(ended + 1)
+        self.start[rows[0]] = graph.start[model.node_of] * graph.arrival
+        self._dtype = game.observation_space.dtype
         self._rows = {
-            obs.tobytes(): stage * self._per_stage + state
-            for stage in range(model.stages)
-            for state, obs in enumerate(model.observe(np.arange(self._per_stage), stage))
+            obs.tobytes(): row
+            for observations, own_rows in zip(seen, rows, strict=True)
+            for obs, row in zip(observations, own_rows, strict=True)
         }
 
-    def _listed(self, stage: int, state: int, action: int) -> list[Transition]:
-        model = self._model
-        next_stage = stage + model.looped
-        listed: list[Transition] = []
-        branches = (table[state, action].tolist() for table in (model.chance, model.reward))
-        for target, chance, reward in zip(model.leads_to[state, action], *branches, strict=True):
-            if target == END or next_stage == model.stages:
-                listed.append((chance, self._ended, reward, True))
-            else:
-                listed += [
-                    (
-                        chance * model.arrival.item(to),
-                        next_stage * self._per_stage + to,
-                        reward,
-                        False,
-                    )
-                    for to in range(model.first_state[target], model.first_state[target + 1])
-                ]
-        return [transition for transition in listed if transition[0] > 0]
-
-    def state_of(self, obs: Array) -> int:
+    def state_of(self, obs: Any) -> int:
         try:
-            return self._rows[np.asarray(obs, self._dtype).tobytes()]
+            return int(self._rows[np.asarray(obs, self._dtype).tobytes()])
         except KeyError:
             raise ValueError(f"{obs!r} is no observation of this game in mid-episode") from None
+
+
+def _listed(model: Model, move: int, next_rows: list[int], ended: int) -> list[Transition]:
+    graph, listed = model.graph, list[Transition]()
+    branches = slice(*graph.first_branch[move : move + 2])
+    columns = (column[branches].tolist() for column in (graph.leads_to, graph.chance, graph.reward))
+    for target, chance, reward in zip(*columns, strict=True):
+        if target == END or not next_rows:
+            listed.append((chance, ended, reward, True))
+        else:
+            listed += [
+                (chance * graph.arrival.item(to), next_rows[to], reward, False)
+                for to in range(graph.first_state[target], graph.first_state[target + 1])
+            ]
+    return [transition for transition in listed if transition[0] > 0]

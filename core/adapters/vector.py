@@ -11,6 +11,7 @@ from gymnasium.vector.utils import batch_space
 from ..arrays import Array, Bools
 from ..checks import one_of, whole_number
 from ..display.rendering import checked_render_mode
+from ..game import CompiledGame
 from .batch import Batch, Steps
 from .single import GameEnv, Info
 
@@ -26,9 +27,21 @@ class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
         num_envs: int = 1,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
+        max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
-        self.game = game = self.game_class.from_options(options)
+        game = self.game_class.from_options(options)
+        self._set_up(game, num_envs, autoreset_mode, render_mode, max_episode_steps)
+
+    def _set_up(
+        self,
+        game: CompiledGame,
+        num_envs: int,
+        autoreset_mode: AutoresetMode | str,
+        render_mode: str | None,
+        time_limit: int | None,
+    ) -> None:
+        self.game = game
         self.num_envs = whole_number("num_envs", num_envs, 1)
         if not isinstance(autoreset_mode, AutoresetMode):
             one_of("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
@@ -39,7 +52,7 @@ class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
         self.single_action_space = gym.spaces.Discrete(game.actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._batch = Batch(game, self.num_envs)
+        self._batch = Batch(game, self.num_envs, None if time_limit == -1 else time_limit)
         self._batch.streams[0] = np.random.default_rng().integers(2**63, size=self.num_envs)
         self._everyone = np.ones(self.num_envs, bool)
 
@@ -76,7 +89,7 @@ class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
         if mode is AutoresetMode.DISABLED and batch.over.any():
             raise gym.error.ResetNeeded(
                 f"env {batch.over.argmax()} has ended and autoreset is disabled; "
-                "call reset(options={'reset_mask': terminated}) first"
+                "call reset(options={'reset_mask': terminated | truncated}) first"
             )
         steps = batch.step(actions, redeal=mode is AutoresetMode.NEXT_STEP)
         observations, ended = steps.observations, steps.ended
@@ -86,11 +99,23 @@ class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
                 info = self._final_info(steps)
                 observations, masks = batch.deal(ended)
             else:
-                info = _marked(batch.final_info(steps.reports), ended)
+                info = self._facts(steps)
         info |= _marked(batch.live_info(masks), self._everyone)
         if self.render_mode == "human":
             self.render()
-        return observations, steps.rewards, ended, np.zeros(self.num_envs, bool), info
+        truncated = np.zeros(self.num_envs, bool) if steps.truncated is None else steps.truncated
+        return observations, steps.rewards, steps.terminated, truncated, info
+
+    @property
+    def max_episode_steps(self) -> int | None:
+        """The time limit, if there is one."""
+        return self._batch.time_limit
+
+    def _facts(self, steps: Steps) -> Info:
+        """What the games that terminated report. A truncated game reports nothing."""
+        if steps.truncated is not None and not steps.terminated.any():
+            return {}
+        return _marked(self._batch.final_info(steps.reports), steps.terminated)
 
     def _final_info(self, steps: Steps) -> Info:
         """The last observation and `info` of episodes that a same-step reset will replace."""
@@ -98,9 +123,10 @@ class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
         # An object array, as in Gymnasium: its wrappers write observations of other shapes into it.
         last_seen = np.full(self.num_envs, None, object)
         last_seen[ended] = np.fromiter(steps.observations[ended], object)
-        last_info = {"action_mask": steps.masks * ended[:, None]}
-        last_info |= self._batch.final_info(steps.reports)
-        return _marked({"final_obs": last_seen, "final_info": _marked(last_info, ended)}, ended)
+        last_info = _marked({"action_mask": steps.masks * ended[:, None]}, ended) | self._facts(
+            steps
+        )
+        return _marked({"final_obs": last_seen, "final_info": last_info}, ended)
 
     def action_masks(self) -> Bools:
         """The sensible actions, with a row per env."""
@@ -108,6 +134,13 @@ class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
 
     def render(self) -> tuple[Any, ...] | None:
         return None if self.render_mode is None else tuple(self._batch.render(self.render_mode))
+
+
+class TableVectorEnv(GameVectorEnv):
+    """The vector env of a game that runs from a table."""
+
+    def __init__(self, game: CompiledGame, *settings: Any) -> None:
+        self._set_up(game, *settings)
 
 
 def _marked(info: Info, holders: Bools) -> Info:

@@ -1,6 +1,7 @@
 """Paints a scene with Pillow, which needs no display."""
 
 import math
+import textwrap
 from functools import cache
 
 import numpy as np
@@ -20,6 +21,9 @@ def paint(scene: Scene) -> Array:
     pen = ImageDraw.Draw(image)
     room_x, room_y = WIDTH - 2 * _MARGIN, HEIGHT - 2 * _BANNER
     _write(pen, scene.title, (WIDTH / 2, _BANNER / 2), room_x, 24, _INK)
+    if not scene.tiles:
+        _paragraph(pen, scene.caption, room_x, room_y)
+        return np.array(image)
     _write(pen, scene.caption, (WIDTH / 2, HEIGHT - _BANNER / 2), room_x, 20, _INK)
 
     count = len(scene.tiles)
@@ -32,6 +36,14 @@ def paint(scene: Scene) -> Array:
         row, column = divmod(index, columns)
         _tile(pen, tile, left + column * width, top + row * height, width, height)
     return np.array(image)
+
+
+def _paragraph(pen: ImageDraw.ImageDraw, text: str, room_x: float, room_y: float) -> None:
+    lines = [part for line in text.splitlines() for part in textwrap.wrap(line, 48) or [""]]
+    height = min(40, room_y / max(1, len(lines)))
+    for at, line in enumerate(lines):
+        centre = WIDTH / 2, HEIGHT / 2 + (at - (len(lines) - 1) / 2) * height
+        _write(pen, line, centre, room_x, int(0.7 * height), _INK)
 
 
 def _tile(

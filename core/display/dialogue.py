@@ -4,8 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+import numpy as np
+
 from ..arrays import Array
 from ..game import Game
+
+_MOST_NAMES = 8
 
 
 class Question(NamedTuple):
@@ -18,9 +22,38 @@ class Question(NamedTuple):
 class Dialogue(ABC):
     game: Game  # The game to play, which may show more than the one that was asked for.
     rules_in_words: str
+    reward_word = "Right"  # What is said of a reward in mid-game.
+    shows_last_reward = False  # For a game whose last picture does not say how it went.
 
     @abstractmethod
     def ask(self, obs: Array) -> Question: ...
+
+
+class PlainDialogue(Dialogue):
+    """Asks for an action by its number or its name."""
+
+    reward_word, shows_last_reward = "Reward", True
+
+    def __init__(self, game: Game) -> None:
+        self.game, self._names = game, game.action_names
+        # "door 1" is typed as 1, even if it is action 0. Other names are numbered from 0.
+        self._numbers = [name.rpartition(" ")[2] for name in self._names]
+        if not any(map(str.isdigit, self._numbers)):
+            self._numbers = [str(action) for action in range(game.actions)]
+        listed = (
+            name if name.endswith(number) else f"{name} ({number})"
+            for name, number in zip(self._names, self._numbers, strict=True)
+        )
+        self.rules_in_words = f"Type an action's name or number: {', '.join(listed)}."
+
+    def ask(self, obs: Array) -> Question:
+        allowed = np.flatnonzero(self.game.masks(np.asarray(obs)[None])[0]).tolist()
+        numbers = [at for at in allowed if self._numbers.count(self._numbers[at]) == 1]
+        answers = {self._numbers[action].lower(): action for action in numbers}
+        answers |= {self._names[action].lower().strip(): action for action in allowed}
+        names = [self._names[action] for action in allowed]
+        shown = ", ".join(names[:_MOST_NAMES]) + ", ..." * (len(names) > _MOST_NAMES)
+        return Question(f"which? ({shown})", answers, "one of those", self._names.__getitem__)
 
 
 def yes_or_no(prompt: str, yes: int, no: int, advice: Callable[[int], str]) -> Question:

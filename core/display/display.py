@@ -7,7 +7,7 @@ from ..arrays import Array
 from ..exact.model import PolicyFn
 from ..game import Game
 from ..registry import load_part
-from .dialogue import Dialogue
+from .dialogue import Dialogue, PlainDialogue
 from .scene import Scene
 
 Shown = TypeVar("Shown", bound=Game)
@@ -38,11 +38,11 @@ class Display(Generic[Shown]):
 
     def scene(self, obs: Array, info: Mapping[str, Any]) -> Scene:
         """What to draw. It is built from what the player is shown, so it cannot leak."""
-        raise NotImplementedError
+        return Scene(str(self.game), [], self.game.describe(obs))
 
     def dialogue(self) -> Dialogue:
         """The wording of `knowwhen play`."""
-        raise NotImplementedError
+        return PlainDialogue(self.game)
 
     def policy_chart(self, policy: PolicyFn) -> PolicyChart | None:
         """A small picture of what a memoryless policy does, if the game has one."""

@@ -29,7 +29,7 @@ class Scene(NamedTuple):
 
     def text(self) -> str:
         words = [f"{tile.label} {tile.note}".strip() for tile in self.tiles]
-        width = max(map(len, words))
+        width = max(map(len, words), default=0)
         cells = [
             f"{tile.look.value[2][0]}{word:^{width}}{tile.look.value[2][1]}"
             for tile, word in zip(self.tiles, words, strict=True)

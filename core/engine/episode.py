@@ -12,7 +12,7 @@ DEAL, LOOK = -1, -2  # In place of an action. One kernel serves all, as it compi
 def show(rules: Rules, state: Ints, over: bool, obs: Array, mask: Array) -> None:
     rules.observe(state, obs)
     for action in range(rules.choices()):
-        mask[action] = over | rules.allows(obs, action)
+        mask[action] = over | rules.allows(state, action)
 
 
 def advance(

@@ -5,6 +5,7 @@ from typing import Protocol
 from ..arrays import Array, Ints
 
 MOST_TALLIES = 4
+UNBOUNDED = 2**62  # In place of a limit on steps.
 
 
 class Rules(Protocol):
@@ -25,7 +26,8 @@ class Rules(Protocol):
 
     def most_steps(self) -> int: ...
 
-    def allows(self, obs: Array, action: int) -> bool: ...
+    def allows(self, state: Ints, action: int) -> bool:
+        """Whether the action is unmasked, which must follow from the observation alone."""
 
     def report(self, state: Ints, out: Ints) -> None:
         """Write the facts of the last `info`, in the order of `Game.facts`."""

@@ -1,18 +1,24 @@
-"""The exact model of a game: its probabilities over what the player can know."""
+"""The exact model of a game: a sparse graph of its probabilities, and words for its states."""
 
 from abc import ABC, abstractmethod
-from typing import Protocol
+from functools import cached_property
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ..arrays import Array, Floats, Ints
+from ..arrays import Array, Bools, Floats, Ints
+from ..objective import Objective, shortest
 
-END = -1  # In place of a node: the episode is over.
+END = -1  # In place of a chance node: the episode is over.
 MOST_CELLS = 25_000_000  # Of any one table, which keeps a model within about a gigabyte.
 
 
 class NotExactError(ValueError):
     """No exact answer is possible. The message says why."""
+
+
+class UnsolvableError(NotExactError):
+    """The value asked for is unbounded, undefined or out of reach, and the caller must be told."""
 
 
 def check_size(game: object, cells: float, limit: float = MOST_CELLS) -> None:
@@ -25,40 +31,59 @@ class PolicyFn(Protocol):
         """A row of action probabilities per observation."""
 
 
-class Model(ABC):
+class Graph(NamedTuple):
     """A graph in which chance and the player take turns.
 
-    At a *node*, chance picks one of that node's *states*. At a state the player acts, and
-    the action splits into a few *branches*, each with a reward and a next node or `END`.
-    Play starts at node 0, and branches lead only to later nodes.
-
-    A `looped` model is instead one round that is played `stages` times. Its branches lead to any
-    node of the next stage, which saves storing the round again for each tick of the clock.
+    At a *chance node*, chance picks one of that node's *states*. At a state the player acts, and
+    that *move* splits into *branches*, each with a reward and a next chance node or `END`.
+    Move number `state * actions + action` is that action in that state.
     """
 
-    first_state: Ints  # Junction j owns the states from first_state[j] up to first_state[j + 1].
+    start: Floats  # [node]: the chance that play starts there.
+    first_state: Ints  # Node n owns the states from first_state[n] up to first_state[n + 1].
     arrival: Floats  # [state]: its chance, given its node.
-    leads_to: Array  # [state, action, branch]
-    chance: Floats  # [state, action, branch]
-    reward: Floats  # [state, action, branch]
-    tallies: dict[str, Array]  # [state, action]: what it adds, on average, to a fact.
-    looped = False
-    stages = 1
-    hidden_history: str | None = None  # Why an observation does not fix the state, if it does not.
+    allowed: Bools  # [state, action]: best play chooses among these.
+    first_branch: Ints  # Move m owns the branches from first_branch[m] up to first_branch[m + 1].
+    leads_to: Array  # [branch], as int32
+    chance: Floats  # [branch]
+    reward: Floats  # [branch]
 
-    def _allocate(self, node_sizes: Array, actions: int, branches: int) -> None:
-        self.first_state = np.concatenate([[0], np.cumsum(node_sizes)]).astype(np.int64)
-        shape = (self.first_state[-1], actions, branches)
-        self.leads_to = np.full(shape, END, np.int32)
-        self.chance, self.reward = np.zeros(shape), np.zeros(shape)
 
-    @property
-    def nodes(self) -> int:
-        return len(self.first_state) - 1
+def move_of_branches(graph: Graph) -> Ints:
+    """[branch]: the move that it belongs to."""
+    return np.repeat(np.arange(graph.allowed.size), np.diff(graph.first_branch))
 
-    @property
+
+class Model(ABC):
+    """A game's graph, with what the player observes in each state.
+
+    Attributes:
+        order: The chance nodes in an order in which branches lead only forward. It is None if
+            the graph has loops, and then each node must own one state, unless there are `stages`.
+        longest: The most steps in an episode, or None if there is no bound.
+        stages: For a graph of one round that is played again and again, how many times. That
+            saves storing the round once for each tick of the clock, which observations may show.
+        tallies: [state, action] for each fact: what a move adds to it, on average.
+        hidden_history: Why an observation does not fix the state, if it does not.
+    """
+
+    graph: Graph
+    order: Ints | None
+    longest: int | None
+    stages: int | None = None
+    tallies: dict[str, Array]
+    hidden_history: str | None = None
+
+    @cached_property
     def node_of(self) -> Ints:
-        return np.repeat(np.arange(self.nodes), np.diff(self.first_state))
+        """[state]: the chance node that owns it."""
+        return np.repeat(np.arange(len(self.graph.start)), np.diff(self.graph.first_state))
+
+    def steps_under(self, objective: Objective) -> int | None:
+        """How many steps to count through, or None if the clock makes no difference."""
+        limit = objective.horizon
+        cuts_play_short = limit is not None and (self.longest is None or limit < self.longest)
+        return shortest(self.stages, limit if cuts_play_short else None)
 
     @abstractmethod
     def observe(self, states: Ints, stage: int) -> Array:
@@ -78,3 +103,36 @@ class Model(ABC):
     def beliefs(self, state: int) -> dict[str, float]:
         """The chances of what is hidden, given what was seen, where they teach something."""
         return {}
+
+
+class DenseModel(Model):
+    """A hand-written model, whose moves all have the same number of branches.
+
+    Play starts at node 0. Branches lead only to later nodes, or with `stages` to any node.
+    """
+
+    first_state: Ints
+    arrival: Floats
+    leads_to: Array  # [state, action, branch], as are the next two.
+    chance: Floats
+    reward: Floats
+
+    def _allocate(self, node_sizes: Array, actions: int, branches: int, longest: int) -> None:
+        self.first_state = np.concatenate([[0], np.cumsum(node_sizes)]).astype(np.int64)
+        shape = (self.first_state[-1], actions, branches)
+        self.leads_to = np.full(shape, END, np.int32)
+        self.chance, self.reward = np.zeros(shape), np.zeros(shape)
+        self.order, self.longest = None if self.stages else np.arange(len(node_sizes)), longest
+
+    @cached_property
+    def graph(self) -> Graph:  # type: ignore[override]
+        start = np.zeros(len(self.first_state) - 1)
+        start[0] = 1
+        return Graph(
+            start,
+            self.first_state,
+            np.ascontiguousarray(self.arrival, np.float64),
+            np.ones(self.chance.shape[:2], bool),
+            np.arange(0, self.chance.size + 1, self.chance.shape[2]),
+            *(table.ravel() for table in (self.leads_to, self.chance, self.reward)),
+        )

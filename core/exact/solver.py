@@ -1,119 +1,150 @@
-"""The generic solver and grader: a backward and a forward pass over any game's model."""
+"""Best play in a model: by one backward sweep, induction over a horizon, or policy iteration."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 
 from ..arrays import Array, Floats, Ints
 from ..engine.jit import kernel
-from .model import END, Model, PolicyFn
+from ..objective import Objective
+from .model import MOST_CELLS, Model, NotExactError
+from .sweeps import back_up
 
-_CELLS_PER_QUERY = 2**19
-
-
-def _backward(
-    first_state: Ints,
-    arrival: Floats,
-    leads_to: Array,
-    chance: Floats,
-    reward: Floats,
-    ahead: Floats,
-    worth: Floats,
-    action_values: Floats,
-) -> None:
-    for node in range(len(worth) - 1, -1, -1):
-        total = 0.0
-        for state in range(first_state[node], first_state[node + 1]):
-            best = -np.inf
-            for action in range(chance.shape[1]):
-                value = 0.0
-                for branch in range(chance.shape[2]):
-                    target = leads_to[state, action, branch]
-                    later = 0.0 if target == END else ahead[target]
-                    value += chance[state, action, branch] * (reward[state, action, branch] + later)
-                action_values[state, action] = value
-                best = max(best, value)
-            total += arrival[state] * best
-        worth[node] = total
+TIE = 1e-12  # Below this share of a value, a gap between two actions is rounding.
+_MOST_WORK = 4e9  # Branches visited over a horizon, which is some seconds.
+_WORK_PER_STAGE = 20_000  # Python's own cost, counted in branches.
 
 
-def _forward(
-    states: Ints,
-    node_of: Ints,
-    arrival: Floats,
-    leads_to: Array,
-    chance: Floats,
-    reward: Floats,
-    reach: Floats,
-    ahead: Floats,
-    flow: Floats,
-) -> float:
-    """Turn the policy's probabilities in `flow` into how often each action is played."""
-    earned = 0.0
-    for row in range(len(states)):
-        state = states[row]
-        visits = reach[node_of[state]] * arrival[state]
-        for action in range(chance.shape[1]):
-            flow[row, action] *= visits
-            for branch in range(chance.shape[2]):
-                mass = flow[row, action] * chance[state, action, branch]
-                earned += mass * reward[state, action, branch]
-                if leads_to[state, action, branch] != END:
-                    ahead[leads_to[state, action, branch]] += mass
-    return earned
+def stages_within_budget(model: Model, stages: int) -> Iterator[int]:
+    """Count up to `stages`, but give up once that has taken too long."""
+    for stage in range(stages):
+        if stage * (len(model.graph.chance) + _WORK_PER_STAGE) > _MOST_WORK:
+            raise _too_long(stages)
+        yield stage
 
 
-class Solution:
-    """The best play of a model."""
+def _too_long(stages: int) -> NotExactError:
+    return NotExactError(f"a time limit of {stages:,} steps is too long to work through")
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._worth = np.zeros((model.stages + 1, model.nodes))
-        self._action_values = np.empty(model.chance.shape[:2])
-        self._current_stage = -1
-        for stage in reversed(range(model.stages)):
-            self.action_values(stage)
-        self.value = float(self._worth[0, 0])
 
+class Solution(ABC):
+    """The best play of a model under an objective. A stage is the number of steps played."""
+
+    value: float
+
+    def __init__(self, model: Model, objective: Objective) -> None:
+        self.model, self.objective = model, objective
+        self.stages = model.steps_under(objective)
+
+    @abstractmethod
     def action_values(self, stage: int = 0) -> Floats:
         """[state, action]: the return from acting so and playing best from then on."""
-        if stage != self._current_stage:
-            model, worth = self._model, self._worth
-            kernel(_backward)(
-                *(model.first_state, model.arrival, model.leads_to, model.chance, model.reward),
-                *(worth[stage + model.looped], worth[stage], self._action_values),
-            )
-            self._current_stage = stage
+
+    @property
+    @abstractmethod
+    def plan(self) -> Array:
+        """[steps left - 1, state]: the best action. The last row serves for any more steps."""
+
+    def best_actions(self, stage: int = 0) -> Array:
+        return np.asarray(self.plan[min((self.stages or 1) - stage, len(self.plan)) - 1])
+
+    def _back_up(self, ahead: Floats, worth: Floats, order: Ints | None = None) -> Floats:
+        graph = self.model.graph
+        order = np.arange(len(worth)) if order is None else order
+        action_values = np.empty(graph.allowed.shape)
+        kernel(back_up)(graph, order, self.objective.gamma, ahead, worth, action_values)
+        return action_values
+
+    def _are_best(self, action_values: Floats) -> Array:
+        values = np.where(self.model.graph.allowed, action_values, -np.inf)
+        best = values.max(axis=1, keepdims=True)
+        return np.asarray(values >= best - TIE * abs(best))
+
+
+class _OneSweep(Solution):
+    def __init__(self, model: Model, objective: Objective) -> None:
+        super().__init__(model, objective)
+        worth = np.zeros(len(model.graph.start))
+        self._action_values = self._back_up(worth, worth, model.order)
+        self.value = float(model.graph.start @ worth)
+
+    def action_values(self, stage: int = 0) -> Floats:
         return self._action_values
 
-
-class Occupancy(NamedTuple):
-    """How often, per episode, a policy plays each action in some states, and what that earns."""
-
-    stage: int
-    states: Ints
-    flow: Floats
-    earned: float
+    @cached_property
+    def plan(self) -> Array:
+        return np.asarray(self._are_best(self._action_values).argmax(axis=1)[None], np.int32)
 
 
-def follow(model: Model, policy: PolicyFn) -> Iterator[Occupancy]:
-    """Push the chance of every history through a memoryless policy, asking it in batches."""
-    node_of = model.node_of
-    width = model.observe(np.zeros(1, np.int64), 0).size
-    batch_size = max(1, _CELLS_PER_QUERY // width)
-    possible = model.arrival > 0
-    reach = np.zeros(model.nodes)
-    reach[0] = 1
-    for stage in range(model.stages):
-        ahead = np.zeros_like(reach) if model.looped else reach
-        asked = np.flatnonzero(possible & (reach[node_of] > 0) if model.looped else possible)
-        for start in range(0, len(asked), batch_size):
-            states = asked[start : start + batch_size]
-            flow = np.array(policy(model.observe(states, stage)), np.float64, order="C")
-            earned = kernel(_forward)(
-                *(states, node_of, model.arrival, model.leads_to, model.chance, model.reward),
-                *(reach, ahead, flow),
-            )
-            yield Occupancy(stage, states, flow, earned)
-        reach = ahead
+class _Induction(Solution):
+    stages: int
+
+    def __init__(self, model: Model, objective: Objective) -> None:
+        super().__init__(model, objective)
+        self._rows = 0
+        for worth in self._worth_by_steps_left():
+            self.value, self._rows = float(model.graph.start @ worth), self._rows + 1
+
+    def _worth_by_steps_left(self) -> Iterator[Floats]:
+        """From no step left upward, until one more step changes nothing."""
+        yield (worth := np.zeros(len(self.model.graph.start)))
+        for _ in stages_within_budget(self.model, self.stages):
+            ahead, worth = worth, np.empty_like(worth)
+            self._back_up(ahead, worth)
+            if np.array_equal(ahead, worth):
+                return
+            yield worth
+
+    @cached_property
+    def _worth(self) -> list[Floats]:
+        """Kept only when it is asked for, as the optimum alone needs two rows."""
+        if self._rows * len(self.model.graph.start) > MOST_CELLS:
+            raise _too_long(self.stages)
+        return list(self._worth_by_steps_left())
+
+    def action_values(self, stage: int = 0) -> Floats:
+        ahead = self._worth[min(self.stages - stage, self._rows) - 1]
+        return self._back_up(ahead, np.empty_like(ahead))
+
+    @cached_property
+    def plan(self) -> Array:
+        """On a tie it keeps the action that was best with less time, so it does not dawdle."""
+        states = np.arange(len(self.model.node_of))
+        plan = np.zeros((min(len(self._worth), self.stages), len(states)), np.int32)
+        for row in range(len(plan)):
+            are_best = self._are_best(self.action_values(self.stages - 1 - row))
+            hurried = plan[max(row - 1, 0)]
+            plan[row] = np.where(are_best[states, hurried], hurried, are_best.argmax(axis=1))
+        return plan
+
+
+class _PolicyIteration(Solution):
+    def __init__(self, model: Model, objective: Objective) -> None:
+        from .policy_iteration import best_play  # SciPy is slow to import.
+
+        super().__init__(model, objective)
+        worth, self._best = best_play(model.graph, objective.gamma)
+        self._action_values = self._back_up(worth, np.empty_like(worth))
+        starts = model.graph.start > 0
+        self.value = float(model.graph.start[starts] @ worth[starts])
+
+    def action_values(self, stage: int = 0) -> Floats:
+        return self._action_values
+
+    @cached_property
+    def plan(self) -> Array:
+        return self._best[None].astype(np.int32)
+
+
+def solve(model: Model, objective: Objective) -> Solution:
+    """Solve a model by the method that it needs.
+
+    Raises:
+        UnsolvableError: If the optimum is unbounded or undefined.
+        NotExactError: If the horizon is too long to work through.
+    """
+    if model.steps_under(objective):
+        return _Induction(model, objective)
+    return (_PolicyIteration if model.order is None else _OneSweep)(model, objective)

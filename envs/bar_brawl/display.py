@@ -11,7 +11,7 @@ from ...core.display.dialogue import Dialogue, Question
 from ...core.display.display import Display, PolicyChart
 from ...core.display.scene import Look, Scene, Tile
 from ...core.exact.model import PolicyFn
-from ...core.exact.solver import follow
+from ...core.exact.occupancy import follow
 from ...core.game import model_of
 from .game import BarBrawl
 from .rules import DONT_KNOW, FIGHT, NO_FIGHT

@@ -8,14 +8,14 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.exact.model import Model
-from ...core.game import Fact, Game
+from ...core.game import CompiledGame, Fact
 from . import formulas
 from .model import AdversaryModel, RandomCrowdModel
 from .options import BarOptions
 from .rules import AFTER_CROWD, CROWD, BarRules, ClassicBarRules
 
 
-class BarBrawl(BarOptions, Game):
+class BarBrawl(BarOptions, CompiledGame):
     tallied = ("dont_knows", "wrong")
 
     @cached_property
@@ -43,8 +43,7 @@ class BarBrawl(BarOptions, Game):
     def stats(self, means: Mapping[str, float]) -> dict[str, float]:
         return {"dont_knows": means["dont_knows"], "wrong": means["wrong"]}
 
-    @property
-    def return_range(self) -> tuple[float, float]:
+    def return_range(self, steps: float) -> tuple[float, float]:
         return -self.pairs, self.evenings
 
     def table_columns(self) -> list[int]:

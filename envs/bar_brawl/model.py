@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.arrays import Array, Bools, Floats, Ints, bits
 from ...core.display.scene import listed
-from ...core.exact.model import END, Model, check_size
+from ...core.exact.model import END, DenseModel, check_size
 from .knowledge import MOST_PATRONS, all_pairs, crowd_chances, knowledge, would_fight
 from .options import BarOptions
 from .rules import DONT_KNOW, FIGHT, NO_FIGHT, NOTHING
@@ -16,7 +16,7 @@ _MOST_EVENINGS = 20_000
 _ANSWERS = ('"no fight"', '"fight"', '"I don\'t know"')
 
 
-class _BarModel(Model):
+class _BarModel(DenseModel):
     """What both crowds share. An action's two branches are the two outcomes."""
 
     _game: BarOptions
@@ -72,8 +72,6 @@ class _BarModel(Model):
 class RandomCrowdModel(_BarModel):
     """One evening, played in stages. A node is a set of suspects with the last news."""
 
-    looped = True
-
     def __init__(self, game: BarOptions) -> None:
         self._game, self.stages = game, game.evenings
         check_size(game, game.patrons, MOST_PATRONS)
@@ -90,7 +88,7 @@ class RandomCrowdModel(_BarModel):
 
         node = np.cumsum(arises).reshape(arises.shape) - 1
         news, sets = np.nonzero(arises)
-        self._allocate(np.full(len(sets), crowds), actions=3, branches=2)
+        self._allocate(np.full(len(sets), crowds), actions=3, branches=2, longest=game.evenings)
         self._revealed, self._set = np.repeat(news + NOTHING, crowds), np.repeat(sets, crowds)
         self._crowd_flags, self._set_flags = (
             bits(np.arange(crowds), game.patrons),
@@ -130,7 +128,9 @@ class AdversaryModel(_BarModel):
         self._evening = evening = (np.arange(2 * evenings - 1) + 1) // 2
         asked = np.arange(len(evening)) % 2 == 1
         self._revealed = np.where(asked, truth[evening - 1], NOTHING)
-        self._allocate(np.ones(len(evening), np.int64), actions=3, branches=2)
+        self._allocate(
+            np.ones(len(evening), np.int64), actions=3, branches=2, longest=game.evenings
+        )
         outcome = np.repeat(truth[evening, None], 3, axis=1)
         outcome[open_question[evening], NO_FIGHT] = FIGHT
         last = evening[:, None].repeat(2, axis=1) == evenings - 1

@@ -129,7 +129,7 @@ class BarRules(NamedTuple):
     def most_steps(self) -> int:
         return self.evenings
 
-    def allows(self, obs: Array, action: int) -> bool:
+    def allows(self, state: Ints, action: int) -> bool:
         return True
 
     def report(self, state: Ints, out: Ints) -> None:

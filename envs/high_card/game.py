@@ -10,7 +10,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.engine.rules import Rules
 from ...core.exact.model import Model, NotExactError
-from ...core.game import Fact, Game, UnfitForTableError
+from ...core.game import CompiledGame, Fact, UnfitForTableError
 from . import formulas
 from .model import HiddenDeckModel, NumberedDeckModel
 from .options import CardOptions
@@ -26,7 +26,7 @@ from .rules import (
 )
 
 
-class HighCard(CardOptions, Game):
+class HighCard(CardOptions, CompiledGame):
     tallied = ("position",)
     live_slots: ClassVar[Mapping[str, int]] = {"position": POSITION}
 
@@ -58,8 +58,7 @@ class HighCard(CardOptions, Game):
     def stats(self, means: Mapping[str, float]) -> dict[str, float]:
         return {"cards_passed": means["position"] - 1}
 
-    @property
-    def return_range(self) -> tuple[float, float]:
+    def return_range(self, steps: float) -> tuple[float, float]:
         return (-self.deck_size, -1) if self.goal == "rank" else (0, 1)
 
     @property
@@ -84,11 +83,11 @@ class HighCard(CardOptions, Game):
         return rule.value if rule else None
 
     @property
-    def why_no_optimum(self) -> str:
+    def why_no_formula(self) -> str | None:
         if self.deck == "disguised":
             return "disguised values tell a little beyond their order, and how much is not known"
         if self.deck == "uniform" and self.goal == "rank":
             return "the least expected rank on the uniform deck is Robbins' problem, which is open"
         if self.deck == "uniform":
             return f"knowwhen has no solution for goal={self.goal!r} on the uniform deck"
-        return super().why_no_optimum
+        return None

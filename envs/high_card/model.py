@@ -4,14 +4,14 @@ import numpy as np
 
 from ...core.arrays import Array, Floats, Ints, bits
 from ...core.display.scene import listed
-from ...core.exact.model import Model, check_size
+from ...core.exact.model import DenseModel, check_size
 from .options import CardOptions
 from .rules import GO_ON, TAKE
 
 _CELLS_PER_STATE = 8
 
 
-class _CardModel(Model):
+class _CardModel(DenseModel):
     """What both decks share. A state is a card that has just been turned."""
 
     _game: CardOptions
@@ -19,7 +19,7 @@ class _CardModel(Model):
     _rank_so_far: Ints
 
     def _link(self, node_sizes: Array, next_node: Array, payoff: Floats) -> None:
-        self._allocate(node_sizes, actions=2, branches=2)
+        self._allocate(node_sizes, actions=2, branches=2, longest=self._game.deck_size)
         if self._game.win_or_lose:
             self.chance[:, TAKE, 0], self.chance[:, TAKE, 1] = payoff, 1 - payoff
             self.reward[:, TAKE, 0] = 1

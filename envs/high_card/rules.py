@@ -69,7 +69,7 @@ class HiddenBestRules(NamedTuple):
     def most_steps(self) -> int:
         return self.deck_size
 
-    def allows(self, obs: Array, action: int) -> bool:
+    def allows(self, state: Ints, action: int) -> bool:
         return True
 
     def report(self, state: Ints, out: Ints) -> None:
@@ -175,7 +175,7 @@ class DealtRules(NamedTuple):
     def most_steps(self) -> int:
         return self.deck_size
 
-    def allows(self, obs: Array, action: int) -> bool:
+    def allows(self, state: Ints, action: int) -> bool:
         return True
 
     def report(self, state: Ints, out: Ints) -> None:

@@ -79,7 +79,7 @@ class MontyDisplay(Display[MontyHall]):
     def policy_chart(self, policy: PolicyFn) -> PolicyChart:
         game = self.game
         model = model_of(game)
-        seen = np.unique(model.observe(np.arange(len(model.arrival)), 0), axis=0)
+        seen = np.unique(model.observe(np.arange(len(model.node_of)), 0), axis=0)
         switches = (policy(seen) * (seen == CLOSED)).sum(axis=1)
         holds = seen == HELD
         doors = np.flatnonzero(holds.any(axis=0))

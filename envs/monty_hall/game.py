@@ -8,14 +8,14 @@ import numpy as np
 
 from ...core.arrays import Array, Bools
 from ...core.exact.model import Model
-from ...core.game import Fact, Game
+from ...core.game import CompiledGame, Fact
 from . import formulas
 from .model import MontyModel
 from .options import MontyOptions
 from .rules import DOORS, HOSTS, OPEN, ClassicMontyRules, MontyRules
 
 
-class MontyHall(MontyOptions, Game):
+class MontyHall(MontyOptions, CompiledGame):
     tallied = ("switched",)
 
     @cached_property
@@ -43,8 +43,7 @@ class MontyHall(MontyOptions, Game):
     def stats(self, means: Mapping[str, float]) -> dict[str, float]:
         return {"switch_rate": means["switched"]}
 
-    @property
-    def return_range(self) -> tuple[float, float]:
+    def return_range(self, steps: float) -> tuple[float, float]:
         return 0, 1
 
     @property

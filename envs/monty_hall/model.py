@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.arrays import Array, Bools, Floats, Ints
 from ...core.display.scene import listed
-from ...core.exact.model import Model, check_size
+from ...core.exact.model import DenseModel, check_size
 from .options import MontyOptions
 from .rules import HELD, NO_DOOR, OPEN
 
@@ -25,7 +25,7 @@ class _Round(NamedTuple):
     likelihood: Floats  # Of what the host did, given the parent and the door held.
 
 
-class MontyModel(Model):
+class MontyModel(DenseModel):
     def __init__(self, game: MontyOptions) -> None:
         self._game = game
         self._check_size()
@@ -98,7 +98,7 @@ class MontyModel(Model):
         _, first, sizes = np.unique(
             self.parent * doors + self._held, return_index=True, return_counts=True
         )
-        self._allocate(sizes, doors, branches=3)
+        self._allocate(sizes, doors, branches=3, longest=self._game.rounds + 1)
         continues = np.add.reduceat(likelihood, first)
         self.arrival = likelihood / np.repeat(continues, sizes)
         sources = self.parent[first[1:]], self._held[first[1:]], GO_ON

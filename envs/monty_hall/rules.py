@@ -102,8 +102,8 @@ class MontyRules(NamedTuple):
     def most_steps(self) -> int:
         return self.rounds + 1
 
-    def allows(self, obs: Array, action: int) -> bool:
-        return bool(obs[action] != OPEN)
+    def allows(self, state: Ints, action: int) -> bool:
+        return bool(state[DOORS + action] & OPENED == 0)
 
     def report(self, state: Ints, out: Ints) -> None:
         out[0] = state[SWITCHED]

@@ -10,10 +10,12 @@ import numpy as np
 
 from ...agents.agent import Agent
 from ...agents.catalogue import hand_coded_agent
+from ...agents.manifest import SavedGame
 from ...agents.sb3.network import NetworkAgent
 from ...core.arrays import Array, Bools, Ints
 from ...core.checks import action_in
 from ...core.exact.model import NotExactError
+from ...core.spaces import count_of
 from .envs import ResolvedEnv, is_from_sb3, resolve_env
 
 _PROBES = 1000
@@ -29,16 +31,17 @@ class UserAgent(Agent):
             answer, normalize = self._answer, resolved.normalizer.normalize_obs
             self._answer = lambda obs: answer(normalize(obs))
         self._forget = getattr(policy, "reset", None)
+        self._hear_reward = getattr(policy, "observe_reward", None)
         self.name = getattr(policy, "__name__", type(policy).__name__)
         self.game = None
         self.observation_space, self.action_space = (
             resolved.observation_space,
             resolved.action_space,
         )
-        self._actions = int(getattr(self.action_space, "n", 0))
+        self._actions = count_of(self.action_space)
         self.vouched_for = getattr(policy, "memoryless", None) is True
         denies = getattr(policy, "memoryless", None) is False
-        self.memoryless = self.vouched_for or not (denies or self._forget)
+        self.memoryless = self.vouched_for or not (denies or self._forget or self._hear_reward)
         self._known: dict[bytes, Array] = {}
         self._rng = np.random.default_rng()
 
@@ -48,6 +51,10 @@ class UserAgent(Agent):
     def reset(self) -> None:
         if self._forget:
             self._forget()
+
+    def observe_reward(self, reward: float) -> None:
+        if self._hear_reward:
+            self._hear_reward(reward)
 
     def act(self, obs: Any) -> Any:
         answer = self._answer(obs)
@@ -88,7 +95,7 @@ class UserAgent(Agent):
         return np.array(rows)
 
     def _row(self, obs: Array) -> Array:
-        answer = self._answer(obs.copy())
+        answer = self._answer(obs.copy() if obs.ndim else obs.item())
         if np.ndim(answer):
             return self._checked(answer, obs)
         row = np.zeros(self._actions)
@@ -134,6 +141,8 @@ def agent_for(policy: Any, resolved: ResolvedEnv) -> Agent:
             f"{agent.name} is for the spaces {theirs[0]} and {theirs[1]}{origin}, "
             f"but {resolved.game} has {ours[0]} and {ours[1]}"
         )
+    if isinstance(agent.game, SavedGame):
+        agent.game = resolved.game  # It has the masks.
     return agent
 
 
@@ -146,7 +155,7 @@ def _same_layout(one: gym.Space[Any], other: gym.Space[Any]) -> bool:
 
 def _as_agent(policy: Any, resolved: ResolvedEnv) -> Agent:
     if isinstance(policy, str):
-        return hand_coded_agent(policy, resolved.game)
+        return hand_coded_agent(policy, resolved.game, resolved.objective)
     if isinstance(policy, Agent):
         return copy(policy)
     if is_from_sb3(policy, "BaseAlgorithm"):
@@ -167,6 +176,20 @@ def _as_agent(policy: Any, resolved: ResolvedEnv) -> Agent:
     return UserAgent(policy, resolved)
 
 
-def make_agent(name: str, env: Any, seed: int | None = None) -> Agent:
-    """A hand-coded agent for `env`, such as "switch" or "skip:37"."""
-    return hand_coded_agent(name, resolve_env(env).game, seed)
+def make_agent(
+    name: str, env: Any, seed: int | None = None, *, gamma: float | None = None
+) -> Agent:
+    """Build a hand-coded agent.
+
+    Args:
+        name: Such as "random", "optimal", "switch" or "skip:37". `knowwhen list` shows them.
+        env: The game to play: an id, a problem or an env.
+        seed: Seeds the agent's own random numbers.
+        gamma: The discount for which "optimal" is to be optimal. By default there is none.
+
+    Returns:
+        An agent with `act(obs)`. If it has memory, call its `reset()` before each episode and its
+        `observe_reward(reward)` after each step.
+    """
+    resolved = resolve_env(env, gamma)
+    return hand_coded_agent(name, resolved.game, resolved.objective, seed)

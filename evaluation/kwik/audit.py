@@ -39,8 +39,19 @@ def audit(
     seed: int | None = None,
     deterministic: bool = True,
 ) -> Audit:
-    """Play BarBrawl with any policy, with memory or not, and judge each of its answers."""
-    resolved, seed = resolve_env(env), choose_seed(seed)
+    """Play BarBrawl with any policy, with memory or not, and judge each of its answers.
+
+    Args:
+        policy: As for `evaluate`.
+        env: BarBrawl's id or env.
+        episodes: How many to play. By default, enough for about 20,000 evenings.
+        seed: Fixes the run. By default a fresh one is drawn.
+        deterministic: False lets a network draw its actions from its probabilities.
+
+    Returns:
+        An `Audit`, with the counts of each kind of fault and whether the policy `passed`.
+    """
+    resolved, seed = resolve_env(env, 1), choose_seed(seed)
     game = resolved.game
     if not isinstance(game, BarBrawl):
         raise ValueError(f"the KWIK audit is for {BarBrawl.id}, not for {game.id}")
@@ -50,19 +61,20 @@ def audit(
         episodes = max(1, _DEFAULT_WORK // max(game.evenings, game.pairs // 100))
     episodes = whole_number("episodes", episodes, 1)
 
-    agent, bare = agent_for(policy, resolved), game.make_env()
+    agent = agent_for(policy, resolved)
     faults: Counter[str | None] = Counter()
-    suspects, dont_knows, most = Suspects(game.patrons), 0, 0
-    for move in moves(agent, bare, episodes, seed, deterministic):
+    suspects, asked, dont_knows, most = Suspects(game.patrons), 0, 0, 0
+    for move in moves(agent, resolved, episodes, seed, deterministic):
         crowd = move.obs[: game.patrons] > 0
         answer = UNSURE if move.action == DONT_KNOW else int(move.action)
         told_fight = move.next_obs[game.patrons + 2]
         fight = bool(told_fight if answer == UNSURE else answer == (move.reward > 0))
         faults[judge(answer, suspects.verdict(crowd), fight)] += 1
         suspects.learn(crowd, fight)
+        asked += answer == UNSURE
         if move.ends:
-            dont_knows += move.info["dont_knows"]
-            suspects, most = Suspects(game.patrons), max(most, move.info["dont_knows"])
+            dont_knows, most = dont_knows + asked, max(most, asked)
+            suspects, asked = Suspects(game.patrons), 0
     wrong, unjustified, bound = faults["wrong"], faults["unjustified"], kwik_bound(game.patrons)
     passed = wrong == unjustified == 0 and most <= bound
     return Audit(

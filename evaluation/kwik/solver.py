@@ -57,7 +57,17 @@ class KwikSolution:
 def solve_kwik(crowds: Any, fights: Any) -> KwikSolution:
     """Run `enumeration` over a row of patrons and an outcome per evening.
 
-    It learns an outcome only after "I don't know". Raises `ValueError` if no pair explains them.
+    It learns an outcome only after "I don't know".
+
+    Args:
+        crowds: For each evening, a 0 or 1 for each patron.
+        fights: For each evening, 1 if there was a fight.
+
+    Returns:
+        A `KwikSolution`, with an answer per evening and the pairs still possible.
+
+    Raises:
+        ValueError: If no pair explains the outcomes.
     """
     crowds, fights = _flags("crowds", crowds, 2), _flags("fights", fights, 1)
     if len(crowds) != len(fights):

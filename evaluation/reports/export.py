@@ -8,19 +8,19 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any
 
-from ...agents.agent import Point
 from ...agents.files import write_text
+from ...agents.manifest import Point
 
 FORMAT_VERSION = 1  # Of every exported table, as its `format` field or column.
 Row = Mapping[str, Any]
 
 
 def to_json(data: Any) -> str:
-    return json.dumps(_finite(data), indent=2, allow_nan=False)
+    return json.dumps(_finite(data), indent=2, allow_nan=False, default=repr)
 
 
 def _finite(data: Any) -> Any:
-    """JSON has no infinity, so an unbounded end of an interval becomes null."""
+    """JSON has no infinity, so an infinite value or end of an interval becomes null."""
     if isinstance(data, Mapping):
         return {key: _finite(value) for key, value in data.items()}
     if isinstance(data, list | tuple):
@@ -36,7 +36,7 @@ def write_csv(path: str | PathLike[str], rows: Sequence[Row]) -> None:
     """Each of a row's `stats` gets a column, and other nested values are written as JSON."""
     flat = [
         {
-            name: json.dumps(value) if isinstance(value, dict | list) else value
+            name: json.dumps(value, default=repr) if isinstance(value, dict | list) else value
             for name, value in versioned({**row, **row.get("stats", {})}).items()
             if name != "stats"
         }

@@ -15,8 +15,7 @@ from ...agents.catalogue import strategies_of
 from ...agents.files import check_writable, replacing
 from ...core.display.display import PolicyChart, display_of
 from ...core.exact.model import NotExactError
-from ...core.game import Game
-from ..evaluate import evaluate, optimal_value
+from ..evaluate import evaluate, known_optimum
 from ..grading import exact_view
 from ..intake.envs import ResolvedEnv
 from ..intake.policies import agent_for
@@ -43,50 +42,54 @@ def tidy(axes: Axes, title: str, x_label: str, y_label: str = "") -> None:
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def learning_figure(agents: Sequence[Agent], game: Game, seed: int) -> Figure:
+def learning_figure(agents: Sequence[Agent], resolved: ResolvedEnv, seed: int) -> Figure:
     """Each seed's value as it trained, beside the policy that it ended with."""
     figure = Figure(figsize=(10, 4), layout="constrained")
     charts = []
     with suppress(NotExactError):  # Memory, or a game too large to chart.
-        charts = [chart for agent in agents if (chart := _chart(agent, game))]
+        charts = [chart for agent in agents if (chart := _chart(agent, resolved))]
     curve_axes, *rest = figure.subplots(1, 1 + bool(charts), squeeze=False)[0]
-    _draw_curves(curve_axes, agents, game, seed)
+    _draw_curves(curve_axes, agents, resolved, seed)
     if charts:
-        _draw_charts(rest[0], charts, game)
+        _draw_charts(rest[0], charts, resolved)
     return figure
 
 
-def _chart(policy: Any, game: Game) -> PolicyChart | None:
-    resolved = ResolvedEnv(game)
-    return display_of(game).policy_chart(
+def _chart(policy: Any, resolved: ResolvedEnv) -> PolicyChart | None:
+    return display_of(resolved.game).policy_chart(
         exact_view(agent_for(policy, resolved), resolved, True, trusted=False)
     )
 
 
-def _draw_curves(axes: Axes, agents: Sequence[Agent], game: Game, seed: int) -> None:
+def _draw_curves(axes: Axes, agents: Sequence[Agent], resolved: ResolvedEnv, seed: int) -> None:
     curves = [agent.training.curve for agent in agents if agent.training]
     label = agents[0].name + (f", {len(curves)} seeds" if len(curves) > 1 else "")
     for index, curve in enumerate(curves):
-        steps, values, lows, highs = np.array([point[:4] for point in curve]).T
+        points = np.ma.masked_invalid(np.reshape([point[:4] for point in curve], (-1, 4)))
+        steps, values, lows, highs = points.T
         axes.plot(steps, values, ".-", color=_BLUE, alpha=0.7, label=None if index else label)
         axes.fill_between(steps, lows, highs, color=_BLUE, alpha=0.1, linewidth=0)
-    if (best := optimal_value(game)) is not None:
+    if (best := known_optimum(resolved)) is not None:
         axes.axhline(best, color=_GOLD, linewidth=3, zorder=1, label=f"optimum {best:.4f}")
-    for name, dashes in zip(strategies_of(game).lineup(game), cycle([":", "-.", "--"])):
-        value = evaluate(name, game, seed=seed).value
+    for name, dashes in zip(
+        strategies_of(resolved.game).lineup(resolved.game), cycle([":", "-.", "--"])
+    ):
+        value = evaluate(name, resolved, seed=seed).value
         shade = _GREY if len(axes.lines) < len(curves) + 4 else "black"
         axes.axhline(value, color=shade, linestyle=dashes, linewidth=1, label=f"{name} {value:.4f}")
-    axes.set_xscale("symlog", linthresh=min(one.steps for c in curves for one in c if one.steps))
-    axes.set_xlim(left=0.8 * min(curve[0].steps for curve in curves))
+    axes.set_xscale(
+        "symlog", linthresh=min((one.steps for c in curves for one in c if one.steps), default=1)
+    )
+    axes.set_xlim(left=0.8 * min((curve[0].steps for curve in curves if curve), default=0))
     exact = all(point.exact for curve in curves for point in curve)
-    tidy(axes, str(game), "training steps", "exact value" if exact else "value, 95% interval")
+    tidy(axes, str(resolved), "training steps", "exact value" if exact else "value, 95% interval")
     axes.legend(fontsize=9)
 
 
-def _draw_charts(axes: Axes, charts: Sequence[PolicyChart], game: Game) -> None:
+def _draw_charts(axes: Axes, charts: Sequence[PolicyChart], resolved: ResolvedEnv) -> None:
     first, best = charts[0], None
     with suppress(ValueError):  # No optimal agent, or one with memory.
-        best = _chart("optimal", game)
+        best = _chart("optimal", resolved)
     marker = "o" if len(first.x) <= 25 else ""
     for index, name in enumerate(first.curves):
         colour = f"C{index}" if name else _BLUE
@@ -120,7 +123,7 @@ def sweep_figure(sweep: Sweep) -> Figure:
     best = sweep.best
     label = f"best: {best.setting}, at {best.value:.6f}"
     axes.plot([best.setting], [best.value], "*", color=_GOLD, markersize=15, label=label)
-    for name, level in display_of(best.game).landmarks.items():
+    for name, level in display_of(best.env.game).landmarks.items():
         axes.axhline(level, color=_GREY, linestyle="--", linewidth=1, label=name)
     tidy(axes, sweep.title, sweep.variable, "value")
     for text in axes.legend(fontsize=9).get_texts():

@@ -9,7 +9,6 @@ from ...agents.files import replacing
 from ...core.display.canvas import paint
 from ...core.display.display import display_of
 from ...core.display.scene import Scene
-from ...core.game import Game
 from ..intake.envs import ResolvedEnv
 from ..intake.policies import agent_for
 from ..simulation import moves
@@ -18,12 +17,14 @@ _GAMES, _MOST_FRAMES_PER_GAME = 3, 100
 _GAME_MS, _SLOWEST_FRAME_MS, _ENDING_MS = 6000, 900, 2000
 
 
-def record_gif(policy: Any, game: Game, path: Path, seed: int, deterministic: bool = True) -> None:
+def record_gif(
+    policy: Any, resolved: ResolvedEnv, path: Path, seed: int, deterministic: bool = True
+) -> None:
     """The first games of a simulation with this seed. A long game keeps its start and its end."""
-    env = game.make_env()
+    game = resolved.game
     frames: list[Scene] = []
     durations, first = [], 0
-    for move in moves(agent_for(policy, ResolvedEnv(game)), env, _GAMES, seed, deterministic):
+    for move in moves(agent_for(policy, resolved), resolved, _GAMES, seed, deterministic):
         if move.ends or len(frames) - first < _MOST_FRAMES_PER_GAME:
             frames.append(display_of(game).scene(move.obs, move.info_before))
         if move.ends:

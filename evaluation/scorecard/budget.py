@@ -6,6 +6,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
+from ...core.adapters.problem_envs import env_of
 from ...core.arrays import Array
 from ...core.game import Game
 
@@ -36,7 +37,7 @@ class Budget:
         game = self._game
         env: _CountedEnv | _CountedVectorEnv
         if num_envs is None:
-            env = _CountedEnv(game.make_env(), self)
+            env = _CountedEnv(env_of(game), self)
         else:
             vector = gym.make_vec(game.id, num_envs, **game.options, **vector_options)
             env = _CountedVectorEnv(vector, self)

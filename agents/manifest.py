@@ -1,0 +1,109 @@
+"""What a saved agent says of itself: its learner, its game and its training."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+from zipfile import ZipFile
+
+import gymnasium as gym
+
+from ..core import spaces
+from ..core.game import Game
+from ..core.making import make_game
+from ..core.outline import GameOutline, Identity
+from ..core.registry import REGISTRY
+
+MANIFEST = "knowwhen.json"
+OWN_GAME_FORMAT, OTHER_GAME_FORMAT = 1, 2
+
+
+class Point(NamedTuple):
+    """A policy's grade after some steps of training."""
+
+    steps: int
+    value: float
+    low: float
+    high: float
+    exact: bool
+    stats: dict[str, float]
+
+
+@dataclass
+class Training:
+    seed: int
+    steps: int = 0
+    curve: list[Point] = field(default_factory=list)
+    time_limit: int | None = None
+
+
+class NewerFormatError(ValueError):
+    pass
+
+
+class SavedGame(GameOutline):
+    """Stands in for a game that is not knowwhen's own, whose code loading must not run."""
+
+    @property
+    def has_all_options(self) -> bool:
+        """False if one could be saved only as text."""
+        return '{"repr":' not in json.dumps(self.options)
+
+    def _is_continuous(self) -> bool:
+        return False  # If a table was saved, it could hold the observations.
+
+
+def write_manifest(archive: ZipFile, learner: str, game: Game, training: Training) -> None:
+    is_own = game.id in REGISTRY
+    manifest = {
+        "format": OWN_GAME_FORMAT if is_own else OTHER_GAME_FORMAT,
+        "learner": learner,
+        "game": game.id,
+        "options": {name: _plain(value) for name, value in game.options.items()},
+        "seed": training.seed,
+        "steps": training.steps,
+        "curve": [point._asdict() for point in training.curve],
+    }
+    if training.time_limit:
+        manifest["max_episode_steps"] = training.time_limit
+    if not is_own:
+        manifest |= {"changed_options": [*game.changed_options], "layout": game.layout}
+        if isinstance(game.observation_space, spaces.ARRAY_SPACES) and game.actions:
+            space = spaces.to_json(game.observation_space)
+            manifest |= {"observation_space": space, "actions": game.actions}
+    archive.writestr(MANIFEST, json.dumps(manifest, indent=1))
+
+
+def _plain(option: Any) -> Any:
+    """An option as JSON. One that JSON cannot hold is kept as text, under the key "repr"."""
+    if hasattr(option, "tolist"):
+        option = option.tolist()
+    if isinstance(option, list | tuple):
+        return [_plain(part) for part in option]
+    return option if isinstance(option, str | int | float | None) else {"repr": repr(option)}
+
+
+def read_manifest(archive: ZipFile) -> tuple[str, Game, Training]:
+    """The learner's name, the game and the training."""
+    manifest = json.loads(archive.read(MANIFEST))
+    if manifest["format"] not in (OWN_GAME_FORMAT, OTHER_GAME_FORMAT):
+        raise NewerFormatError(
+            f"{archive.filename} has format {manifest['format']!r}, and this knowwhen reads "
+            f"formats up to {OTHER_GAME_FORMAT}; upgrade knowwhen"
+        )
+    curve = [Point(**point) for point in manifest["curve"]]
+    training = Training(
+        manifest["seed"], manifest["steps"], curve, manifest.get("max_episode_steps")
+    )
+    options = manifest["options"]
+    if manifest["format"] == OWN_GAME_FORMAT:
+        return manifest["learner"], make_game(manifest["game"], options), training
+
+    changed = {name: options[name] for name in manifest["changed_options"]}
+    identity = Identity(manifest["game"], options, changed, tuple(manifest["layout"]))
+    observations = actions = gym.Space[
+        Any
+    ]()  # A network keeps any other spaces in its own members.
+    if "actions" in manifest:
+        observations = spaces.from_json(manifest["observation_space"])
+        actions = gym.spaces.Discrete(manifest["actions"])
+    return manifest["learner"], SavedGame(identity, observations, actions), training

@@ -1,0 +1,55 @@
+"""Gymnasium's entry points for every problem, and an env for any game that knowwhen can play."""
+
+from functools import partial
+from typing import Any
+
+import gymnasium as gym
+from gymnasium.vector import AutoresetMode
+
+from ..game import Game
+from ..problems.games import UntabledProblem, game_of
+from ..problems.options import ProblemSource, with_options
+from ..tabled_game import TabledGame
+from .single import GameEnv, TableEnv
+from .untabled_env import UntabledEnv
+from .vector import TableVectorEnv
+
+
+def env_of(
+    game: Game, time_limit: int | None = None, render_mode: str | None = None
+) -> gym.Env[Any, Any]:
+    """A new env that plays this game."""
+    env: gym.Env[Any, Any]
+    if isinstance(game, TabledGame):
+        env = TableEnv(game, render_mode)
+    elif isinstance(game, UntabledProblem):
+        env = UntabledEnv(game, render_mode)
+    else:
+        env = gym.make(game.id, render_mode=render_mode, **game.options)
+    return gym.wrappers.TimeLimit(env, time_limit) if time_limit else env
+
+
+def make_env(
+    problem: ProblemSource, render_mode: str | None = None, **options: Any
+) -> gym.Env[Any, Any]:
+    """What `gym.make` calls for a problem."""
+    return env_of(game_of(with_options(problem, options)), None, render_mode)
+
+
+vars(make_env)["metadata"] = GameEnv.metadata  # Where `gym.make` looks up the render modes.
+
+
+def make_vector_env(
+    problem: ProblemSource,
+    num_envs: int = 1,
+    autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    render_mode: str | None = None,
+    max_episode_steps: int | None = None,
+    **options: Any,
+) -> gym.vector.VectorEnv[Any, Any, Any]:
+    """What `gym.make_vec` calls for a problem."""
+    game = game_of(with_options(problem, options))
+    if isinstance(game, TabledGame):
+        return TableVectorEnv(game, num_envs, autoreset_mode, render_mode, max_episode_steps)
+    makers = [partial(env_of, game, max_episode_steps, render_mode)] * num_envs
+    return gym.vector.SyncVectorEnv(makers, autoreset_mode=autoreset_mode)

@@ -1,0 +1,69 @@
+"""The env of a problem that is too large to enumerate, which runs in Python."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from ..arrays import Bools
+from ..checks import action_in
+from ..display.display import display_of
+from ..display.rendering import checked_render_mode, render
+from ..problems.calls import Outcome
+from ..problems.games import UntabledProblem
+from .single import GameEnv, Info, check_no_reset_options
+
+
+class UntabledEnv(gym.Env[Any, Any]):
+    metadata = GameEnv.metadata
+
+    def __init__(self, game: UntabledProblem, render_mode: str | None = None) -> None:
+        self.game, self.render_mode = game, checked_render_mode(render_mode)
+        self.observation_space = game.make_observation_space()
+        self.action_space = gym.spaces.Discrete(game.actions)
+        self._state: Hashable = None
+        self._obs: Any = None
+        self._mask, self._playing = np.ones(game.actions, np.int8), False
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
+        check_no_reset_options(options)
+        super().reset(seed=seed)
+        # A stream for each episode, so that a deal does not depend on how earlier ones were played.
+        self._rng = np.random.default_rng(self.np_random.integers(2**63))
+        obs, _, _, _, info = self._play(self.game.problem.start())
+        return obs, info
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
+        if not self._playing:
+            raise gym.error.ResetNeeded("no episode is under way; call reset() before step()")
+        action = action_in(self.game.actions, action)
+        return self._play(self.game.problem.step(self._state, action, not self._mask[action]))
+
+    def _play(self, outcomes: list[Outcome]) -> tuple[Any, float, bool, bool, Info]:
+        mark, game = self._rng.random(), self.game
+        for chance, self._state, reward, over in outcomes:  # noqa: B007
+            if (mark := mark - chance) < 0:
+                break
+        self._mask, self._playing = np.ones(game.actions, np.int8), not over
+        if not (over and self._state is None):
+            seen = game.problem.observe(self._state)
+            if (obs := game.observation(self._state, seen, over)) is not None:
+                self._obs = obs
+            if not over:
+                self._mask[:] = game.mask_reader.mask(seen)
+        if self.render_mode == "human":
+            self.render()
+        shown = self._obs.copy() if self._obs.ndim else self._obs.item()
+        return shown, reward, over, False, {"action_mask": self._mask.copy()}
+
+    def action_masks(self) -> Bools:
+        """The sensible actions. Nothing is masked once the episode is over."""
+        return self._mask.astype(bool)
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        if self._obs is None:
+            raise gym.error.ResetNeeded("there is nothing to draw; call reset() before render()")
+        return render(display_of(self.game).scene(self._obs, {}), self.render_mode)

@@ -1,0 +1,101 @@
+"""Compiled rules that play any table of transitions."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Bools, Floats, Ints
+from .jit import compiled, jit_struct, kernel
+from .registers import VARYING
+from .streams import uniform
+
+STATE, SHOWN, STATE_SIZE = range(1, 4)  # The state's slots after its stream.
+
+
+@jit_struct
+class TableRules(NamedTuple):
+    """A move's branch is drawn by Walker's alias method, in constant time and with no jump.
+
+    The start is one more move, the last. Indices are unsigned, which spares Numba's check for a
+    negative one at each use.
+    """
+
+    first_branch: Array  # [move]
+    keep: Floats  # [branch]: the chance that a draw of it stands.
+    alias: Array  # [branch]: what is drawn otherwise.
+    leads_to: Array  # [branch]: the next state, or a negative number at the end of the game.
+    shown: Array  # [branch]: the number of the next observation.
+    reward: Floats  # [branch]
+    observations: Array  # [observation, column]
+    masks: Bools  # [observation, action]
+    longest: int
+
+    def widths(self) -> tuple[int, int, int]:
+        return VARYING
+
+    def play(self, state: Ints, move: int) -> tuple[float, bool]:
+        first = self.first_branch[np.uint64(move)]
+        spot = uniform(state) * (self.first_branch[np.uint64(move + 1)] - first)
+        drawn = first + np.uint32(spot)
+        other = self.alias[drawn]
+        branch = drawn if spot - np.uint32(spot) < self.keep[drawn] else other
+        state[STATE], state[SHOWN] = self.leads_to[branch], self.shown[branch]
+        return self.reward[branch], state[STATE] < 0
+
+    def deal(self, state: Ints) -> None:
+        self.play(state, len(self.first_branch) - 2)
+
+    def step(self, state: Ints, action: int) -> tuple[float, bool]:
+        return self.play(state, state[STATE] * self.choices() + action)
+
+    def observe(self, state: Ints, obs: Array) -> None:
+        for column in range(len(obs)):
+            obs[column] = self.observations[np.uint64(state[SHOWN]), column]
+
+    def choices(self) -> int:
+        return int(self.masks.shape[1])
+
+    def most_steps(self) -> int:
+        return self.longest
+
+    def allows(self, state: Ints, action: int) -> bool:
+        return bool(self.masks[np.uint64(state[SHOWN]), action])
+
+    def report(self, state: Ints, out: Ints) -> None:
+        """A table has no facts to report."""
+
+    def tally(self, state: Ints, counts: Ints) -> None:
+        """A table has no facts to tally."""
+
+
+def alias_tables(first_branch: Ints, chance: Floats) -> tuple[Floats, Array]:
+    """The `keep` and `alias` of `TableRules`."""
+    sizes = np.diff(first_branch)
+    keep, alias = chance * np.repeat(sizes, sizes), np.arange(len(chance), dtype=np.uint32)
+    kernel(_pair_branches)(first_branch, keep, alias)
+    return keep, alias
+
+
+@compiled
+def _next_branch(keep: Floats, at: int, end: int, short: bool) -> int:
+    while at < end and (keep[at] < 1) != short:
+        at += 1
+    return at
+
+
+def _pair_branches(first_branch: Ints, keep: Floats, alias: Array) -> None:
+    """Top up each branch that has less than an even share from one that has more."""
+    for move in range(len(first_branch) - 1):
+        first, end = first_branch[move], first_branch[move + 1]
+        taker = scanned = _next_branch(keep, first, end, True)
+        giver = _next_branch(keep, first, end, False)
+        while taker < end and giver < end:
+            alias[taker] = giver
+            keep[giver] -= 1 - keep[taker]
+            fell_short = keep[giver] < 1
+            if fell_short and giver < scanned:  # The scan has passed it, so it is served now.
+                taker = giver
+            else:
+                taker = scanned = _next_branch(keep, scanned + 1, end, True)
+            if fell_short:
+                giver = _next_branch(keep, giver + 1, end, False)

@@ -1,0 +1,151 @@
+"""The compiled passes over a model's graph."""
+
+import numpy as np
+
+from ..arrays import Array, Bools, Floats, Ints
+from .model import END, Graph
+
+STOP = -1  # In place of an action: stay for ever in a loop that pays nothing.
+_ROUNDING = 1e-14  # A gain below this share of the rewards at stake is no gain.
+
+
+def back_up(
+    graph: Graph, order: Ints, gamma: float, ahead: Floats, worth: Floats, action_values: Floats
+) -> None:
+    """Find each node's `worth` under best play, last node first, given the worth `ahead`."""
+    actions = graph.allowed.shape[1]
+    for at in range(len(order) - 1, -1, -1):
+        node, total = order[at], 0.0
+        for state in range(graph.first_state[node], graph.first_state[node + 1]):
+            best = -np.inf
+            for action in range(actions):
+                move, value = state * actions + action, 0.0
+                for branch in range(graph.first_branch[move], graph.first_branch[move + 1]):
+                    target = graph.leads_to[branch]
+                    later = 0.0 if target == END else gamma * ahead[target]
+                    value += graph.chance[branch] * (graph.reward[branch] + later)
+                action_values[state, action] = value
+                if graph.allowed[state, action]:
+                    best = max(best, value)
+            total += graph.arrival[state] * best
+        worth[node] = total
+
+
+def push_forward(
+    graph: Graph,
+    states: Ints,
+    node_of: Ints,
+    gamma: float,
+    reach: Floats,
+    ahead: Floats,
+    flow: Floats,
+) -> float:
+    """Turn the policy's probabilities in `flow` into how often each action is played."""
+    earned, actions = 0.0, graph.allowed.shape[1]
+    for row in range(len(states)):
+        state = states[row]
+        visits = reach[node_of[state]] * graph.arrival[state]
+        for action in range(actions):
+            flow[row, action] *= visits
+            move = state * actions + action
+            for branch in range(graph.first_branch[move], graph.first_branch[move + 1]):
+                mass = flow[row, action] * graph.chance[branch]
+                earned += mass * graph.reward[branch]
+                if graph.leads_to[branch] != END:
+                    ahead[graph.leads_to[branch]] += gamma * mass
+    return earned
+
+
+def improve(
+    graph: Graph, gamma: float, sweeps: int, policy: Ints, values: Floats, stakes: Floats
+) -> bool:
+    """Gauss-Seidel value iteration from a policy's own values. Says whether the policy changed.
+
+    `stakes` are the values with every reward taken as positive, which rounding errors scale with.
+    An action replaces another only if it is clearly better, so ties never lead into a loop.
+    """
+    count, actions = graph.allowed.shape
+    changed, highest = False, 0.0
+    for stake in stakes:
+        highest = max(highest, stake)
+    for sweep in range(sweeps):
+        floor, moved = 1e-6 * _ROUNDING * highest, False
+        for at in range(count):
+            state = at if sweep % 2 else count - 1 - at
+            held = chosen = policy[state]
+            best, best_stake = values[state], stakes[state]
+            for turn in range(-1 if held != STOP else 0, actions):
+                action = held if turn < 0 else turn  # The action in use sets the mark to beat.
+                if not graph.allowed[state, action] or turn == held:
+                    continue
+                move, value, stake, leaving = state * actions + action, 0.0, 0.0, 0.0
+                for branch in range(graph.first_branch[move], graph.first_branch[move + 1]):
+                    target, chance = graph.leads_to[branch], graph.chance[branch]
+                    value += chance * graph.reward[branch]
+                    stake += chance * abs(graph.reward[branch])
+                    leaving += chance * (1 - gamma) if target == state else chance
+                    if target != END and target != state:
+                        value += gamma * chance * values[target]
+                        stake += gamma * chance * stakes[target]
+                if leaving > 0:  # As if the action were repeated until it leaves the state.
+                    value, stake = value / leaving, stake / leaving
+                    if turn < 0 or value > best + _ROUNDING * max(stake, best_stake) + floor:
+                        chosen, best, best_stake = action, value, stake
+                elif value > _ROUNDING * stake:  # It gains for ever, which the caller will find.
+                    policy[state] = action
+                    return True
+            changed, highest = changed | (chosen != held), max(highest, best_stake)
+            moved |= best > values[state] + 1e-6 * best_stake + floor
+            policy[state], values[state], stakes[state] = chosen, best, best_stake
+        if not (moved and changed):
+            break
+    return changed
+
+
+def sort_nodes(graph: Graph, waiting: Ints, order: Ints, depth: Ints) -> int:
+    """Kahn's topological sort, for a state per node. Returns how many nodes no loop comes before.
+
+    `waiting` counts the branches into each node, and `depth` gets the longest path to it.
+    """
+    actions, placed = graph.allowed.shape[1], 0
+    for node in range(len(order)):
+        if waiting[node] == 0:
+            order[placed] = node
+            placed += 1
+    for at in range(len(order)):
+        if at == placed:
+            break
+        node = order[at]
+        first, last = graph.first_branch[node * actions], graph.first_branch[(node + 1) * actions]
+        for target in graph.leads_to[first:last]:
+            if target != END:
+                depth[target] = max(depth[target], depth[node] + 1)
+                waiting[target] -= 1
+                if waiting[target] == 0:
+                    order[placed] = target
+                    placed += 1
+    return placed
+
+
+def drop_dead_ends(
+    first_entry: Array, entries: Array, actions: int, kept: Bools, left: Ints, queue: Ints
+) -> None:
+    """Drop each `kept` move that may lead to a state with no move `left`, until none does.
+
+    `entries` lists, for each state, the moves that may lead to it.
+    """
+    count = 0
+    for state in range(len(left)):
+        if left[state] == 0:
+            queue[count] = state
+            count += 1
+    while count:
+        count -= 1
+        state = queue[count]
+        for move in entries[first_entry[state] : first_entry[state + 1]]:
+            if kept[move]:
+                kept[move] = False
+                left[move // actions] -= 1
+                if left[move // actions] == 0:
+                    queue[count] = move // actions
+                    count += 1

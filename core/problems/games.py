@@ -1,0 +1,173 @@
+"""A problem as a game: a table if it can be enumerated, and else its own Python code."""
+
+from collections.abc import Hashable
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from ..arrays import Array, Bools
+from ..exact.model import END, move_of_branches
+from ..exact.table import TransitionTable, graph_of_states
+from ..outline import GameOutline
+from ..problem import Problem
+from ..tabled_game import TabledGame
+from .calls import CheckedProblem, ProblemError, brief
+from .enumeration import REPEATS, Enumeration, TooLargeError
+from .masks import MaskReader
+from .observations import Encoding, encoding_for
+from .options import identity_of
+
+# Finding that out takes seconds. A stale entry does no harm, as simulation is never wrong.
+_TOO_LARGE: dict[tuple[type, str], bool | None] = {}  # To how its masks are written.
+
+
+class TabledProblem(TabledGame):
+    def __init__(self, problem: CheckedProblem, listed: Enumeration) -> None:
+        self._problem, self._states = problem, listed.states
+        declared = getattr(problem.problem, "observation_space", None)
+        live, last = (
+            [listed.seen[at] for at in sorted({*places} - {REPEATS})]
+            for places in (listed.seen_in, listed.last_seen)
+        )
+        encoding = encoding_for(live, last) if declared is None else Encoding(declared)
+        numbers, observations = self._number_observations(listed, encoding)
+
+        observation_of = numbers[listed.seen_in]
+        if (unfit := np.flatnonzero(observation_of == REPEATS)).size:
+            raise _outside_space(problem, listed.states[unfit[0]], encoding)
+        start = np.zeros(len(listed.states))
+        for state, chance in listed.start:
+            start[state] += chance
+        allowed = np.array([listed.masks[place] for place in listed.seen_in])
+        columns = listed.sizes, listed.leads_to, listed.chance, listed.reward
+        graph = graph_of_states(start, allowed, *map(np.asarray, columns))
+        before = observation_of[move_of_branches(graph) // allowed.shape[1]]
+        at_end = np.where(numbers[listed.last_seen] == REPEATS, before, numbers[listed.last_seen])
+        shown = np.where(graph.leads_to == END, at_end, observation_of[graph.leads_to])
+        table = TransitionTable(graph, observation_of, shown, observations)
+        super().__init__(identity_of(problem.problem, encoding.meaning), encoding.space, table)
+        if (self._masks[observation_of] != allowed).any():
+            raise ProblemError(
+                f"{problem.name}.allowed tells apart two observations that are the same "
+                f"as {observations.dtype}; let `observe` return numbers that are further apart"
+            )
+
+    def _number_observations(self, listed: Enumeration, encoding: Encoding) -> tuple[Array, Array]:
+        """Values that round to one observation share a number, as they look the same."""
+        numbers = np.full(len(listed.seen) + 1, REPEATS)  # The extra one is for `REPEATS` itself.
+        known: dict[bytes, int] = {}
+        observations: list[Array] = []
+        self._seen: list[Hashable] = []
+        for place, seen in enumerate(listed.seen):
+            if (obs := encoding.encode(seen)) is not None:
+                numbers[place] = known.setdefault(obs.tobytes(), len(known))
+                if len(observations) < len(known):
+                    observations.append(obs)
+                    self._seen.append(seen)
+        return numbers, np.array(observations)
+
+    def _key(self) -> tuple[object, ...]:
+        return *super()._key(), type(self._problem.problem)
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        return self._problem.action_names
+
+    def decode(self, obs: Any) -> Hashable:
+        """What the problem's `observe` returned for an observation of the env."""
+        if (number := self.numbers_of([obs]).item()) < 0:
+            raise ValueError(f"{obs!r} is no observation of {self}")
+        return self._seen[int(number)]
+
+    def describe_observation(self, number: int) -> str:
+        return self._problem.describe(self._seen[number])
+
+    def describe_states(self, states: list[int]) -> list[str]:
+        """Where states have named fields, only those that differ among them are given."""
+        values: list[Any] = [self._states[state] for state in states]
+        first = values[0]
+        names = (
+            [one.name for one in fields(first)]
+            if is_dataclass(first)
+            else getattr(first, "_fields", ())
+        )
+        if any(type(value) is not type(first) for value in values):
+            names = []
+        hidden = [
+            name
+            for name in names
+            if any(getattr(one, name) != getattr(first, name) for one in values)
+        ]
+        return [
+            " and ".join(f"{name}={getattr(value, name)}" for name in hidden) or str(value)
+            for value in values
+        ]
+
+
+class UntabledProblem(GameOutline):
+    """A problem that is too large to enumerate. Its env calls its methods at every step."""
+
+    def __init__(self, problem: CheckedProblem, why: str, mask_reader: MaskReader) -> None:
+        self.problem, self.mask_reader = problem, mask_reader
+        self._encoding = Encoding(problem.problem.observation_space)
+        actions: gym.Space[Any] = gym.spaces.Discrete(len(problem.action_names))
+        super().__init__(identity_of(problem.problem), self._encoding.space, actions, why)
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        return self.problem.action_names
+
+    def observation(self, state: Hashable, seen: Hashable, last: bool) -> Array | None:
+        """The observation for what is seen of a state. Only a last one may be outside the space."""
+        obs = self._encoding.encode(seen)
+        if obs is None and not last:
+            raise _outside_space(self.problem, state, self._encoding)
+        return obs
+
+    def decode(self, obs: Any) -> Hashable:
+        """An observation of the env as the number or tuple that `observe` returned."""
+        return self._encoding.decode(obs)
+
+    def describe(self, obs: Any) -> str:
+        return self.problem.describe(self.decode(obs))
+
+    def masks(self, observations: Array) -> Bools:
+        return np.array([self.mask_reader.mask(self.decode(obs)) for obs in observations])
+
+    def _is_continuous(self) -> bool:
+        return False  # Each step has finitely many outcomes, so observations do recur.
+
+
+def _outside_space(problem: CheckedProblem, state: Hashable, encoding: Encoding) -> ProblemError:
+    return ProblemError(
+        f"{problem.call_text('observe', state)} returned {brief(problem.observe(state))}, "
+        f"which is not in its observation_space {encoding.space}"
+    )
+
+
+def game_of(problem: Problem) -> TabledProblem | UntabledProblem:
+    """Enumerate a problem afresh. Its methods may read globals, so no table is ever reused."""
+    checked = CheckedProblem(problem)
+    key, masks = (type(problem), repr(getattr(problem, "__dict__", problem))), MaskReader(checked)
+    if key not in _TOO_LARGE:
+        try:
+            listed = Enumeration(checked, masks)
+            if masks.had_to_guess and masks.style_is_known:
+                masks.had_to_guess = None
+                listed = Enumeration(checked, masks)
+            elif masks.had_to_guess:
+                raise masks.ambiguity()
+            return TabledProblem(checked, listed)
+        except TooLargeError as error:
+            if getattr(problem, "observation_space", None) is None:
+                raise ProblemError(
+                    f"{error}. Bound the state, even under a time limit and after a masked action, "
+                    "or declare an observation_space to have the game simulated"
+                ) from None
+            if masks.had_to_guess and not masks.style_is_known:
+                raise masks.ambiguity() from None
+            _TOO_LARGE[key] = masks.numbers_are_flags
+    masks.numbers_are_flags = _TOO_LARGE[key]
+    return UntabledProblem(checked, f"{checked.name} is too large to enumerate", masks)

@@ -1,0 +1,65 @@
+"""Reads what `Problem.allowed` returns: a flag for each action, or the actions themselves."""
+
+from collections.abc import Hashable
+from numbers import Integral
+
+import numpy as np
+
+from .calls import CheckedProblem, ProblemError, brief
+
+
+class MaskReader:
+    """With two actions, `[0, 1]` could be flags or actions. The problem's other answers decide."""
+
+    def __init__(self, problem: CheckedProblem) -> None:
+        self._problem, self._count = problem, len(problem.action_names)
+        self.numbers_are_flags: bool | None = None
+        self.had_to_guess: str | None = None  # The call whose answer was ambiguous.
+        self._everything = (True,) * self._count
+
+    @property
+    def style_is_known(self) -> bool:
+        return self.numbers_are_flags is not None
+
+    def mask(self, obs: Hashable) -> tuple[bool, ...]:
+        answer = self._problem.allowed(obs)
+        if answer is None:
+            return self._everything
+        if isinstance(answer, list) and self._are_flags(answer, obs):
+            mask = tuple(map(bool, answer))
+        else:
+            chosen = {self._action(one, obs) for one in answer}
+            mask = tuple(action in chosen for action in range(self._count))
+        if len(mask) != self._count:
+            raise self._slip(obs, f"gave {len(mask)} flags for {self._count} actions")
+        if not any(mask):
+            raise self._slip(obs, "allows no action; if the game is over, `step` must say so")
+        return mask
+
+    def _are_flags(self, answer: list[object], obs: Hashable) -> bool:
+        if all(isinstance(one, bool | np.bool_) for one in answer):
+            return bool(answer)
+        could_be = len(answer) == self._count and all(one in (0, 1) for one in answer)
+        if not could_be or len(set(answer)) < len(answer):
+            self.numbers_are_flags = could_be
+        elif self._count == 1:
+            return answer == [1]
+        elif not self.style_is_known:
+            self.had_to_guess = self._problem.call_text("allowed", obs)
+        return could_be and bool(self.numbers_are_flags)
+
+    def _action(self, one: object, obs: Hashable) -> int:
+        if isinstance(one, Integral) and 0 <= int(one) < self._count:
+            return int(one)
+        if (name := getattr(one, "name", one)) in self._problem.action_names:
+            return self._problem.action_names.index(name)
+        raise self._slip(obs, f"names {brief(one)}, but the actions are 0 to {self._count - 1}")
+
+    def _slip(self, obs: Hashable, fault: str) -> ProblemError:
+        return ProblemError(f"{self._problem.call_text('allowed', obs)} {fault}")
+
+    def ambiguity(self) -> ProblemError:
+        return ProblemError(
+            f"{self.had_to_guess} gave a 0 and a 1, which could be flags or actions; "
+            "return True and False, or a set of actions"
+        )

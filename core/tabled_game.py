@@ -1,0 +1,148 @@
+"""A game that is played and solved from a table of transitions."""
+
+from functools import cached_property, lru_cache
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from .arrays import Array, Bools, Ints
+from .engine.rules import UNBOUNDED
+from .engine.table_rules import STATE_SIZE, TableRules, alias_tables
+from .exact.beliefs import BeliefModel
+from .exact.model import END, Model, UnsolvableError
+from .exact.table import TableModel, TransitionTable
+from .game import CompiledGame, model_of
+from .objective import Objective
+from .outline import GameOutline, Identity
+
+
+class TabledGame(GameOutline, CompiledGame):
+    """Two are equal if they have the same name and the same table, so they may share answers."""
+
+    def __init__(
+        self, identity: Identity, observation_space: gym.Space[Any], table: TransitionTable
+    ) -> None:
+        actions = gym.spaces.Discrete(table.graph.allowed.shape[1])
+        super().__init__(identity, observation_space, actions)
+        self.table = table
+
+    def _key(self) -> tuple[object, ...]:
+        return repr(self.identity), repr(self.observation_space), self.table.digest
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, TabledGame) and self._key() == other._key())
+
+    def __hash__(self) -> int:
+        return hash(self.table.digest)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What is derived from the table is left out of pickles, so that it is free to change."""
+        return {name: one for name, one in vars(self).items() if not hasattr(type(self), name)}
+
+    @cached_property
+    def rules(self) -> TableRules:
+        table, graph = self.table, self.table.graph
+        starts = np.flatnonzero(graph.start)
+        first_branch = np.append(graph.first_branch, len(graph.chance) + len(starts))
+        return TableRules(
+            first_branch.astype(np.uint32),
+            *alias_tables(first_branch, np.append(graph.chance, graph.start[starts])),
+            np.append(graph.leads_to, starts).astype(np.int32),
+            np.append(table.shown, table.observation_of[starts]).astype(np.int32),
+            np.append(graph.reward, np.zeros(len(starts))),
+            np.array(table.observations.reshape(len(table.observations), -1), order="C"),
+            self._masks,
+            self.longest_episode or UNBOUNDED,
+        )
+
+    @property
+    def state_size(self) -> int:
+        return STATE_SIZE
+
+    @cached_property
+    def longest_episode(self) -> int | None:
+        return model_of(self).longest
+
+    @cached_property
+    def _masks(self) -> Bools:
+        masks = np.ones((len(self.table.observations), self.actions), bool)
+        masks[self.table.observation_of] = self.table.graph.allowed
+        return masks
+
+    @cached_property
+    def _has_masks(self) -> bool:
+        return not self._masks.all()
+
+    @cached_property
+    def _numbers(self) -> dict[bytes, int]:
+        return {obs.tobytes(): number for number, obs in enumerate(self.table.observations)}
+
+    def numbers_of(self, observations: Any) -> Ints:
+        """The table's number for each observation, or -1 for one that the game never shows."""
+        rows = np.asarray(observations, self.table.observations.dtype)
+        return np.array([self._numbers.get(obs.tobytes(), -1) for obs in rows], np.int64)
+
+    def masks(self, observations: Array) -> Bools:
+        if not self._has_masks:
+            return super().masks(observations)
+        numbers = self.numbers_of(observations)
+        return np.asarray(self._masks[numbers] | (numbers < 0)[:, None])
+
+    def describe(self, obs: Any) -> str:
+        return self.describe_observation(self.numbers_of([obs]).item())
+
+    def describe_observation(self, number: int) -> str:
+        return f"state {self.table.observations[number]}"
+
+    def describe_states(self, states: list[int]) -> list[str]:
+        """Words that tell these states apart, where the player cannot."""
+        return [f"state {state}" for state in states]
+
+    def return_range(self, steps: float) -> tuple[float, float]:
+        graph, steps = self.table.graph, min(steps, self.longest_episode or np.inf)
+        ends = graph.leads_to == END
+
+        def most(rewards: Array) -> float:
+            each_step, at_end = (float(rewards[which].max(initial=0)) for which in (~ends, ends))
+            return at_end + (each_step * steps if each_step else 0)
+
+        return 0 - most(-graph.reward), most(graph.reward)
+
+    @cached_property
+    def win_or_lose(self) -> bool:
+        graph = self.table.graph
+        return bool(((graph.reward == 0) | ((graph.reward == 1) & (graph.leads_to == END))).all())
+
+    def _is_continuous(self) -> bool:
+        return False
+
+    def build_model(self) -> Model:
+        return TableModel(
+            self.table.graph, self.table.observation_of, self.table.observations, self
+        )
+
+    def model_of_knowledge(self, objective: Objective) -> Model:
+        if not self.table.hides_state:
+            return model_of(self)
+        model = _belief_model(self, model_of(self).steps_under(objective))
+        if model.is_rounded and objective.is_plain and self._may_pay_for_ever():
+            raise UnsolvableError(
+                "the player's beliefs come ever closer to certainty, and the doubt that is left "
+                "may be worth an infinite amount; set max_episode_steps, or a gamma below 1"
+            )
+        return model
+
+    def _may_pay_for_ever(self) -> bool:
+        """Whether a state from which no play ends the game has rewards."""
+        from .exact.connectivity import Connectivity  # SciPy is slow to import.
+
+        graph = self.table.graph
+        paths = Connectivity(graph)
+        stuck = np.isinf(paths.steps_to_end(graph.allowed, np.zeros(len(graph.start), bool)))
+        return bool(paths.moves_with(graph.reward != 0)[stuck].any())
+
+
+@lru_cache(maxsize=2)
+def _belief_model(game: TabledGame, horizon: int | None) -> BeliefModel:
+    return BeliefModel(game.table, game, horizon)

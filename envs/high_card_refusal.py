@@ -1,0 +1,56 @@
+"""The high-card game in which a card that you ask for may be refused."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from numbers import Real
+
+from ..core.problem import Problem
+
+GO_ON, ASK = range(2)
+Turn = tuple[int, bool]  # The card's number, and whether it is the highest so far.
+
+
+@dataclass(frozen=True)
+class HighCardRefusal(Problem):
+    """Get the highest card, though a card that you ask for is yours only with some chance.
+
+    Action: `Discrete(2)`: 0 go on, 1 ask for this card. If it is refused, play goes on.
+    Observation: `Box`: the card's number from 1, and 1 if it is the highest so far.
+    Reward: 1 for getting the highest card, else 0.
+    Episode end: when you get a card, or the deck runs out, which loses.
+    Arguments: `deck_size`, and `acceptance`, the chance that you get a card that you ask for.
+    """
+
+    deck_size: int = field(default=10, metadata={"meaning": "1 to 100,000"})
+    acceptance: float = field(
+        default=0.5, metadata={"meaning": "chance that you get a card that you ask for"}
+    )
+    actions = ("go on", "ask")
+
+    def __post_init__(self) -> None:
+        if self.deck_size not in range(1, 100_001):
+            raise ValueError(
+                f"deck_size must be a whole number from 1 to 100,000, not {self.deck_size!r}"
+            )
+        if not (isinstance(self.acceptance, Real) and 0 <= self.acceptance <= 1):
+            raise ValueError(f"acceptance must be a number from 0 to 1, not {self.acceptance!r}")
+
+    def start(self) -> Iterator[tuple[float, Turn]]:
+        yield 1.0, (1, True)
+
+    def step(self, turn: Turn, action: int) -> Iterator[tuple[float, Turn | None, float, bool]]:
+        card, leads = turn
+        gets_it = self.acceptance if action == ASK else 0.0
+        # The highest so far is the highest of all if that one is among the cards turned.
+        is_highest = leads * card / self.deck_size
+        yield gets_it * is_highest, None, 1.0, True
+        yield gets_it * (1 - is_highest), None, 0.0, True
+        if card == self.deck_size:
+            yield 1 - gets_it, None, 0.0, True
+        else:
+            yield (1 - gets_it) / (card + 1), (card + 1, True), 0.0, False
+            yield (1 - gets_it) * card / (card + 1), (card + 1, False), 0.0, False
+
+    def describe(self, turn: Turn) -> str:
+        card, leads = turn
+        return f"card {card} is {'the highest' if leads else 'not the highest'} so far"
