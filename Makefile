@@ -2,9 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := $(VENV)-peers
+PLANNER := $(VENV)-planner
 TESTS ?= -n 2
 
-.PHONY: demo test lint bench bench-scaling bench-learning bench-scorecards bench-faults optima
+.PHONY: demo test lint bench bench-solving bench-scaling bench-learning bench-scorecards bench-faults optima
 
 demo: $(VENV)/.demo
 	$(BIN)/knowwhen compare
@@ -23,8 +24,11 @@ lint: $(VENV)/.dev
 		$(addprefix knowwhen/,__init__.py _released.py core envs agents evaluation scripts)
 
 # Each of these rewrites its tables in docs/.
-bench: $(VENV)/.demo $(PEERS)/.ready
+bench: bench-solving $(PEERS)/.ready
 	$(BIN)/python benchmarks/speed.py $(PEERS)/bin/python
+
+bench-solving: $(VENV)/.demo $(PLANNER)/.ready
+	$(BIN)/python benchmarks/solving.py $(PLANNER)/bin/python
 
 bench-scaling bench-learning bench-scorecards bench-faults: bench-%: $(VENV)/.demo
 	$(BIN)/python benchmarks/$*.py
@@ -45,4 +49,10 @@ $(VENV)/.dev: $(VENV)/.demo
 $(PEERS)/.ready:
 	$(PYTHON) -m venv $(PEERS)
 	$(PEERS)/bin/pip install -q gymnax==1.1.0 envpool==1.2.5
+	touch $@
+
+# Apart from ours too, as bettermdptools holds NumPy back.
+$(PLANNER)/.ready:
+	$(PYTHON) -m venv $(PLANNER)
+	$(PLANNER)/bin/pip install -q bettermdptools==0.9.0
 	touch $@

@@ -1,13 +1,14 @@
 """Agents whose decisions are compiled, so that the simulator can run them in its own loop."""
 
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import gymnasium as gym
 import numpy as np
 
 from ..core.arrays import Array, Bools, Ints
-from ..core.engine.jit import compiled, kernel
+from ..core.engine.jit import compiled, jit_struct, kernel
+from ..core.engine.rules import Actions
 from ..core.engine.streams import STREAM, below, substream
 from ..core.game import Game
 from ..core.seeds import stream_key
@@ -18,8 +19,18 @@ STARTED, NOTES = 1, 2
 
 
 class Strategy(Protocol):
-    def act(self, obs: Array, mask: Array, memory: Ints) -> int:
+    def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
         """Choose from the observation and its mask. The game's state is out of reach."""
+
+
+@jit_struct
+class ActionCount(NamedTuple):
+    """Stands in for the rules where an agent acts outside the compiled engine."""
+
+    number: int
+
+    def choices(self) -> int:
+        return self.number
 
 
 @compiled
@@ -28,12 +39,12 @@ def forget(memory: Ints, key: int, episode: int) -> None:
 
 
 @compiled
-def any_allowed(mask: Array, rng: Ints) -> int:
+def any_allowed(actions: Actions, mask: Array, rng: Ints) -> int:
     allowed = 0
-    for action in range(len(mask)):
+    for action in range(actions.choices()):
         allowed += mask[action]
     ticket, chosen = below(rng, allowed), 0
-    for action in range(len(mask)):
+    for action in range(actions.choices()):
         ticket -= mask[action]
         chosen += ticket >= 0
     return chosen
@@ -47,19 +58,20 @@ def as_note(reward: float) -> np.int64:
 
 def _act_on_all(
     strategy: Strategy,
+    actions: Actions,
     observations: Array,
     masks: Array,
     memories: Ints,
     starts: Bools,
     key: int,
     episode: int,
-    actions: Ints,
+    chosen: Ints,
 ) -> int:
     for row in range(len(observations)):
         if starts[row]:
             forget(memories[row], key, episode)
             episode += 1
-        actions[row] = strategy.act(observations[row], masks[row], memories[row])
+        chosen[row] = strategy.act(actions, observations[row], masks[row], memories[row])
     return episode
 
 
@@ -113,8 +125,15 @@ class CompiledAgent(Agent):
             raise ValueError(
                 f"a mask needs {self.game.actions} flags, of which one at least is set"
             )
-        actions, rows = np.empty(count, np.int64), observations.reshape(count, -1)
+        chosen, rows = np.empty(count, np.int64), observations.reshape(count, -1)
         self._episodes = kernel(_act_on_all, self.strategy)(
-            rows, (masks != 0).astype(np.int8), state, starts, self._key, self._episodes, actions
+            ActionCount(self.game.actions),
+            rows,
+            (masks != 0).astype(np.int8),
+            state,
+            starts,
+            self._key,
+            self._episodes,
+            chosen,
         )
-        return actions, state
+        return chosen, state

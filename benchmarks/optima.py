@@ -31,6 +31,13 @@ PAGES = {
         *({"patrons": patrons, "crowd": "adversary"} for patrons in range(2, 7)),
     ],
 }
+SHORT_GAMES = [
+    ("BiasedHost-v0", "switch", {}),
+    *(("HighCardPicks-v0", "thresholds", one) for one in ({}, {"picks": 3}, {"deck_size": 100})),
+    *(("HighCardUnknown-v0", "skip", one) for one in ({}, {"deck_size": 100})),
+    *(("HighCardRefusal-v0", "skip", one) for one in ({}, {"deck_size": 100})),
+    *(("HouseSelling-v0", "reserve", one) for one in ({}, {"highest": 100, "cost": 2})),
+]
 
 
 def exact_value(agent: str, env) -> str:
@@ -49,3 +56,10 @@ if __name__ == "__main__":
             values = [exact_value(agent, env) for agent in agents]
             rows.append([words or "default", f"{knowwhen.optimal_value(env):.6f}", *values])
         publish(page, "optima", table(["options", "optimum", *(f"`{a}`" for a in agents)], rows))
+
+    rows = []
+    for env_id, agent, options in SHORT_GAMES:
+        env = gym.make(env_id, **options)
+        values = knowwhen.optimal_value(env), knowwhen.evaluate(agent, env, exact=True).value
+        rows.append([env.unwrapped.game, f"`{agent}`", *(f"{value:.9f}" for value in values)])
+    publish("short-games.md", "optima", table(["game", "strategy", "optimum", "its value"], rows))

@@ -15,6 +15,13 @@ import knowwhen
 
 ROUNDS = 7
 GAMES = MONTY, CARDS, BAR = "MontyHall-v0", "HighCard-v0", "BarBrawl-v0"
+PROBLEMS = [
+    "BiasedHost-v0",
+    "HighCardPicks-v0",
+    "HighCardUnknown-v0",
+    "HighCardRefusal-v0",
+    "HouseSelling-v0",
+]
 LAKE, CARTPOLE, GYMNAX = "Gymnasium FrozenLake-v1", "Gymnasium CartPole-v1", "gymnax, NumPy arrays"
 OTHERS = ["gymnax, JAX arrays", "gymnax, lax.scan"]
 OTHERS += [f"EnvPool {name}" for name in ("FrozenLake-v1", "Taxi-v3", "Blackjack-v1")]
@@ -24,6 +31,7 @@ SWITCH, SKIP = '`evaluate("switch")`, 100M games', '`evaluate("skip:37")`, 10M g
 TARGETS = [
     *((f"one env, {game}", 2, [LAKE]) for game in GAMES),
     *((f"4,096 envs, {game}", 2 if game == BAR else 4, [CARTPOLE, GYMNAX]) for game in GAMES),
+    *((f"4,096 envs, {game}", 2, [CARTPOLE]) for game in PROBLEMS),
     (SWITCH, 5, ["NumPy script of switch"]),
     (SKIP, 2, ["NumPy script of skip:37"]),
 ]
@@ -47,7 +55,7 @@ def local_cases() -> dict[str, Work]:
         LAKE: single("FrozenLake-v1"),
         **{f"one env, {game}": single(game) for game in GAMES},
         CARTPOLE: native_vector("CartPole-v1"),
-        **{f"4,096 envs, {game}": native_vector(game) for game in GAMES},
+        **{f"4,096 envs, {game}": native_vector(game) for game in [*GAMES, *PROBLEMS]},
         "NumPy script of switch": simulation("switch", MONTY, 10**8, numpy_scripts.switch),
         SWITCH: simulation("switch", MONTY, 10**8, None),
         "NumPy script of skip:37": simulation("skip:37", CARDS, 10**6, numpy_scripts.skip_37),

@@ -63,7 +63,7 @@ def _play(
             earned, weight = 0.0, 1.0
             for step in range(rules.most_steps()):  # Not `while`: a constant count unrolls.
                 show(rules, state, False, obs, mask)
-                reward, over = rules.step(state, strategy.act(obs, mask, memory))
+                reward, over = rules.step(state, strategy.act(rules, obs, mask, memory))
                 earned += weight * reward
                 if over:
                     break

@@ -12,7 +12,7 @@ from .grading import exact_play, grade
 from .intake.envs import ResolvedEnv, resolve_env
 from .intake.policies import agent_for
 from .result import Result
-from .simulation import default_episodes, simulate
+from .simulation import default_episodes, returns_of_random_play, simulate
 
 _ROUNDING = 1e-12
 
@@ -139,7 +139,12 @@ def _simulated_result(
     if counts_wins(resolved):
         low, high = win_rate_interval(round(sample.total), episodes)
     else:
-        low, high = mean_interval(value, sample.variance, episodes, _return_range(resolved))
+        bounds = _return_range(resolved)
+        tried = [
+            value,
+            *([] if all(map(math.isfinite, bounds)) else returns_of_random_play(resolved)),
+        ]
+        low, high = mean_interval(value, sample.variance, episodes, bounds, max(tried) - min(tried))
     means = {name: amount / episodes for name, amount in sample.facts.items()}
     stats = game.stats(means) if sample.with_facts == episodes else {}
     regret = None if optimal is None else optimal - value

@@ -16,11 +16,12 @@ def win_rate_interval(wins: int, episodes: int) -> tuple[float, float]:
 
 
 def mean_interval(
-    mean: float, variance: float, episodes: int, bounds: tuple[float, float]
+    mean: float, variance: float, episodes: int, bounds: tuple[float, float], scale: float = 0
 ) -> tuple[float, float]:
     """Student's interval, widened for an extreme return that is too rare to have been seen.
 
-    On a side where the return has no bound, a sample with no spread says nothing about the mean.
+    On a side where the return has no bound, such a return is taken to be `scale` away. If neither
+    that nor the sample shows any spread, nothing can be said.
     """
     spread = math.inf
     if episodes > 1:
@@ -29,7 +30,7 @@ def mean_interval(
 
     def reach(room: float) -> float:
         if math.isinf(room):
-            return spread or math.inf
+            return math.hypot(spread, unseen * scale) or math.inf
         return math.hypot(spread, unseen * room)
 
     lowest, highest = bounds

@@ -11,6 +11,7 @@ from ..agents.agent import Agent
 from ..agents.compiled_agent import CompiledAgent
 from ..agents.progress import progress_bar
 from ..agents.sb3.network import NetworkAgent
+from ..agents.strategies.anywhere import RandomInAnySpace
 from ..core.adapters.batch import Batch
 from ..core.game import CompiledGame, Game
 from ..core.objective import Objective
@@ -57,6 +58,16 @@ def _typical_length(agent: Agent, resolved: ResolvedEnv, deterministic: bool) ->
     with closing(moves(agent, resolved, _TRIAL_EPISODES, _TRIAL_SEED, deterministic)) as played:
         ends = [move.ends for move in islice(played, _TRIAL_STEPS)]
     return len(ends) // sum(ends) if any(ends) else 5 * _TRIAL_STEPS
+
+
+def returns_of_random_play(resolved: ResolvedEnv) -> list[float]:
+    """A short trial that shows how far apart returns can be. The last episode may be unfinished."""
+    agent, returns = RandomInAnySpace(resolved.game, resolved.action_space), [0.0]
+    with closing(moves(agent, resolved, _TRIAL_STEPS, _TRIAL_SEED)) as played:
+        for move in islice(played, _TRIAL_STEPS // 4):
+            returns[-1] += move.weight * move.reward
+            returns += [0.0] if move.ends else []
+    return returns[:-1] or returns
 
 
 def _runs_compiled(agent: Agent, resolved: ResolvedEnv) -> bool:

@@ -394,7 +394,7 @@ def test_the_commands_take_a_users_file(command):
     )
     assert (discounted["value"], discounted["gamma"]) == (-1.75, 0.5)
     assert (
-        "state 0: chooses left, should choose right"
+        'state 0: chooses "left", should choose "right"'
         in command("explain mine.py:Corridor --agent random").out
     )
     played = command("play mine.py:Corridor --hints --games 1", "jump\nright\n2\n1\n").out

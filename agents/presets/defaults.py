@@ -51,16 +51,35 @@ LEARNERS: dict[str, Preset] = {
 
 
 # Where episodes may loop, a discount makes ending sooner worth more than going round for nothing.
-_LOOPING_TABLE: Preset = {"gamma": 0.99, "epsilon": 0.1}
-_LOOPING_NETWORK: Preset = {"gamma": 0.99}
+# Rewards may be far apart and of any size, so these also explore more and forget sooner.
+_LOOPING_PPO: Preset = {
+    "gamma": 0.99,
+    "n_envs": 64,
+    "n_steps": 64,
+    "batch_size": 512,
+    "ent_coef": 0.05,
+    "max_grad_norm": 100.0,  # Otherwise the critic's large gradients would scale down the actor's.
+    "net_arch": [64],
+}
 _LOOPING: dict[str, Preset] = {
-    "q-learning": _LOOPING_TABLE,
-    "monte-carlo": _LOOPING_TABLE,
+    "q-learning": {"gamma": 0.995, "epsilon": 0.3, "trace": 0.5, "recency": 20},
+    "monte-carlo": {"gamma": 0.99, "epsilon": 0.25, "recency": 10, "steps": 20_000_000},
+    "ppo": _LOOPING_PPO,
+    "dqn": {
+        "gamma": 0.99,
+        "n_envs": 64,
+        "batch_size": 256,
+        "target_update_interval": 512,
+        "net_arch": [64, 64],
+    },
+    "a2c": {"gamma": 0.99},
+    "maskable-ppo": _LOOPING_PPO,
+    "recurrent-ppo": {"gamma": 0.99},
 }
 
 # A game that runs in Python is one env, and a hundred times slower than the compiled engine.
 _ONE_ENV: Preset = {"steps": 100_000, "n_envs": 1, "learning_rate": 1e-3}
-_ONE_ENV_PPO = _ONE_ENV | {"n_steps": 1024, "batch_size": 128, "n_epochs": 8}
+_ONE_ENV_PPO = _ONE_ENV | {"n_steps": 1024, "batch_size": 128, "n_epochs": 8, "ent_coef": 0.01}
 _IN_PYTHON: dict[str, Preset] = {
     "q-learning": {"steps": 500_000},
     "monte-carlo": {"steps": 500_000},
@@ -76,7 +95,7 @@ def preset_for(learner: str, game: Game, gamma: float) -> Preset:
     """A learner's settings for a game, in which rewards are discounted by `gamma`."""
     preset = dict(LEARNERS[learner])
     if game.longest_episode is None:
-        preset |= _LOOPING.get(learner, _LOOPING_NETWORK)
+        preset |= _LOOPING[learner]
     if not isinstance(game, CompiledGame):
         preset |= _IN_PYTHON[learner]
     if gamma < 1:

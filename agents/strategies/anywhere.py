@@ -4,10 +4,12 @@ from copy import deepcopy
 from functools import partial
 from typing import Any, NamedTuple
 
+import gymnasium as gym
 import numpy as np
 
 from ...core.arrays import Array, Bools, Ints
 from ...core.engine.jit import jit_struct
+from ...core.engine.rules import Actions
 from ...core.exact.model import NotExactError
 from ...core.game import Game
 from ...core.spaces import ARRAY_SPACES
@@ -20,15 +22,15 @@ from .playbook import Recipe
 class Random(NamedTuple):
     unused: int = 0  # Numba cannot pass an empty record.
 
-    def act(self, obs: Array, mask: Array, memory: Ints) -> int:
-        return any_allowed(mask, memory)
+    def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
+        return any_allowed(actions, mask, memory)
 
 
 @jit_struct
 class Always(NamedTuple):
     action: int
 
-    def act(self, obs: Array, mask: Array, memory: Ints) -> int:
+    def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
         return self.action
 
 
@@ -42,9 +44,9 @@ class RandomInAnySpace(Agent):
 
     memoryless = True
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Game, action_space: gym.Space[Any]) -> None:
         self.game, self.observation_space = game, game.observation_space
-        self.action_space = game.action_space
+        self.name, self.action_space = "random", action_space
 
     def seed(self, seed: int | None) -> None:
         self.action_space = deepcopy(self.action_space)  # The env's own keeps its generator.
@@ -63,7 +65,7 @@ class RandomInAnySpace(Agent):
 def _random(game: Game) -> Agent:
     if game.actions and isinstance(game.observation_space, ARRAY_SPACES):
         return CompiledAgent(game, Random(), action_probs=partial(_even_chances, game))
-    return RandomInAnySpace(game)
+    return RandomInAnySpace(game, game.action_space)
 
 
 RANDOM = Recipe("any unmasked action", _random)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ...core.arrays import Array, Ints
 from ...core.engine.jit import compiled, jit_struct
+from ...core.engine.rules import Actions
 from ...core.engine.streams import scramble
 from ...envs.bar_brawl.game import BarBrawl
 from ...envs.bar_brawl.rules import AFTER_CROWD, DONT_KNOW, FIGHT, NO_FIGHT, split_pair
@@ -36,7 +37,7 @@ class ShownSuspects(NamedTuple):
     patrons: int
     guesses: bool
 
-    def act(self, obs: Array, mask: Array, memory: Ints) -> int:
+    def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
         fights, suspects, column = 0, 0, self.patrons + AFTER_CROWD
         for instigator in range(self.patrons):
             for peacemaker in range(self.patrons):
@@ -54,7 +55,7 @@ class RememberedSuspects(NamedTuple):
     patrons: int
     guesses: bool
 
-    def act(self, obs: Array, mask: Array, memory: Ints) -> int:
+    def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
         patrons, pairs = self.patrons, _LAST_CROWD + self.patrons
         if _first_evening(patrons, obs, memory):
             memory[_COUNT] = patrons * (patrons - 1)
@@ -97,7 +98,7 @@ class Memorizer(NamedTuple):
     patrons: int
     slots: int
 
-    def act(self, obs: Array, mask: Array, memory: Ints) -> int:
+    def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
         table = NOTES + 1
         if _first_evening(self.patrons, obs, memory):
             memory[NOTES : table + 2 * self.slots] = 0

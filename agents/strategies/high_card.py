@@ -5,6 +5,7 @@ from typing import NamedTuple
 from ...core.arrays import Array, Floats, Ints
 from ...core.checks import whole_number
 from ...core.engine.jit import jit_struct
+from ...core.engine.rules import Actions
 from ...envs.high_card.formulas import Rule, best_rule, order_rule
 from ...envs.high_card.game import HighCard
 from ...envs.high_card.rules import GO_ON, TAKE
@@ -20,7 +21,7 @@ class Skipper(NamedTuple):
     share: float
     wants_leader: bool
 
-    def act(self, obs: Array, mask: Array, memory: Ints) -> int:
+    def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
         return TAKE if (obs[0] > self.share) & (obs[1] >= self.wants_leader) else GO_ON
 
 
@@ -33,7 +34,7 @@ class Thresholds(NamedTuple):
     lowest: Floats
     highest: Floats
 
-    def act(self, obs: Array, mask: Array, memory: Ints) -> int:
+    def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
         cards = len(self.lowest)
         card = min(max(int(obs[0] * float(cards) + 0.5), 1), cards) - 1
         within = self.lowest[card] <= obs[self.column] <= self.highest[card]

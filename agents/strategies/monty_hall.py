@@ -8,6 +8,7 @@ import numpy as np
 from ...core.arrays import Array, Ints
 from ...core.checks import number
 from ...core.engine.jit import compiled, jit_struct
+from ...core.engine.rules import Actions
 from ...core.engine.streams import below, uniform
 from ...core.game import Game
 from ...core.objective import Objective
@@ -20,15 +21,15 @@ from .solved import solved_agent, tracking_agent
 
 
 @compiled
-def _move(obs: Array, rng: Ints, waits_for: int) -> int:
+def _move(actions: Actions, obs: Array, rng: Ints, waits_for: int) -> int:
     """Pick at random. Once enough doors are open, switch to a random closed one."""
     held, opened, holds = 0, 0, False
-    for door in range(len(obs)):
+    for door in range(actions.choices()):
         held += door * (obs[door] == HELD)
         holds |= obs[door] == HELD
         opened += obs[door] == OPEN
-    ticket, chosen = below(rng, len(obs) - opened - holds), 0
-    for door in range(len(obs) - 1):
+    ticket, chosen = below(rng, actions.choices() - opened - holds), 0
+    for door in range(actions.choices() - 1):
         ticket -= obs[door] == CLOSED
         chosen += ticket >= 0
     return held if holds & (opened < waits_for) else chosen
@@ -38,16 +39,18 @@ def _move(obs: Array, rng: Ints, waits_for: int) -> int:
 class Switcher(NamedTuple):
     waits_for: int
 
-    def act(self, obs: Array, mask: Array, memory: Ints) -> int:
-        return _move(obs, memory, self.waits_for)
+    def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
+        return _move(actions, obs, memory, self.waits_for)
 
 
 @jit_struct
 class CoinSwitcher(NamedTuple):
     chance: float
 
-    def act(self, obs: Array, mask: Array, memory: Ints) -> int:
-        return _move(obs, memory, 0 if uniform(memory) < self.chance else len(obs))
+    def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
+        return _move(
+            actions, obs, memory, 0 if uniform(memory) < self.chance else actions.choices()
+        )
 
 
 def _chances(chance: float, waits_for: int, observations: Array) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.arrays import Array, Floats, Ints
 from ...core.engine.jit import jit_struct
+from ...core.engine.rules import Actions
 from ...core.exact.model import END, NotExactError
 from ...core.exact.occupancy import follow, follow_plan
 from ...core.exact.solver import TIE, Solution
@@ -33,12 +34,12 @@ class Tracker(NamedTuple):
     leads_to: Array
     rewards: Floats
 
-    def act(self, obs: Array, mask: Array, memory: Ints) -> int:
+    def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
         state = END
         if memory[STARTED] and memory[_STEP] + 1 != self.steps:
-            first_move = memory[_STATE] * len(mask)
+            first_move = memory[_STATE] * actions.choices()
             state = self.successor(first_move + memory[_ACTION], obs, memory[_REWARD])
-            for action in range(len(mask)):  # Its advice may have been ignored.
+            for action in range(actions.choices()):  # Its advice may have been ignored.
                 if state == END:
                     state = self.successor(first_move + action, obs, memory[_REWARD])
         memory[_STEP] = 0 if state == END else memory[_STEP] + 1
@@ -48,7 +49,7 @@ class Tracker(NamedTuple):
             state = self.among(node, obs)
         memory[STARTED], memory[_STATE] = state != END, state
         if state == END:
-            return any_allowed(mask, memory)
+            return any_allowed(actions, mask, memory)
         memory[_ACTION] = self.plan[
             max(min(self.steps - memory[_STEP], len(self.plan)) - 1, 0), state
         ]

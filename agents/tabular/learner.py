@@ -10,6 +10,7 @@ from ...core.checks import known_names, number
 from ...core.engine.jit import fixed_kernel, kernel
 from ...core.game import CompiledGame, Game
 from ...core.seeds import spawn_seeds, stream_key
+from ..compiled_agent import ActionCount
 from .q_table import QTable, TableAgent, make_table
 from .updates import TRAIL_WIDTH, Settings, choose, play_and_learn, update
 
@@ -88,7 +89,7 @@ class TabularLearner:
 
         while done < steps:
             if table is not (table := self._table_with_room()):
-                shared = self._settings, obs, mask
+                shared = ActionCount(self._game.actions), self._settings, obs, mask
                 act = fixed_kernel(choose, table, (*shared, self._rng, trail, 0))
                 learn = fixed_kernel(update, table, (*shared, trail, rewards, 0, False))
             if clock == 0:

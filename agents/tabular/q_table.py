@@ -8,6 +8,7 @@ from gymnasium.spaces import MultiDiscrete
 
 from ...core.arrays import Array, Floats, Ints
 from ...core.engine.jit import jit_struct, kernel
+from ...core.engine.rules import Actions
 from ...core.engine.streams import scramble
 from ...core.game import Game, UnfitForTableError
 from ...core.outline import GameOutline
@@ -30,7 +31,14 @@ class QTable(NamedTuple):
     def slot_of(self, obs: Array) -> int:
         code = np.uint64(0)
         for column in self.columns:
-            code = (code ^ np.float64(obs[column] + 0.0).view(np.uint64)) * _MIXER
+            # Pickled tables depend on this hash. A large number would overflow the first form.
+            value = np.float64(obs[column])
+            bits = (
+                np.int64(value * 2.0**50)
+                if abs(value) < 2**12
+                else np.float64(value).view(np.int64)
+            )
+            code = (code ^ np.uint64(bits)) * _MIXER
             code ^= code >> np.uint64(32)
         slot = scramble(np.int64(code)) & (len(self.slots) - 1)
         while self.slots[slot] != ABSENT and not self.matches(self.slots[slot], obs):
@@ -53,17 +61,17 @@ class QTable(NamedTuple):
                 self.keys[row, at] = obs[self.columns[at]]
         return int(self.slots[slot])
 
-    def greedy(self, mask: Array, row: int) -> int:
+    def greedy(self, actions: Actions, mask: Array, row: int) -> int:
         """The best unmasked action, and the first of them on a tie or for an absent row."""
         best, best_value = 0, -np.inf
-        for action in range(len(mask)):
+        for action in range(actions.choices()):
             value = 0.0 if row == ABSENT else self.values[row, action]
             if mask[action] and value > best_value:
                 best, best_value = action, value
         return best
 
-    def act(self, obs: Array, mask: Array, memory: Ints) -> int:
-        return self.greedy(mask, self.slots[self.slot_of(obs)])
+    def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
+        return self.greedy(actions, mask, self.slots[self.slot_of(obs)])
 
 
 def _add_rows(table: QTable, keys: Array, obs: Array) -> None:

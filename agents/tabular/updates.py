@@ -12,7 +12,7 @@ import numpy as np
 from ...core.arrays import Array, Floats, Ints
 from ...core.engine.episode import show
 from ...core.engine.jit import compiled
-from ...core.engine.rules import Rules
+from ...core.engine.rules import Actions, Rules
 from ...core.engine.streams import STREAM, substream, uniform
 from ..compiled_agent import any_allowed
 from .q_table import ABSENT, QTable
@@ -31,17 +31,19 @@ class Settings(NamedTuple):
 
 
 @compiled
-def _explore(table: QTable, settings: Settings, mask: Array, row: int, rng: Ints) -> int:
+def _explore(
+    table: QTable, actions: Actions, settings: Settings, mask: Array, row: int, rng: Ints
+) -> int:
     if settings.epsilon > 0 and uniform(rng) < settings.epsilon:
-        return any_allowed(mask, rng)
+        return any_allowed(actions, mask, rng)
     visits = 1.0
-    for action in range(len(mask)):
+    for action in range(actions.choices()):
         visits += table.visits[row, action]
     # A power and not UCB's logarithm: an action's value drifts as later play improves, so one that
     # looked bad early has to be tried again.
     bonus = settings.bonus * math.sqrt(math.sqrt(visits))
     best, best_hope = 0, -np.inf
-    for action in range(len(mask)):
+    for action in range(actions.choices()):
         hope = table.values[row, action] + bonus / math.sqrt(table.visits[row, action] + 1e-9)
         if mask[action] and hope > best_hope:
             best, best_hope = action, hope
@@ -50,15 +52,22 @@ def _explore(table: QTable, settings: Settings, mask: Array, row: int, rng: Ints
 
 @compiled
 def choose(
-    table: QTable, settings: Settings, obs: Array, mask: Array, rng: Ints, trail: Ints, step: int
+    table: QTable,
+    actions: Actions,
+    settings: Settings,
+    obs: Array,
+    mask: Array,
+    rng: Ints,
+    trail: Ints,
+    step: int,
 ) -> int:
     """Pick an action, and note the step in the trail."""
     row = table.row_for(obs)
-    action = _explore(table, settings, mask, row, rng)
+    action = _explore(table, actions, settings, mask, row, rng)
     trail[step, ROW], trail[step, ACTION], trail[step, GREEDY] = (
         row,
         action,
-        table.greedy(mask, row),
+        table.greedy(actions, mask, row),
     )
     return action
 
@@ -66,6 +75,7 @@ def choose(
 @compiled
 def update(
     table: QTable,
+    actions: Actions,
     settings: Settings,
     obs: Array,
     mask: Array,
@@ -77,7 +87,7 @@ def update(
     """Learn from a stretch. If the game goes on, the value of `obs` stands for the rest."""
     later, row = 0.0, ABSENT if terminated else table.slots[table.slot_of(obs)]
     if row != ABSENT:
-        later = table.values[row, table.greedy(mask, row)]
+        later = table.values[row, table.greedy(actions, mask, row)]
     for step in range(length - 1, -1, -1):
         row, action, greedy = trail[step, ROW], trail[step, ACTION], trail[step, GREEDY]
         target = rewards[step] + settings.gamma * later
@@ -123,10 +133,10 @@ def play_and_learn(
             show(rules, state, False, obs, mask)
             if length == len(trail) or clock + length == time_limit:
                 break
-            action = choose(table, settings, obs, mask, rng, trail, length)
+            action = choose(table, rules, settings, obs, mask, rng, trail, length)
             rewards[length], over = rules.step(state, action)
             length += 1
-        update(table, settings, obs, mask, trail, rewards, length, over)
+        update(table, rules, settings, obs, mask, trail, rewards, length, over)
         steps += length
         clock = 0 if over or clock + length == time_limit else clock + length
     return steps, episode, clock

@@ -123,9 +123,9 @@ class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
         # An object array, as in Gymnasium: its wrappers write observations of other shapes into it.
         last_seen = np.full(self.num_envs, None, object)
         last_seen[ended] = np.fromiter(steps.observations[ended], object)
-        last_info = _marked({"action_mask": steps.masks * ended[:, None]}, ended) | self._facts(
-            steps
-        )
+        live = self._batch.live_info(steps.masks)
+        live = {name: (rows.T * ended).T for name, rows in live.items()}
+        last_info = self._facts(steps) | _marked(live, ended)
         return _marked({"final_obs": last_seen, "final_info": last_info}, ended)
 
     def action_masks(self) -> Bools:

@@ -8,7 +8,14 @@ MOST_TALLIES = 4
 UNBOUNDED = 2**62  # In place of a limit on steps.
 
 
-class Rules(Protocol):
+class Actions(Protocol):
+    """What agents get of the rules. Where the count is a constant, their loops over it unroll."""
+
+    def choices(self) -> int:
+        """The number of actions."""
+
+
+class Rules(Actions, Protocol):
     """A game's compiled rules, over a row of integers whose first slot is a random stream."""
 
     def widths(self) -> tuple[int, int, int]:
@@ -20,9 +27,6 @@ class Rules(Protocol):
         """Play an action; return the reward and whether the episode is over."""
 
     def observe(self, state: Ints, obs: Array) -> None: ...
-
-    def choices(self) -> int:
-        """The number of actions."""
 
     def most_steps(self) -> int: ...
 

@@ -20,7 +20,8 @@ from .connectivity import Connectivity
 from .model import END, Graph, UnsolvableError
 from .sweeps import STOP, improve
 
-_MOST_ROUNDS, _SWEEPS_PER_ROUND = 500, 1000
+_MOST_ROUNDS = 500
+_SWEEPS_PER_ROUND = 30  # They cost about as much as solving for the values once.
 _ADVICE = "set max_episode_steps, or a gamma below 1"
 
 
@@ -81,12 +82,13 @@ def _iterate(
             graph, move_of, 1.0 * (actions[:, None] == np.arange(graph.allowed.shape[1]))
         )
 
-    for _ in range(_MOST_ROUNDS):
+    for rounds_done in range(_MOST_ROUNDS):
         chain = chain_under(policy)
         equations = Equations(chain, gamma)
         gains, losses = equations.values(chain.gains), equations.values(chain.losses)
         values, stakes, better = gains - losses, gains + losses, policy.copy()
-        kernel(improve)(graph, gamma, _SWEEPS_PER_ROUND, better, values.copy(), stakes.copy())
+        sweeps = _SWEEPS_PER_ROUND + rounds_done
+        kernel(improve)(graph, gamma, sweeps, better, values.copy(), stakes.copy())
         if gamma == 1:
             better = np.where(_never_ends(chain_under(better)), policy, better)
         if (better == policy).all():

@@ -79,14 +79,15 @@ def improve(
                 if not graph.allowed[state, action] or turn == held:
                     continue
                 move, value, stake, leaving = state * actions + action, 0.0, 0.0, 0.0
-                for branch in range(graph.first_branch[move], graph.first_branch[move + 1]):
+                for at_branch in range(graph.first_branch[move], graph.first_branch[move + 1]):
+                    branch = np.uint64(at_branch)  # Unsigned, so Numba need not check its sign.
                     target, chance = graph.leads_to[branch], graph.chance[branch]
                     value += chance * graph.reward[branch]
                     stake += chance * abs(graph.reward[branch])
                     leaving += chance * (1 - gamma) if target == state else chance
                     if target != END and target != state:
-                        value += gamma * chance * values[target]
-                        stake += gamma * chance * stakes[target]
+                        value += gamma * chance * values[np.uint32(target)]
+                        stake += gamma * chance * stakes[np.uint32(target)]
                 if leaving > 0:  # As if the action were repeated until it leaves the state.
                     value, stake = value / leaving, stake / leaving
                     if turn < 0 or value > best + _ROUNDING * max(stake, best_stake) + floor:

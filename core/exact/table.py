@@ -93,4 +93,5 @@ class TableModel(Model):
 
     def describe_action(self, state: int, action: int) -> tuple[str, str]:
         name = self._wording.action_names[action]
+        name = name if name == f"action {action}" else f'"{name}"'
         return f"chooses {name}", f"choose {name}"

@@ -18,6 +18,7 @@ Outcome = tuple[float, Hashable, float, bool]
 
 _MOST_ACTIONS = 10_000
 _SUM_TOLERANCE = 1e-6
+_NUMPY = np.ndarray, np.generic
 
 
 class _ShortRepr(reprlib.Repr):
@@ -158,11 +159,11 @@ class CheckedProblem:
 def _listed(answer: Any) -> list[Any]:
     if answer is None:
         return []
-    return list(islice(answer, MOST_STATES + 1)) if isinstance(answer, Iterable) else [answer]
+    return list(islice(answer, MOST_STATES + 1)) if hasattr(answer, "__iter__") else [answer]
 
 
 def _frozen(seen: Any) -> Any:
-    seen = seen.tolist() if isinstance(seen, np.ndarray | np.generic) else seen
+    seen = seen.tolist() if isinstance(seen, _NUMPY) else seen
     return tuple(map(_frozen, seen)) if isinstance(seen, list) else seen
 
 

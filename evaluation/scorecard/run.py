@@ -40,9 +40,23 @@ def scorecard(
 ) -> Scorecard:
     """Train and grade algorithms on the fixed tasks, with the seeds from `seed` on.
 
-    An algorithm is a function `train(make_env, steps, seed) -> policy`, a "file.py:function" or a
-    learner's name. With `out`, that folder gets report.json, report.html and each finished run,
-    and a second call does only what is missing. `timeout` is in seconds, per run.
+    Args:
+        algorithms: One, a list, or a dict by name. Each is a learner's name, a "file.py:function"
+            or a function `train(make_env, steps, seed)` that returns a policy.
+        seeds: How many runs each task gets.
+        out: A folder for report.json, report.html and each finished run. A second call then does
+            only what is missing.
+        seed: The first run's seed.
+        tasks: The names of the tasks to run. By default, all.
+        quick: Use a quarter of each step budget.
+        memoryless: Vouch that the policies have no memory, so that they are graded exactly.
+        timeout: The seconds that one run may take.
+        backend: "local", or "ray" to use a running Ray cluster.
+        jobs: How many runs go on at a time. By default, one per core.
+        progress: Show a progress bar on a terminal.
+
+    Returns:
+        A `Scorecard`, whose `scores` has each algorithm's overall score from 0 to 1.
     """
     first = whole_number("seed", seed, 0)
     run_seeds = list(range(first, first + whole_number("seeds", seeds, 1)))

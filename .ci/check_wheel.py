@@ -1,4 +1,4 @@
-"""Uses an installed wheel that has no extras, from a folder that holds `mine.py`."""
+"""Uses an installed wheel that has no extras, in a folder with `mine.py` and `parking.py`."""
 
 import json
 import subprocess
@@ -18,7 +18,7 @@ def run(command: str, typed: str = "") -> subprocess.CompletedProcess[str]:
 
 assert gym.make("knowwhen:MontyHall-v0").reset(seed=0)[0].tolist() == [0, 0, 0]
 assert Path(sys.modules["knowwhen"].__file__).is_relative_to(sys.prefix)
-assert not any(map(find_spec, ["envs", "agents", "torch"]))
+assert not any(map(find_spec, ["core", "envs", "agents", "torch"]))
 
 compared = run("compare MontyHall-v0 --seed 0 --json")
 values = {entry["agent"]: entry["value"] for entry in json.loads(compared.stdout)}
@@ -30,4 +30,7 @@ assert run("kwik -", "[[1,1],[1,0],[0,1]] [0,1,0]").stdout == "0, -1, 0\n"
 assert "Best: 37" in run("sweep HighCard-v0 --agent skip --over 30:40 --plot sweep.png").stdout
 run("scorecard --algo mine.py:train --task switch --seeds 1 --min-score 0.99 --out report")
 assert "mine.py:train" in Path("report/report.html").read_text()
+own = json.loads(run("compare parking.py:Parking --seed 0 --json").stdout)
+assert [entry["agent"] for entry in own if entry["regret"] == 0] == ["optimal", "q-learning"]
+assert 'should choose "drive on"' in run("explain parking.py:Parking --agent random").stdout
 print("The wheel works.")
