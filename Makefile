@@ -3,9 +3,10 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := $(VENV)-peers
 PLANNER := $(VENV)-planner
+CLIENTS := $(VENV)-clients
 TESTS ?= -n 2
 
-.PHONY: demo test lint bench bench-solving bench-scaling bench-learning bench-scorecards bench-faults optima
+.PHONY: demo test lint clients bench bench-solving bench-scaling bench-learning bench-scorecards bench-faults optima
 
 demo: $(VENV)/.demo
 	$(BIN)/knowwhen compare
@@ -22,6 +23,9 @@ lint: $(VENV)/.dev
 	cd "$$link" && "$(abspath $(BIN))/mypy" --config-file knowwhen/pyproject.toml \
 		--cache-dir knowwhen/.mypy_cache \
 		$(addprefix knowwhen/,__init__.py _released.py core envs agents evaluation scripts)
+
+clients: $(CLIENTS)/.ready
+	$(CLIENTS)/bin/python .ci/check_clients.py
 
 # Each of these rewrites its tables in docs/.
 bench: bench-solving $(PEERS)/.ready
@@ -55,4 +59,9 @@ $(PEERS)/.ready:
 $(PLANNER)/.ready:
 	$(PYTHON) -m venv $(PLANNER)
 	$(PLANNER)/bin/pip install -q bettermdptools==0.9.0
+	touch $@
+
+$(CLIENTS)/.ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(CLIENTS)
+	$(CLIENTS)/bin/pip install -q -c constraints.txt -e ".[sb3]" torchrl==0.15.0 tianshou==2.1.0
 	touch $@

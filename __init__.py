@@ -13,16 +13,19 @@ if TYPE_CHECKING:
     from .evaluation.evaluate import evaluate as evaluate
     from .evaluation.evaluate import optimal_value as optimal_value
     from .evaluation.explain import explain as explain
+    from .evaluation.intake.as_policy import as_policy as as_policy
     from .evaluation.intake.policies import make_agent as make_agent
     from .evaluation.kwik.audit import audit as audit
     from .evaluation.kwik.solver import solve_kwik as solve_kwik
     from .evaluation.scorecard.run import scorecard as scorecard
     from .evaluation.training import train as train
+    from .evaluation.true_values import true_values as true_values
 
 # Exported on first use, so that importing the package loads no numba, torch or matplotlib.
 _HOMES = {
     "GradingCallback": ".evaluation.callback",
     "Problem": ".core.problem",
+    "as_policy": ".evaluation.intake.as_policy",
     "audit": ".evaluation.kwik.audit",
     "evaluate": ".evaluation.evaluate",
     "explain": ".evaluation.explain",
@@ -34,6 +37,7 @@ _HOMES = {
     "scorecard": ".evaluation.scorecard.run",
     "solve_kwik": ".evaluation.kwik.solver",
     "train": ".evaluation.training",
+    "true_values": ".evaluation.true_values",
 }
 _NEED_SB3 = ("GradingCallback", "make_sb3_vec_env")
 

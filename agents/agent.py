@@ -8,14 +8,14 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import gymnasium as gym
 import numpy as np
 
-from ..core.arrays import Array, Bools, Ints
+from ..core.arrays import Array, Bools, Ints, WritableWhenUnpickled
 from ..core.game import Game
 from .files import replacing
 from .manifest import Point as Point  # Pickles from version 0.1 look for it here.
 from .manifest import Training, write_manifest
 
 
-class Agent(ABC):
+class Agent(WritableWhenUnpickled, ABC):
     """A hand-coded or learned policy.
 
     Attributes:
@@ -31,6 +31,8 @@ class Agent(ABC):
     action_space: gym.Space[Any]
     memoryless: bool
     training: Training | None = None
+    takes_masks = True
+    caveat: str | None = None  # What to bear in mind about its grade.
     _state: Any = None
 
     @abstractmethod
@@ -56,16 +58,20 @@ class Agent(ABC):
         """Forget the episode so far."""
         self._state = None
 
-    def observe_reward(self, reward: float) -> None:  # noqa: B027
+    def observe_reward(self, reward: float) -> None:
         """Hear what the last action paid. Only an agent with memory can make use of it."""
 
-    def observe_action(self, action: int) -> None:  # noqa: B027
+    def observe_action(self, action: int) -> None:
         """Hear that this action was played, which need not be the one that the agent chose."""
 
     def act(self, obs: Any) -> Any:
         """The action for one observation."""
         action, _ = self.predict(obs)
         return action if action.ndim else action.item()
+
+    def choose(self, obs: Any, mask: Bools | None, deterministic: bool) -> Any:
+        """The action for one observation, with the env's mask if the agent `takes_masks`."""
+        return self.predict(obs, None, None, deterministic, mask)[0][()]
 
     def predict(
         self,

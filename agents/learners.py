@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import gymnasium as gym
 
 from ..core.checks import one_of, whole_number
-from ..core.game import CompiledGame, Game
+from ..core.game import Game
 from ..core.objective import Objective
 from .agent import Agent
 from .extras import require
@@ -39,21 +39,22 @@ def learn(
     game: Game,
     objective: Objective,
     env: gym.Env[Any, Any] | None,
-    seed: int,
+    training: Training,
     settings: dict[str, Any],
     watch: Watcher | None = None,
     progress: bool = False,
 ) -> Agent:
     """Train on the compiled game, or through `env` if there is one."""
+    name = one_of("learner", name, LEARNERS)
     preset, overrides = (
-        preset_for(one_of("learner", name, LEARNERS), game, objective.gamma),
+        preset_for(name, game, objective.gamma),
         dict(settings),
     )
     steps = whole_number("steps", overrides.pop("steps", preset.pop("steps")), 1)
-    learner = _set_up(name, game, env, objective.horizon, seed, steps, preset, overrides)
+    learner = _set_up(name, game, env, objective.horizon, training.seed, steps, preset, overrides)
     agent = learner.agent
     agent.name = name
-    agent.training = training = Training(seed, time_limit=objective.horizon)
+    agent.training = training
     with progress_bar(f"{name} on {game}", steps, progress) as show:
 
         def report(done: int) -> None:
@@ -84,6 +85,4 @@ def _set_up(
         from .sb3.learner import NetworkLearner
 
         return NetworkLearner(name, game, env, time_limit, seed, steps, preset, overrides)
-    if env and isinstance(game, CompiledGame):
-        raise ValueError(f"{name} plays the bare game, and not a wrapped env; use ppo, dqn or a2c")
     return TabularLearner(name, game, env, time_limit, seed, preset | overrides)

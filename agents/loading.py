@@ -3,10 +3,12 @@
 from os import PathLike
 from zipfile import ZipFile
 
+from ..core.adapters.views import view_of
 from .agent import Agent
-from .manifest import MANIFEST, NewerFormatError, read_manifest
+from .manifest import MANIFEST, NewerFormatError, SavedGame, read_manifest
 from .sb3.network import ALGORITHMS, NetworkAgent
 from .tabular.q_table import TableAgent
+from .translated import translated
 
 
 def load(path: str | PathLike[str]) -> Agent:
@@ -48,4 +50,9 @@ def _read(archive: ZipFile) -> Agent:
     is_table = "keys.npy" in archive.namelist() or learner not in ALGORITHMS
     agent = (TableAgent if is_table else NetworkAgent).read_from(archive, game)
     agent.name, agent.training = learner, training
-    return agent
+    # A stand-in does not know the game's observations, so its agent is translated when graded.
+    return (
+        agent
+        if isinstance(game, SavedGame)
+        else translated(agent, view_of(game, training.observation))
+    )

@@ -15,6 +15,7 @@ from ..core.registry import REGISTRY
 
 MANIFEST = "knowwhen.json"
 OWN_GAME_FORMAT, OTHER_GAME_FORMAT = 1, 2
+_SETTINGS = "max_episode_steps", "observation", "wrappers"  # Each is saved only if it was set.
 
 
 class Point(NamedTuple):
@@ -34,6 +35,8 @@ class Training:
     steps: int = 0
     curve: list[Point] = field(default_factory=list)
     time_limit: int | None = None
+    observation: str | None = None  # The env's setting of that name.
+    wrappers: tuple[str, ...] = ()  # Those that changed its observations or actions.
 
 
 class NewerFormatError(ValueError):
@@ -41,7 +44,10 @@ class NewerFormatError(ValueError):
 
 
 class SavedGame(GameOutline):
-    """Stands in for a game that is not knowwhen's own, whose code loading must not run."""
+    """Stands in for a game that is not knowwhen's own, or for one that was seen through wrappers.
+
+    Loading must not run the code of either.
+    """
 
     @property
     def has_all_options(self) -> bool:
@@ -53,7 +59,7 @@ class SavedGame(GameOutline):
 
 
 def write_manifest(archive: ZipFile, learner: str, game: Game, training: Training) -> None:
-    is_own = game.id in REGISTRY
+    is_own = game.id in REGISTRY and type(game) not in (GameOutline, SavedGame)
     manifest = {
         "format": OWN_GAME_FORMAT if is_own else OTHER_GAME_FORMAT,
         "learner": learner,
@@ -63,8 +69,8 @@ def write_manifest(archive: ZipFile, learner: str, game: Game, training: Trainin
         "steps": training.steps,
         "curve": [point._asdict() for point in training.curve],
     }
-    if training.time_limit:
-        manifest["max_episode_steps"] = training.time_limit
+    settings = training.time_limit, training.observation, training.wrappers
+    manifest |= {name: one for name, one in zip(_SETTINGS, settings, strict=True) if one}
     if not is_own:
         manifest |= {"changed_options": [*game.changed_options], "layout": game.layout}
         if isinstance(game.observation_space, spaces.ARRAY_SPACES) and game.actions:
@@ -91,8 +97,9 @@ def read_manifest(archive: ZipFile) -> tuple[str, Game, Training]:
             f"formats up to {OTHER_GAME_FORMAT}; upgrade knowwhen"
         )
     curve = [Point(**point) for point in manifest["curve"]]
+    time_limit, observation, wrappers = map(manifest.get, _SETTINGS)
     training = Training(
-        manifest["seed"], manifest["steps"], curve, manifest.get("max_episode_steps")
+        manifest["seed"], manifest["steps"], curve, time_limit, observation, tuple(wrappers or ())
     )
     options = manifest["options"]
     if manifest["format"] == OWN_GAME_FORMAT:

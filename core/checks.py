@@ -39,7 +39,11 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
 def known_names(kind: str, owner: str, names: Iterable[str], known: Collection[str]) -> None:
     for name in names:
         if name not in known:
-            raise TypeError(f"{owner} has no {kind} {name!r}; it has {', '.join(known) or 'none'}")
+            # Python's own wording, which TorchRL looks for before it tries without the argument.
+            raise TypeError(
+                f"{owner} has no {kind} {name!r}; it has {', '.join(known) or 'none'} "
+                f"(got an unexpected keyword argument {name!r})"
+            )
 
 
 def action_in(actions: int, value: object) -> int:

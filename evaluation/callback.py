@@ -7,6 +7,8 @@ from ..agents.extras import require
 from ..agents.manifest import Point
 from ..core.checks import whole_number
 from .intake.envs import resolve_env
+from .intake.layers import layers_of
+from .intake.preserving import can_be_restored
 from .reports.export import write_curves
 from .training import grade_point
 
@@ -25,17 +27,16 @@ class GradingCallback(BaseCallback):
     ) -> None:
         super().__init__()
         self.curve: list[Point] = []
-        self._resolved = resolve_env(env)
+        self._env = env
+        resolve_env(env)  # So that a bad one is refused before training.
         self._every = None if every is None else whole_number("every", every, 1)
         self._deterministic, self._seed = deterministic, seed
 
     def _on_training_start(self) -> None:
-        own = self._resolved.env
-        if own and any(
-            own.unwrapped is env.unwrapped for env in getattr(self.training_env, "envs", [])
-        ):
+        in_training = {id(layer) for layer in layers_of(self.training_env)}
+        if any(id(one) in in_training and not can_be_restored(one) for one in layers_of(self._env)):
             raise ValueError(
-                "grading has to play through this wrapped env, which would disturb the training "
+                "grading has to play in this env, whose state cannot be put back for the training "
                 "that runs on it; give GradingCallback a second one"
             )
         self._record()
@@ -56,7 +57,9 @@ class GradingCallback(BaseCallback):
     def _record(self) -> None:
         steps = self.model.num_timesteps
         if not self.curve or self.curve[-1].steps != steps:
-            point = grade_point(self.model, self._resolved, steps, self._seed, self._deterministic)
+            point = grade_point(
+                self.model, resolve_env(self._env), steps, self._seed, self._deterministic
+            )
             self.curve.append(point)
             self.logger.record("knowwhen/value", point.value)
 

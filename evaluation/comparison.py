@@ -8,8 +8,8 @@ from ..agents.extras import install_hint, is_installed
 from ..agents.presets.defaults import LEARNERS
 from ..core.game import UnfitForTableError
 from .evaluate import known_optimum
-from .intake.envs import ResolvedEnv
 from .intake.policies import agent_for
+from .intake.resolved import ResolvedEnv
 from .training import train
 
 

@@ -1,6 +1,8 @@
 """A policy's value: exact where that is sound, else simulated."""
 
 import math
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from ..agents.agent import Agent
@@ -8,9 +10,11 @@ from ..core.checks import flag, whole_number
 from ..core.exact.model import NotExactError, UnsolvableError
 from ..core.optimum import optimum_of
 from ..core.seeds import choose_seed
+from .decisions import DecisionLog
 from .grading import exact_play, grade
-from .intake.envs import ResolvedEnv, resolve_env
-from .intake.policies import agent_for
+from .intake.envs import resolve_env
+from .intake.policies import agent_and_env
+from .intake.resolved import ResolvedEnv
 from .result import Result
 from .simulation import default_episodes, returns_of_random_play, simulate
 
@@ -44,8 +48,8 @@ def optimal_value(env: Any, *, gamma: float | None = None) -> float | None:
 
 def optimum_or_refusal(resolved: ResolvedEnv) -> float | NotExactError:
     """The optimum, or the error that says why there is none."""
-    if not resolved.keeps_rewards:
-        return NotExactError(resolved.why_not_exact)
+    if resolved.why_no_optimum:
+        return NotExactError(resolved.why_no_optimum)
     try:
         return optimum_of(resolved.game, resolved.objective)
     except NotExactError as refusal:
@@ -72,7 +76,8 @@ def evaluate(
 
     Args:
         policy: One of our agents or its name, a Stable-Baselines3 model, an object with
-            `act(obs)`, or a function from an observation to an action or to action probabilities.
+            `act(obs)`, a function from an observation to an action or to action probabilities,
+            or what `as_policy` makes of a torch module or a table.
         env: An id, a problem, an env or a vector env.
         episodes: Simulate this many episodes.
         seed: Fixes a simulation. By default a fresh one is drawn, and the result tells it.
@@ -99,8 +104,7 @@ def evaluate(
         episodes = whole_number("episodes", episodes, 1)
         if exact:
             raise ValueError("an exact value takes no episodes; ask for one or the other")
-    resolved, seed = resolve_env(env, gamma), choose_seed(seed)
-    agent, reason = agent_for(policy, resolved), None
+    (agent, resolved), seed, reason = agent_and_env(policy, env, gamma), choose_seed(seed), None
     if episodes is None and exact is not False:
         try:
             return exact_result(agent, resolved, deterministic, trusted=bool(exact))
@@ -109,7 +113,13 @@ def evaluate(
                 raise type(refusal)(f"no exact value: {refusal}") from None
             reason = str(refusal)
     episodes = episodes or default_episodes(agent, resolved, deterministic)
-    return _simulated_result(agent, resolved, episodes, seed, deterministic, progress, reason)
+    log = None
+    with suppress(NotExactError):  # There is no best play to measure decisions against.
+        log = DecisionLog(resolved)
+    return replace(
+        simulated_result(agent, resolved, episodes, seed, deterministic, progress, log),
+        reason=reason,
+    )
 
 
 def exact_result(agent: Agent, resolved: ResolvedEnv, deterministic: bool, trusted: bool) -> Result:
@@ -119,22 +129,22 @@ def exact_result(agent: Agent, resolved: ResolvedEnv, deterministic: bool, trust
     if regret is not None and abs(regret) < _ROUNDING * max(1, abs(value)):
         regret = 0.0
     stats = resolved.game.stats(means) if means else {}
-    return Result(value, value, value, True, None, optimal, regret, stats)
+    return Result(value, value, value, True, None, optimal, regret, stats, note=agent.caveat)
 
 
-def _simulated_result(
+def simulated_result(
     agent: Agent,
     resolved: ResolvedEnv,
     episodes: int,
     seed: int,
     deterministic: bool,
-    progress: bool,
-    reason: str | None,
+    progress: bool = False,
+    log: DecisionLog | None = None,
 ) -> Result:
     from .intervals import mean_interval, win_rate_interval  # SciPy is slow to import.
 
     game, optimal = resolved.game, known_optimum(resolved)
-    sample = simulate(agent, resolved, episodes, seed, deterministic, progress)
+    sample = simulate(agent, resolved, episodes, seed, deterministic, progress, log)
     value = sample.total / episodes
     if counts_wins(resolved):
         low, high = win_rate_interval(round(sample.total), episodes)
@@ -148,7 +158,23 @@ def _simulated_result(
     means = {name: amount / episodes for name, amount in sample.facts.items()}
     stats = game.stats(means) if sample.with_facts == episodes else {}
     regret = None if optimal is None else optimal - value
-    return Result(value, low, high, False, episodes, optimal, regret, stats, seed, reason)
+    by_decisions: tuple[float | None, float | None, float | None] = None, None, None
+    with suppress(NotExactError):  # The episodes were too long to follow.
+        by_decisions = log.regret() if log else by_decisions
+    return Result(
+        value,
+        low,
+        high,
+        False,
+        episodes,
+        optimal,
+        regret,
+        stats,
+        seed,
+        None,
+        *by_decisions,
+        note=agent.caveat,
+    )
 
 
 def counts_wins(resolved: ResolvedEnv) -> bool:

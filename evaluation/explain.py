@@ -1,55 +1,27 @@
 """The decisions that a policy's regret comes from."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from ..agents.strategies.solved import may_need_memory
-from ..core.arrays import Bools, Floats, Ints
-from ..core.exact.model import NotExactError
-from ..core.exact.occupancy import Occupancy
-from ..core.exact.solver import Solution
+from ..core.checks import whole_number
+from ..core.exact.model import NotExactError, UnsolvableError
 from ..core.optimum import solution_of
+from ..core.seeds import choose_seed
 from ..core.tabled_game import TabledGame
+from .decisions import DecisionLog
 from .grading import exact_play
-from .intake.envs import ResolvedEnv, resolve_env
-from .intake.policies import agent_for
-
-_TIE = 1e-13  # Below this share of a value, a gap between two actions is rounding.
-
-
-@dataclass(frozen=True)
-class Mistake:
-    """A situation in which a policy departs from best play.
-
-    Attributes:
-        situation: What the player has seen, in words.
-        action: What the policy does. `does` has it in words.
-        best_action: What it should do. `should` has it in words.
-        frequency: Times per episode that the policy is in this situation and acts so. With a
-            discount, a later time counts for less.
-        cost: Its share of the regret: the frequency times what the action loses.
-        chances: Of what is hidden, given what was seen, where the game tells.
-    """
-
-    situation: str
-    action: int
-    best_action: int
-    does: str
-    should: str
-    frequency: float
-    cost: float
-    chances: dict[str, float]
-
-    def __str__(self) -> str:
-        return f"{self.situation}: {self.does}, should {self.should}"
+from .intake.policies import agent_and_env
+from .intake.resolved import ResolvedEnv
+from .mistakes import Losses
+from .mistakes import Mistake as Mistake  # Pickles from version 0.1 look for it here.
+from .simulation import default_episodes, simulate
 
 
 class Mistakes(list[Mistake]):
     """A list of mistakes. Its `note` says what to bear in mind about them, if anything."""
 
+    exact = True
     note: str | None = None
 
     def __repr__(self) -> str:
@@ -63,8 +35,13 @@ def explain(
     deterministic: bool = True,
     limit: int | None = None,
     gamma: float | None = None,
+    episodes: int | None = None,
+    seed: int | None = None,
 ) -> Mistakes:
-    """List where a policy without memory departs from the best action.
+    """List where a policy departs from the best action.
+
+    The list is exact where `evaluate(..., exact=True)` would be. For a policy with memory it is
+    estimated from simulated play, and its `exact` is False.
 
     Args:
         policy: As for `evaluate`. A function is taken to depend on the observation alone.
@@ -72,35 +49,62 @@ def explain(
         deterministic: False explains a network's action probabilities, not its greedy action.
         limit: List at most this many.
         gamma: The discount, from 0 to 1. By default it is 1, which is none.
+        episodes: Simulate this many episodes, up to 20,000.
+        seed: Fixes a simulation.
 
     Returns:
         The mistakes, most costly first. Their costs sum to the regret, unless `limit` cuts the
-        list short. The list's `note` says if some regret may be unavoidable without memory.
+        list short. The list's `note` says if it is an estimate, or if some regret may be
+        unavoidable without memory.
 
     Raises:
-        ValueError: If the policy's value or the optimum cannot be exact.
+        ValueError: If best play is not known.
 
     Example:
         >>> print(explain("skip:30", "HighCard-v0")[0])
         card 31 is the highest so far: takes it, should go on
     """
-    resolved = resolve_env(env, gamma)
+    agent, resolved = agent_and_env(policy, env, gamma)
+    if episodes is not None:
+        episodes = whole_number("episodes", episodes, 1)
     try:
-        play = exact_play(agent_for(policy, resolved), resolved, deterministic, True, True)
-        losses = _Losses(solution_of(resolved.game, resolved.objective))
-        for part in play.occupancy(resolved.objective):
-            losses.add(part)
+        if resolved.why_no_optimum:
+            raise NotExactError(resolved.why_no_optimum)
+        solution = solution_of(resolved.game, resolved.objective)
+        why = "that was asked for"
+        if episodes is None:
+            try:
+                parts = exact_play(agent, resolved, deterministic, True, True).occupancy(
+                    resolved.objective
+                )
+                mistakes = Mistakes(Losses(solution, parts).most_costly(limit))
+                mistakes.note = memory_note(resolved) if mistakes else None
+                return mistakes
+            except UnsolvableError:
+                raise
+            except NotExactError as refusal:
+                why = str(refusal)
+        log, seed = DecisionLog(resolved), choose_seed(seed)
+        episodes = min(
+            episodes or default_episodes(agent, resolved, deterministic), log.most_episodes
+        )
+        simulate(agent, resolved, episodes, seed, deterministic, log=log)
+        mistakes = Mistakes(Losses(solution, log.occupancy()).most_costly(limit))
     except NotExactError as refusal:
-        raise NotExactError(f"mistakes cannot be listed exactly: {refusal}") from None
-    mistakes = Mistakes(losses.most_costly(limit))
-    mistakes.note = memory_note(resolved) if mistakes else None
+        raise NotExactError(f"mistakes cannot be listed: {refusal}") from None
+    mistakes.exact = False
+    mistakes.note = (
+        f"These are estimates from {log.episodes:,} simulated episodes with seed {seed}, as {why}."
+    )
     return mistakes
 
 
 def memory_note(resolved: ResolvedEnv) -> str | None:
     """Says so if the optimum may be out of reach for a policy without memory."""
     game, objective = resolved.game, resolved.objective
-    if not (objective.horizon or (isinstance(game, TabledGame) and game.table.hides_state)):
+    if resolved.why_no_optimum or not (
+        objective.horizon or (isinstance(game, TabledGame) and game.table.hides_state)
+    ):
         return None
     try:
         model = solution_of(game, objective).model
@@ -119,7 +123,7 @@ def beliefs_met(
     policy: Any, resolved: ResolvedEnv, deterministic: bool
 ) -> Iterator[tuple[str, dict[str, float]]]:
     """The situations that a policy meets, with the chances of what is hidden, if the game tells."""
-    play = exact_play(agent_for(policy, resolved), resolved, deterministic, True, True)
+    play = exact_play(*agent_and_env(policy, resolved), deterministic, True, True)
     model, met = play.model, set[int]()
     if model.beliefs(0):
         for part in play.occupancy(resolved.objective):
@@ -127,82 +131,3 @@ def beliefs_met(
                 if state not in met:
                     met.add(state)
                     yield model.describe(state), model.beliefs(state)
-
-
-class _Losses:
-    """How often each move is a mistake, and what that costs. The arrays are [state, action]."""
-
-    def __init__(self, solution: Solution) -> None:
-        self._solution, self._model = solution, solution.model
-        shape = self._model.graph.allowed.shape
-        self._frequency, self._cost, self._worst = np.zeros((3, *shape))
-        self._better = np.zeros(shape, np.int64)  # The best action when the mistake cost most.
-        self._first_stage, self._last_stage = np.full(shape, np.inf), np.zeros(shape)
-        self._sometimes_right = np.zeros(shape, bool)
-
-    def add(self, part: Occupancy) -> None:
-        states, flow = part.states, part.flow
-        values = self._solution.action_values(part.stage)[states]
-        allowed = np.where(self._model.graph.allowed[states], values, -np.inf)
-        best = allowed.max(axis=1, keepdims=True)
-        better = (
-            allowed.argmax(axis=1)
-            if self._model.stages
-            else self._solution.best_actions(part.stage)[states]
-        )
-        with np.errstate(invalid="ignore"):  # Once all is lost, nothing more can be.
-            gap = np.where(np.isfinite(best), best - values, 0)
-        wrong = (abs(gap) > _TIE * np.maximum(1, abs(best))) & (flow > 0)
-        cost = np.multiply(flow, gap, out=np.zeros_like(gap), where=wrong)
-        if part.trapped and not wrong.any() and (forgone := part.trapped * best.max()) > _TIE:
-            # No single step of the loop loses anything, but staying in it for ever does.
-            wrong = (flow > 0) & (np.arange(flow.shape[1]) != better[:, None])
-            cost = wrong * forgone / max(1, wrong.sum())
-        self._record(part, wrong, cost, better)
-
-    def _record(self, part: Occupancy, wrong: Bools, cost: Floats, better: Ints) -> None:
-        self._sometimes_right[part.states] |= (part.flow > 0) & ~wrong
-        rows, actions = np.nonzero(wrong)
-        moves, costs = (part.states[rows], actions), cost[rows, actions]
-        self._frequency[moves] += part.flow[rows, actions]
-        self._cost[moves] += costs
-        self._better[moves] = np.where(
-            abs(costs) >= self._worst[moves], better[rows], self._better[moves]
-        )
-        self._worst[moves] = np.maximum(abs(costs), self._worst[moves])
-        self._first_stage[moves] = np.minimum(self._first_stage[moves], part.stage)
-        self._last_stage[moves] = part.stage
-
-    def most_costly(self, limit: int | None) -> Iterable[Mistake]:
-        model, (states, actions) = self._model, np.nonzero(self._cost)
-        groups = model.topics(states) * self._cost.shape[1] + actions
-        _, first, group = np.unique(groups, return_index=True, return_inverse=True)
-        frequencies, costs = (
-            np.bincount(group, one[states, actions]) for one in (self._frequency, self._cost)
-        )
-        for at in np.argsort(-costs, kind="stable")[:limit]:
-            state, action = int(states[first[at]]), int(actions[first[at]])
-            better = int(self._better[state, action])
-            yield Mistake(
-                model.describe(state) + self._when(state, action),
-                action,
-                better,
-                model.describe_action(state, action)[0],
-                model.describe_action(state, better)[1],
-                float(frequencies[at]),
-                float(costs[at]),
-                model.beliefs(state),
-            )
-
-    def _when(self, state: int, action: int) -> str:
-        """For a move that is a mistake only at some times, which those are."""
-        steps = self._solution.stages
-        if not steps or self._model.stages or not self._sometimes_right[state, action]:
-            return ""
-        most, fewest = (
-            steps - int(one[state, action]) for one in (self._first_stage, self._last_stage)
-        )
-        left = (
-            f"{fewest:,} to {most:,} steps" if fewest < most else f"{most:,} step{'s' * (most > 1)}"
-        )
-        return f", with {left} left"

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from ..agents.agent import Agent
 from ..agents.strategies.solved import TrackingAgent
-from ..core.arrays import Array
-from ..core.exact.model import Model, NotExactError, PolicyFn
+from ..core.exact.model import Model, NotExactError
 from ..core.exact.occupancy import Occupancy, follow, follow_plan
 from ..core.game import CompiledGame, model_of
 from ..core.objective import Objective
-from .intake.envs import ResolvedEnv
-from .intake.policies import UserAgent
+from .intake.resolved import ResolvedEnv
+from .intake.user_agent import UserAgent
+from .policy_check import CheckedPolicy, checked_policy
 
 
 class ExactPlay(NamedTuple):
@@ -22,7 +22,9 @@ class ExactPlay(NamedTuple):
     occupancy: Callable[[Objective], Iterator[Occupancy]]
 
 
-def exact_view(agent: Agent, resolved: ResolvedEnv, deterministic: bool, trusted: bool) -> PolicyFn:
+def exact_view(
+    agent: Agent, resolved: ResolvedEnv, deterministic: bool, trusted: bool
+) -> CheckedPolicy:
     """The agent as a function of observations, or `NotExactError` if it may not be one."""
     if resolved.why_not_exact:
         raise NotExactError(resolved.why_not_exact)
@@ -35,11 +37,9 @@ def exact_view(agent: Agent, resolved: ResolvedEnv, deterministic: bool, trusted
             f"{agent.name} may have memory or draw random numbers; "
             "if it does neither, ask for exact grading or give it `memoryless = True`"
         )
-
-    def action_probs(observations: Array) -> Array:
-        return agent.action_probs(observations, deterministic, resolved.game.masks(observations))
-
-    return action_probs
+    if resolved.has_own_masks and agent.takes_masks:
+        raise NotExactError(f"{agent.name} takes masks, and those of this env are not in its model")
+    return checked_policy(agent, resolved, deterministic)
 
 
 def exact_play(
@@ -51,13 +51,20 @@ def exact_play(
 ) -> ExactPlay:
     """`on_beliefs` asks for the model on which best play is found, to compare with that."""
     game, objective = resolved.game, resolved.objective
-    if isinstance(agent, TrackingAgent) and agent.game == game and not resolved.why_not_exact:
+    if isinstance(agent, TrackingAgent) and agent.game == game and resolved.is_bare:
         solution = agent.solution
-        if solution.objective.horizon == objective.horizon:
+        if solution.objective.horizon == objective.horizon and not resolved.has_own_masks:
             return ExactPlay(solution.model, partial(follow_plan, solution))
     policy = exact_view(agent, resolved, deterministic, trusted)
     model = game.model_of_knowledge(objective) if on_beliefs else model_of(game)
-    return ExactPlay(model, partial(follow, model, policy))
+
+    def occupancy(objective: Objective) -> Iterator[Occupancy]:
+        for part in follow(model, policy, objective):
+            if policy.has_gaps:
+                policy.check_reached(model.observe(part.states[part.flow.any(axis=1)], part.stage))
+            yield part
+
+    return ExactPlay(model, occupancy)
 
 
 def grade(play: ExactPlay, objective: Objective) -> tuple[float, dict[str, float]]:

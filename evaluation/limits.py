@@ -5,6 +5,8 @@ from typing import NamedTuple
 from ..core.game import Game
 from ..core.objective import Objective, shortest
 
+PATIENCE = 100_000  # Steps in Python, after which an episode is taken never to end.
+
 
 class Limits(NamedTuple):
     steps: int

@@ -1,6 +1,6 @@
 """The result of an evaluation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,10 @@ class Result:
         optimal, regret: The best value and the gap to it, or None where it is not known.
         stats: The game's own figures, as means per episode.
         reason: Why it was simulated, unless that was asked for.
+        decision_regret: For a simulation in a game with a model, the mean per episode of what each
+            action lost against best play. It estimates the regret, sharply so near the optimum.
+        decision_low, decision_high: Its 95% interval.
+        note: What to bear in mind, such as that a network's training is unknown.
     """
 
     value: float
@@ -27,6 +31,10 @@ class Result:
     stats: dict[str, float]
     seed: int | None = None
     reason: str | None = None
+    decision_regret: float | None = None
+    decision_low: float | None = None
+    decision_high: float | None = None
+    note: str | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         if self.exact:
@@ -38,4 +46,4 @@ class Result:
             )
         if self.optimal is not None:
             text += f", optimum {self.optimal:.6f}, regret {self.regret:.6f}"
-        return text
+        return f"{text} ({self.note})" if self.note else text

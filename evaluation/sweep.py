@@ -8,8 +8,9 @@ from ..agents.progress import progress_bar
 from ..core.exact.model import NotExactError
 from ..core.game import Game
 from .evaluate import evaluate, exact_result
-from .intake.envs import ResolvedEnv, resolve_env, resolve_name
-from .intake.policies import agent_for
+from .intake.envs import resolve_env, resolve_name
+from .intake.policies import agent_and_env, agent_for
+from .intake.resolved import ResolvedEnv
 from .result import Result
 
 
@@ -74,7 +75,7 @@ def sweep(
     with progress_bar(f"sweeping {variable}", len(cases), progress) as show:
         for done, (name, setting, env, agent) in enumerate(cases, 1):
             try:
-                exact = exact_result(agent, env, True, trusted)
+                exact = exact_result(*agent_and_env(agent, env), True, trusted)
             except NotExactError:
                 exact = None
             simulated = evaluate(agent, env, episodes=episodes, seed=seed)

@@ -3,15 +3,23 @@
 from contextlib import suppress
 from typing import Any
 
+import gymnasium as gym
+import numpy as np
+
 from ..agents.agent import Agent
 from ..agents.learners import learn
-from ..agents.manifest import Point
+from ..agents.manifest import Point, SavedGame, Training
+from ..agents.sb3.network import ALGORITHMS
+from ..agents.translated import translated
 from ..core.exact.model import NotExactError, UnsolvableError
-from ..core.game import CompiledGame
+from ..core.game import CompiledGame, Game
+from ..core.outline import Identity
 from ..core.seeds import choose_seed
-from .evaluate import evaluate, exact_result
-from .intake.envs import ResolvedEnv, resolve_env
-from .intake.policies import agent_for
+from .evaluate import exact_result, simulated_result
+from .intake.envs import resolve_env
+from .intake.policies import agent_and_env
+from .intake.provenance import wrappers_that_change
+from .intake.resolved import ResolvedEnv
 from .limits import EndlessEpisodeError
 from .simulation import default_episodes
 
@@ -52,7 +60,7 @@ def train(
         0.0
     """
     resolved, seed = resolve_env(env), choose_seed(seed)
-    if resolved.normalizer is not None:
+    if "VecNormalize" in resolved.wrappers:
         raise ValueError("train cannot save a VecNormalize; train with Stable-Baselines3 itself")
     if steps is not None:
         settings["steps"] = steps
@@ -71,29 +79,48 @@ def train(
         if done > graded_at and done - graded_at >= gap:
             grade(agent, done)
 
-    game = resolved.game
-    played = resolved.env if isinstance(game, CompiledGame) else resolved.playable_env()
-    # An env that is busy with training cannot be used for grading meanwhile.
-    watcher = watch if record and not resolved.env else None
-    agent = learn(learner, game, resolved.objective, played, seed, settings, watcher, progress)
-    assert agent.training
-    if record and graded_at != agent.training.steps:
-        grade(agent, agent.training.steps)
-    return agent
+    game, played = resolved.game, None
+    training = Training(seed, time_limit=resolved.objective.horizon)
+    needs_its_masks = (
+        learner == "maskable-ppo"
+        and resolved.has_own_masks
+        and resolved.playable_env().has_wrapper_attr("action_masks")
+    )
+    if resolved.is_bare and isinstance(game, CompiledGame) and not needs_its_masks:
+        training.observation = resolved.observation_setting  # It learns the game's own.
+    else:
+        played = resolved.playable_env()
+        training.wrappers = wrappers_that_change(played)
+        if (resolved.wrappers or resolved.view) and not (
+            learner in ALGORITHMS and isinstance(game, CompiledGame)
+        ):
+            game = _as_seen_through(played, game, learner)
+    # An env that is busy with training is not used for grading meanwhile.
+    watcher = watch if record and not played else None
+    agent = learn(learner, game, resolved.objective, played, training, settings, watcher, progress)
+    if record and graded_at != training.steps:
+        grade(agent, training.steps)
+    return agent if played else translated(agent, resolved.view)
+
+
+def _as_seen_through(env: gym.Env[Any, Any], game: Game, learner: str) -> Game:
+    """The game with the spaces that its wrappers give it."""
+    if learner not in ALGORITHMS and np.issubdtype(env.observation_space.dtype or int, np.floating):
+        game.table_columns()  # Floats fit a table only if the game inside has few observations.
+    identity = Identity(game.id, game.options, game.changed_options, game.layout)
+    return SavedGame(identity, env.observation_space, env.action_space)
 
 
 def grade_point(
     policy: Any, resolved: ResolvedEnv, steps: int, seed: int, deterministic: bool = True
 ) -> Point:
     """Exact if possible, and else simulated on the same deals at every point."""
-    agent = agent_for(policy, resolved)
+    agent, resolved = agent_and_env(policy, resolved)
     try:
         result = exact_result(agent, resolved, deterministic, trusted=False)
     except UnsolvableError:
         raise
     except NotExactError:
         episodes = min(_CURVE_EPISODES, default_episodes(agent, resolved, deterministic))
-        result = evaluate(
-            agent, resolved, episodes=episodes, seed=seed, deterministic=deterministic
-        )
+        result = simulated_result(agent, resolved, episodes, seed, deterministic)
     return Point(steps, result.value, result.low, result.high, result.exact, result.stats)

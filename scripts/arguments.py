@@ -15,7 +15,7 @@ from knowwhen.evaluation.intake.user_code import load_reference, names_code
 from knowwhen.scripts.output import tell
 
 if TYPE_CHECKING:
-    from knowwhen.evaluation.intake.envs import ResolvedEnv
+    from knowwhen.evaluation.intake.resolved import ResolvedEnv
 
 _AGENT_HELP = "A name from `knowwhen list`, a saved file, or file.py:name."
 _ENV_HELP = "An id, such as MontyHall-v0 or FrozenLake-v1, or file.py:Class."

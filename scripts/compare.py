@@ -14,7 +14,7 @@ from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
 
 if TYPE_CHECKING:
-    from knowwhen.evaluation.intake.envs import ResolvedEnv
+    from knowwhen.evaluation.intake.resolved import ResolvedEnv
 
 Envs = Annotated[
     list[str] | None,

@@ -8,6 +8,7 @@ from typer import Option
 
 import knowwhen
 from knowwhen.core.display.display import display_of
+from knowwhen.core.seeds import choose_seed
 from knowwhen.evaluation.reports.export import versioned, write_csv
 from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
@@ -26,6 +27,8 @@ def explain(
     top: Top = None,
     stochastic: arguments.Stochastic = False,
     gamma: arguments.Gamma = 1.0,
+    episodes: Annotated[int | None, Option(help="Estimate them from this many episodes.")] = None,
+    seed: arguments.Seed = None,
     as_json: arguments.Json = False,
     csv: arguments.Csv = None,
 ) -> None:
@@ -35,8 +38,11 @@ def explain(
     policy = arguments.policy_from(agent)
     resolved = arguments.env_for(policy, env, options, gamma)
     arguments.check_outputs(csv)
+    seed = choose_seed(seed)
     limit = top if as_json or csv else top or 10
-    mistakes = knowwhen.explain(policy, resolved, deterministic=not stochastic, limit=limit)
+    mistakes = knowwhen.explain(
+        policy, resolved, deterministic=not stochastic, limit=limit, episodes=episodes, seed=seed
+    )
     entries = [versioned(asdict(mistake)) for mistake in mistakes]
     if csv:
         write_csv(csv, entries)
@@ -45,9 +51,18 @@ def explain(
             output.tell(mistakes.note)
         return output.print_json(entries)
 
-    result = knowwhen.evaluate(policy, resolved, exact=True, deterministic=not stochastic)
+    result = knowwhen.evaluate(
+        policy,
+        resolved,
+        exact=mistakes.exact,
+        episodes=episodes,
+        seed=seed,
+        deterministic=not stochastic,
+    )
     label = display_of(resolved.game).belief_label
     title = f"{agent} on {resolved}: {result}"
+    if not (mistakes or mistakes.exact):
+        return print(f"{title}\nIt made no mistakes. {mistakes.note}")
     if not mistakes:
         print(f"{title}\nIt makes no mistakes.")
         for situation, chances in islice(beliefs_met(policy, resolved, not stochastic), top or 10):
@@ -58,7 +73,9 @@ def explain(
         (f"{one}{_chances(label, one.chances)}", f"{one.frequency:.6f}", f"{one.cost:.6f}")
         for one in shown
     ]
-    rest = (result.regret or 0) - sum(one.cost for one in shown)  # NaN if both are infinite.
+    rest = ((result.regret if mistakes.exact else result.decision_regret) or 0) - sum(
+        one.cost for one in shown
+    )
     if rest > 1e-9:
         rows.append(("all the others", "", f"{rest:.6f}"))
     output.print_table(title, ["mistake", "per episode", "cost"], rows)

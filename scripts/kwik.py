@@ -81,8 +81,8 @@ def kwik(
 
 
 def _learner_answers(name: str, record: Record, suspects: bool, seed: int | None) -> list[int]:
-    from knowwhen.evaluation.intake.envs import ResolvedEnv
     from knowwhen.evaluation.intake.policies import agent_for
+    from knowwhen.evaluation.intake.resolved import ResolvedEnv
 
     policy, seed = arguments.policy_from(name), choose_seed(seed)
     suspects |= getattr(getattr(policy, "game", None), "suspects", False)

@@ -10,7 +10,7 @@ from knowwhen.evaluation.reports.export import to_json, versioned
 from knowwhen.evaluation.result import Result
 
 if TYPE_CHECKING:
-    from knowwhen.evaluation.intake.envs import ResolvedEnv
+    from knowwhen.evaluation.intake.resolved import ResolvedEnv
 
 
 def tell(message: str) -> None:
@@ -102,6 +102,8 @@ def print_results(
             why = f", as {result.reason}" if result.reason else ""
             note = f"simulated over {result.episodes:,} episodes with seed {result.seed}{why}"
             notes.setdefault(note, []).append(name)
+        if result.note:
+            notes.setdefault(result.note, []).append(name)
     for note, names in notes.items():
         print(f"{', '.join(names)}: {note}.")
     if any(result.regret for result in results.values()) and (caveat := memory_note(resolved)):

@@ -17,7 +17,7 @@ from knowwhen.scripts import arguments
 from knowwhen.scripts.launch import launch
 
 if TYPE_CHECKING:
-    from knowwhen.evaluation.intake.envs import ResolvedEnv
+    from knowwhen.evaluation.intake.resolved import ResolvedEnv
 
 
 def play(

@@ -119,7 +119,7 @@ def test_ctrl_c_keeps_what_was_learned_and_the_older_file(command, monkeypatch):
         ),
         ("compare --set cards=3", "no option 'cards'"),
         ("compare MontyHall-v0 --episodes 1,000", "write 1000"),
-        ("explain BarBrawl-v0 --agent enumeration", "has memory"),
+        ("explain BarBrawl-v0 --set patrons=6 --agent enumeration", "too large"),
         ("sweep HighCard-v0 --agent skip --over 9:1", "rising FIRST:LAST"),
         ("sweep MontyHall-v0 --agent keep --over 1:3", "takes no number"),
         ("train MontyHall-v0 --steps 1000000000000 --out no/a.zip", "cannot write no/a.zip"),

@@ -85,16 +85,22 @@ def test_a_bad_answer_is_an_error(answer, cause, exact):
 @pytest.mark.parametrize(
     ("wrap", "value"),
     [
-        (lambda env: wrappers.TransformReward(env, lambda reward: 3 * reward), 2),
         (lambda env: wrappers.TransformAction(env, lambda action: 0, None), 1 / 3),
         (lambda env: wrappers.TransformObservation(env, np.zeros_like, None), 1 / 3),
+        (lambda env: wrappers.TimeLimit(env, 1), 0),
     ],
 )
-def test_play_goes_through_a_wrapper_that_changes_something(wrap, value):
+def test_a_plain_map_or_a_time_limit_is_graded_exactly(wrap, value):
     env = wrap(gym.make(MONTY))
+    assert knowwhen.evaluate(switch, env, exact=True).value == pytest.approx(value)
+    assert_agrees(knowwhen.evaluate(switch, env, episodes=2000, seed=0), value)
+
+
+def test_play_goes_through_a_wrapper_that_changes_rewards():
+    env = wrappers.TransformReward(gym.make(MONTY), lambda reward: 3 * reward)
     result = knowwhen.evaluate(switch, env, episodes=2000, seed=0)
-    assert result.value == pytest.approx(value, abs=5 * 2**0.5 / 2000**0.5)
-    with pytest.raises(ValueError, match=type(env).__name__):
+    assert result.value == pytest.approx(2, abs=5 * 2**0.5 / 2000**0.5)
+    with pytest.raises(ValueError, match="TransformReward"):
         knowwhen.evaluate("switch", env, exact=True)
 
 

@@ -91,7 +91,30 @@ def test_what_cannot_work_is_refused(learner, options, settings, error, message)
         knowwhen.train(learner, gym.make(CARDS, **options), **settings)
 
 
-def test_a_network_trains_through_the_users_wrappers():
-    env = gym.wrappers.TransformReward(gym.make(MONTY), lambda reward: -reward)
-    agent = knowwhen.train("a2c", env, seed=0, steps=2000, record=False)
-    assert knowwhen.evaluate(agent, MONTY).value < 0.4
+@pytest.mark.parametrize("learner", ["a2c", "q-learning"])
+def test_a_learner_trains_through_the_users_wrappers(learner):
+    """With the sign flipped it must learn the opposite, which no untrained agent does for both."""
+    for sign, lowest, highest in (1, 0.66, 1), (-1, 0, 0.01):
+        env = gym.wrappers.TransformReward(gym.make(MONTY), lambda reward, sign=sign: sign * reward)
+        agent = knowwhen.train(learner, env, seed=0, steps=4000, record=False)
+        least = 1 / 3 if sign < 0 and learner == "q-learning" else 0  # A table keeps to the mask.
+        assert lowest <= knowwhen.evaluate(agent, MONTY).value - least + 1e-9 <= highest
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"max_grad_norm": 0.5},
+        {"gradient_steps": -1},
+        {"train_freq": (4, "step")},
+        {"train_freq": (1, "episode")},
+    ],
+)
+def test_dqn_takes_its_valid_settings(settings):
+    model = knowwhen.train("dqn", MONTY, seed=0, steps=200, record=False, **settings).model
+    [(name, value)] = settings.items()
+    assert (
+        getattr(model, name)
+        if name != "train_freq"
+        else (model.train_freq[0], model.train_freq.unit.value)
+    ) == value

@@ -16,6 +16,7 @@ from stable_baselines3 import DQN, PPO
 import knowwhen
 
 RELEASED = Path(__file__).with_name("released")
+ADDED_FIELDS = "decision_regret", "decision_low", "decision_high", "note"
 NUMBER = re.compile(r"(-?\d+\.\d+(?:e-?\d+)?)")
 
 
@@ -108,10 +109,19 @@ def words_and_numbers(text):
     return [" ".join(words.split()) for words in pieces[::2]], [float(n) for n in pieces[1::2]]
 
 
+def without_added_columns(path):
+    """Fields that results have gained since must come after all the older columns."""
+    text = path.read_text()
+    if not text.partition("\n")[0].endswith(",".join(ADDED_FIELDS)):
+        return text
+    return "".join(line.rsplit(",", len(ADDED_FIELDS))[0] + "\n" for line in text.splitlines())
+
+
 @pytest.mark.parametrize("line", saved("outputs.json"))
 def test_a_seeded_command_gives_the_same_output(command, line):
     printed = command(line, typed="1\ny\nn\n?\nn\n").out
-    written = "".join(path.read_text() for path in Path().glob("*.csv"))
+    printed = re.sub(rf' *"({"|".join(ADDED_FIELDS)})": .*\n', "", printed)
+    written = "".join(map(without_added_columns, Path().glob("*.csv")))
     words, numbers = words_and_numbers(printed + written)
     old_words, old_numbers = words_and_numbers(saved("outputs.json")[line])
     assert words == old_words

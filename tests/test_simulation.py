@@ -48,6 +48,7 @@ def test_the_compiled_loop_plays_the_games_that_the_env_does(name, env_id):
         knowwhen.evaluate(name, env, episodes=600, seed=4) for env in (env_id, through_env)
     )
     assert (fast.value, fast.stats) == (slow.value, slow.stats)
+    assert fast.decision_regret == pytest.approx(slow.decision_regret)
     assert (fast.low, fast.high) == pytest.approx((slow.low, slow.high))
 
 

@@ -1,9 +1,10 @@
 """Stable-Baselines3's algorithms, set up from a preset."""
 
 import inspect
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, get_args
 
 import gymnasium as gym
 import numpy as np
@@ -13,7 +14,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnvWrapper
 
-from ...core.checks import flag, known_names, number, whole_number
+from ...core.checks import flag, known_names, number, one_of, whole_number
 from ...core.game import CompiledGame, Game
 from ...core.outline import GameOutline
 from ...core.seeds import spawn_seeds
@@ -22,7 +23,8 @@ from .inputs import BoundedInputs, ScaledInputs
 from .network import NetworkAgent, algorithm_class
 from .vec_env import GameVecEnv
 
-_MAY_BE_ZERO = ("learning_starts", "verbose")
+_LEAST = {"learning_starts": 0, "verbose": 0, "gradient_steps": -1, "sde_sample_freq": -1}
+_WIDEST_LAYER = 10_000
 _FEWEST_ROLLOUTS = 16
 _RESTART_AFTER = 1000  # Steps, where nothing else would end an episode that is stuck in a loop.
 _MOST_STORED_CELLS = 2**26  # Of observations in a buffer, so that a wide game fits in memory.
@@ -51,7 +53,10 @@ class NetworkLearner:
         if "train_freq" in preset:
             preset = preset | {"buffer_size": min(10**6, storable)}
         per_rollout = min(steps // _FEWEST_ROLLOUTS, storable)
-        most_envs = 1 if env else per_rollout // preset.get("n_steps", 16)
+        by_episode = (
+            isinstance(pace := overrides.get("train_freq"), tuple) and "episode" in pace
+        )  # That needs one env.
+        most_envs = 1 if env or by_episode else per_rollout // preset.get("n_steps", 16)
         settings = {"device": "cpu", **_narrowed(preset, max(1, most_envs)), **overrides}
         settings["policy_kwargs"] = _policy_kwargs(settings, game)
         if settings.pop("anneal") and not callable(settings["learning_rate"]):
@@ -87,23 +92,38 @@ class NetworkLearner:
 def _check_overrides(
     name: str, algorithm: Any, preset: dict[str, Any], overrides: dict[str, Any]
 ) -> None:
-    """Each must be of its default's kind. Stable-Baselines3 would fail later, and not name it."""
-    defaults = {
-        one.name: one.default
+    """Each must be of its kind. Stable-Baselines3 would fail later, and not name it."""
+    kinds = {setting: type(value) for setting, value in preset.items()} | {
+        one.name: one.annotation
         for one in inspect.signature(algorithm).parameters.values()
         if one.name[0] != "_" and one.name not in ("policy", "env", "seed")
     }
-    known_names("setting", name, overrides, preset | defaults)
+    known_names("setting", name, overrides, kinds)
     for setting, value in overrides.items():
-        usual = defaults.get(setting, preset.get(setting))
-        if setting == "net_arch" and not isinstance(value, list | dict):
-            raise ValueError(f"net_arch must be a list of layer sizes, as [32, 32], not {value!r}")
-        if isinstance(usual, bool):
+        allowed = get_args(kinds[setting]) or (kinds[setting],)
+        if setting == "net_arch":
+            _check_layers(value)
+        elif setting == "train_freq" and isinstance(value, tuple) and len(value) == 2:
+            whole_number(setting, value[0], 1)
+            one_of("the unit of train_freq", value[1], ["step", "episode"])
+        elif callable(value) or (value is None and type(None) in allowed):
+            continue
+        elif bool in allowed:
             flag(setting, value)
-        elif isinstance(usual, int):
-            whole_number(setting, value, min(usual, 0 if setting in _MAY_BE_ZERO else 1))
-        elif isinstance(usual, float) and not callable(value):
-            number(setting, value, 0, 1 if setting in ("gamma", "gae_lambda") else 1e9)
+        elif int in allowed:
+            whole_number(setting, value, _LEAST.get(setting, 1))
+        elif float in allowed:
+            number(setting, value, 0, 1 if setting in ("gamma", "gae_lambda") else math.inf)
+
+
+def _check_layers(net_arch: Any) -> None:
+    for layers in net_arch.values() if isinstance(net_arch, dict) else [net_arch]:
+        if not isinstance(layers, list):
+            raise ValueError(
+                f"net_arch must be a list of layer sizes, as [32, 32], not {net_arch!r}"
+            )
+        for size in layers:
+            whole_number("each layer size in net_arch", size, 1, _WIDEST_LAYER)
 
 
 def _training_env(

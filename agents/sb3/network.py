@@ -1,8 +1,11 @@
 """A Stable-Baselines3 model as one of our agents. Nothing here imports torch until it is used."""
 
+import base64
 import io
 import json
-from importlib import import_module
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pkgutil import resolve_name
 from typing import Any
 from zipfile import ZipFile
 
@@ -10,10 +13,12 @@ import numpy as np
 from gymnasium.spaces import flatdim
 
 from ...core.arrays import Array, Bools, Ints
+from ...core.exact.model import NotExactError
 from ...core.game import Game
 from ...core.spaces import count_of
 from ..agent import Agent, one_hot
 from ..extras import require
+from ..global_generators import borrowed_generators
 
 _CELLS_PER_CALL = 2**23
 ALGORITHMS = {
@@ -23,20 +28,36 @@ ALGORITHMS = {
     "maskable-ppo": "sb3_contrib:MaskablePPO",
     "recurrent-ppo": "sb3_contrib:RecurrentPPO",
 }
-_ALGORITHM_OF_POLICY = {
-    "stable_baselines3.dqn": "dqn",
-    "sb3_contrib.common.maskable": "maskable-ppo",
-    "sb3_contrib.common.recurrent": "recurrent-ppo",
+# A saved model does not name its algorithm. The first of these whose setting it holds is the one.
+_TELLTALES = {
+    "cg_max_steps": "sb3_contrib:TRPO",
+    "top_quantiles_to_drop_per_net": "sb3_contrib:TQC",
+    "target_policy_noise": "stable_baselines3:TD3",
 }
+_ALGORITHM_OF_POLICY = {
+    "ARSPolicy": "sb3_contrib:ARS",
+    "QRDQNPolicy": "sb3_contrib:QRDQN",
+    "DQNPolicy": ALGORITHMS["dqn"],
+    "MaskableActorCriticPolicy": ALGORITHMS["maskable-ppo"],
+    "RecurrentActorCriticPolicy": ALGORITHMS["recurrent-ppo"],
+    "CrossQPolicy": "sb3_contrib:CrossQ",
+    "SACPolicy": "stable_baselines3:SAC",
+}
+_LIBRARIES = "stable_baselines3.", "sb3_contrib.", "torch.", "knowwhen."
 
 
 def algorithm_class(name: str) -> Any:
     require("sb3", name)
-    module, _, attribute = ALGORITHMS[name].partition(":")
-    return getattr(import_module(module), attribute)
+    return resolve_name(ALGORITHMS[name])
+
+
+def _is_stock(code: Any) -> bool:
+    return str(getattr(code, "__module__", "")).startswith(_LIBRARIES)
 
 
 class NetworkAgent(Agent):
+    """`normalizer` is a VecNormalize to apply, where the env does not apply one itself."""
+
     def __init__(self, model: Any, game: Game | None = None) -> None:
         self.model, self.game, self.name = model, game, type(model).__name__
         self.normalizer = model.get_vec_normalize_env()
@@ -46,54 +67,82 @@ class NetworkAgent(Agent):
         self.seed(None)
 
     @property
-    def lost_its_normalizer(self) -> bool:
-        """Whether it was trained under a VecNormalize that is not at hand, as after loading."""
-        seen, raw = self.model._last_obs, self.model._last_original_obs
-        if self.normalizer is not None or raw is None:
-            return False
-        if not hasattr(self.model, "replay_buffer"):
-            return True
-        # Off-policy models always keep a raw observation, so look at what they last saw.
-        return seen is not None and not all(map(self.observation_space.contains, seen))
+    def predicts_as_usual(self) -> bool:
+        """False if a user's own `predict` is in the way, which may do anything."""
+        policy = self.model.policy
+        return all(map(_is_stock, [self.model.predict, policy.predict, policy._predict]))
+
+    @property
+    def is_stock(self) -> bool:
+        """Whether it is all library code, which in a feed-forward network is a plain function."""
+        return self.predicts_as_usual and all(
+            _is_stock(type(one))
+            and _is_stock(one.forward)
+            and not (one._forward_hooks or one._forward_pre_hooks)
+            for one in self.model.policy.modules()
+        )
 
     def seed(self, seed: int | None) -> None:
         self._rng = np.random.default_rng(seed)
         self.reset()
 
-    def _prepared(self, observations: Array, masks: Bools | None) -> tuple[Array, dict[str, Any]]:
-        if self.takes_masks and masks is None and self.game:
+    def _prepared(self, observations: Any, masks: Bools | None) -> tuple[Any, dict[str, Any]]:
+        if (
+            self.takes_masks
+            and masks is None
+            and self.game
+            and not getattr(self.training, "wrappers", ())
+        ):
             masks = self.game.masks(observations)
         if self.normalizer is not None:
             observations = self.normalizer.normalize_obs(observations)
         return observations, {"action_masks": masks} if self.takes_masks else {}
 
-    def action_probs(self, observations: Array, deterministic: bool, masks: Bools | None) -> Array:
-        rows = max(
-            1, _CELLS_PER_CALL // flatdim(self.observation_space)
-        )  # One-hot inputs are wide.
+    def action_probs(self, observations: Any, deterministic: bool, masks: Bools | None) -> Array:
+        """Observations that are not arrays come as a list."""
+        if not (deterministic or self.predicts_as_usual):
+            raise NotExactError(f"{self.name} draws its actions in a `predict` of its own")
+        rows = max(1, _CELLS_PER_CALL // flatdim(self.observation_space))  # One-hot rows are wide.
         parts = [slice(first, first + rows) for first in range(0, len(observations), rows)]
-        return np.concatenate(
-            [
+        with evaluating(self.model.policy):
+            answers = [
                 self._action_probs(
-                    observations[part], deterministic, None if masks is None else masks[part]
+                    _stacked(observations[part]),
+                    deterministic,
+                    None if masks is None else masks[part],
                 )
                 for part in parts
             ]
-        )
+        return np.concatenate(answers)
 
-    def _action_probs(self, observations: Array, deterministic: bool, masks: Bools | None) -> Array:
-        import torch
-
+    def _action_probs(self, observations: Any, deterministic: bool, masks: Bools | None) -> Array:
         seen, masking = self._prepared(observations, masks)
         model, count = self.model, self.model.action_space.n
         if deterministic or not hasattr(model.policy, "get_distribution"):
             greedy = one_hot(model.predict(seen, deterministic=True, **masking)[0], count)
             epsilon = 0 if deterministic else getattr(model, "exploration_rate", 0)
             return np.asarray(greedy * (1 - epsilon) + epsilon / count)
-        model.policy.set_training_mode(False)
-        with torch.no_grad():
-            output = model.policy.get_distribution(model.policy.obs_to_tensor(seen)[0], **masking)
-        return np.asarray(output.distribution.logits.double().softmax(-1).cpu().numpy())
+        output = model.policy.get_distribution(model.policy.obs_to_tensor(seen)[0], **masking)
+        # To the CPU first, as Apple's MPS has no doubles.
+        return np.asarray(output.distribution.logits.cpu().double().softmax(-1).numpy())
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = True,
+        action_masks: Array | None = None,
+    ) -> tuple[Array, Any]:
+        """The model itself tells one dict or image from a batch, and puts the channels first."""
+        is_image = len(self.observation_space.shape or ()) == 3
+        if not (is_image or isinstance(observation, dict)):
+            return super().predict(observation, state, episode_start, deterministic, action_masks)
+        state = self._state if state is None else state
+        actions, self._state = self._model_predict(
+            observation, state, episode_start, deterministic, action_masks
+        )
+        return np.asarray(actions), self._state
 
     def decide(
         self,
@@ -103,17 +152,31 @@ class NetworkAgent(Agent):
         deterministic: bool,
         masks: Bools | None,
     ) -> tuple[Ints, Any]:
-        import torch
-
-        if self.memoryless and not deterministic and count_of(self.action_space):
+        if (
+            not deterministic
+            and self.memoryless
+            and self.predicts_as_usual
+            and count_of(self.action_space)
+        ):
             running = self.action_probs(observations, deterministic, masks).cumsum(axis=1)
             return (running[:, :-1] <= self._rng.random((len(running), 1))).sum(axis=1), None
+        return self._model_predict(observations, state, starts, deterministic, masks)
+
+    def _model_predict(
+        self, observations: Any, state: Any, starts: Any, deterministic: bool, masks: Bools | None
+    ) -> tuple[Ints, Any]:
         seen, masking = self._prepared(observations, masks)
-        if deterministic:
-            return self.model.predict(seen, state, starts, True, **masking)  # type: ignore[no-any-return]
-        with torch.random.fork_rng(devices=[]):  # Leave the user's own torch stream as it was.
-            torch.default_generator.manual_seed(int(self._rng.integers(2**63)))
-            return self.model.predict(seen, state, starts, False, **masking)  # type: ignore[no-any-return]
+        own_draws = (
+            nullcontext() if deterministic else borrowed_generators(int(self._rng.integers(2**63)))
+        )
+        was_training = self.model.policy.training
+        with own_draws:
+            answer: tuple[Ints, Any] = self.model.predict(
+                seen, state, starts, deterministic, **masking
+            )
+        if was_training:
+            self.model.policy.set_training_mode(True)
+        return answer
 
     def write_to(self, archive: ZipFile) -> None:
         """Stable-Baselines3's own members, so that its `load` reads our files too."""
@@ -125,10 +188,38 @@ class NetworkAgent(Agent):
 
     @classmethod
     def read_from(cls, archive: ZipFile, game: Game | None) -> "NetworkAgent":
+        require("sb3", "a saved network")
+        import cloudpickle
+
         data = json.loads(archive.read("data"))
-        home = data["policy_class"]["__module__"]
-        name = next(
-            (name for at, name in _ALGORITHM_OF_POLICY.items() if home.startswith(at)), None
+        policy_class = cloudpickle.loads(base64.b64decode(data["policy_class"][":serialized:"]))
+        found = [algorithm for setting, algorithm in _TELLTALES.items() if setting in data]
+        found += [
+            one for base in policy_class.__mro__ if (one := _ALGORITHM_OF_POLICY.get(base.__name__))
+        ]
+        algorithm = resolve_name(
+            found[0] if found else ALGORITHMS["ppo" if "clip_range" in data else "a2c"]
         )
-        name = name or ("ppo" if "clip_range" in data else "a2c")
-        return cls(algorithm_class(name).load(archive.filename, device="cpu"), game)
+        with borrowed_generators():  # Loading seeds them, and draws the first weights from torch's.
+            return cls(algorithm.load(archive.filename, device="cpu"), game)
+
+
+@contextmanager
+def evaluating(module: Any) -> Iterator[None]:
+    """Run a torch module without gradients or dropout, and put each part's mode back afterwards."""
+    import torch
+
+    modes = [(part, part.training) for part in module.modules()]
+    module.eval()
+    try:
+        with torch.no_grad():
+            yield
+    finally:
+        for part, training in modes:
+            part.training = training
+
+
+def _stacked(observations: Any) -> Any:
+    if not isinstance(observations[0], dict):
+        return np.asarray(observations)
+    return {name: np.array([obs[name] for obs in observations]) for name in observations[0]}

@@ -11,7 +11,8 @@ import numpy as np
 from ...core.adapters.batch import Batch, Steps
 from ...core.adapters.problem_envs import env_of
 from ...core.adapters.single import Info
-from ...core.arrays import Array
+from ...core.adapters.views import View, view_of
+from ...core.arrays import Array, WritableWhenUnpickled
 from ...core.checks import whole_number
 from ...core.display.rendering import RENDER_FPS, checked_render_mode
 from ...core.game import CompiledGame
@@ -42,17 +43,22 @@ def make_sb3_vec_env(
         n_envs: How many games to play side by side.
         seed: Each env's random stream is spawned from it, so neighbouring seeds share none.
         render_mode: As for `gym.make`.
-        **options: The game's options, and `max_episode_steps`.
+        **options: The game's options, `max_episode_steps` and `observation`.
     """
+    observation = options.pop("observation", None)
     game, time_limit = own_game(env_id, options)
     if not isinstance(game, CompiledGame):
-        envs = make_vec_env(partial(env_of, game, time_limit, render_mode), n_envs)
+        envs = make_vec_env(partial(env_of, game, time_limit, render_mode, observation), n_envs)
         envs._seeds = [*spawn_seeds(seed, n_envs)]
         return envs
-    return GameVecEnv(game, n_envs, seed, render_mode, time_limit=time_limit)
+    return GameVecEnv(
+        game, n_envs, seed, render_mode, time_limit=time_limit, observation=observation
+    )
 
 
-class GameVecEnv(VecEnv):
+class GameVecEnv(WritableWhenUnpickled, VecEnv):
+    view: View | None = None
+
     def __init__(
         self,
         game: CompiledGame,
@@ -61,16 +67,17 @@ class GameVecEnv(VecEnv):
         render_mode: str | None = None,
         with_infos: bool = True,
         time_limit: int | None = None,
+        observation: str | None = None,
     ) -> None:
         """A dict per env and step costs more than the games do, so `train` goes without."""
         self.game, self._with_infos = game, with_infos
         self.num_envs = whole_number("n_envs", n_envs, 1)
         self.render_mode = checked_render_mode(render_mode)
-        super().__init__(
-            self.num_envs, game.make_observation_space(), gym.spaces.Discrete(game.actions)
-        )
+        self.view = view_of(game, observation)
+        space = self.view.make_space() if self.view else game.make_observation_space()
+        super().__init__(self.num_envs, space, gym.spaces.Discrete(game.actions))
         self.metadata["render_fps"] = RENDER_FPS  # type: ignore[assignment]
-        self._batch = Batch(game, self.num_envs, time_limit)
+        self._batch = Batch(game, self.num_envs, time_limit, self.view)
         self._masks = np.ones((self.num_envs, game.actions), np.int8)
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
         self._born = time.monotonic()
@@ -81,6 +88,15 @@ class GameVecEnv(VecEnv):
         checked = None if seed is None else whole_number("seed", seed, 0)
         self._seeds = [*spawn_seeds(checked, self.num_envs)]
         return self._seeds
+
+    def set_options(self, options: list[Info] | Info | None = None) -> None:
+        """Refuse any, as a game's options are fixed when it is made."""
+        if names := [
+            name
+            for one in (options if isinstance(options, list) else [options])
+            for name in one or ()
+        ]:
+            raise ValueError(f"reset takes no options; pass {names[0]} to make_sb3_vec_env")
 
     def reset(self) -> Array:
         self._batch.seed(self._seeds)
@@ -104,6 +120,11 @@ class GameVecEnv(VecEnv):
                 }
                 infos[env] = infos[env] | last
         observations, self._masks = self._batch.deal(steps.ended)
+        if self._with_infos:
+            ended = np.flatnonzero(steps.ended)
+            live = {name: rows[ended] for name, rows in self._batch.live_info(self._masks).items()}
+            for env, info in zip(ended, _rows(live), strict=True):
+                self.reset_infos[env] = info
         return observations, steps.rewards.astype(np.float32), steps.ended, infos
 
     def _infos(self, steps: Steps) -> list[Info]:

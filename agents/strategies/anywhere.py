@@ -10,9 +10,8 @@ import numpy as np
 from ...core.arrays import Array, Bools, Ints
 from ...core.engine.jit import jit_struct
 from ...core.engine.rules import Actions
-from ...core.exact.model import NotExactError
 from ...core.game import Game
-from ...core.spaces import ARRAY_SPACES
+from ...core.spaces import ARRAY_SPACES, count_of
 from ..agent import Agent
 from ..compiled_agent import CompiledAgent, any_allowed
 from .playbook import Recipe
@@ -40,12 +39,12 @@ def _even_chances(game: Game, observations: Array) -> Array:
 
 
 class RandomInAnySpace(Agent):
-    """Draws from the action space, in an env that the compiled engine cannot play."""
+    """Draws from the action space, whatever the spaces are."""
 
     memoryless = True
 
-    def __init__(self, game: Game, action_space: gym.Space[Any]) -> None:
-        self.game, self.observation_space = game, game.observation_space
+    def __init__(self, observation_space: gym.Space[Any], action_space: gym.Space[Any]) -> None:
+        self.game, self.observation_space = None, observation_space
         self.name, self.action_space = "random", action_space
 
     def seed(self, seed: int | None) -> None:
@@ -55,8 +54,14 @@ class RandomInAnySpace(Agent):
     def act(self, obs: Any) -> Any:
         return self.action_space.sample()
 
+    def choose(self, obs: Any, mask: Bools | None, deterministic: bool) -> Any:
+        return self.action_space.sample(None if mask is None else mask.astype(np.int8))
+
     def action_probs(self, observations: Array, deterministic: bool, masks: Bools | None) -> Array:
-        raise NotExactError("the actions cannot be listed")
+        allowed = (
+            np.ones((len(observations), count_of(self.action_space))) if masks is None else masks
+        )
+        return np.asarray(allowed / allowed.sum(axis=1, keepdims=True))
 
     def decide(self, observations: Array, *_: Any) -> tuple[Ints, None]:
         return np.array([self.act(obs) for obs in observations]), None
@@ -65,7 +70,7 @@ class RandomInAnySpace(Agent):
 def _random(game: Game) -> Agent:
     if game.actions and isinstance(game.observation_space, ARRAY_SPACES):
         return CompiledAgent(game, Random(), action_probs=partial(_even_chances, game))
-    return RandomInAnySpace(game, game.action_space)
+    return RandomInAnySpace(game.observation_space, game.action_space)
 
 
 RANDOM = Recipe("any unmasked action", _random)

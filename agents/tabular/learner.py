@@ -6,6 +6,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from ...core.adapters.masks import mask_reader
 from ...core.checks import known_names, number
 from ...core.engine.jit import fixed_kernel, kernel
 from ...core.game import CompiledGame, Game
@@ -81,11 +82,10 @@ class TabularLearner:
     def _through(self, env: gym.Env[Any, Any], steps: int) -> Iterator[int]:
         obs, mask, trail, rewards = self._obs, self._mask, self._trail, self._rewards
         table, done, clock, reported = None, 0, 0, 0
-        has_masks = env.has_wrapper_attr("action_masks")
+        read_mask = mask_reader(env)
 
-        def look(seen: Any) -> None:
-            obs[:] = np.ravel(seen)
-            mask[:] = env.get_wrapper_attr("action_masks")() if has_masks else 1
+        def look(seen: Any, info: dict[str, Any]) -> None:
+            obs[:], mask[:] = np.ravel(seen), read_mask(info)
 
         while done < steps:
             if table is not (table := self._table_with_room()):
@@ -93,12 +93,12 @@ class TabularLearner:
                 act = fixed_kernel(choose, table, (*shared, self._rng, trail, 0))
                 learn = fixed_kernel(update, table, (*shared, trail, rewards, 0, False))
             if clock == 0:
-                look(env.reset(seed=None if done else self._env_seed)[0])
+                look(*env.reset(seed=None if done else self._env_seed))
             length, terminated, truncated = 0, False, False
             while length < len(trail) and not (terminated or truncated):
                 action = act(*shared, self._rng, trail, length)
-                seen, rewards[length], terminated, truncated, _ = env.step(action)
-                look(seen)
+                seen, rewards[length], terminated, truncated, info = env.step(action)
+                look(seen, info)
                 length, clock = length + 1, clock + 1
                 truncated |= clock == self._time_limit
             learn(*shared, trail, rewards, length, bool(terminated))

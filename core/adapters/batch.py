@@ -1,12 +1,13 @@
 """Many episodes of one game side by side: the engine of both vector envs and of batched play."""
 
 from collections.abc import Callable, Iterable
+from copy import copy
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
 
-from ..arrays import Array, Bools, Floats
+from ..arrays import Array, Bools, Floats, WritableWhenUnpickled
 from ..checks import whole_number
 from ..display.display import display_of
 from ..display.rendering import render
@@ -15,6 +16,7 @@ from ..engine.jit import fixed_kernel
 from ..engine.registers import VARYING
 from ..game import CompiledGame
 from ..seeds import stream_key
+from .views import View
 
 
 class Steps(NamedTuple):
@@ -32,11 +34,14 @@ class Steps(NamedTuple):
         return self.terminated if self.truncated is None else self.terminated | self.truncated
 
 
-class Batch:
+class Batch(WritableWhenUnpickled):
+    view: View | None = None
     time_limit: int | None = None
 
-    def __init__(self, game: CompiledGame, size: int, time_limit: int | None = None) -> None:
-        self.game, self.size = game, size
+    def __init__(
+        self, game: CompiledGame, size: int, time_limit: int | None = None, view: View | None = None
+    ) -> None:
+        self.game, self.size, self.view = game, size, view
         if time_limit is not None:
             self.time_limit = whole_number("max_episode_steps", time_limit, 1)
             self._lengths = np.zeros(size, np.int64)
@@ -69,7 +74,7 @@ class Batch:
             self._kernels[loop] = fixed_kernel(loop, self.game.rules, arguments)
         return self._kernels[loop](*arguments)
 
-    def _views(self) -> tuple[Array, Array]:
+    def _blank_outputs(self) -> tuple[Array, Array]:
         return np.empty(*self._obs_layout), np.empty((self.size, self._choices), np.int8)
 
     def deal(self, chosen: Bools) -> tuple[Array, Array]:
@@ -77,20 +82,25 @@ class Batch:
         if not (self.started or chosen.all()):
             raise gym.error.ResetNeeded("the first reset() must reset every env")
         self.started = True
-        views = self._views()
+        outputs = self._blank_outputs()
         chosen = np.array(chosen, bool).reshape(self.size)
         if not self.time_limit:
-            self._run(deal_some, chosen, *views)
+            self._run(deal_some, chosen, *outputs)
         else:  # As in Gymnasium, a game whose time ran out still shows its mask.
             self._lengths[chosen], self._cut_off[chosen] = 0, False
             self.over &= ~self._cut_off
-            self._run(deal_some, chosen, *views)
+            self._run(deal_some, chosen, *outputs)
             self.over |= self._cut_off
-        return self._shaped(views[0]), views[1]
+        return self._shown(outputs[0]), outputs[1]
 
-    def _shaped(self, rows: Array) -> Array:
+    def _shown(self, rows: Array) -> Array:
         shape = self.game.observation_space.shape or ()
-        return rows if len(shape) == 1 else rows.reshape(self.size, *shape)
+        observations = rows if len(shape) == 1 else rows.reshape(self.size, *shape)
+        return self.view.encode(observations, self._terminated) if self.view else observations
+
+    @property
+    def _terminated(self) -> Bools:
+        return self.over & ~self._cut_off if self.time_limit else self.over
 
     def look(self) -> tuple[Array, Array]:
         return self.deal(np.zeros(self.size, bool))
@@ -105,7 +115,7 @@ class Batch:
                 f"actions must be {self.size} whole numbers, one per env, "
                 f"not {given.dtype} of shape {given.shape}"
             )
-        rows, masks = self._views()
+        rows, masks = self._blank_outputs()
         rewards, terminated = np.empty(self.size), np.empty(self.size, bool)
         reports, was_over = np.empty(*self._report_layout), self.time_limit and self.over.copy()
         whole = given.astype(np.int64, "C", copy=not given.flags.behaved)
@@ -118,7 +128,7 @@ class Batch:
                 f"not {given[env]} (env {env})"
             )
         truncated = self._count_step(was_over, terminated, redeal) if self.time_limit else None
-        return Steps(self._shaped(rows), masks, rewards, terminated, reports, truncated)
+        return Steps(self._shown(rows), masks, rewards, terminated, reports, truncated)
 
     def _count_step(self, was_over: Any, terminated: Bools, redeal: bool) -> Bools:
         """End the episodes that have used up the time limit, and say which they are."""
@@ -139,9 +149,11 @@ class Batch:
         return {name: reports[at].T.astype(kind, copy=False) for name, kind, at in self._facts}
 
     def render(self, mode: str) -> list[Any]:
-        observations, masks = self.look()
+        own = copy(self)
+        own.view = None  # Pictures are drawn from the game's own observations.
+        observations, masks = own.look()
         reports = np.zeros(*self._report_layout)
-        finished = self.over & ~self._cut_off if self.time_limit else self.over
+        finished = self._terminated
         for env in np.flatnonzero(finished).tolist():
             self.game.rules.report(self.states[env], reports[:, env])
         live, final = self.live_info(masks), self.final_info(reports)

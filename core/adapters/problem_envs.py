@@ -16,24 +16,30 @@ from .vector import TableVectorEnv
 
 
 def env_of(
-    game: Game, time_limit: int | None = None, render_mode: str | None = None
+    game: Game,
+    time_limit: int | None = None,
+    render_mode: str | None = None,
+    observation: str | None = None,
 ) -> gym.Env[Any, Any]:
     """A new env that plays this game."""
     env: gym.Env[Any, Any]
     if isinstance(game, TabledGame):
-        env = TableEnv(game, render_mode)
+        env = TableEnv(game, render_mode, observation)
     elif isinstance(game, UntabledProblem):
-        env = UntabledEnv(game, render_mode)
+        env = UntabledEnv(game, render_mode, observation)
     else:
-        env = gym.make(game.id, render_mode=render_mode, **game.options)
+        env = gym.make(game.id, render_mode=render_mode, observation=observation, **game.options)
     return gym.wrappers.TimeLimit(env, time_limit) if time_limit else env
 
 
 def make_env(
-    problem: ProblemSource, render_mode: str | None = None, **options: Any
+    problem: ProblemSource,
+    render_mode: str | None = None,
+    observation: str | None = None,
+    **options: Any,
 ) -> gym.Env[Any, Any]:
     """What `gym.make` calls for a problem."""
-    return env_of(game_of(with_options(problem, options)), None, render_mode)
+    return env_of(game_of(with_options(problem, options)), None, render_mode, observation)
 
 
 vars(make_env)["metadata"] = GameEnv.metadata  # Where `gym.make` looks up the render modes.
@@ -45,11 +51,14 @@ def make_vector_env(
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     render_mode: str | None = None,
     max_episode_steps: int | None = None,
+    observation: str | None = None,
     **options: Any,
 ) -> gym.vector.VectorEnv[Any, Any, Any]:
     """What `gym.make_vec` calls for a problem."""
     game = game_of(with_options(problem, options))
     if isinstance(game, TabledGame):
-        return TableVectorEnv(game, num_envs, autoreset_mode, render_mode, max_episode_steps)
-    makers = [partial(env_of, game, max_episode_steps, render_mode)] * num_envs
+        return TableVectorEnv(
+            game, num_envs, autoreset_mode, render_mode, max_episode_steps, observation
+        )
+    makers = [partial(env_of, game, max_episode_steps, render_mode, observation)] * num_envs
     return gym.vector.SyncVectorEnv(makers, autoreset_mode=autoreset_mode)

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import gymnasium as gym
 import numpy as np
 
-from ..arrays import Array, Bools
-from ..checks import action_in
+from ..arrays import Array, Bools, WritableWhenUnpickled
+from ..checks import action_in, whole_number
 from ..display.display import display_of
 from ..display.rendering import RENDER_FPS, RENDER_MODES, checked_render_mode, render
 from ..engine.episode import DEAL, LOOK, advance
 from ..engine.jit import fixed_kernel
 from ..game import CompiledGame
 from ..seeds import stream_key
+from .views import View, view_of
 
 if TYPE_CHECKING:
     from .toy_text import ToyText, Transitions
@@ -28,17 +29,23 @@ def check_no_reset_options(options: Info | None) -> None:
         raise ValueError(f"reset takes no options; pass {', '.join(options)} to gym.make")
 
 
-class GameEnv(gym.Env[Array, Any]):
+class GameEnv(WritableWhenUnpickled, gym.Env[Any, Any]):
     metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
     game_class: ClassVar[Any]
+    view: View | None = None
+    _last_obs: Any = None  # Of the episode that ended last.
 
-    def __init__(self, render_mode: str | None = None, **options: Any) -> None:
-        self._set_up(self.game_class.from_options(options), render_mode)
+    def __init__(
+        self, render_mode: str | None = None, observation: str | None = None, **options: Any
+    ) -> None:
+        self._set_up(self.game_class.from_options(options), render_mode, observation)
 
-    def _set_up(self, game: CompiledGame, render_mode: str | None) -> None:
-        self.game = game
+    def _set_up(self, game: CompiledGame, render_mode: str | None, observation: str | None) -> None:
+        self.game, self.view = game, view_of(game, observation)
         self.render_mode = checked_render_mode(render_mode)
-        self.observation_space = game.make_observation_space()
+        self.observation_space = (
+            self.view.make_space() if self.view else game.make_observation_space()
+        )
         self.action_space = gym.spaces.Discrete(game.actions)
         self._actions = game.actions
         self._blank = game.blank_observations()
@@ -71,7 +78,7 @@ class GameEnv(gym.Env[Array, Any]):
         self._deals += 1
         if self.render_mode == "human":
             self.render()
-        return obs, info
+        return self.view.encode_one(obs, False) if self.view else obs, info
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
         if not self._playing:
@@ -82,6 +89,10 @@ class GameEnv(gym.Env[Array, Any]):
             result = self._play(action_in(self._actions, action))
         if self.render_mode == "human":
             self.render()
+        if self.view:
+            result = self.view.encode_one(result[0], result[2]), *result[1:]
+        if result[2]:
+            self._last_obs = result[0]
         return result
 
     def _play(self, move: int) -> tuple[Array, float, bool, bool, Info]:
@@ -132,16 +143,34 @@ class GameEnv(gym.Env[Array, Any]):
         return self._toy_text.start
 
     def state_of(self, obs: Any) -> int:
-        """The row of `P` for an observation in mid-episode."""
-        return self._toy_text.state_of(obs)
+        """The row of `P` for an observation.
+
+        The last observation of an episode may look like one in mid-episode. The very array that
+        `step` returned gives the row of the ended game. `observation="discrete"` avoids the doubt.
+        """
+        ended = len(self.P) - 1
+        if self.view and self.view.kind == "discrete":
+            return whole_number("an observation", np.asarray(obs).item(), 0, ended)
+        if obs is self._last_obs and np.ndim(obs):
+            return ended
+        try:
+            return self._toy_text.state_of(
+                self.view.decode(np.asarray(obs)[None])[0] if self.view else obs
+            )
+        except ValueError:
+            if np.array_equal(obs, self._last_obs):
+                return ended
+            raise
 
 
 class TableEnv(GameEnv):
     """The env of a game that runs from a table, such as a `Problem` that was enumerated."""
 
-    def __init__(self, game: CompiledGame, render_mode: str | None = None) -> None:
-        self._set_up(game, render_mode)
-        self._shape = self.observation_space.shape
+    def __init__(
+        self, game: CompiledGame, render_mode: str | None, observation: str | None
+    ) -> None:
+        self._set_up(game, render_mode, observation)
+        self._shape = game.observation_space.shape
 
     def _play(self, move: int) -> tuple[Any, float, bool, bool, Info]:
         row, reward, over, truncated, info = super()._play(move)

@@ -13,14 +13,20 @@ from ..display.rendering import checked_render_mode, render
 from ..problems.calls import Outcome
 from ..problems.games import UntabledProblem
 from .single import GameEnv, Info, check_no_reset_options
+from .views import view_of
 
 
 class UntabledEnv(gym.Env[Any, Any]):
     metadata = GameEnv.metadata
 
-    def __init__(self, game: UntabledProblem, render_mode: str | None = None) -> None:
+    def __init__(
+        self, game: UntabledProblem, render_mode: str | None, observation: str | None
+    ) -> None:
         self.game, self.render_mode = game, checked_render_mode(render_mode)
-        self.observation_space = game.make_observation_space()
+        self.view = view_of(game, observation)
+        self.observation_space = (
+            self.view.make_space() if self.view else game.make_observation_space()
+        )
         self.action_space = gym.spaces.Discrete(game.actions)
         self._state: Hashable = None
         self._obs: Any = None
@@ -55,6 +61,7 @@ class UntabledEnv(gym.Env[Any, Any]):
         if self.render_mode == "human":
             self.render()
         shown = self._obs.copy() if self._obs.ndim else self._obs.item()
+        shown = self.view.encode_one(shown, over) if self.view else shown
         return shown, reward, over, False, {"action_mask": self._mask.copy()}
 
     def action_masks(self) -> Bools:

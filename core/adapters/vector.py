@@ -14,6 +14,7 @@ from ..display.rendering import checked_render_mode
 from ..game import CompiledGame
 from .batch import Batch, Steps
 from .single import GameEnv, Info
+from .views import View, view_of
 
 
 class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
@@ -21,6 +22,7 @@ class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
 
     metadata = GameEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
     game_class: ClassVar[Any]
+    view: View | None = None
 
     def __init__(
         self,
@@ -28,10 +30,11 @@ class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
         max_episode_steps: int | None = None,
+        observation: str | None = None,
         **options: Any,
     ) -> None:
         game = self.game_class.from_options(options)
-        self._set_up(game, num_envs, autoreset_mode, render_mode, max_episode_steps)
+        self._set_up(game, num_envs, autoreset_mode, render_mode, max_episode_steps, observation)
 
     def _set_up(
         self,
@@ -40,19 +43,24 @@ class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
         autoreset_mode: AutoresetMode | str,
         render_mode: str | None,
         time_limit: int | None,
+        observation: str | None,
     ) -> None:
-        self.game = game
+        self.game, self.view = game, view_of(game, observation)
         self.num_envs = whole_number("num_envs", num_envs, 1)
         if not isinstance(autoreset_mode, AutoresetMode):
             one_of("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self.render_mode = checked_render_mode(render_mode)
-        self.single_observation_space = game.make_observation_space()
+        self.single_observation_space = (
+            self.view.make_space() if self.view else game.make_observation_space()
+        )
         self.single_action_space = gym.spaces.Discrete(game.actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._batch = Batch(game, self.num_envs, None if time_limit == -1 else time_limit)
+        self._batch = Batch(
+            game, self.num_envs, None if time_limit == -1 else time_limit, self.view
+        )
         self._batch.streams[0] = np.random.default_rng().integers(2**63, size=self.num_envs)
         self._everyone = np.ones(self.num_envs, bool)
 

@@ -82,19 +82,57 @@ def endless_loops(chain: Chain) -> EndlessLoops:
     return EndlessLoops(loop_of, totals)
 
 
-def _drifts(chain: Chain, loop_of: Ints, loops: Ints) -> Floats:
-    """Where loops that both gain and lose head, from what one round trip in each pays."""
-    states = np.flatnonzero(np.isin(loop_of, loops))
+def _round_trips(chain: Chain, loop_of: Ints, states: Ints) -> tuple[Chain, Ints]:
+    """The chain on some loops' states, ended on coming home to a loop's first state, and those."""
     inner, homes = chain.within(states), np.unique(loop_of[states], return_index=True)[1]
     is_home = np.zeros(len(states))
     is_home[homes] = 1
-    trips = inner._replace(
-        moves=inner.moves @ sparse.diags_array(1 - is_home), ending=inner.moves @ is_home
-    )
+    onward = inner.moves @ sparse.diags_array(1 - is_home)
+    return inner._replace(moves=onward, ending=inner.moves @ is_home), homes
+
+
+def shares_of_time(chain: Chain, loop_of: Ints) -> Floats:
+    """[state]: its share of the time in its loop, in the long run. It is 0 outside the loops."""
+    states, shares = np.flatnonzero(loop_of >= 0), np.zeros(len(loop_of))
+    if len(states):
+        trips, homes = _round_trips(chain, loop_of, states)
+        visits = Equations(trips, 1.0).visits(
+            np.isin(np.arange(len(states)), homes).astype(np.float64)
+        )
+        shares[states] = visits / np.bincount(loop_of[states], visits)[loop_of[states]]
+    return shares
+
+
+def _drifts(chain: Chain, loop_of: Ints, loops: Ints) -> Floats:
+    """Where loops that both gain and lose head, from what one round trip in each pays."""
+    trips, homes = _round_trips(chain, loop_of, np.flatnonzero(np.isin(loop_of, loops)))
     equations = Equations(trips, 1.0)
     gains, losses = (equations.values(one)[homes] for one in (trips.gains, trips.losses))
     cancel = abs(gains - losses) <= _EVEN * (gains + losses)
     return np.where(cancel, np.nan, np.where(gains > losses, np.inf, -np.inf))
+
+
+class LongRun(NamedTuple):
+    """What becomes of play from the start, in the states that it can reach."""
+
+    states: Ints
+    chain: Chain  # On those states, as are the next two.
+    visits: Floats  # Discounted, and 0 within a loop that is never left.
+    loop_of: Ints  # With `totals`, as in `EndlessLoops`. A discount leaves no such loops.
+    totals: Floats
+    trapped: Floats  # [loop]: the chance of entering it.
+
+
+def long_run(whole: Chain, start: Floats, gamma: float) -> LongRun:
+    states = np.flatnonzero(np.isfinite(steps_from(whole.moves, start > 0)))
+    chain, start, visits = whole.within(states), start[states], np.zeros(len(states))
+    loop_of, totals = (
+        endless_loops(chain) if gamma == 1 else (np.full(len(states), -1), np.zeros(0))
+    )
+    if len(passing := np.flatnonzero(loop_of < 0)):
+        visits[passing] = Equations(chain.within(passing), gamma).visits(start[passing])
+    trapped = np.bincount(loop_of + 1, start + chain.moves.T @ visits)[1:].astype(np.float64)
+    return LongRun(states, chain, visits, loop_of, totals, trapped)
 
 
 class Equations:

@@ -37,18 +37,18 @@ def follow(model: Model, policy: PolicyFn, objective: Objective = _PLAIN) -> Ite
 
     if model.stages or not model.steps_under(objective):
         return _follow(model, ask, objective)
-    answers = _all_answers(model, ask)  # Observations do not show the clock, so ask only once.
+    answers = all_answers(model, ask)  # Observations do not show the clock, so ask only once.
     return _follow(model, lambda states, stage: answers[states], objective)
 
 
 def follow_plan(solution: Solution, objective: Objective) -> Iterator[Occupancy]:
     """The same for the solver's own play, which may remember the past and watch the clock."""
-    one_hot = np.eye(solution.model.graph.allowed.shape[1])
-    return _follow(
-        solution.model,
-        lambda states, stage: one_hot[solution.best_actions(stage)[states]],
-        objective,
-    )
+    return _follow(solution.model, plan_as_policy(solution), objective)
+
+
+def plan_as_policy(solution: Solution) -> StatePolicy:
+    actions = np.arange(solution.model.graph.allowed.shape[1])
+    return lambda states, stage: solution.best_actions(stage)[states, None] == actions
 
 
 def _batches(model: Model, states: Ints) -> Iterator[Ints]:
@@ -56,7 +56,7 @@ def _batches(model: Model, states: Ints) -> Iterator[Ints]:
     return (states[first : first + size] for first in range(0, len(states), size))
 
 
-def _all_answers(model: Model, ask: StatePolicy) -> Floats:
+def all_answers(model: Model, ask: StatePolicy) -> Floats:
     answers = np.zeros(model.graph.allowed.shape)
     for states in _batches(model, np.flatnonzero(model.graph.arrival)):
         answers[states] = ask(states, 0)
@@ -86,32 +86,23 @@ def _follow(model: Model, ask: StatePolicy, objective: Objective) -> Iterator[Oc
         in_order = np.argsort(place[node_of], kind="stable")
         yield from push(in_order[possible[in_order]], 0, reach)
     else:
-        yield from _follow_loops(model, _all_answers(model, ask), gamma)
+        yield from _follow_loops(model, all_answers(model, ask), gamma)
 
 
 def _follow_loops(model: Model, action_probs: Floats, gamma: float) -> Iterator[Occupancy]:
-    from .chain import Equations, chain_of, endless_loops, steps_from  # SciPy is slow to import.
+    from .chain import chain_of, long_run  # SciPy is slow to import.
 
-    graph = model.graph
-    whole = chain_of(graph, move_of_branches(graph), action_probs)
-    states = np.flatnonzero(np.isfinite(steps_from(whole.moves, graph.start > 0)))
-    chain, start = whole.within(states), graph.start[states]
-    loop_of, totals = (
-        endless_loops(chain) if gamma == 1 else (np.full(len(states), -1), np.zeros(0))
-    )
+    whole = chain_of(model.graph, move_of_branches(model.graph), action_probs)
+    states, chain, visits, loop_of, totals, trapped = long_run(whole, model.graph.start, gamma)
     if np.isnan(totals).any() or (np.isposinf(totals).any() and np.isneginf(totals).any()):
         raise UnsolvableError(
             "the policy's value is undefined, as it can go round for ever with both gains and "
             "losses; set max_episode_steps, or a gamma below 1"
         )
-
-    visits = np.zeros(len(states))
-    if len(passing := np.flatnonzero(loop_of < 0)):
-        visits[passing] = Equations(chain.within(passing), gamma).visits(start[passing])
-        flow = visits[passing, None] * action_probs[states[passing]]
-        yield Occupancy(0, states[passing], flow, float(visits @ (chain.gains - chain.losses)))
-    entered, by_loop = start + chain.moves.T @ visits, np.argsort(loop_of, kind="stable")
-    members = np.split(by_loop, np.searchsorted(loop_of[by_loop], np.arange(len(totals))))[1:]
-    for loop, total in zip(members, totals.tolist(), strict=True):
+    by_loop = np.argsort(loop_of, kind="stable")
+    passing, *loops = np.split(by_loop, np.searchsorted(loop_of[by_loop], np.arange(len(totals))))
+    flow = visits[passing, None] * action_probs[states[passing]]
+    yield Occupancy(0, states[passing], flow, float(visits @ (chain.gains - chain.losses)))
+    for loop, total, chance in zip(loops, totals.tolist(), trapped.tolist(), strict=True):
         flow = np.where(action_probs[states[loop]] > 0, np.inf, 0)
-        yield Occupancy(0, states[loop], flow, total, float(entered[loop].sum()))
+        yield Occupancy(0, states[loop], flow, total, chance)

@@ -54,7 +54,7 @@ class Solution(ABC):
         graph = self.model.graph
         order = np.arange(len(worth)) if order is None else order
         action_values = np.empty(graph.allowed.shape)
-        kernel(back_up)(graph, order, self.objective.gamma, ahead, worth, action_values)
+        kernel(back_up)(graph, order, self.objective.gamma, None, ahead, worth, action_values)
         return action_values
 
     def _are_best(self, action_values: Floats) -> Array:

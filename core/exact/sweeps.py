@@ -10,14 +10,20 @@ _ROUNDING = 1e-14  # A gain below this share of the rewards at stake is no gain.
 
 
 def back_up(
-    graph: Graph, order: Ints, gamma: float, ahead: Floats, worth: Floats, action_values: Floats
+    graph: Graph,
+    order: Ints,
+    gamma: float,
+    action_probs: Floats | None,
+    ahead: Floats,
+    worth: Floats,
+    action_values: Floats,
 ) -> None:
-    """Find each node's `worth` under best play, last node first, given the worth `ahead`."""
+    """Find each node's `worth` from the worth `ahead`, under a policy or else under best play."""
     actions = graph.allowed.shape[1]
     for at in range(len(order) - 1, -1, -1):
         node, total = order[at], 0.0
         for state in range(graph.first_state[node], graph.first_state[node + 1]):
-            best = -np.inf
+            best = -np.inf if action_probs is None else 0.0
             for action in range(actions):
                 move, value = state * actions + action, 0.0
                 for branch in range(graph.first_branch[move], graph.first_branch[move + 1]):
@@ -25,7 +31,9 @@ def back_up(
                     later = 0.0 if target == END else gamma * ahead[target]
                     value += graph.chance[branch] * (graph.reward[branch] + later)
                 action_values[state, action] = value
-                if graph.allowed[state, action]:
+                if action_probs is not None:
+                    best += action_probs[state, action] * value
+                elif graph.allowed[state, action]:
                     best = max(best, value)
             total += graph.arrival[state] * best
         worth[node] = total

@@ -1,7 +1,7 @@
 """Turns whatever a user calls a policy into an agent that fits the env."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Mapping
 from copy import copy
 from typing import Any
 
@@ -10,168 +10,127 @@ import numpy as np
 
 from ...agents.agent import Agent
 from ...agents.catalogue import hand_coded_agent
+from ...agents.compiled_agent import CompiledAgent
 from ...agents.manifest import SavedGame
 from ...agents.sb3.network import NetworkAgent
-from ...core.arrays import Array, Bools, Ints
-from ...core.checks import action_in
-from ...core.exact.model import NotExactError
-from ...core.spaces import count_of
-from .envs import ResolvedEnv, is_from_sb3, resolve_env
+from ...agents.strategies.anywhere import RandomInAnySpace
+from ...agents.translated import TranslatedAgent, translated
+from ...core.game import CompiledGame
+from .as_policy import DeclaredPolicy, is_torch_module
+from .envs import resolve_env
+from .layers import is_from_sb3
+from .provenance import check_provenance
+from .resolved import ResolvedEnv
+from .user_agent import UserAgent
 
-_PROBES = 1000
-_SUM_TOLERANCE = 1e-5  # A float32 softmax is this close, and a mistake is not.
 
-
-class UserAgent(Agent):
-    """A user's function, or an object with `act`. It is asked one observation at a time."""
-
-    def __init__(self, policy: Any, resolved: ResolvedEnv) -> None:
-        self._answer: Callable[[Any], Any] = getattr(policy, "act", policy)
-        if resolved.normalizer is not None:
-            answer, normalize = self._answer, resolved.normalizer.normalize_obs
-            self._answer = lambda obs: answer(normalize(obs))
-        self._forget = getattr(policy, "reset", None)
-        self._hear_reward = getattr(policy, "observe_reward", None)
-        self.name = getattr(policy, "__name__", type(policy).__name__)
-        self.game = None
-        self.observation_space, self.action_space = (
-            resolved.observation_space,
-            resolved.action_space,
-        )
-        self._actions = count_of(self.action_space)
-        self.vouched_for = getattr(policy, "memoryless", None) is True
-        denies = getattr(policy, "memoryless", None) is False
-        self.memoryless = self.vouched_for or not (denies or self._forget or self._hear_reward)
-        self._known: dict[bytes, Array] = {}
-        self._rng = np.random.default_rng()
-
-    def seed(self, seed: int | None) -> None:
-        self._rng = np.random.default_rng(seed)
-
-    def reset(self) -> None:
-        if self._forget:
-            self._forget()
-
-    def observe_reward(self, reward: float) -> None:
-        if self._hear_reward:
-            self._hear_reward(reward)
-
-    def act(self, obs: Any) -> Any:
-        answer = self._answer(obs)
-        if not self._actions:  # A wrapper has its own kind of action.
-            return answer
-        if np.ndim(answer) == 0:
-            return action_in(self._actions, answer)
-        return int(
-            self._checked(answer, obs).cumsum()[:-1].searchsorted(self._rng.random(), "right")
-        )
-
-    def decide(
-        self,
-        observations: Array,
-        state: Any,
-        starts: Bools,
-        deterministic: bool,
-        masks: Bools | None,
-    ) -> tuple[Ints, Any]:
-        return np.array([self.act(obs) for obs in observations]), None
-
-    def action_probs(self, observations: Array, deterministic: bool, masks: Bools | None) -> Array:
-        """Ask once per observation, then probe: memory and random draws change the answers."""
-        rows = []
-        for obs in observations:
-            key = obs.tobytes()
-            if key not in self._known:
-                self._known[key] = self._row(obs)
-            rows.append(self._known[key])
-        order = np.random.default_rng(len(self._known)).permutation(len(observations))
-        for at in np.resize(order, _PROBES):
-            if np.abs(self._row(observations[at]) - rows[at]).max() > 1e-9:
-                raise NotExactError(
-                    f"{self.name} gave different answers for the observation {observations[at]}, "
-                    "so it keeps state or draws random numbers; "
-                    "return probabilities instead of drawing"
-                )
-        return np.array(rows)
-
-    def _row(self, obs: Array) -> Array:
-        answer = self._answer(obs.copy() if obs.ndim else obs.item())
-        if np.ndim(answer):
-            return self._checked(answer, obs)
-        row = np.zeros(self._actions)
-        row[action_in(self._actions, answer)] = 1
-        return row
-
-    def _checked(self, answer: Any, obs: Any) -> Array:
-        try:
-            row = np.array(answer, np.float64)
-        except (TypeError, ValueError):
-            row = np.zeros(0)
-        if row.shape != (self._actions,):
-            fault = f"an action or {self._actions} probabilities are needed"
-        elif np.isnan(row).any():
-            fault = "a probability is NaN"
-        elif row.min() < 0:
-            fault = "a probability is negative"
-        elif abs(row.sum() - 1) > _SUM_TOLERANCE:
-            fault = f"the probabilities sum to {row.sum():.6g}, not to 1"
-        else:
-            return np.asarray(row / row.sum())
-        raise ValueError(f"{self.name} returned {answer!r} for the observation {obs}: {fault}")
+def agent_and_env(policy: Any, env: Any, gamma: float | None = None) -> tuple[Agent, ResolvedEnv]:
+    """A policy and an env that fit. Our agents get the game's own observations where they can."""
+    resolved = resolve_env(env, gamma)
+    agent = agent_for(policy, resolved)
+    if not (resolved.is_bare and isinstance(resolved.game, CompiledGame)):
+        return agent, resolved
+    is_translated = isinstance(agent, TranslatedAgent)
+    own = agent.inner if isinstance(agent, TranslatedAgent) else agent
+    # Taxi gives a mask in `info`, of which an agent that was made for its table knows nothing.
+    masks_by_method = resolved.env and resolved.env.has_wrapper_attr("action_masks")
+    ignores_own_masks = isinstance(own, CompiledAgent) or (own.training and not masks_by_method)
+    if is_translated or (resolved.has_own_masks and ignores_own_masks):
+        return own, ResolvedEnv(resolved.game, resolved.objective)
+    return agent, resolved
 
 
 def agent_for(policy: Any, resolved: ResolvedEnv) -> Agent:
     """Our own agents are copied, so that grading leaves their state as it was."""
-    agent = _as_agent(policy, resolved)
-    if isinstance(agent, NetworkAgent):
-        agent.normalizer = resolved.normalizer or agent.normalizer
-        if agent.lost_its_normalizer:
+    is_vouched_for = isinstance(policy, DeclaredPolicy) and is_from_sb3(
+        policy.source, "BaseAlgorithm"
+    )
+    agent = _as_agent(policy.source if is_vouched_for else policy, resolved)
+    if "VecNormalize" in resolved.wrappers:
+        if isinstance(agent, NetworkAgent):
+            agent.normalizer = None  # The env applies it.
+        elif agent.game:
             raise ValueError(
-                f"{agent.name} was trained under a VecNormalize, whose statistics it lacks; "
-                "pass that VecNormalize as env (VecNormalize.load restores a saved one)"
+                f"{agent.name} reads raw observations; pass the env without VecNormalize"
             )
-    elif resolved.normalizer is not None and not isinstance(agent, UserAgent):
-        raise ValueError(f"{agent.name} reads raw observations; pass the env without VecNormalize")
-    if agent.game and agent.game.layout != resolved.game.layout:
+    if agent.game and resolved.game.layout and agent.game.layout != resolved.game.layout:
         raise ValueError(f"{agent.name} is for {agent.game}, not for {resolved.game}")
+    learned_through_wrappers = bool(agent.training and agent.training.wrappers)
+    if isinstance(agent.game, SavedGame) and not learned_through_wrappers:
+        agent.game = resolved.game  # It has the masks.
+    if (
+        agent.game
+        and not learned_through_wrappers
+        and _fits(agent.observation_space, resolved.game.observation_space)
+    ):
+        agent = translated(agent, resolved.view)
     theirs, ours = ((one.observation_space, one.action_space) for one in (agent, resolved))
-    if not all(map(_same_layout, theirs, ours)):
+    if not all(map(_fits, theirs, ours)):
         origin = f" (from {agent.game})" if agent.game else ""
         raise ValueError(
             f"{agent.name} is for the spaces {theirs[0]} and {theirs[1]}{origin}, "
             f"but {resolved.game} has {ours[0]} and {ours[1]}"
         )
-    if isinstance(agent.game, SavedGame):
-        agent.game = resolved.game  # It has the masks.
+    if not is_vouched_for:
+        agent.caveat = check_provenance(agent, resolved) or agent.caveat
     return agent
 
 
-def _same_layout(one: gym.Space[Any], other: gym.Space[Any]) -> bool:
-    """Boxes may differ in their bounds, which wrappers often widen."""
-    if isinstance(one, gym.spaces.Box) and isinstance(other, gym.spaces.Box):
-        return one.shape == other.shape
-    return one == other
+def _fits(own: gym.Space[Any], given: gym.Space[Any]) -> bool:
+    """Boxes may differ in their bounds, and a network puts an image's channels first by itself."""
+    if isinstance(own, gym.spaces.Dict) and isinstance(given, gym.spaces.Dict):
+        return own.keys() == given.keys() and all(_fits(own[name], given[name]) for name in own)
+    if isinstance(own, gym.spaces.Box) and isinstance(given, gym.spaces.Box):
+        is_image = len(own.shape) == 3 and own.dtype == given.dtype == np.uint8
+        return own.shape == given.shape or (
+            is_image and (*own.shape[1:], own.shape[0]) == given.shape
+        )
+    return own == given
 
 
 def _as_agent(policy: Any, resolved: ResolvedEnv) -> Agent:
+    owner = getattr(policy, "__self__", None)
+    if getattr(policy, "__name__", "") == "predict" and (
+        isinstance(owner, Agent) or is_from_sb3(owner, "BaseAlgorithm")
+    ):
+        policy = owner
     if isinstance(policy, str):
-        return hand_coded_agent(policy, resolved.game, resolved.objective)
-    if isinstance(policy, Agent):
-        return copy(policy)
-    if is_from_sb3(policy, "BaseAlgorithm"):
-        agent = NetworkAgent(policy)
-        home = getattr(policy.predict, "__module__", "")  # A user's own `predict` may do anything.
-        agent.memoryless &= home.startswith(("stable_baselines3.", "sb3_contrib."))
+        agent = hand_coded_agent(policy, resolved.game, resolved.objective)
+        if policy == "random" and not resolved.is_bare:
+            spaces = resolved.observation_space, resolved.action_space
+            is_fit = _fits(agent.observation_space, spaces[0]) and _fits(
+                agent.action_space, spaces[1]
+            )
+            return (
+                agent
+                if is_fit and "VecNormalize" not in resolved.wrappers
+                else RandomInAnySpace(*spaces)
+            )
         return agent
+    if isinstance(policy, Agent):
+        return copy(policy.inner if isinstance(policy, TranslatedAgent) else policy)
+    if is_from_sb3(policy, "BaseAlgorithm"):
+        network = NetworkAgent(policy)
+        home = getattr(policy.predict, "__module__", "")  # A user's own `predict` may do anything.
+        network.memoryless &= home.startswith(("stable_baselines3.", "sb3_contrib."))
+        return network
     if is_from_sb3(policy, "BasePolicy"):
         raise TypeError("pass the Stable-Baselines3 model itself, not its policy")
     if isinstance(policy, type):
         raise TypeError(f"pass an instance of {policy.__name__}, not the class")
-    if not (callable(policy) or callable(getattr(policy, "act", None))):
+    has_act = callable(getattr(policy, "act", None))
+    if is_torch_module(policy) and not has_act:
+        raise TypeError(
+            'say what the torch module returns, as in knowwhen.as_policy(net, returns="logits", '
+            'batched=True); it may also be "values", "probabilities" or "action"'
+        )
+    if not (callable(policy) or has_act):
         hint = "; read a file with knowwhen.load" if isinstance(policy, os.PathLike) else ""
+        if isinstance(policy, Mapping | np.ndarray):
+            hint = '; for a Q-table, use knowwhen.as_policy(table, returns="values")'
         raise TypeError(
             "a policy is an agent or its name, a Stable-Baselines3 model, an object with act(obs) "
-            f"or a function, not {policy!r}{hint}"
+            f"or a function, not a {type(policy).__name__}{hint}"
         )
     return UserAgent(policy, resolved)
 
@@ -192,4 +151,6 @@ def make_agent(
         `observe_reward(reward)` after each step.
     """
     resolved = resolve_env(env, gamma)
-    return hand_coded_agent(name, resolved.game, resolved.objective, seed)
+    return translated(
+        hand_coded_agent(name, resolved.game, resolved.objective, seed), resolved.view
+    )

@@ -10,7 +10,7 @@ from ...envs.bar_brawl.game import BarBrawl
 from ...envs.bar_brawl.rules import DONT_KNOW
 from ..intake.envs import resolve_env
 from ..intake.policies import agent_for
-from ..simulation import moves
+from ..playing import moves
 from .solver import UNSURE, Suspects, judge, kwik_bound
 
 _DEFAULT_WORK = 20_000  # Evenings, in all.
@@ -55,8 +55,8 @@ def audit(
     game = resolved.game
     if not isinstance(game, BarBrawl):
         raise ValueError(f"the KWIK audit is for {BarBrawl.id}, not for {game.id}")
-    if resolved.why_not_exact:
-        raise ValueError(f"the audit needs the bare game's evidence, but {resolved.why_not_exact}")
+    if resolved.why_not_exact or resolved.view or set(resolved.wrappers) - {"VecNormalize"}:
+        raise ValueError("the audit needs the bare game's evidence, but this env may change it")
     if episodes is None:
         episodes = max(1, _DEFAULT_WORK // max(game.evenings, game.pairs // 100))
     episodes = whole_number("episodes", episodes, 1)
@@ -65,10 +65,13 @@ def audit(
     faults: Counter[str | None] = Counter()
     suspects, asked, dont_knows, most = Suspects(game.patrons), 0, 0, 0
     for move in moves(agent, resolved, episodes, seed, deterministic):
-        crowd = move.obs[: game.patrons] > 0
+        crowd = move.inner_obs[: game.patrons] > 0
         answer = UNSURE if move.action == DONT_KNOW else int(move.action)
-        told_fight = move.next_obs[game.patrons + 2]
-        fight = bool(told_fight if answer == UNSURE else answer == (move.reward > 0))
+        fight = bool(
+            move.inner_next_obs[game.patrons + 2]
+            if answer == UNSURE
+            else answer == (move.reward > 0)
+        )
         faults[judge(answer, suspects.verdict(crowd), fight)] += 1
         suspects.learn(crowd, fight)
         asked += answer == UNSURE

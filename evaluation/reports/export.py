@@ -12,6 +12,8 @@ from ...agents.files import write_text
 from ...agents.manifest import Point
 
 FORMAT_VERSION = 1  # Of every exported table, as its `format` field or column.
+# These come last, so that every column of version 0.1 keeps its place.
+_NEWER_COLUMNS = "gamma", "decision_regret", "decision_low", "decision_high", "note"
 Row = Mapping[str, Any]
 
 
@@ -44,7 +46,8 @@ def write_csv(path: str | PathLike[str], rows: Sequence[Row]) -> None:
     ]
     text = io.StringIO()
     columns = dict.fromkeys(name for row in flat for name in row)
-    writer = csv.DictWriter(text, list(columns), lineterminator="\n")
+    in_order = sorted(columns, key=_NEWER_COLUMNS.__contains__)
+    writer = csv.DictWriter(text, in_order, lineterminator="\n")
     writer.writeheader()
     writer.writerows(flat)
     write_text(path, text.getvalue())

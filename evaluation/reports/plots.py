@@ -17,8 +17,8 @@ from ...core.display.display import PolicyChart, display_of
 from ...core.exact.model import NotExactError
 from ..evaluate import evaluate, known_optimum
 from ..grading import exact_view
-from ..intake.envs import ResolvedEnv
-from ..intake.policies import agent_for
+from ..intake.policies import agent_and_env
+from ..intake.resolved import ResolvedEnv
 from ..sweep import Sweep
 
 FORMATS = ("png", "svg", "pdf")
@@ -57,7 +57,7 @@ def learning_figure(agents: Sequence[Agent], resolved: ResolvedEnv, seed: int) -
 
 def _chart(policy: Any, resolved: ResolvedEnv) -> PolicyChart | None:
     return display_of(resolved.game).policy_chart(
-        exact_view(agent_for(policy, resolved), resolved, True, trusted=False)
+        exact_view(*agent_and_env(policy, resolved), True, trusted=False)
     )
 
 

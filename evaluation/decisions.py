@@ -1,0 +1,133 @@
+"""What each decision in simulated play lost against best play, given the history and the time."""
+
+from collections.abc import Callable, Iterator
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from ..core.adapters.views import View
+from ..core.arrays import Array, Bools, Floats, Ints
+from ..core.exact.histories import Decisions, states_behind
+from ..core.exact.model import NotExactError
+from ..core.exact.occupancy import Occupancy
+from ..core.exact.solver import TIE, Solution
+from ..core.objective import shortest
+from ..core.optimum import solution_of
+from .intake.resolved import ResolvedEnv
+
+_MOST_EPISODES, _MOST_CELLS = 20_000, 4_000_000  # Cells are steps times the observation's size.
+_LONGEST_EPISODE = 10_000  # Each step of the longest costs a pass in Python.
+
+
+class DecisionLog:
+    """The first episodes of a simulation, as the game inside the wrappers saw them."""
+
+    def __init__(self, resolved: ResolvedEnv) -> None:
+        """Raises `NotExactError` if there is no best play to measure against."""
+        game, objective = resolved.game, resolved.objective
+        if why := resolved.why_no_optimum or resolved.why_not_exact:
+            raise NotExactError(why)
+        longest = shortest(game.longest_episode, objective.steps_that_count)
+        if game.longest_episode and (longest or 0) > _LONGEST_EPISODE:
+            raise NotExactError(
+                f"episodes of over {_LONGEST_EPISODE:,} steps are too long to follow"
+            )
+        self.solution: Solution = solution_of(game, objective)
+        self._width, self._cells, self.episodes = game.observation_size, 0, 0
+        self.most_episodes = max(
+            1, min(_MOST_EPISODES, _MOST_CELLS // (self._width * (longest or 1)))
+        )
+        self.is_too_long = False
+        self._parts: list[tuple[Ints, Ints, Array, Ints, Floats]] = []  # With the stage first.
+
+    @property
+    def is_full(self) -> bool:
+        return self.episodes >= self.most_episodes or self._cells >= _MOST_CELLS or self.is_too_long
+
+    def _add(
+        self, stages: Ints, episodes: Ints, observations: Array, actions: Ints, rewards: Floats
+    ) -> None:
+        self._cells += observations.size
+        self.is_too_long |= stages[-1] >= _LONGEST_EPISODE or self._cells > 10 * _MOST_CELLS
+        if not self.is_too_long:
+            self._parts.append((stages, episodes, observations, actions, rewards))
+
+    def add_episode(self, steps: list[tuple[Any, Any, float]], view: View | None) -> None:
+        observations, actions, rewards = map(np.array, zip(*steps, strict=True))
+        own = view.decode(observations) if view else observations
+        self._add(
+            np.arange(len(steps)),
+            np.full(len(steps), self.episodes),
+            own,
+            actions.astype(np.int64),
+            rewards,
+        )
+        self.episodes += 1
+
+    def new_wave(self, size: int) -> Callable[[Bools, Array, Ints, Floats], None] | None:
+        """A function that notes each step of episodes played side by side, if there is room."""
+        if self.is_full:
+            return None
+        first, stages = self.episodes, count()
+        self.episodes += size
+
+        def record(running: Bools, observations: Array, actions: Ints, rewards: Floats) -> None:
+            at = np.flatnonzero(running)
+            self._add(
+                np.full(len(at), next(stages)),
+                first + at,
+                observations[at],
+                actions[at],
+                rewards[at],
+            )
+
+        return record
+
+    def _followed(self) -> Iterator[tuple[int, Decisions, Ints]]:
+        if self.is_too_long:
+            raise NotExactError("the episodes are too long to follow")
+        stages, *columns = map(np.concatenate, zip(*self._parts, strict=True))
+        order = np.argsort(stages, kind="stable")
+        steps = np.split(order, np.flatnonzero(np.diff(stages[order])) + 1)
+        played = (Decisions(*(column[rows] for column in columns)) for rows in steps)
+        for stage, (step, states) in enumerate(states_behind(self.solution.model, played)):
+            yield stage, step, states
+
+    def occupancy(self) -> Iterator[Occupancy]:
+        """How often each move was played, per episode."""
+        actions, gamma = self.solution.model.graph.allowed.shape[1], self.solution.objective.gamma
+        for stage, step, states in self._followed():
+            met, rows = np.unique(states, return_inverse=True)
+            flow = np.zeros((len(met), actions))
+            np.add.at(flow, (rows, step.actions), gamma**stage / self.episodes)
+            yield Occupancy(stage, met, flow, 0.0)
+
+    def regret(self) -> tuple[float, float, float]:
+        """The mean loss per episode, and its 95% interval, which allows for an unseen slip."""
+        from .intervals import mean_interval  # SciPy is slow to import.
+
+        losses, gamma = np.zeros(self.episodes), self.solution.objective.gamma
+        least = most = 0.0
+        for stage, step, states in self._followed():
+            if stage == 0 or self.solution.stages:
+                gaps = self._gaps(stage)
+                least, most = min(least, gaps.min()), max(most, gaps[np.isfinite(gaps)].max())
+            losses[step.episodes] += gamma**stage * gaps[states, step.actions]
+        if not np.isfinite(losses).all():
+            return np.inf, np.inf, np.inf
+        mean, variance = float(losses.mean()), float(losses.var(ddof=self.episodes > 1))
+        if least == most == 0 and not self.solution.stages:  # No action loses anything anywhere.
+            return 0.0, 0.0, 0.0
+        bounds = -np.inf if least < 0 else 0, np.inf
+        return mean, *mean_interval(
+            mean, variance, self.episodes, bounds, max(most - least, np.ptp(losses))
+        )
+
+    def _gaps(self, stage: int) -> Floats:
+        values = self.solution.action_values(stage)
+        best = np.where(self.solution.model.graph.allowed, values, -np.inf).max(
+            axis=1, keepdims=True
+        )
+        with np.errstate(invalid="ignore"):
+            return np.where(abs(best - values) > TIE * abs(best), best - values, 0)

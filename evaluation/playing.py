@@ -1,0 +1,81 @@
+"""Plays episodes through an env, one step at a time."""
+
+from collections.abc import Callable, Generator
+from contextlib import nullcontext
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..agents.agent import Agent
+from ..core.adapters.masks import mask_reader
+from ..core.arrays import Bools
+from ..core.objective import Objective
+from ..core.seeds import spawn_seeds
+from ..core.spaces import count_of
+from .intake.preserving import preserved, sealed
+from .intake.resolved import ResolvedEnv
+from .intake.trial_play import spying_on
+from .limits import PATIENCE, EndlessEpisodeError, limits_of
+
+
+class Move(NamedTuple):
+    obs: Any
+    info_before: dict[str, Any]
+    action: Any
+    reward: float
+    weight: float  # The discount on this reward.
+    next_obs: Any
+    info: dict[str, Any]
+    ends: bool
+    inner_obs: (
+        Any  # With the next two, as the game inside the wrappers had it, where that is known.
+    )
+    inner_action: Any
+    inner_next_obs: Any
+
+
+def moves(
+    agent: Agent,
+    resolved: ResolvedEnv,
+    episodes: int,
+    seed: int,
+    deterministic: bool = True,
+    choose: Callable[[Any, Bools | None, bool], Any] | None = None,
+) -> Generator[Move, None, None]:
+    """Every step of some episodes. `choose` stands in for the agent's own method of that name."""
+    deals, agent_seed, global_seed = spawn_seeds(seed, 3)
+    agent.seed(agent_seed)
+    env, objective, choose = resolved.playable_env(), resolved.objective, choose or agent.choose
+    # The env enforces its own time limit, and a wrapper may make episodes longer than the game's.
+    patience = max(limits_of(resolved.game, objective, PATIENCE).steps, PATIENCE)
+    fading = Objective(gamma=objective.gamma).steps_that_count
+    read_mask = mask_reader(env) if agent.takes_masks and count_of(env.action_space) else None
+    is_mapped = not (resolved.is_bare or resolved.why_not_exact)
+    spy: Any = spying_on(env.unwrapped) if is_mapped else nullcontext([])
+    with (
+        preserved(env, global_seed),
+        sealed(resolved.unplayed),
+        spy as inner,
+    ):
+        for episode in range(episodes):
+            obs, info_before = env.reset(seed=None if episode else deals)
+            agent.reset()
+            step, ends = 0, False
+            while not ends:
+                own_copy = obs.copy() if isinstance(obs, np.ndarray) else deepcopy(obs)
+                action = choose(
+                    own_copy, read_mask(info_before) if read_mask else None, deterministic
+                )
+                next_obs, reward, terminated, truncated, info = env.step(action)
+                agent.observe_reward(float(reward))
+                weight, step = objective.gamma**step, step + 1
+                ends = bool(terminated or truncated or step == fading)
+                if step == patience and not ends:
+                    raise EndlessEpisodeError(agent.name, step)
+                within = (inner[-2].obs, *inner[-1][:2]) if is_mapped else (obs, action, next_obs)
+                del inner[:-1]
+                yield Move(
+                    obs, info_before, action, float(reward), weight, next_obs, info, ends, *within
+                )
+                obs, info_before = next_obs, info

@@ -1,0 +1,151 @@
+"""What a perfect critic would say: a policy's value and action values for each observation."""
+
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Array, Floats, as_keys
+from ..core.exact.model import Model, NotExactError
+from ..core.exact.occupancy import StatePolicy, all_answers, plan_as_policy
+from ..core.exact.values import StageValues, policy_values
+from ..core.game import model_of
+from ..core.optimum import solution_of
+from ..core.spaces import count_of
+from ..core.tabled_game import TabledGame
+from .grading import exact_view
+from .intake.envs import resolve_env
+from .intake.policies import agent_and_env
+from .intake.resolved import ResolvedEnv, key_of
+
+
+class TrueValues:
+    """The exact values of a policy, by the env's observation. `true_values` makes one."""
+
+    def __init__(self, resolved: ResolvedEnv, model: Model, policy: StatePolicy) -> None:
+        self._resolved = resolved
+        self._numbers: dict[Any, int] = {}
+        # A row per observation for each way to weigh its states: all alike, by visits, and by
+        # visits in the long run. A row holds the sum of weights, of values, and of action values.
+        self._sums = np.zeros((3, 0, 2 + resolved.game.actions))
+        numbers = None
+        for stage in policy_values(model, policy, resolved.objective):
+            if numbers is None or model.stages:
+                numbers = self._number(model.observe(np.arange(len(stage.visits)), stage.stage))
+            self._add(numbers, stage)
+        self._endings = self._shown_only_at_the_end() - self._numbers.keys()
+
+    def _number(self, observations: Array) -> Array:
+        _, first, inverse = np.unique(as_keys(observations), return_index=True, return_inverse=True)
+        shown = self._resolved.shown(observations[first])
+        numbers = [self._numbers.setdefault(key_of(obs), len(self._numbers)) for obs in shown]
+        self._sums = np.pad(
+            self._sums, [(0, 0), (0, len(self._numbers) - self._sums.shape[1]), (0, 0)]
+        )
+        return np.array(numbers)[inverse]
+
+    def _add(self, numbers: Array, stage: StageValues) -> None:
+        with np.errstate(invalid="ignore"):  # Infinite values of both signs make an undefined one.
+            values = (
+                stage.action_probs * np.where(stage.action_probs > 0, stage.action_values, 0)
+            ).sum(axis=1)
+            rows = np.column_stack([np.ones(len(values)), values, stage.action_values])
+            for sums, weights in zip(
+                self._sums, (stage.possible, stage.visits, stage.endless_visits), strict=True
+            ):
+                met = np.flatnonzero(weights)
+                np.add.at(sums, numbers[met], weights[met, None] * rows[met])
+
+    def _shown_only_at_the_end(self) -> set[Any]:
+        resolved, game = self._resolved, self._resolved.game
+        if resolved.observation_maps:
+            return set()
+        if resolved.view and resolved.view.kind == "discrete":
+            return {key_of(count_of(resolved.observation_space) - 1)}
+        if isinstance(game, TabledGame):
+            last = game.table.observations[np.unique(game.table.shown)]
+            return {key_of(obs) for obs in resolved.shown(last)}
+        return set()
+
+    def _means(self, obs: Any) -> Floats:
+        own_type = self._resolved.observation_space.dtype
+        key = key_of(np.asarray(obs, own_type) if own_type and own_type.kind == "f" else obs)
+        key = key if key in self._numbers else key_of(obs)
+        if key in self._endings:
+            return np.zeros(self._sums.shape[2] - 1)
+        if key not in self._numbers or not self._sums[0, self._numbers[key], 0]:
+            raise ValueError(f"{obs!r} is no observation of {self._resolved} in mid-episode")
+        alike, by_visits, in_the_long_run = self._sums[:, self._numbers[key]]
+        sums = alike if alike[0] == 1 else in_the_long_run if in_the_long_run[0] else by_visits
+        if not sums[0]:
+            raise ValueError(
+                f"the observation {obs!r} does not fix the state or the time left, and the policy "
+                "never meets it, so it has no true value"
+            )
+        return np.asarray(sums[1:] / sums[0])
+
+    def value(self, obs: Any) -> float:
+        """The mean return from this observation on. It is 0 for one that only ends an episode."""
+        return float(_defined(self._means(obs)[0], obs))
+
+    def action_values(self, obs: Any) -> Floats:
+        """The mean return from playing each action at this observation, and then the policy."""
+        values, actions = self._means(obs)[1:], self._resolved.action_map
+        return np.asarray(_defined(values if actions is None else values[actions], obs))
+
+
+def _defined(values: Any, obs: Any) -> Any:
+    if np.isnan(values).any():
+        raise ValueError(f"the value at {obs!r} is undefined, as gains and losses go on for ever")
+    return values
+
+
+def true_values(
+    env: Any, policy: Any = "optimal", *, gamma: float | None = None, deterministic: bool = True
+) -> TrueValues:
+    """The values that a critic should learn.
+
+    Where an observation does not fix the state, or under a time limit the time left, its value is
+    the plain mean over the times that the policy meets it.
+
+    Args:
+        env: An id, a problem or an env.
+        policy: "optimal", or any policy without memory that `evaluate` takes.
+        gamma: The discount, from 0 to 1. By default it is 1, which is none.
+        deterministic: False takes a network's action probabilities, not its greedy action.
+
+    Returns:
+        An object with `value(obs)` and `action_values(obs)`. They raise `ValueError` for an
+        observation that does not fix the state and that the policy never meets.
+
+    Raises:
+        ValueError: If the values cannot be exact.
+
+    Example:
+        >>> true_values("MontyHall-v0").action_values([1, 2, 0]).round(4).tolist()
+        [0.3333, 0.0, 0.6667]
+    """
+    resolved = resolve_env(env, gamma)
+    try:
+        if isinstance(policy, str) and policy == "optimal":
+            if why := resolved.why_no_optimum or resolved.why_not_exact:
+                raise NotExactError(why)
+            solution = solution_of(resolved.game, resolved.objective)
+            return TrueValues(resolved, solution.model, plan_as_policy(solution))
+
+        agent, agents_env = agent_and_env(policy, resolved)
+        checked, model = (
+            exact_view(agent, agents_env, deterministic, trusted=True),
+            model_of(resolved.game),
+        )
+
+        def ask(states: Array, stage: int) -> Array:
+            answers = checked(observations := model.observe(states, stage))
+            checked.check_reached(observations)
+            return answers
+
+        answers = None if model.stages else all_answers(model, ask)
+        return TrueValues(
+            resolved, model, ask if answers is None else lambda states, _: answers[states]
+        )
+    except NotExactError as refusal:
+        raise NotExactError(f"no true values: {refusal}") from None
