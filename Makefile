@@ -4,15 +4,19 @@ BIN := $(VENV)/bin
 PEERS := $(VENV)-peers
 PLANNER := $(VENV)-planner
 CLIENTS := $(VENV)-clients
+LOWEST := $(VENV)-lowest
 TESTS ?= -n 2
 
-.PHONY: demo test lint clients bench bench-solving bench-scaling bench-learning bench-scorecards bench-faults optima
+.PHONY: demo test test-lowest lint clients bench bench-solving bench-scaling bench-learning bench-scorecards bench-faults optima
 
 demo: $(VENV)/.demo
 	$(BIN)/knowwhen compare
 
 test: $(VENV)/.dev
 	$(BIN)/pytest $(TESTS)
+
+test-lowest: $(LOWEST)/.ready
+	$(LOWEST)/bin/pytest $(TESTS)
 
 # mypy names a package after its folder, and a clone's folder may have any name.
 lint: $(VENV)/.dev
@@ -64,4 +68,10 @@ $(PLANNER)/.ready:
 $(CLIENTS)/.ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(CLIENTS)
 	$(CLIENTS)/bin/pip install -q -c constraints.txt -e ".[sb3]" torchrl==0.15.0 tianshou==2.1.0
+	touch $@
+
+$(LOWEST)/.ready: pyproject.toml
+	$(PYTHON) -m venv $(LOWEST)
+	$(LOWEST)/bin/python .ci/lowest.py >$(LOWEST)/lowest.txt
+	$(LOWEST)/bin/pip install -q -c $(LOWEST)/lowest.txt -e ".[sb3,ray,dev]"
 	touch $@

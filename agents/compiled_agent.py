@@ -1,7 +1,10 @@
 """Agents whose decisions are compiled, so that the simulator can run them in its own loop."""
 
+import math
+import zlib
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol, cast
 
 import gymnasium as gym
 import numpy as np
@@ -42,10 +45,10 @@ def forget(memory: Ints, key: int, episode: int) -> None:
 def any_allowed(actions: Actions, mask: Array, rng: Ints) -> int:
     allowed = 0
     for action in range(actions.choices()):
-        allowed += mask[action]
+        allowed += int(mask[action])
     ticket, chosen = below(rng, allowed), 0
     for action in range(actions.choices()):
-        ticket -= mask[action]
+        ticket -= int(mask[action])
         chosen += ticket >= 0
     return chosen
 
@@ -117,15 +120,18 @@ class CompiledAgent(Agent):
     ) -> tuple[Ints, Any]:
         count = len(observations)
         if state is None:
-            state, starts = np.zeros((count, self.memory_size), np.int64), np.ones(count, bool)
-        elif np.shape(state) != (count, self.memory_size):
-            raise ValueError(f"state must be what {self.name} returned for a batch of this size")
+            state, starts = np.zeros((count, self._state_width), np.int64), np.ones(count, bool)
+        else:
+            state = self._checked_state(state, count)
         masks = self.game.masks(observations) if masks is None else masks
         if masks.shape != (count, self.game.actions) or not masks.any(axis=1).all():
             raise ValueError(
                 f"a mask needs {self.game.actions} flags, of which one at least is set"
             )
-        chosen, rows = np.empty(count, np.int64), observations.reshape(count, -1)
+        chosen, rows = (
+            np.empty(count, np.int64),
+            observations.reshape(count, math.prod(observations.shape[1:])),
+        )
         self._episodes = kernel(_act_on_all, self.strategy)(
             ActionCount(self.game.actions),
             rows,
@@ -136,4 +142,32 @@ class CompiledAgent(Agent):
             self._episodes,
             chosen,
         )
+        self.seal(state)
         return chosen, state
+
+    @property
+    def _state_width(self) -> int:
+        """Compiled code follows the indices in a memory unchecked, so one with notes is sealed."""
+        return self.memory_size + (not self.memoryless)
+
+    @cached_property
+    def _seal_weights(self) -> Ints:
+        """Different for each kind of agent and game. The last reward may be written at any time."""
+        sizes = [getattr(one, "shape", one) for one in cast(tuple[Any, ...], self.strategy)]
+        salt = zlib.crc32(f"{type(self.strategy).__name__} {self.game} {sizes}".encode())
+        weights = np.random.default_rng(salt).integers(2**62, size=self.memory_size) * 2 + 1
+        weights[NOTES] *= not self.hears_rewards
+        return weights
+
+    def seal(self, state: Ints) -> None:
+        """Write a checksum of each row's memory after it."""
+        if not self.memoryless:
+            state[:, -1] = state[:, :-1] @ self._seal_weights
+
+    def _checked_state(self, state: Any, count: int) -> Ints:
+        fits = isinstance(state, np.ndarray) and state.dtype == np.int64
+        if fits and state.shape == (count, self._state_width):
+            own: Ints = np.require(state, requirements=["C", "W", "A", "E"])
+            if self.memoryless or np.array_equal(own[:, -1], own[:, :-1] @ self._seal_weights):
+                return own
+        raise ValueError(f"state must be what {self.name} returned for a batch of this size")

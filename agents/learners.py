@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import gymnasium as gym
 
-from ..core.checks import one_of, whole_number
+from ..core.checks import count_up_to, one_of
 from ..core.game import Game
 from ..core.objective import Objective
 from .agent import Agent
@@ -50,7 +50,7 @@ def learn(
         preset_for(name, game, objective.gamma),
         dict(settings),
     )
-    steps = whole_number("steps", overrides.pop("steps", preset.pop("steps")), 1)
+    steps = count_up_to("steps", overrides.pop("steps", preset.pop("steps")))
     learner = _set_up(name, game, env, objective.horizon, training.seed, steps, preset, overrides)
     agent = learner.agent
     agent.name = name

@@ -16,6 +16,13 @@ def whole_number(name: str, value: object, lowest: int, highest: float = math.in
     raise ValueError(f"{name} must be a whole number {allowed}, not {value!r}")
 
 
+def count_up_to(name: str, value: object, most: int = 10**18) -> int:
+    """A whole number from 1. By default the limit is what compiled code can count to."""
+    if (result := whole_number(name, value, 1)) > most:
+        raise ValueError(f"{name} may be at most {most:,}, not {result:,}")
+    return result
+
+
 def number(name: str, value: object, lowest: float = 0, highest: float = 1) -> float:
     if isinstance(value, Real) and not isinstance(value, bool):
         result = float(value)

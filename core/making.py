@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pkgutil import resolve_name
 from typing import Any
 
-from .checks import whole_number
+from .checks import count_up_to
 from .game import Game
 from .problem import Problem
 from .problems.options import is_problem, with_options
@@ -42,7 +42,7 @@ def own_game(
     time_limit = usual_limit if time_limit is None else time_limit
     if time_limit in (None, -1):  # Gymnasium takes -1 for "no limit, whatever is registered".
         return game, None
-    return game, whole_number("max_episode_steps", time_limit, 1)
+    return game, count_up_to("max_episode_steps", time_limit)
 
 
 def _game_of(problem: Problem) -> Game:

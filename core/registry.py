@@ -8,7 +8,7 @@ from typing import Any, Literal
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
-from .checks import whole_number
+from .checks import count_up_to
 from .problem import Problem
 
 _PROBLEM_ENV = "knowwhen.core.adapters.problem_envs:make_env"
@@ -79,7 +79,7 @@ def register(
     if max_episode_steps is None:
         max_episode_steps = getattr(problem, "max_episode_steps", None)
     if max_episode_steps is not None:
-        max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1)
+        max_episode_steps = count_up_to("max_episode_steps", max_episode_steps)
     gym.registry.pop(env_id, None)
     arguments = {"problem": problem, **options}
     try:

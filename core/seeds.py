@@ -6,6 +6,8 @@ import numpy as np
 
 from .checks import whole_number
 
+MOST_SEEDS = 1000  # For one command, which keeps the results of all.
+
 
 def choose_seed(seed: int | None) -> int:
     """The given seed, or a fresh one that is short enough to print and type again."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..agents.extras import require
 from ..agents.manifest import Point
-from ..core.checks import whole_number
+from ..core.checks import count_up_to
 from .intake.envs import resolve_env
 from .intake.layers import layers_of
 from .intake.preserving import can_be_restored
@@ -29,7 +29,7 @@ class GradingCallback(BaseCallback):
         self.curve: list[Point] = []
         self._env = env
         resolve_env(env)  # So that a bad one is refused before training.
-        self._every = None if every is None else whole_number("every", every, 1)
+        self._every = None if every is None else count_up_to("every", every)
         self._deterministic, self._seed = deterministic, seed
 
     def _on_training_start(self) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..agents.agent import Agent
-from ..core.checks import flag, whole_number
+from ..core.checks import count_up_to, flag
 from ..core.exact.model import NotExactError, UnsolvableError
 from ..core.optimum import optimum_of
 from ..core.seeds import choose_seed
@@ -101,7 +101,7 @@ def evaluate(
     if exact is not None:
         exact = flag("exact", exact)
     if episodes is not None:
-        episodes = whole_number("episodes", episodes, 1)
+        episodes = count_up_to("episodes", episodes)
         if exact:
             raise ValueError("an exact value takes no episodes; ask for one or the other")
     (agent, resolved), seed, reason = agent_and_env(policy, env, gamma), choose_seed(seed), None

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..agents.strategies.solved import may_need_memory
-from ..core.checks import whole_number
+from ..core.checks import count_up_to
 from ..core.exact.model import NotExactError, UnsolvableError
 from ..core.optimum import solution_of
 from ..core.seeds import choose_seed
@@ -66,7 +66,7 @@ def explain(
     """
     agent, resolved = agent_and_env(policy, env, gamma)
     if episodes is not None:
-        episodes = whole_number("episodes", episodes, 1)
+        episodes = count_up_to("episodes", episodes)
     try:
         if resolved.why_no_optimum:
             raise NotExactError(resolved.why_no_optimum)

@@ -2,17 +2,19 @@
 
 import ast
 import json
-from collections.abc import Mapping
+import os
+import sys
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import knowwhen
-from knowwhen.agents.files import check_writable
+from knowwhen.agents.files import check_writable, is_stream
 from knowwhen.core.game import Game
 from knowwhen.evaluation.intake.user_code import load_reference, names_code
-from knowwhen.scripts.output import tell
+from knowwhen.scripts.output import outlast_readers, tell
 
 if TYPE_CHECKING:
     from knowwhen.evaluation.intake.resolved import ResolvedEnv
@@ -107,11 +109,29 @@ def _as_text(game: Game) -> str:
     return json.dumps(game.options, default=repr)
 
 
-def check_outputs(*paths: Path | None, plot: Path | None = None) -> None:
-    """Refuse now what could not be written after the work."""
-    for path in filter(None, paths):
-        check_writable(path)
+def check_outputs(
+    *paths: Path | None, plot: Path | None = None, inputs: Iterable[str | None] = ()
+) -> None:
+    """Refuse now what could not be written after the work, or would be written over another file.
+
+    `inputs` are the agents and games as they were given, which may name files.
+    """
     if plot:
         from knowwhen.evaluation.reports.plots import check_plot_path
 
         check_plot_path(plot)
+    read = [text.rpartition(":")[0] if names_code(text) else text for text in filter(None, inputs)]
+    taken = {_identity(file): "an input" for file in read if os.path.isfile(file)}
+    for path in filter(None, [*paths, plot]):
+        check_writable(path)
+        if not is_stream(path) and (role := taken.get(_identity(path))):
+            raise ValueError(f"{path} is also {role} of this command; give each file its own name")
+        taken[_identity(path)] = "another output"
+    if any([*paths, plot]):
+        outlast_readers()
+
+
+def _identity(path: str | Path) -> str:
+    """The same for two names of one file. macOS and Windows ignore case, as a rule."""
+    real = os.path.realpath(path)
+    return real.casefold() if sys.platform in ("darwin", "win32") else real

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import knowwhen
-from knowwhen.core.checks import known_names, whole_number
+from knowwhen.core.checks import count_up_to, known_names
 from knowwhen.core.registry import REGISTRY
 from knowwhen.core.seeds import choose_seed
 from knowwhen.evaluation.reports.export import write_csv
@@ -44,7 +44,7 @@ def compare(
 
     games, counts = _games(envs, arguments.parse_pairs(options), gamma), _counts(episodes)
     chosen = {name: arguments.policy_from(name) for name in agents or []}
-    arguments.check_outputs(csv)
+    arguments.check_outputs(csv, inputs=[*(envs or []), *chosen])
     seed = choose_seed(seed)
     output.tell(f"seed {seed}")
     entries = []
@@ -96,7 +96,7 @@ def _counts(text: str | None) -> list[int | None]:
     parts = [part.strip() for part in text.split(",")]
     if any(len(part) > 1 and part[0] == "0" for part in parts):
         raise ValueError(f"commas separate the counts in --episodes {text}; write 1000, not 1,000")
-    counts = [whole_number("--episodes", arguments.parse_value(part), 1) for part in parts]
+    counts = [count_up_to("--episodes", arguments.parse_value(part)) for part in parts]
     return [*counts, None] if len(counts) > 1 else [*counts]
 
 

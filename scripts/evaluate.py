@@ -38,7 +38,7 @@ def evaluate(
     """Grade one agent: exactly where that is sound, else by simulation."""
     policy, seed = arguments.policy_from(agent), choose_seed(seed)
     resolved, greedy = arguments.env_for(policy, env, options, gamma), not stochastic
-    arguments.check_outputs(csv, gif)
+    arguments.check_outputs(csv, gif, inputs=[env, agent])
     audited = None
     if audit:
         audited = knowwhen.audit(

@@ -37,7 +37,7 @@ def explain(
 
     policy = arguments.policy_from(agent)
     resolved = arguments.env_for(policy, env, options, gamma)
-    arguments.check_outputs(csv)
+    arguments.check_outputs(csv, inputs=[env, agent])
     seed = choose_seed(seed)
     limit = top if as_json or csv else top or 10
     mistakes = knowwhen.explain(

@@ -1,14 +1,18 @@
 """Runs commands, and turns bad input into one message and a non-zero exit."""
 
+import io
 import sys
 from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout
+from functools import wraps
+from typing import Any
 
 import typer
 
 from knowwhen.evaluation.intake.user_code import describe_error, place_in_user_code
 
 _SUMMARY = "Games whose right answer is known, and exact grades for any policy that plays them."
-_BAD_INPUT = (ValueError, TypeError, OSError, ImportError, MemoryError)
+_BAD_INPUT = (ValueError, TypeError, OSError, ImportError)
 
 
 def launch(*commands: Callable[..., None]) -> None:
@@ -21,17 +25,37 @@ def launch(*commands: Callable[..., None]) -> None:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for command in commands:
-        app.command(command.__name__.partition("_")[0])(command)
-    try:
+        app.command(command.__name__.partition("_")[0])(_reporting_errors(command))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # The locale may lack a letter of a user's name.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    with redirect_stdout(sys.stdout), redirect_stderr(sys.stderr):  # A command may replace them.
         app()
-    except Exception as error:
-        if place_in_user_code(error):
-            message = describe_error(error)
-        elif isinstance(error, OSError) and error.filename:
-            message = f"{error.filename}: {error.strerror}"
-        elif isinstance(error, _BAD_INPUT):
-            message = str(error)
-        else:
-            raise
-        print(f"error: {message}", file=sys.stderr)
-        sys.exit(2)
+
+
+def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
+    """Inside Typer, which would take an `EOFError` in a user's code for Ctrl-D."""
+
+    @wraps(command)
+    def run(*arguments: Any, **options: Any) -> None:
+        try:
+            command(*arguments, **options)
+        except (Exception, SystemExit) as error:
+            if (message := _message(error)) is None:
+                raise
+            print(f"error: {message}", file=sys.stderr)
+            raise typer.Exit(2) from None
+
+    return run
+
+
+def _message(error: BaseException) -> str | None:
+    """None for what is not the user's fault."""
+    if place_in_user_code(error):
+        return describe_error(error)
+    if isinstance(error, MemoryError):
+        return "there is not enough memory; ask for a smaller game or fewer of something"
+    if isinstance(error, BrokenPipeError):  # The reader has left, and Typer then ends quietly.
+        return None
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error) if isinstance(error, _BAD_INPUT) else None

@@ -1,9 +1,11 @@
 """Results go to standard output, and everything else to standard error."""
 
+import errno
+import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 from knowwhen.core.display.display import display_of
 from knowwhen.evaluation.reports.export import to_json, versioned
@@ -15,6 +17,35 @@ if TYPE_CHECKING:
 
 def tell(message: str) -> None:
     print(message, file=sys.stderr)
+
+
+class _Outlasting:
+    """A stream that drops what is written to it once its reader has left."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+            self._stream.flush()
+        except OSError as error:
+            if error.errno not in (
+                errno.EPIPE,
+                errno.EINVAL,
+            ):  # The second is Windows' way to say it.
+                raise
+            with open(os.devnull, "wb") as nowhere:
+                os.dup2(nowhere.fileno(), self._stream.fileno())
+        return len(text)
+
+
+def outlast_readers() -> None:
+    """Let the command go on to write its files even if its output is piped to `head`."""
+    sys.stdout, sys.stderr = _Outlasting(sys.stdout), _Outlasting(sys.stderr)
 
 
 def print_table(

@@ -20,6 +20,10 @@ if TYPE_CHECKING:
     from knowwhen.evaluation.intake.resolved import ResolvedEnv
 
 
+class _LeftError(Exception):
+    """The player quit, or their input ended."""
+
+
 def play(
     env: arguments.Env,
     options: arguments.Options = None,
@@ -57,7 +61,7 @@ def play(
             total += _one_game(played_env, obs, dialogue, advisor, hints, gamma)
             noun = "game" if played == 1 else "games"
             print(f"Score: {total:g} in {played} {noun}, or {total / played:.3f} a game. {optimum}")
-    except (EOFError, KeyboardInterrupt):
+    except (_LeftError, KeyboardInterrupt):
         print("\nBye.")
 
 
@@ -103,13 +107,16 @@ def _one_game(
 
 def _answer(question: Question, hint: str) -> int:
     while True:
-        typed = input(f"{question.prompt} ").strip().lower()
+        try:
+            typed = input(f"{question.prompt} ").strip().lower()
+        except EOFError:
+            raise _LeftError from None
         if not sys.stdin.isatty():
             print(typed)  # A terminal would have echoed it.
         if typed in question.answers:
             return question.answers[typed]
         if typed in ("q", "quit", "exit"):
-            raise EOFError
+            raise _LeftError
         print(
             f"Hint: {hint}."
             if typed in ("h", "hint")

@@ -30,7 +30,7 @@ _OVERALL = "overall"
 
 def scorecard(
     algorithms: Algorithms,
-    seeds: Annotated[int, Option(help="Runs per task.")] = 3,
+    seeds: Annotated[int, Option(help="Runs per task, up to 1,000.")] = 3,
     seed: Annotated[int, Option(help="The first run's seed.")] = 0,
     out: Annotated[Path, Option(metavar="DIR", help="For the report and the runs.")] = Path(
         "scorecard"

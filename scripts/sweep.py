@@ -1,6 +1,6 @@
 """`knowwhen sweep`"""
 
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from typing import Annotated, Any
 
 from typer import Option
@@ -18,7 +18,7 @@ Over = Annotated[
     ),
 ]
 Memoryless = Annotated[bool, Option("--memoryless", help="Vouch that a function has no memory.")]
-_MOST_SETTINGS = 10_000
+_MOST_SETTINGS, _MOST_DIGITS = 10_000, 18
 
 
 def sweep(
@@ -39,7 +39,7 @@ def sweep(
 
     option, _, values = over.rpartition("=")
     policies = {name: arguments.policy_from(name) for name in agents or ["optimal"]}
-    arguments.check_outputs(csv, plot=plot)
+    arguments.check_outputs(csv, plot=plot, inputs=[env, *policies])
     seed, fixed = choose_seed(seed), arguments.parse_pairs(options)
     swept = sweeping.sweep(
         policies,
@@ -92,13 +92,15 @@ def _settings(text: str) -> list[Any]:
         return [arguments.parse_value(part) for part in text.split(",")]
     try:
         first, last, step = map(Decimal, text.split(":") + ["1"] * (text.count(":") == 1))
+        if any(abs(one.adjusted()) > _MOST_DIGITS for one in (first, last, step)):
+            raise OverflowError
         count = int((last - first) // step) + 1 if step > 0 and last >= first else 0
-    except (InvalidOperation, OverflowError, ValueError):
+    except (ArithmeticError, ValueError):
         count = 0
     if not 1 <= count <= _MOST_SETTINGS:
         raise ValueError(
             f"--over takes a rising FIRST:LAST or FIRST:LAST:STEP "
-            f"of up to {_MOST_SETTINGS:,} values, not {text!r}"
+            f"of up to {_MOST_SETTINGS:,} values and {_MOST_DIGITS} digits, not {text!r}"
         )
     return [arguments.parse_value(f"{first + index * step:f}") for index in range(count)]
 

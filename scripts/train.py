@@ -1,22 +1,30 @@
 """`knowwhen train`"""
 
+from itertools import chain, count
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
 import knowwhen
-from knowwhen.core.seeds import choose_seed
+from knowwhen.agents.files import is_stream
+from knowwhen.core.checks import count_up_to
+from knowwhen.core.seeds import MOST_SEEDS, choose_seed
 from knowwhen.evaluation.reports.export import write_curves
 from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
+
+if TYPE_CHECKING:
+    from knowwhen.agents.agent import Agent
 
 Learner = Annotated[str, Option("--agent", "--algo", help="A learner from `knowwhen list`.")]
 Settings = Annotated[
     list[str] | None,
     Option("--param", metavar="NAME=VALUE", help="A learner's setting, such as gamma=0.9."),
 ]
-Seeds = Annotated[int, Option(min=1, help="Train this many times, with the seeds from --seed on.")]
+Seeds = Annotated[
+    int, Option(min=1, help="Train up to 1,000 times, with the seeds from --seed on.")
+]
 Out = Annotated[
     Path | None, Option(metavar="FILE", help="Save the agent. Several seeds give NAME-SEED.zip.")
 ]
@@ -47,11 +55,12 @@ def train(
     overrides = {"steps": steps, **arguments.parse_pairs(settings, "--param")}
     if taken := overrides.keys() & {"seed", "record", "progress", "learner", "env"}:
         raise ValueError(f"{taken.pop()} is not a learner's setting, so --param cannot set it")
-    files = {
-        one: out.with_stem(f"{out.stem}-{one}") if out and seeds > 1 else out
-        for one in range(first, first + seeds)
-    }
-    arguments.check_outputs(*files.values(), csv, plot=plot)
+    files = dict.fromkeys(range(first, first + count_up_to("--seeds", seeds, MOST_SEEDS)), out)
+    if out and out.is_dir():
+        raise ValueError(f"--out names the folder {out}; name a file, such as {out / 'agent.zip'}")
+    if out and seeds > 1:
+        files = {one: out.with_stem(f"{out.stem}-{one}") for one in files}
+    arguments.check_outputs(*files.values(), csv, plot=plot, inputs=[env])
     agents, results = {}, {}
     for one, file in files.items():
         output.tell(f"training {learner} on {resolved} with seed {one}")
@@ -60,10 +69,8 @@ def train(
                 learner, resolved, seed=one, progress=True, **overrides
             )
         except TrainingInterrupted as interruption:
-            if file:  # Half-trained, it must not replace a file that may be better.
-                file = file.with_stem(f"{file.stem}-interrupted") if file.exists() else file
-                interruption.agent.save(file)
-                output.tell(f"Interrupted. What was learned is in {file}.")
+            if file:
+                _keep_what_was_learned(interruption.agent, file)
             raise Exit(130) from None
         if file:
             agent.save(file)
@@ -88,6 +95,17 @@ def train(
         from knowwhen.evaluation.reports.plots import learning_figure, save_figure
 
         save_figure(learning_figure(list(agents.values()), resolved, first), plot)
+
+
+def _keep_what_was_learned(agent: "Agent", wanted: Path) -> None:
+    """A half-trained agent must not replace any file, which may hold a better one."""
+    if not (agent.training and agent.training.steps):
+        return output.tell("Interrupted before anything was learned, so nothing is saved.")
+    endings = chain(["", "-interrupted"], (f"-interrupted-{number}" for number in count(2)))
+    names = (wanted.with_stem(wanted.stem + ending) for ending in endings)
+    file = next(name for name in names if is_stream(name) or not name.exists())
+    agent.save(file)
+    output.tell(f"Interrupted. What was learned is in {file}.")
 
 
 if __name__ == "__main__":

@@ -48,9 +48,15 @@ def test_the_cache_is_hit_never_stale_and_optional(tmp_path):
     code = "import gymnasium as g; print(g.make('knowwhen:HighCard-v0').reset()[0][1])"
 
     def run(**environment):
-        return python("-c", code, cwd=tmp_path, NUMBA_DEBUG_CACHE="1", **environment).stdout
+        settings = {"NUMBA_DEBUG_CACHE": "1", "NUMBA_CACHE_DIR": ""} | environment
+        return python("-c", code, cwd=tmp_path, **settings).stdout
 
     assert "data saved" in run()
+    assert "data loaded" in run()
+    for pattern, length in ("*.nbi", 0), ("*.nbc", 99):
+        [damaged] = package.rglob(pattern)
+        damaged.write_bytes(damaged.read_bytes()[:length])
+        assert "data saved" in run()
     assert "data loaded" in run()
     rules = package / "envs/high_card/rules.py"
     rules.write_text(rules.read_text().replace("= state[OWN_RANK] != UNKNOWN", "= 7"))
@@ -105,3 +111,33 @@ def test_ctrl_c_stops_an_endless_simulation():
             assert "KeyboardInterrupt" in process.communicate(timeout=60)[1]
         finally:
             process.kill()
+
+
+UNCOMPILED = """
+import gymnasium as gym, knowwhen
+from games import FINITE
+from test_released import saved, trajectory_hash
+
+for env_id, options in FINITE:
+    assert trajectory_hash(env_id, options) == saved("trajectories.json")[f"{env_id} {options}"]
+"""
+BOTH_WAYS = """
+import gymnasium as gym, knowwhen
+
+print(gym.make("MontyHall-v0").reset(seed=0))
+bar = gym.make("BarBrawl-v0", patrons=2)
+for name, env in ("switch", "MontyHall-v0"), ("memorization", bar), ("optimal", "FrozenLake-v1"):
+    print(knowwhen.evaluate(name, env, episodes=30, seed=0))
+for env in "MontyHall-v0", "HouseSelling-v0":
+    agent = knowwhen.train("q-learning", env, steps=300, seed=0, record=False)
+    print(knowwhen.evaluate(agent, env))
+"""
+
+
+def test_everything_runs_alike_with_compiling_switched_off(capsys):
+    code = UNCOMPILED + BOTH_WAYS
+    ran = python(
+        "-W", "error::RuntimeWarning", "-c", code, cwd=ROOT / "tests", NUMBA_DISABLE_JIT="1"
+    )
+    exec(BOTH_WAYS, {})
+    assert ran.stdout == capsys.readouterr().out, ran.stderr

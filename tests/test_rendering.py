@@ -17,11 +17,17 @@ def test_frames_keep_their_size_and_follow_the_game(env_id, options):
 @pytest.mark.parametrize("env_id", IDS)
 @pytest.mark.parametrize("mode", ["ansi", "rgb_array"])
 def test_a_picture_shows_no_more_than_the_observation(env_id, mode):
-    env, pictures = gym.make(env_id, render_mode=mode), {}
+    """At every step but the last, where the game tells what was hidden."""
+    env, pictures, repeats = gym.make(env_id, render_mode=mode), {}, 0
     for seed in range(40):
-        key = env.reset(seed=seed)[0].tobytes()
-        assert np.array_equal(pictures.setdefault(key, env.render()), env.render())
-    assert len(pictures) < 40
+        obs, over = env.reset(seed=seed)[0], False
+        for step in range(3):
+            if not over:
+                repeats += step > 0 and obs.tobytes() in pictures
+                picture = env.render()
+                assert np.array_equal(pictures.setdefault(obs.tobytes(), picture), picture)
+                obs, _, over, _, _ = env.step(2 if env_id == BAR else 0)
+    assert repeats > 10
 
 
 def test_human_mode_prints_each_step(capsys):

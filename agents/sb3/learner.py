@@ -24,7 +24,9 @@ from .network import NetworkAgent, algorithm_class
 from .vec_env import GameVecEnv
 
 _LEAST = {"learning_starts": 0, "verbose": 0, "gradient_steps": -1, "sde_sample_freq": -1}
-_WIDEST_LAYER = 10_000
+_WIDEST_LAYER, _MOST_LAYERS, _LARGEST_COUNT = 10_000, 100, 10**9
+_LARGEST_WEIGHT = 1e6
+_MOST_BUFFERED_CELLS = 2**31
 _FEWEST_ROLLOUTS = 16
 _RESTART_AFTER = 1000  # Steps, where nothing else would end an episode that is stuck in a loop.
 _MOST_STORED_CELLS = 2**26  # Of observations in a buffer, so that a wide game fits in memory.
@@ -63,6 +65,7 @@ class NetworkLearner:
             start = settings["learning_rate"]
             settings["learning_rate"] = LinearSchedule(start, 0.0, 1.0)
         n_envs = settings.pop("n_envs")
+        _check_buffers(settings, n_envs, game.observation_size)
         if env and n_envs > 1:
             raise ValueError(
                 "n_envs must be 1 for an env that runs in Python, which knowwhen cannot copy"
@@ -84,9 +87,26 @@ class NetworkLearner:
         model = self.agent.model
         length = model.train_freq.frequency if hasattr(model, "train_freq") else model.n_steps
         rollout = length * model.n_envs
-        with _lean_torch():
-            model.learn(max(1, steps // rollout) * rollout, callback=_Reporter(report))
-        report(model.num_timesteps)
+
+        def report_if_sound(done: int) -> None:
+            if not all(
+                weights.abs().max() < _LARGEST_WEIGHT for weights in model.policy.parameters()
+            ):
+                raise self._diverged()
+            report(done)
+
+        try:
+            with _lean_torch():
+                model.learn(max(1, steps // rollout) * rollout, callback=_Reporter(report_if_sound))
+        except RuntimeError as error:  # Torch refuses to draw from probabilities that are NaN.
+            raise self._diverged() if "nan" in str(error).lower() else error from None
+        report_if_sound(model.num_timesteps)
+
+    def _diverged(self) -> ValueError:
+        return ValueError(
+            f"{self.agent.name} diverged after {self.agent.model.num_timesteps:,} steps, as its "
+            "weights grew without bound; lower learning_rate or reward_scale"
+        )
 
 
 def _check_overrides(
@@ -111,9 +131,22 @@ def _check_overrides(
         elif bool in allowed:
             flag(setting, value)
         elif int in allowed:
-            whole_number(setting, value, _LEAST.get(setting, 1))
+            whole_number(setting, value, _LEAST.get(setting, 1), _LARGEST_COUNT)
         elif float in allowed:
             number(setting, value, 0, 1 if setting in ("gamma", "gae_lambda") else math.inf)
+
+
+def _check_buffers(settings: dict[str, Any], n_envs: int, width: int) -> None:
+    held = {
+        "n_envs * n_steps": n_envs * settings.get("n_steps", 1),
+        "buffer_size": settings.get("buffer_size", 1),
+        "batch_size": 64 * settings.get("batch_size", 1),  # Each row passes through hidden layers.
+    }
+    for name, rows in held.items():
+        if rows * (width + 8) > _MOST_BUFFERED_CELLS:
+            raise ValueError(
+                f"{name} is too large: it needs over {_MOST_BUFFERED_CELLS:,} numbers in memory"
+            )
 
 
 def _check_layers(net_arch: Any) -> None:
@@ -122,6 +155,7 @@ def _check_layers(net_arch: Any) -> None:
             raise ValueError(
                 f"net_arch must be a list of layer sizes, as [32, 32], not {net_arch!r}"
             )
+        whole_number("the number of layers in net_arch", len(layers), 0, _MOST_LAYERS)
         for size in layers:
             whole_number("each layer size in net_arch", size, 1, _WIDEST_LAYER)
 

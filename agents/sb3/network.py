@@ -113,6 +113,8 @@ class NetworkAgent(Agent):
                 )
                 for part in parts
             ]
+        if not all(np.isfinite(rows).all() for rows in answers):
+            raise ValueError(f"{self.name} gives probabilities that are NaN, so it has diverged")
         return np.concatenate(answers)
 
     def _action_probs(self, observations: Any, deterministic: bool, masks: Bools | None) -> Array:

@@ -8,12 +8,12 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from ...core.adapters.batch import Batch, Steps
-from ...core.adapters.problem_envs import env_of
+from ...core.adapters.batch import Batch, Steps, checked_size
+from ...core.adapters.problem_envs import MOST_PYTHON_ENVS, env_of
 from ...core.adapters.single import Info
 from ...core.adapters.views import View, view_of
 from ...core.arrays import Array, WritableWhenUnpickled
-from ...core.checks import whole_number
+from ...core.checks import count_up_to, whole_number
 from ...core.display.rendering import RENDER_FPS, checked_render_mode
 from ...core.game import CompiledGame
 from ...core.making import own_game
@@ -48,6 +48,7 @@ def make_sb3_vec_env(
     observation = options.pop("observation", None)
     game, time_limit = own_game(env_id, options)
     if not isinstance(game, CompiledGame):
+        n_envs = count_up_to("n_envs", n_envs, MOST_PYTHON_ENVS)
         envs = make_vec_env(partial(env_of, game, time_limit, render_mode, observation), n_envs)
         envs._seeds = [*spawn_seeds(seed, n_envs)]
         return envs
@@ -71,7 +72,7 @@ class GameVecEnv(WritableWhenUnpickled, VecEnv):
     ) -> None:
         """A dict per env and step costs more than the games do, so `train` goes without."""
         self.game, self._with_infos = game, with_infos
-        self.num_envs = whole_number("n_envs", n_envs, 1)
+        self.num_envs = checked_size(game, "n_envs", n_envs)
         self.render_mode = checked_render_mode(render_mode)
         self.view = view_of(game, observation)
         space = self.view.make_space() if self.view else game.make_observation_space()

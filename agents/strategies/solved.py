@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Array, Floats, Ints
+from ...core.checks import action_in
 from ...core.engine.jit import jit_struct
 from ...core.engine.rules import Actions
 from ...core.exact.model import END, NotExactError
@@ -98,7 +99,8 @@ class TrackingAgent(CompiledAgent):
 
     def observe_action(self, action: int) -> None:
         if self._state is not None:
-            self._state[0, _ACTION] = action
+            self._state[0, _ACTION] = action_in(self.game.actions, action)
+            self.seal(self._state)
 
 
 def _observations(solution: Solution) -> Array:

@@ -8,15 +8,23 @@ import gymnasium as gym
 import numpy as np
 
 from ..arrays import Array, Bools, Floats, WritableWhenUnpickled
-from ..checks import whole_number
+from ..checks import count_up_to
 from ..display.display import display_of
 from ..display.rendering import render
 from ..engine.batch_loops import ALL_GOOD, deal_some, step_all
 from ..engine.jit import fixed_kernel
 from ..engine.registers import VARYING
-from ..game import CompiledGame
+from ..game import CompiledGame, Game
 from ..seeds import stream_key
 from .views import View
+
+_MOST_ENVS, _MOST_CELLS = 2**24, 2**30
+
+
+def checked_size(game: Game, name: str, size: object) -> int:
+    """A number of envs whose states, observations and spaces fit in memory."""
+    width = getattr(game, "state_size", 0) + 4 * (game.observation_size + game.actions)
+    return count_up_to(name, size, max(1, min(_MOST_ENVS, _MOST_CELLS // width)))
 
 
 class Steps(NamedTuple):
@@ -43,7 +51,7 @@ class Batch(WritableWhenUnpickled):
     ) -> None:
         self.game, self.size, self.view = game, size, view
         if time_limit is not None:
-            self.time_limit = whole_number("max_episode_steps", time_limit, 1)
+            self.time_limit = count_up_to("max_episode_steps", time_limit)
             self._lengths = np.zeros(size, np.int64)
             self._cut_off = np.zeros(size, bool)  # Over by the time limit alone.
         self._facts = game.facts

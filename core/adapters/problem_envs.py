@@ -6,6 +6,7 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.vector import AutoresetMode
 
+from ..checks import count_up_to
 from ..game import Game
 from ..problems.games import UntabledProblem, game_of
 from ..problems.options import ProblemSource, with_options
@@ -13,6 +14,8 @@ from ..tabled_game import TabledGame
 from .single import GameEnv, TableEnv
 from .untabled_env import UntabledEnv
 from .vector import TableVectorEnv
+
+MOST_PYTHON_ENVS = 10_000
 
 
 def env_of(
@@ -60,5 +63,7 @@ def make_vector_env(
         return TableVectorEnv(
             game, num_envs, autoreset_mode, render_mode, max_episode_steps, observation
         )
-    makers = [partial(env_of, game, max_episode_steps, render_mode, observation)] * num_envs
+    makers = [partial(env_of, game, max_episode_steps, render_mode, observation)] * count_up_to(
+        "num_envs", num_envs, MOST_PYTHON_ENVS
+    )
     return gym.vector.SyncVectorEnv(makers, autoreset_mode=autoreset_mode)

@@ -12,7 +12,7 @@ from ..arrays import Array, Bools
 from ..checks import one_of, whole_number
 from ..display.rendering import checked_render_mode
 from ..game import CompiledGame
-from .batch import Batch, Steps
+from .batch import Batch, Steps, checked_size
 from .single import GameEnv, Info
 from .views import View, view_of
 
@@ -46,7 +46,7 @@ class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
         observation: str | None,
     ) -> None:
         self.game, self.view = game, view_of(game, observation)
-        self.num_envs = whole_number("num_envs", num_envs, 1)
+        self.num_envs = checked_size(game, "num_envs", num_envs)
         if not isinstance(autoreset_mode, AutoresetMode):
             one_of("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         self.autoreset_mode = AutoresetMode(autoreset_mode)

@@ -8,14 +8,18 @@ Compiled code never allocates, which lets it run without Numba's reference count
 import hashlib
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial, wraps
 from pathlib import Path
+from pickle import UnpicklingError
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba import extending, types
 from numba.core.boxing import unbox_tuple
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
@@ -67,6 +71,8 @@ def fixed_kernel(
     loop: Callable[..., Returned], rules: object, examples: tuple[object, ...]
 ) -> Callable[..., Returned]:
     """A `kernel` for arguments of just these types. It does not check them, which saves 2 µs."""
+    if numba.config.DISABLE_JIT:
+        return kernel(loop, rules)
     signature = tuple(map(numba.typeof, (rules, *examples)))
     variant = f"{type(rules).__name__}_{zlib.crc32(repr(signature).encode()):x}"
     return partial(_dispatcher(loop, variant).compile(signature), rules)
@@ -92,14 +98,41 @@ def _expose(name: str, example: FunctionType) -> None:
 
 @cache
 def _dispatcher(loop: FunctionType, variant: str) -> Any:
+    if numba.config.DISABLE_JIT:
+        return partial(_in_python, loop)
     # Numba names cache files after the function. The digest retires them when any callee changes,
     # and a name per variant keeps parallel processes from writing over each other's entries.
     copy = FunctionType(loop.__code__, loop.__globals__, loop.__name__)
     copy.__qualname__ = "_".join([loop.__name__, variant, _digest()])
-    try:
-        return numba.njit(copy, cache=True, nogil=True, **_LEAN)
-    except RuntimeError:  # Neither the install nor the user's cache folder is writable.
-        return numba.njit(copy, nogil=True, **_LEAN)
+    dispatcher = numba.njit(copy, nogil=True, **_LEAN)
+    with suppress(RuntimeError):  # Neither the install nor the user's cache folder is writable.
+        dispatcher._cache = _MendingCache(copy)
+    return dispatcher
+
+
+class _MendingCache(FunctionCache):  # type: ignore[misc]
+    """A cache is only a shortcut, so a damaged one is rebuilt and a full disk is no error."""
+
+    def load_overload(self, signature: object, context: object) -> object:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # A file that was cut short fails to unpickle in many ways.
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: object, result: object) -> None:
+        with suppress(OSError, EOFError, UnpicklingError):
+            super().save_overload(signature, result)
+
+
+def _in_python(loop: Callable[..., Any], *arguments: object) -> Any:
+    """Run a loop uncompiled, as `NUMBA_DISABLE_JIT=1` asks, with the same results."""
+    with np.errstate(over="ignore"):  # The random streams wrap around on purpose.
+        result = loop(*arguments)
+    parts = result if isinstance(result, tuple) else [result]
+    plain = [part.item() if isinstance(part, np.generic) else part for part in parts]
+    return tuple(plain) if isinstance(result, tuple) else plain[0]
 
 
 @cache

@@ -6,7 +6,8 @@ Other rules run through the same loops, on the rows where they lie.
 
 from typing import Any
 
-from numba import extending, njit, types
+import numpy as np
+from numba import config, extending, njit, types
 from numba.core import cgutils
 from numba.np.arrayobj import populate_array
 
@@ -17,8 +18,7 @@ VARYING = 0, 0, 0  # The `widths` of rules whose sizes are known only at run tim
 
 
 @extending.intrinsic  # type: ignore[untyped-decorator]
-def on_stack(_typing: Any, like: Any, length: Any) -> Any:
-    """An unset array of up to `MOST_SLOTS` items like these. It ends with its caller."""
+def _on_stack(_typing: Any, like: Any, length: Any) -> Any:
     kind = types.Array(like.dtype, 1, "C")
 
     def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
@@ -30,6 +30,14 @@ def on_stack(_typing: Any, like: Any, length: Any) -> Any:
         return array._getvalue()
 
     return kind(like, types.intp), build
+
+
+def _on_heap(like: Array, length: int) -> Array:
+    return np.zeros(length, like.dtype)
+
+
+# An unset array of up to `MOST_SLOTS` items like these. It ends with its caller.
+on_stack = _on_heap if config.DISABLE_JIT else _on_stack
 
 
 # Pasted into their callers, which know the width. Lean functions may not return a view either.

@@ -15,12 +15,12 @@ _SECOND_MIXER = np.uint64(0x94D049BB133111EB)
 @compiled
 def jump(key: int, draws: int) -> np.int64:
     """Where the stream `key` stands after this many draws."""
-    return np.int64(np.uint64(key) + np.uint64(draws) * _STRIDE)
+    return np.int64(np.uint64(np.int64(key)) + np.uint64(draws) * _STRIDE)
 
 
 @compiled
 def scramble(key: int | np.int64) -> np.int64:
-    bits = np.uint64(key)
+    bits = np.uint64(np.int64(key))
     bits = (bits ^ (bits >> np.uint64(30))) * _FIRST_MIXER
     bits = (bits ^ (bits >> np.uint64(27))) * _SECOND_MIXER
     return np.int64(bits ^ (bits >> np.uint64(31)))

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from ...core.checks import whole_number
+from ...core.checks import count_up_to
 from ...core.seeds import choose_seed
 from ...envs.bar_brawl.game import BarBrawl
 from ...envs.bar_brawl.rules import DONT_KNOW
@@ -59,7 +59,7 @@ def audit(
         raise ValueError("the audit needs the bare game's evidence, but this env may change it")
     if episodes is None:
         episodes = max(1, _DEFAULT_WORK // max(game.evenings, game.pairs // 100))
-    episodes = whole_number("episodes", episodes, 1)
+    episodes = count_up_to("episodes", episodes)
 
     agent = agent_for(policy, resolved)
     faults: Counter[str | None] = Counter()

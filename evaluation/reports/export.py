@@ -38,7 +38,7 @@ def write_csv(path: str | PathLike[str], rows: Sequence[Row]) -> None:
     """Each of a row's `stats` gets a column, and other nested values are written as JSON."""
     flat = [
         {
-            name: json.dumps(value, default=repr) if isinstance(value, dict | list) else value
+            name: _cell(value)
             for name, value in versioned({**row, **row.get("stats", {})}).items()
             if name != "stats"
         }
@@ -51,6 +51,14 @@ def write_csv(path: str | PathLike[str], rows: Sequence[Row]) -> None:
     writer.writeheader()
     writer.writerows(flat)
     write_text(path, text.getvalue())
+
+
+def _cell(value: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets an apostrophe, which marks it as text."""
+    if isinstance(value, dict | list):
+        return json.dumps(value, default=repr)
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value
 
 
 def write_curves(path: str | PathLike[str], curves: Mapping[Any, Sequence[Point]]) -> None:

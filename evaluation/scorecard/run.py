@@ -10,11 +10,12 @@ from typing import Any
 import joblib
 
 from ...agents.extras import require
-from ...agents.files import check_writable, write_text
+from ...agents.files import check_writable, encoded, write_text, write_together
 from ...agents.presets.defaults import LEARNERS
 from ...agents.progress import progress_bar
 from ...agents.sb3.network import ALGORITHMS
-from ...core.checks import number, one_of, whole_number
+from ...core.checks import count_up_to, number, one_of, whole_number
+from ...core.seeds import MOST_SEEDS
 from ..intake.user_code import load_reference, names_code, split_reference
 from ..reports.export import to_json
 from ..runs.backends import parallel_map
@@ -22,6 +23,9 @@ from ..runs.fingerprint import callable_fingerprint, digest, own_fingerprint, re
 from .card import FORMAT_VERSION, Scorecard, TaskScore
 from .tasks import QUICK_SHARE, TASKS, VERSION, Task
 from .trial import Algorithm, Run, Trial, attempt, slow_imports
+
+_REPORTS = "report.json", "report.html"
+_MOST_JOBS = 10_000
 
 
 def scorecard(
@@ -59,9 +63,9 @@ def scorecard(
         A `Scorecard`, whose `scores` has each algorithm's overall score from 0 to 1.
     """
     first = whole_number("seed", seed, 0)
-    run_seeds = list(range(first, first + whole_number("seeds", seeds, 1)))
+    run_seeds = list(range(first, first + count_up_to("seeds", seeds, MOST_SEEDS)))
     timeout = number("timeout", timeout, 0.001, 1e6)
-    jobs = None if jobs is None else whole_number("jobs", jobs, 1)
+    jobs = None if jobs is None else count_up_to("jobs", jobs, _MOST_JOBS)
     chosen, library = _chosen_tasks(tasks, quick), own_fingerprint()
     plan: dict[str, dict[str, list[Trial]]] = {}
     for name, given in _named(algorithms).items():
@@ -103,8 +107,10 @@ def scorecard(
     if out is not None:
         from .page import page_of
 
-        write_text(Path(out, "report.json"), to_json(card.as_dict()))
-        write_text(Path(out, "report.html"), page_of(card))
+        texts = to_json(card.as_dict()), page_of(card)
+        write_together(
+            {Path(out, name): encoded(text) for name, text in zip(_REPORTS, texts, strict=True)}
+        )
     return card
 
 
@@ -158,8 +164,13 @@ class _Store:
     def __init__(self, out: Path | None) -> None:
         self._folder = out and out / "runs"
         if self._folder:
+            if self._folder.parent.is_file():
+                raise NotADirectoryError(
+                    f"cannot write the report into {out}: it is a file, not a folder"
+                )
             self._folder.mkdir(parents=True, exist_ok=True)
-            check_writable(self._folder.with_name("report.json"))
+            for name in _REPORTS:
+                check_writable(self._folder.with_name(name))
 
     def read(self, key: str) -> Run | None:
         if not self._folder:
