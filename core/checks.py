@@ -55,6 +55,8 @@ def known_names(kind: str, owner: str, names: Iterable[str], known: Collection[s
 
 def action_in(actions: int, value: object) -> int:
     """A Python int, a NumPy integer or a 0-d integer array, as an action below `actions`."""
+    if isinstance(value, int | np.integer) and 0 <= value < actions:
+        return int(value)
     array = np.asarray(value)
     if array.ndim == 0 and array.dtype.kind in "iub" and 0 <= array < actions:
         return int(array)

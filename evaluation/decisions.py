@@ -1,12 +1,12 @@
 """What each decision in simulated play lost against best play, given the history and the time."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import count
 from typing import Any
 
 import numpy as np
 
-from ..core.adapters.views import View
 from ..core.arrays import Array, Bools, Floats, Ints
 from ..core.exact.histories import Decisions, states_behind
 from ..core.exact.model import NotExactError
@@ -39,31 +39,19 @@ class DecisionLog:
             1, min(_MOST_EPISODES, _MOST_CELLS // (self._width * (longest or 1)))
         )
         self.is_too_long = False
-        self._parts: list[tuple[Ints, Ints, Array, Ints, Floats]] = []  # With the stage first.
+        self._view = resolved.view
+        self._steps: list[tuple[int, int, Any, Any, float]] = []  # Played one at a time, or else
+        self._waves: defaultdict[int, list[Decisions]] = defaultdict(list)  # by stage, in waves.
 
     @property
     def is_full(self) -> bool:
         return self.episodes >= self.most_episodes or self._cells >= _MOST_CELLS or self.is_too_long
 
-    def _add(
-        self, stages: Ints, episodes: Ints, observations: Array, actions: Ints, rewards: Floats
-    ) -> None:
-        self._cells += observations.size
-        self.is_too_long |= stages[-1] >= _LONGEST_EPISODE or self._cells > 10 * _MOST_CELLS
-        if not self.is_too_long:
-            self._parts.append((stages, episodes, observations, actions, rewards))
-
-    def add_episode(self, steps: list[tuple[Any, Any, float]], view: View | None) -> None:
-        observations, actions, rewards = map(np.array, zip(*steps, strict=True))
-        own = view.decode(observations) if view else observations
-        self._add(
-            np.arange(len(steps)),
-            np.full(len(steps), self.episodes),
-            own,
-            actions.astype(np.int64),
-            rewards,
-        )
-        self.episodes += 1
+    def add_episode(self, steps: list[tuple[Any, Any, float]]) -> None:
+        """Each step is an observation, an action and a reward."""
+        self._steps += [(stage, self.episodes, *step) for stage, step in enumerate(steps)]
+        self.is_too_long |= len(steps) > _LONGEST_EPISODE
+        self._cells, self.episodes = self._cells + len(steps) * self._width, self.episodes + 1
 
     def new_wave(self, size: int) -> Callable[[Bools, Array, Ints, Floats], None] | None:
         """A function that notes each step of episodes played side by side, if there is room."""
@@ -73,24 +61,34 @@ class DecisionLog:
         self.episodes += size
 
         def record(running: Bools, observations: Array, actions: Ints, rewards: Floats) -> None:
-            at = np.flatnonzero(running)
-            self._add(
-                np.full(len(at), next(stages)),
-                first + at,
-                observations[at],
-                actions[at],
-                rewards[at],
-            )
+            at, stage = np.flatnonzero(running), next(stages)
+            self._cells += len(at) * self._width
+            self.is_too_long |= stage >= _LONGEST_EPISODE or self._cells > 10 * _MOST_CELLS
+            if not self.is_too_long:
+                own = observations.take(at, axis=0), actions[at], rewards[at]
+                self._waves[stage].append(Decisions(first + at, *own))
 
         return record
 
     def _followed(self) -> Iterator[tuple[int, Decisions, Ints]]:
         if self.is_too_long:
             raise NotExactError("the episodes are too long to follow")
-        stages, *columns = map(np.concatenate, zip(*self._parts, strict=True))
-        order = np.argsort(stages, kind="stable")
-        steps = np.split(order, np.flatnonzero(np.diff(stages[order])) + 1)
-        played = (Decisions(*(column[rows] for column in columns)) for rows in steps)
+        if self._steps:
+            stages, episodes, seen, actions, rewards = map(np.array, zip(*self._steps, strict=True))
+            own = Decisions(
+                episodes,
+                self._view.decode(seen) if self._view else seen,
+                actions.astype(np.int64),
+                rewards,
+            )
+            order = np.argsort(stages, kind="stable")
+            steps = np.split(order, np.flatnonzero(np.diff(stages[order])) + 1)
+            played = (Decisions._make(column[rows] for column in own) for rows in steps)
+        else:
+            played = (
+                Decisions(*map(np.concatenate, zip(*parts, strict=True)))
+                for parts in self._waves.values()
+            )
         for stage, (step, states) in enumerate(states_behind(self.solution.model, played)):
             yield stage, step, states
 

@@ -122,7 +122,7 @@ def _one_by_one(
             steps.append((move.inner_obs, move.inner_action, move.reward))
         if move.ends:
             if log and steps:
-                log.add_episode(steps, resolved.view)
+                log.add_episode(steps)
             yield Sample.of_episode(resolved.game, earned, move.info)
             earned, steps = 0.0, []
 
@@ -154,7 +154,7 @@ def _in_waves(
         )  # Each row has a state.
         for step in range(limits.steps):
             running, before = ~batch.over, observations
-            asked = running | keeps_rows
+            asked = slice(None) if keeps_rows else running
             actions[asked], memory = agent.decide(
                 resolved.shown(observations[asked]),
                 memory,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Floats, Ints, as_keys
+from ..arrays import Array, Floats, Ints
 from .model import END, Model, NotExactError
 
 
@@ -21,31 +21,36 @@ class Decisions(NamedTuple):
 
 def states_behind(model: Model, steps: Iterable[Decisions]) -> Iterator[tuple[Decisions, Ints]]:
     """Each step in turn, with the state that each of its episodes was in."""
-    graph, before = model.graph, None
+    graph = model.graph
+    # A way in is a move with its reward. At the start there is only one.
+    episodes, way_of = None, np.zeros(1, np.int64)
+    nodes = np.flatnonzero(graph.start)
+    way_of_node = np.zeros(len(nodes), np.int64)
     for stage, step in enumerate(steps):
-        if before is None:  # All episodes share one way in.
-            ways, way_of = np.zeros((1, 2)), np.zeros(len(step.episodes), np.int64)
-            nodes = np.flatnonzero(graph.start)
-            owners = np.zeros(len(nodes), np.int64)
-        else:  # A way in is a move and its reward.
-            ways, way_of = np.unique(
-                before[1][np.searchsorted(before[0], step.episodes)], axis=0, return_inverse=True
-            )
-            owners, branches = _members(graph.first_branch, ways[:, 0].astype(np.int64))
-            taken = (graph.leads_to[branches] != END) & (graph.chance[branches] > 0)
-            taken &= graph.reward[branches] == ways[owners, 1]
-            owners, nodes = owners[taken], graph.leads_to[branches[taken]]
+        ways = (
+            np.zeros_like(step.episodes)
+            if episodes is None
+            else way_of[episodes.searchsorted(step.episodes)]
+        )
         node_at, candidates = _members(graph.first_state, nodes)
-        known = _labelled(owners[node_at], model.observe(candidates, stage))
-        wanted = _labelled(way_of.ravel(), step.observations)
-        order = np.argsort(known)
-        found = order.take(known[order].searchsorted(wanted), mode="clip") if len(order) else order
-        if not np.array_equal(known[found], wanted):
-            raise NotExactError("an episode went where the model says that it cannot")
-        states = candidates[found]
-        yield step, states
+        found = _matches(
+            way_of_node[node_at], model.observe(candidates, stage), ways, step.observations
+        )
+        yield step, (states := candidates[found])
+
         moves = states * graph.allowed.shape[1] + step.actions
-        before = step.episodes, np.column_stack([moves, step.rewards + 0.0])
+        rewards = np.unique(step.rewards)
+        codes, way_of = np.unique(
+            moves * len(rewards) + rewards.searchsorted(step.rewards), return_inverse=True
+        )
+        way_of_branch, branches = _members(graph.first_branch, codes // len(rewards))
+        taken = (graph.leads_to[branches] != END) & (graph.chance[branches] > 0)
+        taken &= graph.reward[branches] == rewards[codes % len(rewards)][way_of_branch]
+        episodes, way_of_node, nodes = (
+            step.episodes,
+            way_of_branch[taken],
+            graph.leads_to[branches[taken]],
+        )
 
 
 def _members(first: Ints, groups: Array) -> tuple[Ints, Ints]:
@@ -55,7 +60,15 @@ def _members(first: Ints, groups: Array) -> tuple[Ints, Ints]:
     return places, np.arange(len(places)) + (first[groups] - np.cumsum(sizes) + sizes)[places]
 
 
-def _labelled(labels: Ints, observations: Array) -> Array:
-    """Each label with its observation, as one item that can be sorted and compared."""
-    rows = observations.reshape(-1, math.prod(observations.shape[1:]))
-    return as_keys(np.column_stack([labels, rows]).astype(np.float64))
+def _matches(known_ways: Ints, known: Array, ways: Ints, seen: Array) -> Ints:
+    """For each way in and observation, its place among those known, found by a hash."""
+    known, seen = (one.reshape(-1, math.prod(seen.shape[1:])) for one in (known, seen))
+    known_codes, codes = known_ways.astype(np.float64), ways.astype(np.float64)
+    for column, weight in enumerate(np.random.default_rng(0).random(seen.shape[1])):
+        known_codes += weight * known[:, column]
+        codes += weight * seen[:, column]
+    order = np.argsort(known_codes)
+    found = order.take(known_codes[order].searchsorted(codes), mode="clip") if len(order) else order
+    if not (np.array_equal(known_ways[found], ways) and np.array_equal(known[found], seen)):
+        raise NotExactError("an episode went where the model says that it cannot")
+    return found

@@ -55,7 +55,12 @@ class UserAgent(Agent):
         return self.choose(obs, None, True)
 
     def choose(self, obs: Any, mask: Bools | None, deterministic: bool) -> Any:
-        answer = self._answers([obs], None if mask is None else mask[None])[0]
+        if self.batched or self.takes_masks:
+            answer = self._answers([obs], None if mask is None else mask[None])[0]
+        else:
+            answer = as_plain(self.answer(obs))
+        if type(answer) is int and self._returns == "action" and self._actions:  # The usual case.
+            return action_in(self._actions, answer)
         if not self._actions:  # The env has its own kind of action.
             return answer
         if self._is_action(answer):
