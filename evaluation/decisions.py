@@ -1,8 +1,7 @@
 """What each decision in simulated play lost against best play, given the history and the time."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
-from itertools import count
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -41,7 +40,7 @@ class DecisionLog:
         self.is_too_long = False
         self._view = resolved.view
         self._steps: list[tuple[int, int, Any, Any, float]] = []  # Played one at a time, or else
-        self._waves: defaultdict[int, list[Decisions]] = defaultdict(list)  # by stage, in waves.
+        self._waves: list[list[Decisions]] = []  # side by side, with an entry for each step.
 
     @property
     def is_full(self) -> bool:
@@ -57,16 +56,17 @@ class DecisionLog:
         """A function that notes each step of episodes played side by side, if there is room."""
         if self.is_full:
             return None
-        first, stages = self.episodes, count()
+        first, wave = self.episodes, list[Decisions]()
+        self._waves.append(wave)
         self.episodes += size
 
         def record(running: Bools, observations: Array, actions: Ints, rewards: Floats) -> None:
-            at, stage = np.flatnonzero(running), next(stages)
+            at = np.flatnonzero(running)
             self._cells += len(at) * self._width
-            self.is_too_long |= stage >= _LONGEST_EPISODE or self._cells > 10 * _MOST_CELLS
+            self.is_too_long |= len(wave) >= _LONGEST_EPISODE or self._cells > 10 * _MOST_CELLS
             if not self.is_too_long:
                 own = observations.take(at, axis=0), actions[at], rewards[at]
-                self._waves[stage].append(Decisions(first + at, *own))
+                wave.append(Decisions(first + at, *own))
 
         return record
 
@@ -83,14 +83,13 @@ class DecisionLog:
             )
             order = np.argsort(stages, kind="stable")
             steps = np.split(order, np.flatnonzero(np.diff(stages[order])) + 1)
-            played = (Decisions._make(column[rows] for column in own) for rows in steps)
-        else:
-            played = (
-                Decisions(*map(np.concatenate, zip(*parts, strict=True)))
-                for parts in self._waves.values()
+            self._waves, self._steps = (
+                [[Decisions._make(one[rows] for one in own) for rows in steps]],
+                [],
             )
-        for stage, (step, states) in enumerate(states_behind(self.solution.model, played)):
-            yield stage, step, states
+        followed = [states_behind(self.solution.model, wave) for wave in self._waves]
+        for stage, found in enumerate(zip_longest(*followed)):
+            yield from ((stage, *one) for one in found if one)
 
     def occupancy(self) -> Iterator[Occupancy]:
         """How often each move was played, per episode."""
@@ -106,9 +105,9 @@ class DecisionLog:
         from .intervals import mean_interval  # SciPy is slow to import.
 
         losses, gamma = np.zeros(self.episodes), self.solution.objective.gamma
-        least = most = 0.0
+        least, most, known_for = 0.0, 0.0, -1
         for stage, step, states in self._followed():
-            if stage == 0 or self.solution.stages:
+            if known_for != (known_for := stage if self.solution.stages else 0):
                 gaps = self._gaps(stage)
                 least, most = min(least, gaps.min()), max(most, gaps[np.isfinite(gaps)].max())
             losses[step.episodes] += gamma**stage * gaps[states, step.actions]

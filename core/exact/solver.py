@@ -48,7 +48,8 @@ class Solution(ABC):
         """[steps left - 1, state]: the best action. The last row serves for any more steps."""
 
     def best_actions(self, stage: int = 0) -> Array:
-        return np.asarray(self.plan[min((self.stages or 1) - stage, len(self.plan)) - 1])
+        steps_left = self.stages - stage if self.stages else 1
+        return np.asarray(self.plan[min(steps_left, len(self.plan)) - 1])
 
     def _back_up(self, ahead: Floats, worth: Floats, order: Ints | None = None) -> Floats:
         graph = self.model.graph

@@ -14,7 +14,8 @@ from .resolved import ResolvedEnv
 from .state import fingerprint, parts_of
 
 _STEPS = 150
-_STATE_CHECKS = 0, 1, 2, 5, _STEPS - 1  # The steps after which the layers' state is looked at.
+_MOST_SLOTS_DEALT = 1_000_000  # A game with a huge state is slow to reset, and gets fewer steps.
+_EARLY_STATE_CHECKS = 0, 1, 4  # The layers' state is looked at after these steps, and the last.
 SEED = 0
 
 
@@ -65,18 +66,20 @@ def play_at_random(env: gym.Env[Any, Any]) -> TrialPlay:
             for name, value in vars(layer).items()
         }
 
+    state_size = getattr(getattr(env.unwrapped, "game", None), "state_size", 1)
+    steps = max(1, min(_STEPS, _MOST_SLOTS_DEALT // state_size))
     actions = deepcopy(env.action_space)
     actions.seed(SEED)
     with preserved(env), spying_on(env.unwrapped) as inner:
         before, live, over = state_now(), set(), True
-        for step in range(_STEPS):
+        for step in range(steps):
             if over:
                 obs, info = env.reset(seed=None if step else SEED)
                 outer.append(Event(None, deepcopy(obs)))
             obs, reward, terminated, truncated, info = env.step(action := actions.sample())
             outer.append(Event(action, deepcopy(obs), float(reward), bool(terminated)))
             over = terminated or truncated
-            if step in _STATE_CHECKS:
+            if step in (*_EARLY_STATE_CHECKS, steps - 1):
                 live |= {key for key, mark in state_now().items() if mark != before.get(key)}
     names = [[name for at, name in live if at == place] for place in range(len(layers))]
     return TrialPlay(outer, inner, "action_mask" in info, tuple(zip(layers, names, strict=True)))
