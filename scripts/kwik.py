@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option
 
 from knowwhen.core.making import make_game
 from knowwhen.core.seeds import choose_seed
-from knowwhen.evaluation.kwik.records import Record, read_answers, read_record
+from knowwhen.evaluation.kwik.records import Choices, Record, read_answers, read_record
 from knowwhen.evaluation.kwik.solver import (
     UNSURE,
     WORDS,
@@ -45,6 +45,25 @@ def kwik(
     suspects: Annotated[
         bool, Option("--suspects", help="Show --agent the pairs still possible.")
     ] = False,
+    outcome: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column or list that holds the fights.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Leave this column out. May be repeated.")
+    ] = None,
+    patron: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="This column is a patron. May be repeated.")
+    ] = None,
+    number: Annotated[
+        int | None, Option("--record", metavar="N", help="Read the Nth of several records.")
+    ] = None,
+    empty_rows: Annotated[
+        bool | None,
+        Option(
+            "--keep-empty-rows/--skip-empty-rows",
+            help="Whether an empty row among ticks is an evening when nobody came.",
+        ),
+    ] = None,
     seed: arguments.Seed = None,
     as_json: arguments.Json = False,
 ) -> None:
@@ -53,7 +72,8 @@ def kwik(
         raise ValueError("--check and --agent each give the answers to audit; choose one")
     if check == file == "-":
         raise ValueError("the record and the answers cannot both come from standard input")
-    record = read_record(file)
+    record = read_record(file, Choices(outcome, ignore or (), patron or (), number, empty_rows))
+    output.tell(_how_read(record))
     solution = solve_kwik(record.crowds, record.fights)
     if agent:
         answers = _learner_answers(agent, record, suspects, seed)
@@ -65,7 +85,8 @@ def kwik(
 
     if as_json:
         facts = {"answers": answers, "dont_knows": asked, "bound": bound, "pairs": solution.pairs}
-        output.print_json(versioned(facts | {"faults": [one._asdict() for one in faults]}))
+        facts |= {"faults": [one._asdict() for one in faults], "patrons": record.patrons}
+        output.print_json(versioned(facts))
     elif check:
         print(_verdict(faults, asked, bound))
     else:
@@ -78,6 +99,15 @@ def kwik(
     )
     if (check or agent) and not sound:
         raise Exit(1)
+
+
+def _how_read(record: Record) -> str:
+    count = len(record.patrons)
+    is_numbered = list(record.patrons) == [f"patron {n + 1}" for n in range(count)]
+    patrons = f"columns 1 to {count} of the crowds" if is_numbered else ", ".join(record.patrons)
+    left_out = f" Left out: {', '.join(record.left_out)}." if record.left_out else ""
+    evenings = f"Evenings: {len(record.fights):,}, in the order of the file."
+    return f"Patrons: {patrons}. Outcome: {record.outcome}.{left_out} {evenings}"
 
 
 def _learner_answers(name: str, record: Record, suspects: bool, seed: int | None) -> list[int]:

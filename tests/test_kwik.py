@@ -80,3 +80,55 @@ def test_it_answers_as_enumeration_does_in_the_game(patrons, seed):
 def test_an_impossible_record_is_refused(crowds, fights, cause):
     with pytest.raises(ValueError, match=cause):
         knowwhen.solve_kwik(crowds, fights)
+
+
+KINDS = Path(__file__).parent / "records" / "kinds"
+OTHER_ANSWERS = {"patron-named-run.csv": "-1, 0, 0, -1\n", "two-records.txt": "-1, 0\n"}
+
+
+@pytest.mark.parametrize("path", sorted(KINDS.iterdir()), ids=lambda path: path.name)
+def test_each_kind_of_file_gives_its_answers(command, path):
+    Path("bar").write_bytes(path.read_bytes())
+    ran = command("kwik bar" + " --record 2" * (path.name == "two-records.txt"))
+    assert (ran.status, ran.out) == (0, OTHER_ANSWERS.get(path.name, "-1, -1, 0, 0, 0, 0, 1, 0\n"))
+
+
+def test_it_says_which_columns_it_took(command):
+    table = (KINDS / "prediction-column.csv").read_text()
+    said = "Patrons: Ada, Bo, Cy. Outcome: column 4 ('fight'). Left out: column 5 ('prediction')."
+    assert said in command("kwik -", table).err
+    assert json.loads(command("kwik - --json", table).out)["patrons"] == ["Ada", "Bo", "Cy"]
+    assert "Patrons: columns 1 to 2 of the crowds." in command("kwik -", RECORD).err
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "patrons", "evenings"),
+    [
+        ("a,b,fight,rain\n1,0,1,1\n0,1,0,1", "--ignore 4", "a b", 2),
+        ("a,b,fight,Cy\n1,0,1,1\n0,1,0,1", "--patron 4", "a b Cy", 2),
+        ("Run,a,b,fight\n1,1,0,1\n1,0,1,0", "--patron 1", "Run a b", 2),
+        ("a,b,weather,fight\n1,0,wet,1\n0,1,dry,0", "--ignore 3", "a b", 2),
+        ("a,b,fight1,fight2\n1,0,1,1\n0,1,0,1", "--outcome Fight1 --ignore fight2", "a b", 2),
+        ('[{"hit":1,"a":1,"b":0},{"hit":0,"a":0,"b":1}]', "--outcome hit", "a b", 2),
+        ("episode,a,b,fight\n1,1,0,1\n2,1,0,0\n2,0,1,1", "--record 2", "a b", 2),
+        ("a,b,fight\n1,0,1\n\nc,d,fight\n1,0,0\n0,1,1", "--record 2", "c d", 2),
+        ("a,b,fight\nx,,x\n,,\n,x,", "--keep-empty-rows", "a b", 3),
+        ("a,b,fight\nx,,x\n,,\n,x,", "--skip-empty-rows", "a b", 2),
+    ],
+)
+def test_an_unclear_file_names_the_flag_that_settles_it(command, text, flags, patrons, evenings):
+    refused = command("kwik -", text)
+    assert (refused.status, refused.out) == (2, "")
+    assert flags.split()[0] in refused.err
+    read = json.loads(command(f"kwik - --json {flags}", text).out)
+    assert (read["patrons"], len(read["answers"])) == (patrons.split(), evenings)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [("--ignore Di", "no column 'Di'"), ("--record 0", "from 1 to 1"), ("--record 2", "1 to 1")],
+)
+def test_a_flag_that_picks_nothing_is_refused(command, flags, message):
+    ran = command(f"kwik - {flags}", "a,b,fight\n1,0,1")
+    assert ran.status == 2
+    assert message in ran.err

@@ -11,7 +11,7 @@ import pytest
 from knowwhen.evaluation.kwik.records import parse_answers, parse_record, read_answers, read_record
 
 SAMPLES = Path(__file__).parent / "records"
-RECORD_FILES = sorted(path for path in SAMPLES.iterdir() if path.name != "answers.txt")
+RECORD_FILES = sorted(path for path in SAMPLES.glob("*.*") if path.name != "answers.txt")
 SAMPLE_CROWDS, SAMPLE_FIGHTS = json.loads((SAMPLES / "record.json").read_text()).values()
 
 CROWDS = [[1, 1], [1, 0], [0, 1]]
@@ -129,6 +129,17 @@ def test_over_100_mb_is_refused(tmp_path, monkeypatch):
         f"Fight log,,\n,,\n# by Ann\nAnn,Bo,fight,\n-,-,-\n\n{ROWS},,\n",
         f"sep=,\nPatron #1,Patron #2,Fight (0/1)\n{ROWS}",
         f"Ann,Bo,Cy\n{ROWS}",
+        f"[Bar log]\nAnn,Bo,fight\n{ROWS}",
+        f"problem1 = ({CROWDS}, {FIGHTS})",
+        f"crowds {CROWDS}\nfights {FIGHTS}",
+        f"d['crowds'] = {CROWDS}; int[] x; d['fight'] = {FIGHTS}",
+        "[['1' '1']\n ['1' '0']\n ['0' '1']]\n[np.int64(0), np.int64(1), np.int64(0)]",
+        "[['Ann', 'Bo', 'fight'], [1, 1, 0], [1, 0, 1], [0, 1, 0]]",
+        '{"who": {"a": 1, "b": 1}, "fight": 0}\n{"who": {"b": 0, "a": 1}, "fight": 1}\n'
+        '{"who": {"a": 0, "b": 1}, "fight": 0}',
+        'a,b,fight,notes\n1,1,0,rain\n1,0,1,"\n0,1,0,"',
+        'a,b,fight,notes\n1,1,0,"a stray quote\n1,0,1,\n0,1,0,"closed"',
+        "a,b,fight,predicted_fight\n1,1,0,0\n1,0,1,-1\n0,1,0,0",
         f"0,1,fight\n{ROWS}",
         f"E,F,G\n{ROWS}",
         "Fighter,Brawl?,Bo\n1,0,1\n1,1,0\n0,0,1",
@@ -208,6 +219,12 @@ def test_stated_bound(statement, bound, body):
         (f"a,fight1,fight2\n{ROWS}", "could both be the outcome"),
         (f"Day,Bo,fight\n{ROWS}", "named like a label"),
         ("Ann,1,1,0\nBo,1,0,1\nfight,0,1,0", "each row must be an evening"),
+        (",0,1,2\nAnn,1,1,0\nBo,1,0,1\nfight,0,1,0", "each row must be an evening"),
+        (",a,b,fight\n0,1,1,0\n1,1,0,1\n0,0,1,0", "column 1 has no name"),
+        (f"a = {CROWDS}\nb = [0, 1]\nc = [[1, 0]]\nd = [1]", "one record"),
+        pytest.param("1," * 3000, "2,000 columns", id="flood of columns"),
+        pytest.param(ARRAYS * 1001, "1,000 records", id="flood of records"),
+        ('{"nbformat": 4, "cells": 3}', "notebook is damaged"),
         ("Bar fight log\n1 1 0\n1 0 1", "title or a header"),
     ],
 )
@@ -258,6 +275,7 @@ def test_sample_answers():
         "int[] mine = {0, -1, 0, 1};",
         "answer\n0\n2\n0\n1",
         "0201",
+        "• Output: 0, -1, 0, 1",
         '"020\n1"',
         "NO FIGHT\nI DON'T KNOW\nNO FIGHT\nFIGHT",
         "no fight, I don\u2019t know, No_Fight, Fight",

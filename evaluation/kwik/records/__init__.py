@@ -2,6 +2,6 @@
 
 from .answers import parse_answers, read_answers
 from .reader import parse_record, read_record
-from .record import Record
+from .record import Choices, Record
 
-__all__ = ["Record", "parse_answers", "parse_record", "read_answers", "read_record"]
+__all__ = ["Choices", "Record", "parse_answers", "parse_record", "read_answers", "read_record"]

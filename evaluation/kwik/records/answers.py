@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from .brackets import without_comments
-from .text import line_at, normalized, quoted, read_text
+from .scanner import COMMENT
+from .text import decode, error_at, plain, quoted, read_bytes, tidy
 
 _ANSWERS = {"no_fight": 0, "fight": 1, "unknown": -1, "0": 0, "1": 1, "-1": -1, "2": -1}
 _STYLES = {
@@ -12,6 +12,10 @@ _STYLES = {
     "numbers": {"0", "1", "-1"},
     "digits": {"0", "1", "2"},
 }
+# Comments, the brackets of `int[]`, and the bullets that come with a paste from a PDF.
+_NOT_ANSWERS = re.compile(
+    rf"{COMMENT}|(?<=\w)\[\w*+\]|[•◦▪■●○‣·\uf0a7\uf0b7]|\A\s*+[-*o] (?=[A-Za-z])"
+)
 _LABEL = re.compile(
     r"""
     [\s{"']*+
@@ -42,7 +46,7 @@ def read_answers(source: str | Path) -> list[int]:
 
     Raises ValueError for bad content, and OSError if the file cannot be read.
     """
-    return parse_answers(read_text(source))
+    return parse_answers(decode(read_bytes(source)))
 
 
 def parse_answers(text: str) -> list[int]:
@@ -51,7 +55,7 @@ def parse_answers(text: str) -> list[int]:
     They may be numbers (`0, -1, 1`), digits (`021`) or words (`NO FIGHT, I DON'T KNOW, FIGHT`).
     Raises ValueError, naming the place, for anything else or a mixture.
     """
-    text = without_comments(normalized(text))
+    text = _NOT_ANSWERS.sub(lambda found: " " + "\n" * found[0].count("\n"), plain(tidy(text)))
     label = _LABEL.match(text)
     tokens = [t for t in _TOKEN.finditer(text, label.end() if label else 0) if t.lastgroup]
     if not tokens:
@@ -62,8 +66,8 @@ def parse_answers(text: str) -> list[int]:
         symbols = _symbols(token)
         styles = {style for style in styles if _STYLES[style].issuperset(symbols)}
         if fault := _fault(token, tokens, is_mixed=not styles):
-            place = f"line {line_at(text, token.start())}, evening {len(answers) + 1}"
-            raise ValueError(f"{place}: {fault}")
+            line = text.count("\n", 0, token.start()) + 1
+            raise error_at(line, fault, f"evening {len(answers) + 1}")
         answers.extend(_ANSWERS[symbol] for symbol in symbols)
     return answers
 

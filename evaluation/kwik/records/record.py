@@ -1,5 +1,6 @@
-"""A recorded stream of evenings at the bar."""
+"""What the reader is told, and what it returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,11 +11,20 @@ from numpy.typing import NDArray
 class Record:
     """Who came each evening, and whether a fight broke out."""
 
-    crowds: NDArray[np.bool_]
-    """Who was present, as evenings x patrons."""
-
+    crowds: NDArray[np.bool_]  # Evenings by patrons.
     fights: NDArray[np.bool_]
-    """One outcome for each evening."""
+    bound: int | None = None  # The file's own limit on "I don't know"s, if it states one.
+    patrons: Sequence[str] = ()  # What the file calls each patron.
+    outcome: str = ""
+    left_out: Sequence[str] = ()
 
-    bound: int | None = None
-    """The file's own limit on "I don't know"s, if it states one."""
+
+@dataclass(frozen=True)
+class Choices:
+    """The command's flags for what a file leaves unclear. A column goes by name or number."""
+
+    outcome: str | None = None
+    ignore: Sequence[str] = ()
+    patron: Sequence[str] = ()
+    record: int | None = None
+    keep_empty_rows: bool | None = None

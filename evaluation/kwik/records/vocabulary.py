@@ -1,63 +1,70 @@
-"""The ways people write yes and no, and the names they give to the outcome."""
+"""The ways people write yes and no, and the names they give to the parts of a record."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
-import numpy as np
-from numpy.typing import NDArray
+from .text import plain
 
-from .text import quoted
 
-_YES = {"1", "true", "t", "yes", "y", "np.true_"}
-_NO = {"0", "false", "f", "no", "n", "np.false_"}
-_DECIMAL = re.compile(r"([01])(?:\.0*)?(?:e[+-]?0+)?")
+def _with_misreadings(signs: str) -> set[str]:
+    """A sign, and what its UTF-8 looks like in Windows-1252, as it does after Excel opens it."""
+    misread = (sign.encode().decode("cp1252", "ignore") for sign in signs)
+    return {*signs, *(plain(form).rstrip('"').lower() for form in misread)}
+
+
+_YES = {"1", "true", "t", "yes", "y", "np.true_", "fight", "present", *_with_misreadings("✓✔✅")}
+_NO = {"0", "false", "f", "no", "n", "np.false_", "no fight", "absent", *_with_misreadings("✗✘❌")}
+_DECIMAL = re.compile(r"(?:np\.\w+\()?([01])(?:\.0*|,0+)?(?:e[+-]?0+)?\)?")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_FIGHT = re.compile(r"\b(?:bar)?(?:fight(?!er)|brawl(?!er)|fought)")
-_NO_FIGHT = re.compile(r"^(?:no|not|non) ?(?:fight|brawl)")
-_OUTCOME_WORDS = {"outcome", "outcomes", "result", "results", "label", "labels", "target"}
+
+# These are searched for in the words of a name.
+FIGHT = re.compile(r"\b(?:bar)?(?:fight(?!er)|brawl(?!er)|fought)")
+NO_FIGHT = re.compile(r"^(?:no|not|non) ?(?:fight|brawl)")
+RESULT = re.compile(r"\b(?:outcomes?|results?|labels?|target)\b")
+GUESS = re.compile(r"\b(?:pred|predict\w+|guess\w*|answers?|expected|correct|forecast|output)\b")
+PATRON = re.compile(r"\b(?:patron|person|guest|customer)\b")
+CROWD = re.compile(r"\b(?:crowds?|present|who|patrons|guests|people|names|attend\w+|establishment)")
+EPISODE = re.compile(r"\b(?:episode|record|problem|run|game|trial)\b")
+NOTE = re.compile(r"\b(?:notes?|remarks?|comments?|description)\b")
+EVENING = re.compile(r"\b(?:evening|night|day|date|time|timestamp|weekday|step)\b")
+INDEX = re.compile(r"\b(?:index|idx|id|row|number|no|nr|round|level|unnamed)\b")
+PATRON_COUNT = re.compile(
+    r"(?:^|(?:^| )(?:int|n|no|num|number|total)(?: of)? ?)patrons$|patrons? (?:count|num|number)$"
+)
+BOUND = re.compile(
+    r"(?:max|limit|allowed).*(?:dont ?know|idk|unknown)"
+    r"|(?:dont ?know|idk).*(?:max|limit|allowed|budget)"
+    r"|^(?:int |kwik )?bound$"
+)
 
 
 @lru_cache(maxsize=256)  # A record repeats a few spellings a great many times.
 def truth(cell: str) -> bool | None:
     """True for a yes, False for a no, and None for anything else."""
-    word = cell.strip().strip("\"'").strip().lower()
+    word = re.sub("^no[_-]?(?=fight)", "no ", plain(cell).strip().strip("\"'").strip().lower())
     if decimal := _DECIMAL.fullmatch(word):
         word = decimal[1]
     return True if word in _YES else False if word in _NO else None
 
 
-def count_truths(cells: Sequence[str]) -> int:
-    """How many of the cells are a yes or a no."""
-    return len(cells) - list(map(truth, cells)).count(None)
+def count_marks(cells: Sequence[str]) -> int:
+    """How many of the cells are a yes, a no or a tick."""
+    return len(cells) - list(map(truth, cells)).count(None) + cells.count("x") + cells.count("X")
 
 
-def truth_array(cells: Sequence[str], place_of: Callable[[int], str]) -> NDArray[np.bool_]:
-    """Convert every cell, or refuse the first bad one at the place given for its index."""
-    values = list(map(truth, cells))
-    if None in values:
-        index = values.index(None)
-        value = quoted(cells[index]) if cells[index].strip() else "an empty value"
-        raise ValueError(f"{place_of(index)}: {value} is not a yes or a no (such as 1 or 0)")
-    return np.array(values, dtype=np.bool_)
+def mostly_marks(cells: Sequence[str]) -> bool:
+    return 2 * count_marks(cells) > len(cells) - cells.count("") - cells.count("-")
 
 
-def words_of(name: str) -> list[str]:
-    """Split camelCase, snake_case or prose into lower-case words."""
-    return [word.lower() for word in _WORD.findall(name.replace("'", ""))]
+def is_named(name: str, *kinds: re.Pattern[str]) -> bool:
+    """Whether a name in camelCase, snake_case or prose is of one of these kinds."""
+    words = " ".join(_WORD.findall(name[-60:].replace("'", ""))).lower()
+    return any(kind.search(words) for kind in kinds)
 
 
 def outcome_indices(names: Sequence[str]) -> list[int]:
-    """Which names stand for the outcome. "Fight" outranks a general word such as "result"."""
-    words = [words_of(name) for name in names]
-    fights = [index for index, name in enumerate(words) if _FIGHT.search(" ".join(name))]
-    return fights or [index for index, name in enumerate(words) if _OUTCOME_WORDS & set(name)]
-
-
-def check_not_negated(name: str, line: int) -> None:
-    """Refuse an outcome named like "no_fight", which would be read backwards."""
-    if _NO_FIGHT.match(" ".join(words_of(name))):
-        raise ValueError(
-            f"line {line}: under the name {quoted(name)}, a yes could mean a fight or none; "
-            "name it 'fight' and write 1 for a fight"
-        )
+    """Which names stand for the outcome. "Fight" outranks "result" and "predicted fight"."""
+    fights = [index for index, name in enumerate(names) if is_named(name, FIGHT)]
+    found = fights or [index for index, name in enumerate(names) if is_named(name, RESULT)]
+    return [index for index in found if not is_named(names[index], GUESS)] or found
