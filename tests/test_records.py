@@ -130,6 +130,7 @@ def test_over_100_mb_is_refused(tmp_path, monkeypatch):
         f"sep=,\nPatron #1,Patron #2,Fight (0/1)\n{ROWS}",
         f"Ann,Bo,Cy\n{ROWS}",
         f"[Bar log]\nAnn,Bo,fight\n{ROWS}",
+        'present,fight\n"Zo\u00eb,\tBo",no\nZOE\u0308,yes\nbo,no',
         f"problem1 = ({CROWDS}, {FIGHTS})",
         f"crowds {CROWDS}\nfights {FIGHTS}",
         f"d['crowds'] = {CROWDS}; int[] x; d['fight'] = {FIGHTS}",

@@ -4,6 +4,7 @@ import re
 from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import replace
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,7 +74,8 @@ def _column_for_each_patron(crowds: Column) -> list[Column]:
     if 2 * marks >= len(cells) or (marks and not is_ragged) or re.fullmatch("[01]{2,}", cells[0]):
         columns = columns_of(rows)
         return [replace(one, number=0, name=f"patron {one.number}") for one in columns]
-    present = [{c.strip(" '\"").casefold(): c.strip(" '\"") for c in row.cells} for row in rows]
+    written = [[" ".join(cell.split()).strip("'\"") for cell in row.cells] for row in rows]
+    present = [{normalize("NFKD", name).casefold(): name for name in crowd} for crowd in written]
     names = {key: name for crowd in present for key, name in crowd.items() if key not in _NOBODY}
     if not 2 <= len(names) <= 1000:
         raise ValueError(f"{crowds} must name from 2 to 1,000 patrons, not {len(names):,}")
