@@ -89,7 +89,7 @@ class DecisionLog:
             )
         followed = [states_behind(self.solution.model, wave) for wave in self._waves]
         for stage, found in enumerate(zip_longest(*followed)):
-            yield from ((stage, *one) for one in found if one)
+            yield from ((stage, step, states) for step, states in filter(None, found))
 
     def occupancy(self) -> Iterator[Occupancy]:
         """How often each move was played, per episode."""
