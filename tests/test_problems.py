@@ -427,3 +427,20 @@ def test_a_saved_agent_loads_without_running_its_game(command, learner):
     assert again["value"] == trained["value"] == -3
     if learner == "q-learning":  # A masked action was never tried, so its value of 0 looks best.
         assert knowwhen.load("a.zip").act(0) == 1
+
+
+def test_actions_may_be_an_enum():
+    game = problem(lambda state, action: [(1.0, None, action, True)], actions=Weather)
+    assert knowwhen.explain(lambda obs: 0, game)[0].should == 'choose "RAIN"'
+
+
+def test_rules_may_take_the_mask_for_granted():
+    """The gambler's problem of Sutton and Barto, where bold play from half the goal wins 0.4."""
+
+    def step(capital, stake):
+        yield 0.4, capital + stake, capital + stake == 16, capital + stake == 16
+        yield 0.6, capital - stake, 0, capital == stake
+
+    env = env_of(problem(step, [(1, 8)], 9, allowed=lambda has: range(1, min(has, 16 - has) + 1)))
+    assert knowwhen.optimal_value(env) == pytest.approx(0.4)
+    assert env.observation_space == Discrete(17)

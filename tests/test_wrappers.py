@@ -531,3 +531,13 @@ def test_the_callback_may_grade_in_the_env_that_is_training():
         return model.policy.parameters_to_vector().tolist()
 
     assert weights(True) == weights(False)
+
+
+def test_normalised_observations_that_happen_to_lie_within_bounds_are_noticed(tmp_path):
+    model = DQN("MlpPolicy", VecNormalize(make_vec_env(cards, seed=0)), seed=0).learn(20)
+    model._last_obs = np.float32([[0.31, 0.62]])
+    model.save(tmp_path / "normalised.zip")
+    with pytest.raises(ValueError, match="trained under a VecNormalize"):
+        knowwhen.evaluate(knowwhen.load(tmp_path / "normalised.zip"), cards())
+    DQN("MlpPolicy", cards(), seed=0).learn(20).save(tmp_path / "plain.zip")
+    assert knowwhen.evaluate(knowwhen.load(tmp_path / "plain.zip"), gym.make(CARDS)).exact

@@ -4,6 +4,7 @@ import math
 import reprlib
 import traceback
 from collections.abc import Callable, Hashable, Iterable
+from inspect import ismethod
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from ..exact.table import MOST_STATES
 from ..problem import Problem
 
 Outcome = tuple[float, Hashable, float, bool]
+
+NO_ANSWER: list[Outcome] = [(1.0, None, 0.0, True)]  # The game ends with no reward.
 
 _MOST_ACTIONS = 10_000
 _SUM_TOLERANCE = 1e-6
@@ -46,7 +49,7 @@ class CheckedProblem:
         self.action_names = self._action_names(getattr(problem, "actions", None))
 
     def _action_names(self, actions: Any) -> tuple[str, ...]:
-        if isinstance(actions, str | set | frozenset) or actions is None or callable(actions):
+        if isinstance(actions, str | set | frozenset) or actions is None or ismethod(actions):
             raise ProblemError(
                 f"{self.name}.actions must be a count or a tuple of names, "
                 f'such as ("wait", "sell"), not {actions!r}'
@@ -61,7 +64,7 @@ class CheckedProblem:
         return tuple(f"action {action}" for action in range(count))
 
     def call_text(self, method: str, *arguments: Any) -> str:
-        """Such as `HouseSelling.step(state 3, action 1 "sell")`."""
+        """Such as `Game.step(state 3, action 1 "sell")`."""
         words = [
             f"{'state' if method in ('step', 'observe') else 'observation'} {brief(one)}"
             for one in arguments[:1]
@@ -96,7 +99,7 @@ class CheckedProblem:
             return self._outcomes("step", (state, action))
         except NoAnswerError:
             if masked:
-                return [(1.0, None, 0.0, True)]
+                return NO_ANSWER
             raise
 
     def observe(self, state: Hashable) -> Hashable:

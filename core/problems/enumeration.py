@@ -2,12 +2,12 @@
 
 import sys
 from array import array
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Container, Hashable
 from typing import Any
 
 from ..exact.model import END
 from ..exact.table import MOST_STATES, MOST_TRANSITIONS
-from .calls import CheckedProblem, Outcome, ProblemError, brief
+from .calls import NO_ANSWER, CheckedProblem, Outcome, ProblemError, brief
 from .masks import MaskReader
 
 MOST_PARTS_PER_STATE, MOST_PARTS = 5_000, 10_000_000  # The numbers and such that states hold.
@@ -31,7 +31,13 @@ class Enumeration:
         last_seen: For a branch that ends the game, a place in `seen` or `REPEATS`.
     """
 
-    def __init__(self, problem: CheckedProblem, mask_reader: MaskReader) -> None:
+    def __init__(
+        self,
+        problem: CheckedProblem,
+        mask_reader: MaskReader,
+        within: Container[Hashable] | None = None,
+    ) -> None:
+        """A masked action that may lead to a state not `within` these ends the game instead."""
         self._problem, self._mask_reader = problem, mask_reader
         self.states: list[Hashable] = []
         self.seen: list[Hashable] = []
@@ -50,7 +56,11 @@ class Enumeration:
             for action, allowed in enumerate(self.masks[self.seen_in[number]]):
                 self._call = "step", state, action
                 may_be_masked = not allowed or mask_reader.had_to_guess is not None
-                self._add(self._twice(problem.step, self._call, may_be_masked))
+                outcomes = self._twice(problem.step, self._call, may_be_masked)
+                if within is not None and not allowed:
+                    stays = all(ends or reached in within for _, reached, _, ends in outcomes)
+                    outcomes = outcomes if stays else NO_ANSWER
+                self._add(outcomes)
         if not mask_reader.had_to_guess:  # Otherwise the caller starts again.
             self._ask_again()
 

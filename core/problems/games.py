@@ -147,23 +147,34 @@ def _outside_space(problem: CheckedProblem, state: Hashable, encoding: Encoding)
     )
 
 
+def _enumerate(problem: CheckedProblem, masks: MaskReader) -> Enumeration:
+    """Rules often take it for granted that no masked action is played, and go astray after one."""
+    try:
+        return Enumeration(problem, masks)
+    except ProblemError:
+        if not masks.has_masked_any:
+            raise
+    by_allowed_actions = Enumeration(problem, masks, within=()).states
+    return Enumeration(problem, masks, within=set(by_allowed_actions))
+
+
 def game_of(problem: Problem) -> TabledProblem | UntabledProblem:
     """Enumerate a problem afresh. Its methods may read globals, so no table is ever reused."""
     checked = CheckedProblem(problem)
     key, masks = (type(problem), repr(getattr(problem, "__dict__", problem))), MaskReader(checked)
     if key not in _TOO_LARGE:
         try:
-            listed = Enumeration(checked, masks)
+            listed = _enumerate(checked, masks)
             if masks.had_to_guess and masks.style_is_known:
                 masks.had_to_guess = None
-                listed = Enumeration(checked, masks)
+                listed = _enumerate(checked, masks)
             elif masks.had_to_guess:
                 raise masks.ambiguity()
             return TabledProblem(checked, listed)
         except TooLargeError as error:
             if getattr(problem, "observation_space", None) is None:
                 raise ProblemError(
-                    f"{error}. Bound the state, even under a time limit and after a masked action, "
+                    f"{error}. Bound the state, even under a time limit, "
                     "or declare an observation_space to have the game simulated"
                 ) from None
             if masks.had_to_guess and not masks.style_is_known:

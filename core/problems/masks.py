@@ -15,6 +15,7 @@ class MaskReader:
         self._problem, self._count = problem, len(problem.action_names)
         self.numbers_are_flags: bool | None = None
         self.had_to_guess: str | None = None  # The call whose answer was ambiguous.
+        self.has_masked_any = False
         self._everything = (True,) * self._count
 
     @property
@@ -34,6 +35,7 @@ class MaskReader:
             raise self._slip(obs, f"gave {len(mask)} flags for {self._count} actions")
         if not any(mask):
             raise self._slip(obs, "allows no action; if the game is over, `step` must say so")
+        self.has_masked_any |= not all(mask)
         return mask
 
     def _are_flags(self, answer: list[object], obs: Hashable) -> bool:

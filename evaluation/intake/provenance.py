@@ -7,11 +7,9 @@ import numpy as np
 
 from ...agents.agent import Agent
 from ...agents.sb3.network import NetworkAgent
-from ...core.exact.model import NotExactError
 from .layers import Kind, is_from_sb3, kind_of, layers_of, origin, plays_as_shipped
 from .preserving import can_be_restored
 from .resolved import ResolvedEnv, key_of
-from .single_envs import all_observations
 from .trial_play import play_at_random
 from .vector_envs import in_this_process, is_vector_env
 
@@ -94,8 +92,13 @@ def _check_last_observations(agent: NetworkAgent, resolved: ResolvedEnv) -> None
         return
     is_off_policy = hasattr(model, "replay_buffer")  # Those always keep a raw observation.
     fits = seen is not None and _lies_in(space, seen)
-    is_proof = fits and _is_unnormalised(seen, resolved)
-    if raw is not None and not is_off_policy and not is_proof:
+    if raw is None:
+        was_normalised = False
+    elif is_off_policy:
+        was_normalised = seen is not None and _looks_raw(raw) and not _looks_raw(seen)
+    else:  # Unless only the rewards were.
+        was_normalised = not (fits and _looks_raw(seen))
+    if was_normalised:
         raise ValueError(
             f"{agent.name} was trained under a VecNormalize, whose statistics it lacks; pass that "
             f"VecNormalize as env (VecNormalize.load restores a saved one), {_VOUCH}"
@@ -121,12 +124,8 @@ def _lies_in(space: gym.Space[Any], batch: Any) -> bool:
     return bool(((batch >= space.low) & (batch <= space.high)).all())
 
 
-def _is_unnormalised(seen: Any, resolved: ResolvedEnv) -> bool:
-    """Whether the game shows just these observations, as when only rewards were normalised."""
-    if isinstance(seen, dict):
-        return False
-    try:
-        possible = {key_of(obs) for obs in resolved.shown(all_observations(resolved.game))}
-    except NotExactError:  # They cannot be listed, but normalising all but never gives an exact 1.
-        return bool(np.any(np.equal(seen, 1)))
-    return all(key_of(obs) in possible for obs in seen)
+def _looks_raw(batch: Any) -> bool:
+    """Games show flags and counts, and normalising all but never leaves a small whole number."""
+    if isinstance(batch, dict):
+        return all(map(_looks_raw, batch.values()))
+    return bool(np.any((batch == np.round(batch)) & (abs(batch) < 5)))
