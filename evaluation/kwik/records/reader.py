@@ -25,9 +25,8 @@ _FIRST_SIGN = re.compile(
       ^[ ]*+(?:\#|//|%).*  # A comment is neither.
     | (?P<code> (?:\A\s*+|=\s*+[\w.(]{{,40}}+)(?:[\[{{]|"{{3}}|'{{3}})  # crowds = [
               | [\[{{(]\s*+[\w.]*+(?:[\[{{(]|"{{3}})  # [[
-              | =[ ]*+\({_VALUE}  # fights = (0
-              | [\[{{]\s*+{_VALUE}[,\s]++{_VALUE}[,\s] )  # [0, 1,
-    | (?P<table> {_VALUE}[,;|\t ]++{_VALUE}[,;|\s]  # 0,1,
+              | [\[{{(]\s*+{_VALUE}[,;\s]++{_VALUE}[,;\s] )  # [0, 1,
+    | (?P<table> {_VALUE}[,;|\t ]++{_VALUE}[ ]*+(?:[,;|\t\n]|{_VALUE})  # 0,1,
                | [,;|\t][ "]*+(?:fight|brawl|outcome)[\w?]*+[ "]*+(?:[,;|\t]|$) )  # ,fight
     """,
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,

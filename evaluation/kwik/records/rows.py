@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import warnings
-from statistics import mode
+from collections import Counter
 
 from .table import Row
 from .text import check_size, error_at, plain
@@ -52,14 +52,14 @@ def split_rows(text: str) -> tuple[list[Row], str]:
 def _delimiter(text: str) -> str:
     """The delimiter that parts the most yeses and noes. Titles and notes mislead `csv.Sniffer`."""
     sample = re.sub('"[^"]*"', lambda cell: "1" * count_marks([cell[0][1:-1]]), text[:50_000])
-    votes = []
+    votes = Counter({",": 0})
     for line in re.sub(r"(?:^|\s)(?:# |//|%).*", "", sample).split("\n")[:200]:
         counts = {mark: count_marks(line.split(mark)) for mark in _DELIMITERS if mark in line}
         clear = [mark for mark in counts if counts[mark] > 1 and mark != " "]
         if any(counts.values()):
             best = max(clear or counts, key=counts.__getitem__)
-            votes += [best] * (1000 if counts[best] > 1 else 1)  # "Problem 1" says little.
-    return mode(votes or ",")
+            votes[best] += 1 + 1000 * (counts[best] - 1)  # "Problem 1" says little.
+    return votes.most_common()[0][0]
 
 
 def _cells(line: str, following: list[str], delimiter: str, number: int) -> tuple[list[str], int]:

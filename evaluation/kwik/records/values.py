@@ -83,6 +83,8 @@ def _from_python(node: ast.AST) -> str | Group:
     match node:
         case ast.Constant(value):
             return str(value)
+        case ast.Tuple([only]) if only.col_offset == node.col_offset and only.lineno == node.lineno:
+            return _from_python(only)  # The comma in `fights = [0, 1],` is a stray one.
         case ast.List(parts) | ast.Tuple(parts) | ast.Set(parts):
             return Group([*map(_from_python, parts)], node.lineno, [], [p.lineno for p in parts])
         case ast.Dict(keys, parts):
