@@ -93,6 +93,29 @@ def test_encodings_and_line_ends(tmp_path, encoding, line_end):
     assert_holds(read_record(path), CROWDS, FIGHTS)
 
 
+@pytest.mark.parametrize("title", ["", "# coding: latin-1\n"])
+@pytest.mark.parametrize(("yes", "no"), ["✓✗", "✅❌", ("✔", "")])
+def test_valid_utf8_is_read_as_utf8(tmp_path, title, yes, no):
+    path = tmp_path / "record"
+    path.write_bytes(f"{title}Zoë,李,fight\n{ROWS.replace('1', yes).replace('0', no)}".encode())
+    record = read_record(path)
+    assert_holds(record, CROWDS, FIGHTS)
+    assert record.patrons == ["Zoë", "李"]
+
+
+@pytest.mark.parametrize("padding", ["", "\n"])
+def test_windows_text_of_any_length_is_not_taken_for_utf16(tmp_path, padding):
+    path = tmp_path / "record"
+    path.write_text(ROWS.replace("1", "\u201c1\u201d") + padding, encoding="cp1252")
+    assert_holds(read_record(path), CROWDS, FIGHTS)
+
+
+def test_a_file_may_hold_a_single_answer(tmp_path):
+    path = tmp_path / "answers"
+    path.write_text("1")
+    assert read_answers(path) == [1]
+
+
 def test_a_dash_reads_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(ARRAYS.encode())))
     assert_holds(read_record("-"), CROWDS, FIGHTS)

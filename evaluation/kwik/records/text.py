@@ -6,7 +6,7 @@ import unicodedata
 from pathlib import Path
 
 MAX_SIZE = 100_000_000
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _PLAIN_FORMS = str.maketrans(
     "\u2018\u2019\u02bc\u00b4\u201c\u201d\u201e\u2010\u2011\u2012\u2013\u2014\u2212\u2028\u2029\x85",
     "''''\"\"\"------\n\n\n",
@@ -33,15 +33,19 @@ def check_size(size: int) -> None:
 def decode(content: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    # Records are mostly punctuation, which the default threshold rejects as noise.
-    return str(from_bytes(content, cp_isolation=_ENCODINGS, threshold=100).best())
+    # The library judges samples as prose, and would take check marks for Windows-1252. With empty
+    # samples, a byte order mark decides, and otherwise the first encoding that fits.
+    found = from_bytes(
+        content, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )
+    return str(found.best()).replace("\0", "")  # UTF-16 with no mark has a zero beside each letter.
 
 
 def tidy(text: str) -> str:
     """Give the text Unix line ends, and drop the code fences that come with a paste."""
     check_size(len(text))
-    if "\0" in text:
-        raise ValueError("the input is not text; save a spreadsheet as .xlsx or CSV")
+    if re.search(r"[\x00-\x08]", text):
+        raise ValueError("the input is not text; save it as UTF-8, or a spreadsheet as .xlsx")
     text = re.sub(r"```[\w+]*", "", text.replace("\r\n", "\n").replace("\r", "\n"))
     if not text.strip():
         raise ValueError("the input is empty")

@@ -6,15 +6,8 @@ from functools import lru_cache
 
 from .text import plain
 
-
-def _with_misreadings(signs: str) -> set[str]:
-    """A sign, and what its UTF-8 looks like in Windows-1252, as it does after Excel opens it."""
-    misread = (sign.encode().decode("cp1252", "ignore") for sign in signs)
-    return {*signs, *(plain(form).rstrip('"').lower() for form in misread)}
-
-
-_YES = {"1", "true", "t", "yes", "y", "np.true_", "fight", "present", *_with_misreadings("✓✔✅")}
-_NO = {"0", "false", "f", "no", "n", "np.false_", "no fight", "absent", *_with_misreadings("✗✘❌")}
+_YES = {"1", "true", "t", "yes", "y", "np.true_", "fight", "present", "✓", "✔", "✅"}
+_NO = {"0", "false", "f", "no", "n", "np.false_", "no fight", "absent", "✗", "✘", "❌"}
 _DECIMAL = re.compile(r"(?:np\.\w+\()?([01])(?:\.0*|,0+)?(?:e[+-]?0+)?\)?")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
