@@ -59,7 +59,7 @@ def _group(tokens: Iterator[tuple[str, str, int]], opener: str, start: int, dept
         if sign in "=:":
             name = words
         elif sign[0] in _CLOSERS:
-            row = sign[1:-1].strip()
+            row = sign[1:-1].strip().replace(", ", ",")
             cells = row.removesuffix(",").split(",") if "," in row else row.split()
             inner = Group([*cells], line) if sign[1:] else _group(tokens, sign, line, depth + 1)
             found.append((name, inner, line))

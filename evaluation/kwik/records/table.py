@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import mode
+from typing import cast
 
 from .text import error_at, quoted
 from .vocabulary import CROWD, is_named, mostly_marks, outcome_indices
@@ -24,7 +25,7 @@ class Group:
     def __post_init__(self) -> None:
         self.lines = self.lines or [self.line] * len(self.items)
         self.groups = [item for item in self.items if type(item) is Group]
-        self.cells = list(map(str, self.items))
+        self.cells = list(map(str, self.items)) if self.groups else cast(list[str], self.items)
 
     def __str__(self) -> str:
         return "{...}" if self.names else "[[...]]" if self.groups else f"[{','.join(self.cells)}]"

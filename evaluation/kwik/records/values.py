@@ -19,7 +19,8 @@ def parse_json(text: str) -> Group | None:
     decode = json.JSONDecoder(object_pairs_hook=tuple, parse_int=str, parse_float=str).decode
     for parts in (enumerate(text.split("\n"), start=1), [(0, text)]):
         try:
-            values = [_from_json(decode(part), line) for line, part in parts if part.strip()]
+            decoded = [(decode(part), line) for line, part in parts if part.strip()]
+            values = [_from_json(value, line) for value, line in decoded]
         except (ValueError, RecursionError):
             continue
         root = Group(values, names=[""] * len(values))
