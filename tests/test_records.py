@@ -160,6 +160,7 @@ def test_over_100_mb_is_refused(tmp_path, monkeypatch):
         f"crowds = {CROWDS},\nfights = {FIGHTS},\nnumOfPatrons = 2",
         "a = np.array([[1,1] [1,0] [0,1]]),\nb = np.array([0,1,0]),",
         f"Use 0, 1 for values fights: {FIGHTS} crowds: {CROWDS}",
+        f"1 0 1 means that two came\n{ARRAYS}",
         "fights <- (0, 1, 0) crowds <- ((1, 1), (1, 0), (0, 1))",
         "solve(new boolean[]{0;1;0} new boolean[]{{1;1},{1;0},{0;1}})",
         f"d['crowds'] = {CROWDS}; int[] x; d['fight'] = {FIGHTS}",

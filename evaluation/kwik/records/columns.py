@@ -29,14 +29,14 @@ def chosen(table: Table, choices: Sequence[str]) -> list[Column]:
 
 def split_episodes(table: Table, choices: Choices) -> list[Table]:
     """One table for each value of a column such as "episode"."""
-    for column in (
-        one for one in table.columns if one.number and is_named(one.name, words.EPISODE)
-    ):
+    for column in table.columns:
+        if not column.number or not is_named(column.name, words.EPISODE):
+            continue
+        if _is_patron(column, table) or outcome_indices([column.name]) or column.lists_crowds:
+            continue
         episodes: dict[str, list[int]] = {}
         for index, cell in enumerate(column.cells):
             episodes.setdefault(f"{column.name} {cell}", []).append(index)
-        if _is_patron(column, table) or outcome_indices([column.name]) or column.lists_crowds:
-            continue
         is_settled = column in chosen(table, [*choices.ignore, *choices.patron])
         if 1 < len(episodes) < len(column.cells) and not is_settled:
             if column.is_yes_or_no and not choices.record:

@@ -58,6 +58,7 @@ def parse_record(text: str, choices: Choices = _NO_CHOICES) -> Record:
 
 
 def _tables_in_text(text: str, outcome: str | None, look_in_strings: bool = True) -> list[Table]:
+    """Read JSON, or else a table or code, whichever shows first. The other gets a second try."""
     document = parse_json(text)
     if not document and _first_sign(text) != "code":
         try:

@@ -79,8 +79,7 @@ def _from_objects(group: Group) -> list[Column]:
         body = [Row(group.line, [row.get(key, "") for row in rows]) for key in keys]
         keys, outer = outer, keys
     else:
-        cells = ([row.get(key, "") for key in keys] for row in rows)
-        body = [Row(one.line, next(cells)) for one in objects]
+        body = [Row(objects[n].line, [row.get(k, "") for k in keys]) for n, row in enumerate(rows)]
     if len(outer) > 9 and all(map(str.isdecimal, outer)) and outer == sorted(outer):
         # Sorting the keys as text has put "10" before "2".
         body = [body[n] for n in sorted(range(len(body)), key=lambda n: len(outer[n]))]
@@ -109,16 +108,15 @@ def tables_in_parts(parts: list[Part], outcome: str | None) -> list[Table]:
     if len(tables) > MAX_RECORDS:
         raise ValueError(f"the input holds more than the limit of {MAX_RECORDS:,} records")
     place_of = {id(part): place for place, part in enumerate(parts)}
-    places = [place_of[id(table)] for table in tables]
+    places = [0, *(place_of[id(table)] for table in tables)]
     records = []
     for index, table in enumerate(tables):
         own = fights[index : index + 1] if len(fights) == len(tables) else fights
         own = [one for one in own if len(one.cells) == len(table.columns[0].cells)] or own
-        if table.columns[1:] and (
-            table.is_ordered or outcome_indices([c.name for c in table.columns])
-        ):
+        has_outcome = table.is_ordered or outcome_indices([one.name for one in table.columns])
+        if table.columns[1:] and has_outcome:
             own = []
-        near = parts[places[index - 1] if index else 0 : places[index] if tables[1:] else None]
+        near = parts[places[index] : places[index + 1]] if tables[1:] else parts
         stated = [part for part in near if isinstance(part, tuple)]
         records.append(replace(table, columns=table.columns + own, statements=stated))
     return records
