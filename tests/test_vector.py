@@ -7,6 +7,7 @@ import pytest
 from games import CARDS, IDS, MONTY, PROBLEMS, VARIANTS, each, many
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import vector as wrappers
+from packaging.version import Version
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 
@@ -79,6 +80,9 @@ def test_survives_pickling_in_mid_episode(env_id, count):
         assert_same(twin.step([1] * count), copy.deepcopy(envs).step([1] * count))
 
 
+@pytest.mark.skipif(
+    Version(gym.__version__) < Version("1.3"), reason="these wrappers of Gymnasium do not stack yet"
+)
 def test_gymnasiums_vector_wrappers_work():
     envs = wrappers.RecordEpisodeStatistics(wrappers.NormalizeObservation(gym.make_vec(MONTY, 8)))
     envs = wrappers.DictInfoToList(envs)

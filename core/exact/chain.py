@@ -49,7 +49,7 @@ def chain_of(graph: Graph, move_of: Ints, action_probs: Floats) -> Chain:
 
 def steps_from(links: Any, sources: Bools) -> Floats:
     """[state]: the fewest sparse `links` from any of the sources to it, or infinity."""
-    links = sparse.csr_matrix(links)  # This class picks the 32-bit indices that csgraph needs.
+    links = sparse.csr_matrix(links)
     if not sources.any():
         return np.full(len(sources), np.inf)
     starts = np.flatnonzero(sources)
