@@ -6,6 +6,7 @@ PLANNER := $(VENV)-planner
 CLIENTS := $(VENV)-clients
 LOWEST := $(VENV)-lowest
 TESTS ?= -n 2
+PACKAGES := core envs agents reports interop evaluation classroom testbed scripts
 KNOWWHEN_BROWSER ?= $(shell command -v chromium || command -v chromium-browser || command -v google-chrome)
 # Setting it turns the browser tests on, which only test-browser should do.
 unexport KNOWWHEN_BROWSER
@@ -24,7 +25,7 @@ test-lengthy: $(VENV)/.dev
 
 test-browser: $(VENV)/.browser node_modules/.ready
 	@test -n "$(KNOWWHEN_BROWSER)" || { echo "Install Chromium, or set KNOWWHEN_BROWSER to its path."; exit 1; }
-	KNOWWHEN_BROWSER="$(KNOWWHEN_BROWSER)" $(BIN)/pytest tests/test_lesson_browser.py
+	KNOWWHEN_BROWSER="$(KNOWWHEN_BROWSER)" $(BIN)/pytest tests/classroom/test_lesson_browser.py
 
 test-lowest: $(LOWEST)/.ready
 	$(LOWEST)/bin/pytest $(TESTS)
@@ -37,7 +38,7 @@ lint: $(VENV)/.dev
 	link=$$(mktemp -d) && trap 'rm -r "$$link"' EXIT && ln -s "$(CURDIR)" "$$link/knowwhen" && \
 	cd "$$link" && "$(abspath $(BIN))/mypy" --config-file knowwhen/pyproject.toml \
 		--cache-dir knowwhen/.mypy_cache \
-		$(addprefix knowwhen/,__init__.py _released.py core envs agents evaluation scripts)
+		$(addprefix knowwhen/,__init__.py _released.py $(PACKAGES))
 
 lint-lesson: node_modules/.ready
 	npm run --silent lint

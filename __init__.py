@@ -7,40 +7,40 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .agents.loading import load as load
     from .agents.sb3.vec_env import make_sb3_vec_env as make_sb3_vec_env
+    from .classroom.kwik.audit import audit as audit
+    from .classroom.kwik.solver import solve_kwik as solve_kwik
     from .core.problem import Problem as Problem
     from .core.registry import register as register
     from .evaluation.callback import GradingCallback as GradingCallback
     from .evaluation.comparison import compare as compare
-    from .evaluation.diagnosis.run import diagnose as diagnose
     from .evaluation.evaluate import evaluate as evaluate
     from .evaluation.evaluate import optimal_value as optimal_value
     from .evaluation.explain import explain as explain
-    from .evaluation.intake.as_policy import as_policy as as_policy
-    from .evaluation.intake.policies import make_agent as make_agent
-    from .evaluation.kwik.audit import audit as audit
-    from .evaluation.kwik.solver import solve_kwik as solve_kwik
-    from .evaluation.scorecard.run import scorecard as scorecard
     from .evaluation.sweep import sweep as sweep
     from .evaluation.training import train as train
     from .evaluation.true_values import true_values as true_values
+    from .interop.policies.adapting import make_agent as make_agent
+    from .interop.policies.declared import as_policy as as_policy
+    from .testbed.diagnosis.diagnose import diagnose as diagnose
+    from .testbed.scorecard.scoring import scorecard as scorecard
 
 # Exported on first use, so that importing the package loads no numba, torch or matplotlib.
 _HOMES = {
     "GradingCallback": ".evaluation.callback",
     "Problem": ".core.problem",
-    "as_policy": ".evaluation.intake.as_policy",
-    "audit": ".evaluation.kwik.audit",
+    "as_policy": ".interop.policies.declared",
+    "audit": ".classroom.kwik.audit",
     "compare": ".evaluation.comparison",
-    "diagnose": ".evaluation.diagnosis.run",
+    "diagnose": ".testbed.diagnosis.diagnose",
     "evaluate": ".evaluation.evaluate",
     "explain": ".evaluation.explain",
     "load": ".agents.loading",
-    "make_agent": ".evaluation.intake.policies",
+    "make_agent": ".interop.policies.adapting",
     "make_sb3_vec_env": ".agents.sb3.vec_env",
     "optimal_value": ".evaluation.evaluate",
     "register": ".core.registry",
-    "scorecard": ".evaluation.scorecard.run",
-    "solve_kwik": ".evaluation.kwik.solver",
+    "scorecard": ".testbed.scorecard.scoring",
+    "solve_kwik": ".classroom.kwik.solver",
     "sweep": ".evaluation.sweep",
     "train": ".evaluation.training",
     "true_values": ".evaluation.true_values",

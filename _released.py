@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-# Each module of version 0.1 whose classes can be in a pickle, and where to look for them now.
+# Each released module whose classes can be in a pickle, and where to look for them now.
 _MOVED = {
     "agents.compiled": ["agents.compiled_agent"],
     "agents.learning": ["agents.learners"],
@@ -22,7 +22,18 @@ _MOVED = {
     "envs.single": ["core.adapters.single"],
     "envs.toy_text": ["core.adapters.toy_text"],
     "envs.vector": ["core.adapters.vector"],
-    "evaluation.audit": ["evaluation.kwik.audit"],
+    "evaluation.audit": ["classroom.kwik.audit"],
+    "evaluation.diagnosis.findings": ["testbed.diagnosis.findings"],
+    "evaluation.diagnosis.report": ["testbed.diagnosis.report"],
+    "evaluation.intake.as_policy": ["interop.policies.declared"],
+    "evaluation.intake.resolved": ["interop.envs.resolved"],
+    "evaluation.kwik": ["classroom.kwik.solver"],
+    "evaluation.kwik.audit": ["classroom.kwik.audit"],
+    "evaluation.kwik.solver": ["classroom.kwik.solver"],
+    "evaluation.mistake_list": ["evaluation.mistakes"],
+    "evaluation.reports.tables": ["reports.tables"],
+    "evaluation.scorecard.card": ["testbed.scorecard.card"],
+    "evaluation.scorecard.tasks": ["testbed.scorecard.tasks"],
 }
 _RENAMED_CLASSES = {"Table": "QTable"}
 _RENAMED_ATTRIBUTES = {
@@ -46,12 +57,14 @@ class _OldModules(MetaPathFinder, Loader):
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        package, _, module = name.partition(".")
-        return ModuleSpec(name, self) if package == "knowwhen" and module in _MOVED else None
+        is_package = any(f"knowwhen.{moved}".startswith(f"{name}.") for moved in _MOVED)
+        has_moved = name.startswith("knowwhen.") and name.partition(".")[2] in _MOVED
+        return ModuleSpec(name, self, is_package=is_package) if is_package or has_moved else None
 
     def exec_module(self, module: ModuleType) -> None:
         def find(name: str) -> Any:
-            for home in [] if name.startswith("__") else _MOVED[module.__name__.partition(".")[2]]:
+            homes = _MOVED.get(module.__name__.partition(".")[2], [])
+            for home in [] if name.startswith("__") else homes:
                 names = vars(import_module(f"knowwhen.{home}"))
                 if found := names.get(_RENAMED_CLASSES.get(name, name)):
                     renamed = _RENAMED_ATTRIBUTES.get(name)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MANIFEST = "knowwhen.json"
-_PLOT_TRAINING = "knowwhen.evaluation.reports.curves:plot_training"  # Imported when first needed.
+_PLOT_TRAINING = "knowwhen.evaluation.learning_plots:plot_training"  # Imported when first needed.
 OWN_GAME_FORMAT, OTHER_GAME_FORMAT, FEATURES_FORMAT = 1, 2, 3
 _SETTINGS = "max_episode_steps", "observation", "wrappers"  # Each is saved only if it was set.
 

@@ -14,7 +14,7 @@ PLAIN = "def strategy(obs):\n    return int(obs[0] > {0} / 100 and obs[1] > 0)\n
 RANDOM = "import random\n" + PLAIN.replace("{0}", "{0} * random.random()")
 WITHOUT_FORK = """
 import sys, types
-from knowwhen.evaluation.runs import isolation
+from knowwhen.interop.runs import isolation
 isolation.sys = types.SimpleNamespace(**vars(sys) | {"platform": "darwin"})
 """
 

@@ -14,7 +14,7 @@ GAMES = (
         vector_env="knowwhen.envs.monty_hall.env:MontyHallVectorEnv",
         display="knowwhen.envs.monty_hall.display:MontyDisplay",
         strategies="knowwhen.agents.strategies.monty_hall:STRATEGIES",
-        lesson="knowwhen.evaluation.lesson.games.monty_hall:MontyChapter",
+        lesson="knowwhen.classroom.lesson.games.monty_hall:MontyChapter",
         showcase={},
     ),
     Registration(
@@ -25,7 +25,7 @@ GAMES = (
         display="knowwhen.envs.high_card.display:CardDisplay",
         strategies="knowwhen.agents.strategies.high_card:STRATEGIES",
         presets="knowwhen.agents.presets.high_card:PRESETS",
-        lesson="knowwhen.evaluation.lesson.games.high_card:CardChapter",
+        lesson="knowwhen.classroom.lesson.games.high_card:CardChapter",
         showcase={},
     ),
     Registration(
@@ -36,7 +36,7 @@ GAMES = (
         display="knowwhen.envs.bar_brawl.display:BarDisplay",
         strategies="knowwhen.agents.strategies.bar_brawl:STRATEGIES",
         presets="knowwhen.agents.presets.bar_brawl:PRESETS",
-        lesson="knowwhen.evaluation.lesson.games.bar_brawl:BarChapter",
+        lesson="knowwhen.classroom.lesson.games.bar_brawl:BarChapter",
         showcase={"suspects": True},
     ),
     Registration(

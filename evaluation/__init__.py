@@ -1,1 +1,1 @@
-"""Simulation, exact grading, statistics, plots and the scorecard."""
+"""The answers: a policy's value and mistakes, true values, comparisons and graded training."""

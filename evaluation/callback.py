@@ -6,10 +6,10 @@ from typing import Any
 from ..agents.extras import require
 from ..agents.manifest import Point
 from ..core.checks import count_up_to
-from .intake.envs import resolve_env
-from .intake.layers import layers_of
-from .intake.preserving import can_be_restored
-from .reports.export import write_curves
+from ..interop.envs.layers import layers_of
+from ..interop.envs.preserving import can_be_restored
+from ..interop.envs.resolving import resolve_env
+from ..reports.export import write_curves
 from .training import grade_point
 
 require("sb3", "GradingCallback")

@@ -8,17 +8,16 @@ from ..agents.presets.defaults import LEARNERS
 from ..core.checks import count_up_to, flag
 from ..core.literals import parse_list
 from ..core.seeds import choose_seed
-from .advice import advice_if_far
+from ..interop.envs.resolved import ResolvedEnv
+from ..interop.envs.resolving import resolve_with
+from ..interop.policies.named import GivenAgent, given_agents
+from ..reports.tables import Table
 from .convergence import Runs, convergence_table, draw_convergence
-from .entries import entry
 from .evaluate import counts_wins, known_optimum
-from .intake.envs import resolve_with
-from .intake.given import GivenAgent, given_agents
-from .intake.resolved import ResolvedEnv
 from .lineup import default_lineup, exactly_gradable, graded, ready_to_play
-from .reports.tables import Table
-from .result import Result
+from .result import Result, entry
 from .result_table import results_table
+from .training import advice_if_far
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -86,7 +85,7 @@ class Comparison(Mapping[str, Result]):
 
         It draws on these Matplotlib axes or on new ones, and returns them.
         """
-        from .reports.plots import axes_or_new, draw_values, tidy, value_label
+        from ..reports.plots import axes_or_new, draw_values, tidy, value_label
 
         resolved = self._resolved
         if self.runs:

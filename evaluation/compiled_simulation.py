@@ -15,7 +15,7 @@ from ..core.engine.rules import MOST_TALLIES, Rules
 from ..core.engine.streams import STREAM, substream
 from ..core.game import CompiledGame
 from ..core.objective import Objective
-from .limits import EndlessEpisodeError, Limits, limits_of
+from .playing import EndlessEpisodeError, Limits, limits_of
 from .sample import Sample
 
 _LANES = 512

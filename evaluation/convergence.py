@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from ..interop.envs.resolved import ResolvedEnv
+from ..reports.tables import Table
 from .evaluate import counts_wins
-from .intake.resolved import ResolvedEnv
-from .reports.tables import Table
 from .result import Result
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def convergence_table(
 def draw_convergence(
     axes: "Axes", resolved: ResolvedEnv, seed: int, runs: Runs, limits: Mapping[str, Result]
 ) -> None:
-    from .reports.plots import finite, legend, listed_as, shortened, tidy, value_label
+    from ..reports.plots import finite, legend, listed_as, shortened, tidy, value_label
 
     counts = sorted(runs)
     for index, (agent, limit) in enumerate(limits.items()):

@@ -13,7 +13,7 @@ from ..core.exact.occupancy import Occupancy
 from ..core.exact.solver import TIE, Solution
 from ..core.objective import shortest
 from ..core.optimum import solution_of
-from .intake.resolved import ResolvedEnv
+from ..interop.envs.resolved import ResolvedEnv
 
 _MOST_EPISODES, _MOST_CELLS = 20_000, 4_000_000  # Cells are steps times the observation's size.
 _LONGEST_EPISODE = 10_000  # Each step of the longest costs a pass in Python.

@@ -10,11 +10,11 @@ from ..core.checks import count_up_to, flag
 from ..core.exact.model import NotExactError, UnsolvableError
 from ..core.optimum import optimum_of
 from ..core.seeds import choose_seed
+from ..interop.envs.resolved import ResolvedEnv
+from ..interop.envs.resolving import resolve_env
+from ..interop.policies.adapting import agent_and_env
 from .decisions import DecisionLog
-from .grading import exact_play, grade
-from .intake.envs import resolve_env
-from .intake.policies import agent_and_env
-from .intake.resolved import ResolvedEnv
+from .exact_play import exact_play, grade
 from .result import Result
 from .simulation import default_episodes, returns_of_random_play, simulate
 

@@ -12,12 +12,11 @@ from ..core.exact.solver import Solution
 from ..core.optimum import solution_of
 from ..core.seeds import choose_seed
 from ..core.tabled_game import TabledGame
+from ..interop.envs.resolved import ResolvedEnv
+from ..interop.policies.adapting import agent_and_env
 from .decisions import DecisionLog
-from .grading import exact_play
-from .intake.policies import agent_and_env
-from .intake.resolved import ResolvedEnv
-from .mistake_list import Mistakes
-from .mistakes import Losses
+from .exact_play import exact_play
+from .mistakes import Losses, Mistakes
 from .mistakes import Mistake as Mistake  # Pickles from version 0.1 look for it here.
 from .simulation import default_episodes, simulate
 

@@ -8,11 +8,11 @@ from ..agents.extras import install_hint, is_installed
 from ..agents.presets.defaults import LEARNERS
 from ..core.exact.model import NotExactError
 from ..core.game import UnfitForTableError
+from ..interop.code.printing import prints_to_stderr
+from ..interop.envs.resolved import ResolvedEnv
+from ..interop.policies.adapting import agent_for
+from ..interop.policies.named import GivenAgent
 from .evaluate import evaluate, known_optimum
-from .intake.given import GivenAgent
-from .intake.policies import agent_for
-from .intake.printing import prints_to_stderr
-from .intake.resolved import ResolvedEnv
 from .result import Result
 from .training import train
 

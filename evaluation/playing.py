@@ -1,4 +1,4 @@
-"""Plays episodes through an env, one step at a time."""
+"""Plays episodes through an env, one step at a time, and says when to stop playing one."""
 
 from collections.abc import Callable, Generator
 from contextlib import nullcontext
@@ -10,13 +10,41 @@ import numpy as np
 from ..agents.agent import Agent
 from ..core.adapters.masks import mask_reader
 from ..core.arrays import Bools
-from ..core.objective import Objective
+from ..core.game import Game
+from ..core.objective import Objective, shortest
 from ..core.seeds import spawn_seeds
 from ..core.spaces import count_of
-from .intake.preserving import preserved, sealed
-from .intake.resolved import ResolvedEnv
-from .intake.trial_play import spying_on
-from .limits import PATIENCE, EndlessEpisodeError, limits_of
+from ..interop.envs.preserving import preserved, sealed
+from ..interop.envs.resolved import ResolvedEnv
+from ..interop.envs.trial_play import spying_on
+
+PATIENCE = 100_000  # Steps in Python, after which an episode is taken never to end.
+
+
+class Limits(NamedTuple):
+    steps: int
+    must_end: bool  # If so, reaching `steps` is an error. Otherwise no later reward counts.
+    gamma: float
+
+
+def limits_of(game: Game, objective: Objective, patience: int) -> Limits:
+    """An episode with no bound, or only one far beyond `patience`, must end within that."""
+    enough = shortest(objective.steps_that_count, game.longest_episode)
+    if enough is None or (game.longest_episode is None and enough > 100 * patience):
+        return Limits(patience, True, objective.gamma)
+    return Limits(enough, False, objective.gamma)
+
+
+class EndlessEpisodeError(ValueError):
+    def __init__(self, agent: str, steps: int) -> None:
+        super().__init__(agent, steps)
+
+    def __str__(self) -> str:
+        agent, steps = self.args
+        return (
+            f"an episode of {agent} had not ended after {steps:,} steps, and may never end; "
+            "set max_episode_steps, or a gamma below 1"
+        )
 
 
 class Move(NamedTuple):

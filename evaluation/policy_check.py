@@ -16,11 +16,11 @@ from ..agents.global_generators import borrowed_generators, generator_states
 from ..agents.sb3.network import NetworkAgent
 from ..core.arrays import Array, Bools, as_keys
 from ..core.exact.model import NotExactError
-from .intake.preserving import changed
-from .intake.resolved import ResolvedEnv, each_of
-from .intake.state import fingerprint, is_generator, parts_of
-from .intake.trial_play import away_from_play
-from .intake.user_agent import UserAgent
+from ..interop.envs.preserving import changed
+from ..interop.envs.resolved import ResolvedEnv, each_of
+from ..interop.envs.state import fingerprint, is_generator, parts_of
+from ..interop.envs.trial_play import away_from_play
+from ..interop.policies.user_agent import UserAgent
 from .playing import moves
 
 _TRIAL_STEPS, _TRIAL_SEED = 300, 2**41

@@ -1,8 +1,13 @@
-"""The result of an evaluation."""
+"""The result of an evaluation, and its row in JSON or CSV."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any
 
-from .reports.tables import Table
+from ..reports.export import versioned
+from ..reports.tables import Table
+
+if TYPE_CHECKING:
+    from ..interop.envs.resolved import ResolvedEnv
 
 
 @dataclass(frozen=True)
@@ -68,3 +73,11 @@ def interval(result: Result) -> str:
 def how_simulated(result: Result) -> str:
     why = f", as {result.reason}" if result.reason else ""
     return f"simulated over {result.episodes:,} episodes with seed {result.seed}{why}"
+
+
+def entry(resolved: "ResolvedEnv", agent: str, result: Result | None) -> dict[str, Any]:
+    game, (horizon, gamma) = resolved.game, resolved.objective
+    options = game.changed_options | ({"max_episode_steps": horizon} if horizon else {})
+    discount = {"gamma": gamma} if gamma < 1 else {}
+    figures = asdict(result) if result else {}
+    return versioned({"env": game.id, "options": options, **discount, "agent": agent, **figures})

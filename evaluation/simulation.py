@@ -15,11 +15,10 @@ from ..agents.strategies.anywhere import RandomInAnySpace
 from ..core.adapters.batch import Batch
 from ..core.game import CompiledGame
 from ..core.seeds import spawn_seeds, stream_key
+from ..interop.envs.resolved import ResolvedEnv
 from .compiled_simulation import play_compiled, work_per_episode
 from .decisions import DecisionLog
-from .intake.resolved import ResolvedEnv
-from .limits import PATIENCE, EndlessEpisodeError, limits_of
-from .playing import moves
+from .playing import PATIENCE, EndlessEpisodeError, limits_of, moves
 from .sample import Sample
 
 _WAVE, _CELLS_PER_WAVE = 4096, 2**24

@@ -9,10 +9,10 @@ from ..core.checks import count_up_to, flag
 from ..core.exact.model import NotExactError
 from ..core.game import Game
 from ..core.seeds import choose_seed
+from ..interop.envs.resolving import resolve_with
+from ..interop.policies.adapting import agent_and_env, agent_for
+from ..interop.policies.named import GivenAgent, given_agents
 from .evaluate import evaluate, exact_result
-from .intake.envs import resolve_with
-from .intake.given import GivenAgent, given_agents
-from .intake.policies import agent_and_env, agent_for
 from .sweep_range import option_and_settings
 from .sweep_result import Sweep, SweepRow
 

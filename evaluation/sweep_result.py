@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ..core.display.display import display_of
-from .entries import entry
+from ..interop.envs.resolved import ResolvedEnv
+from ..reports.tables import Table
 from .evaluate import counts_wins
-from .intake.resolved import ResolvedEnv
-from .reports.tables import Table
-from .result import Result, interval
+from .result import Result, entry, interval
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -116,7 +115,7 @@ class Sweep:
 
         It draws on these Matplotlib axes or on new ones, and returns them.
         """
-        from .reports import plots
+        from ..reports import plots
 
         axes, best = plots.axes_or_new(ax), self.best
         settings = [row.setting for row in next(iter(self.series.values()))]
@@ -153,7 +152,7 @@ def _draw_series(
     colour: str,
     bar_width: float | None,
 ) -> None:
-    from .reports.plots import draw_intervals, finite
+    from ..reports.plots import draw_intervals, finite
 
     exact = finite([row.exact.value if row.exact else np.nan for row in rows])
     if bar_width:

@@ -8,8 +8,8 @@ from multiprocessing.connection import Connection
 
 from ..agents.agent import Agent
 from ..core.game import Game
-from .intake.given import GivenAgent
-from .intake.resolved import ResolvedEnv
+from ..interop.envs.resolved import ResolvedEnv
+from ..interop.policies.named import GivenAgent
 from .lineup import default_lineup, ready_to_play
 from .training import train
 

@@ -12,10 +12,10 @@ from ..core.game import model_of
 from ..core.optimum import solution_of
 from ..core.spaces import count_of
 from ..core.tabled_game import TabledGame
-from .grading import exact_view
-from .intake.envs import resolve_env
-from .intake.policies import agent_and_env
-from .intake.resolved import ResolvedEnv, key_of
+from ..interop.envs.resolved import ResolvedEnv, key_of
+from ..interop.envs.resolving import resolve_env
+from ..interop.policies.adapting import agent_and_env
+from .exact_play import exact_view
 
 
 class TrueValues:

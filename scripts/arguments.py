@@ -14,12 +14,12 @@ from knowwhen.agents.files import check_writable, is_stream
 from knowwhen.core.game import Game
 from knowwhen.core.literals import parse_value as parse_value
 from knowwhen.core.literals import refuse_thousands_commas
-from knowwhen.evaluation.intake.user_code import names_code
+from knowwhen.interop.code.user_file import names_code
 from knowwhen.scripts.output import outlast_readers, tell
 
 if TYPE_CHECKING:
-    from knowwhen.evaluation.intake.given import GivenAgent
-    from knowwhen.evaluation.intake.resolved import ResolvedEnv
+    from knowwhen.interop.envs.resolved import ResolvedEnv
+    from knowwhen.interop.policies.named import GivenAgent
 
 _AGENT_HELP = "A name from `knowwhen list`, a saved file, or file.py:name."
 _ENV_HELP = "An id, such as MontyHall-v0, montyhall or FrozenLake-v1, or file.py:Class."
@@ -82,20 +82,20 @@ def parse_pairs(pairs: list[str] | None, flag: str = "--set") -> dict[str, Any]:
 
 
 def agent_from(text: str) -> "GivenAgent":
-    from knowwhen.evaluation.intake.given import GivenAgent
+    from knowwhen.interop.policies.named import GivenAgent
 
     return GivenAgent.named(text)
 
 
 def env_from(name: str, options: Mapping[str, Any], gamma: float) -> "ResolvedEnv":
-    from knowwhen.evaluation.intake.envs import resolve_env, resolve_name
+    from knowwhen.interop.envs.resolving import resolve_env, resolve_name
 
     return resolve_env(resolve_name(name, options), gamma)
 
 
 def env_for(policy: Any, name: str | None, pairs: list[str] | None, gamma: float) -> "ResolvedEnv":
     """The game that was named, or else the one that the agent was trained on."""
-    from knowwhen.evaluation.intake.envs import resolve_env, resolve_saved
+    from knowwhen.interop.envs.resolving import resolve_env, resolve_saved
 
     own, options = getattr(policy, "game", None), parse_pairs(pairs)
     own = own if isinstance(own, Game) else None
@@ -125,7 +125,7 @@ def check_outputs(
     `inputs` are the agents and games as they were given, which may name files.
     """
     if plot:
-        from knowwhen.evaluation.reports.plots import check_plot_path
+        from knowwhen.reports.plots import check_plot_path
 
         check_plot_path(plot)
     read = [text.rpartition(":")[0] if names_code(text) else text for text in filter(None, inputs)]

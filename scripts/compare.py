@@ -8,12 +8,12 @@ import knowwhen
 from knowwhen.core.checks import known_names
 from knowwhen.core.registry import REGISTRY
 from knowwhen.core.seeds import choose_seed
-from knowwhen.evaluation.reports.export import write_csv
+from knowwhen.reports.export import write_csv
 from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
 
 if TYPE_CHECKING:
-    from knowwhen.evaluation.intake.resolved import ResolvedEnv
+    from knowwhen.interop.envs.resolved import ResolvedEnv
 
 Envs = Annotated[
     list[str] | None,
@@ -41,8 +41,8 @@ def compare(
     """Train the learners and grade them beside hand-coded agents."""
     from knowwhen.core.engine.jit import thread_count
     from knowwhen.evaluation.comparison import SHARED_DEALS, episode_counts
-    from knowwhen.evaluation.intake.given import given_agents
     from knowwhen.evaluation.tables_ahead import default_lineups
+    from knowwhen.interop.policies.named import given_agents
 
     games = _games(envs, arguments.parse_pairs(options), gamma)
     counts, lineup = episode_counts(episodes, exact), given_agents(agents or [])
@@ -78,7 +78,7 @@ def compare(
     if csv:
         write_csv(csv, entries)
     if plot:
-        from knowwhen.evaluation.reports.plots import save_plots
+        from knowwhen.reports.plots import save_plots
 
         save_plots([comparison.plot for comparison in comparisons], plot)
 

@@ -9,7 +9,7 @@ from typer import Option
 import knowwhen
 from knowwhen.agents.files import write_together
 from knowwhen.core.seeds import choose_seed
-from knowwhen.evaluation.reports.export import write_csv
+from knowwhen.reports.export import write_csv
 from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
 
@@ -61,7 +61,7 @@ def evaluate(
     if csv:
         write_csv(csv, [entry])
     if gif:
-        from knowwhen.evaluation.reports.recording import gif_of
+        from knowwhen.evaluation.recording import gif_of
 
         with given.running():
             picture = gif_of(policy, resolved, seed, greedy)

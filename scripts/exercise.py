@@ -33,8 +33,8 @@ def exercise(
     out: Out = Path("exercises"),
 ) -> None:
     """Write a KWIK record and its answer key for each student."""
+    from knowwhen.classroom.kwik.exercise import make_exercise
     from knowwhen.envs.bar_brawl.game import BarBrawl
-    from knowwhen.evaluation.kwik.exercise import make_exercise
 
     first, students = choose_seed(seed), count_up_to("--students", students, MOST_SEEDS)
     patrons = whole_number("--patrons", patrons, 2, _MOST_PATRONS)

@@ -7,7 +7,7 @@ from typer import Option
 
 import knowwhen
 from knowwhen.core.seeds import choose_seed
-from knowwhen.evaluation.reports.export import versioned, write_csv
+from knowwhen.reports.export import versioned, write_csv
 from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
 
@@ -30,7 +30,7 @@ def explain(
     csv: arguments.Csv = None,
 ) -> None:
     """List the decisions that cost an agent its regret."""
-    from knowwhen.evaluation.mistake_list import MOST_SHOWN
+    from knowwhen.evaluation.mistakes import MOST_SHOWN
 
     given = arguments.agent_from(agent)
     policy = given.policy

@@ -10,15 +10,15 @@ from typer import Argument, Option
 from knowwhen.agents.files import write_text
 from knowwhen.core.checks import count_up_to
 from knowwhen.core.seeds import choose_seed
-from knowwhen.evaluation.intake.user_code import names_code, split_reference
-from knowwhen.evaluation.reports.export import write_csv
 from knowwhen.evaluation.result import Result
+from knowwhen.interop.code.user_file import names_code, split_reference
+from knowwhen.reports.export import write_csv
 from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
 
 if TYPE_CHECKING:
-    from knowwhen.evaluation.gradebook.grades import Grade
-    from knowwhen.evaluation.intake.resolved import ResolvedEnv
+    from knowwhen.classroom.gradebook.grades import Grade
+    from knowwhen.interop.envs.resolved import ResolvedEnv
 
 Submissions = Annotated[
     list[str], Argument(metavar="PATH...", help="Files (.py or .ipynb), or folders of them.")
@@ -48,12 +48,12 @@ def grade(
     Each runs in a process of its own. That guards against accidents and is no sandbox: a
     submission can do whatever you can.
     """
-    from knowwhen.evaluation.gradebook.feedback import feedback_page, page_names
-    from knowwhen.evaluation.gradebook.finding import find_submissions
-    from knowwhen.evaluation.gradebook.grades import grade_all
-    from knowwhen.evaluation.gradebook.marking import Marking
-    from knowwhen.evaluation.runs.runner import Runner
-    from knowwhen.evaluation.runs.store import prepare_folder
+    from knowwhen.classroom.gradebook.feedback import feedback_page, page_names
+    from knowwhen.classroom.gradebook.grades import grade_all
+    from knowwhen.classroom.gradebook.marking import Marking
+    from knowwhen.classroom.gradebook.submissions import find_submissions
+    from knowwhen.interop.runs.runner import Runner
+    from knowwhen.interop.runs.store import prepare_folder
 
     if not name.isidentifier():
         raise ValueError(f"--name takes the name of a function or class, not {name!r}")

@@ -6,10 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from knowwhen.core.making import make_game
-from knowwhen.core.seeds import choose_seed
-from knowwhen.evaluation.kwik.records import Choices, Record, read_answers, read_record
-from knowwhen.evaluation.kwik.solver import (
+from knowwhen.classroom.kwik.records import Choices, Record, read_answers, read_record
+from knowwhen.classroom.kwik.solver import (
     UNSURE,
     WORDS,
     Fault,
@@ -18,7 +16,9 @@ from knowwhen.evaluation.kwik.solver import (
     check_answers,
     solve_kwik,
 )
-from knowwhen.evaluation.reports.export import versioned
+from knowwhen.core.making import make_game
+from knowwhen.core.seeds import choose_seed
+from knowwhen.reports.export import versioned
 from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
 
@@ -111,8 +111,8 @@ def _how_read(record: Record) -> str:
 
 
 def _learner_answers(name: str, record: Record, suspects: bool, seed: int | None) -> list[int]:
-    from knowwhen.evaluation.intake.policies import agent_for
-    from knowwhen.evaluation.intake.resolved import ResolvedEnv
+    from knowwhen.interop.envs.resolved import ResolvedEnv
+    from knowwhen.interop.policies.adapting import agent_for
 
     given, seed = arguments.agent_from(name), choose_seed(seed)
     suspects |= getattr(getattr(given.policy, "game", None), "suspects", False)

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 import knowwhen
-from knowwhen.evaluation.intake.user_errors import describe_error, place_in_user_code
+from knowwhen.interop.code.errors import describe_error, place_in_user_code
 
 _SUMMARY = "Games whose right answer is known, and exact grades for any policy that plays them."
 _BAD_INPUT = (ValueError, TypeError, OSError, ImportError)

@@ -26,8 +26,8 @@ def lesson(
     gamma: arguments.Gamma = 1.0,
 ) -> None:
     """Write a lesson for any browser, as one HTML file."""
-    from knowwhen.evaluation.lesson.content import chapter_of, standard_chapters
-    from knowwhen.evaluation.lesson.page import page_of
+    from knowwhen.classroom.lesson.content import chapter_of, standard_chapters
+    from knowwhen.classroom.lesson.html_file import page_of
 
     if env is None and (options or gamma != 1):
         raise ValueError("--set and --gamma are for one game; name it, such as MontyHall-v0")
@@ -41,7 +41,7 @@ def lesson(
 
 def _default_file() -> Path:
     """A file that nobody named is replaced only if it is an earlier lesson."""
-    from knowwhen.evaluation.lesson.page import SIGNATURE
+    from knowwhen.classroom.lesson.html_file import SIGNATURE
 
     if _DEFAULT_FILE.is_file() and SIGNATURE.encode() not in _DEFAULT_FILE.read_bytes():
         raise FileExistsError(

@@ -6,14 +6,14 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TextIO
 
-from knowwhen.evaluation.entries import entry as entry
-from knowwhen.evaluation.reports.export import to_json
-from knowwhen.evaluation.reports.tables import Table
 from knowwhen.evaluation.result import Result
+from knowwhen.evaluation.result import entry as entry
 from knowwhen.evaluation.result import interval as interval
+from knowwhen.reports.export import to_json
+from knowwhen.reports.tables import Table
 
 if TYPE_CHECKING:
-    from knowwhen.evaluation.intake.resolved import ResolvedEnv
+    from knowwhen.interop.envs.resolved import ResolvedEnv
 
 
 def tell(message: str) -> None:

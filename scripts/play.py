@@ -17,7 +17,7 @@ from knowwhen.scripts import arguments
 from knowwhen.scripts.launch import launch
 
 if TYPE_CHECKING:
-    from knowwhen.evaluation.intake.resolved import ResolvedEnv
+    from knowwhen.interop.envs.resolved import ResolvedEnv
 
 
 class _LeftError(Exception):

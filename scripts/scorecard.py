@@ -11,7 +11,7 @@ from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
 
 if TYPE_CHECKING:
-    from knowwhen.evaluation.scorecard.card import Scorecard
+    from knowwhen.testbed.scorecard.card import Scorecard
 
 Algorithms = Annotated[
     list[str], Option("--algo", help="A learner's name or file.py:function. May be repeated.")
@@ -45,7 +45,7 @@ def scorecard(
     as_json: arguments.Json = False,
 ) -> None:
     """Test a learning algorithm on tasks whose optima are known."""
-    from knowwhen.evaluation.scorecard.tasks import TASKS
+    from knowwhen.testbed.scorecard.tasks import TASKS
 
     least = {}
     for mark in marks or []:

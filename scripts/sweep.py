@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 import knowwhen
-from knowwhen.evaluation.reports.export import write_csv
+from knowwhen.reports.export import write_csv
 from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
 
@@ -52,7 +52,7 @@ def sweep(
     if csv:
         write_csv(csv, swept.as_dicts())
     if plot:
-        from knowwhen.evaluation.reports.plots import save_plots
+        from knowwhen.reports.plots import save_plots
 
         save_plots([swept.plot], plot)
 

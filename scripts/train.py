@@ -10,7 +10,7 @@ import knowwhen
 from knowwhen.agents.files import is_stream
 from knowwhen.core.checks import count_up_to
 from knowwhen.core.seeds import MOST_SEEDS, choose_seed
-from knowwhen.evaluation.reports.export import write_curves
+from knowwhen.reports.export import write_curves
 from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
 
@@ -47,7 +47,7 @@ def train(
 ) -> None:
     """Train a learner from rewards alone, and grade it."""
     from knowwhen.agents.learners import TrainingInterrupted
-    from knowwhen.evaluation.advice import advice_if_far
+    from knowwhen.evaluation.training import advice_if_far
 
     resolved, first = (
         arguments.env_from(env, arguments.parse_pairs(options), gamma),
@@ -98,8 +98,8 @@ def train(
             csv, {one: agent.training.curve for one, agent in agents.items() if agent.training}
         )
     if plot:
-        from knowwhen.evaluation.learning_figure import learning_figure
-        from knowwhen.evaluation.reports.plots import save_figure
+        from knowwhen.evaluation.learning_plots import learning_figure
+        from knowwhen.reports.plots import save_figure
 
         save_figure(learning_figure(list(agents.values()), resolved, first), plot)
 

@@ -85,3 +85,15 @@ def assert_agrees(simulated, truth):
 def solved_value(game):
     """The optimum by the solver, whatever formula the game has."""
     return solution_of(game, Objective()).value
+
+
+def assert_same(ours, theirs):
+    if isinstance(theirs, dict):
+        assert ours.keys() == theirs.keys()
+        for name in theirs:
+            assert_same(ours[name], theirs[name])
+    elif isinstance(theirs, tuple) or getattr(theirs, "dtype", None) == np.dtype(object):
+        for pair in zip(ours, theirs, strict=True):
+            assert_same(*pair)
+    else:
+        np.testing.assert_array_equal(ours, theirs, strict=True)

@@ -12,7 +12,7 @@ from matplotlib import pyplot
 from stable_baselines3 import PPO
 
 import knowwhen
-from knowwhen.evaluation.scorecard.tasks import TASKS
+from knowwhen.testbed.scorecard.tasks import TASKS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -22,14 +22,24 @@ NUMBER = re.compile(r"(-?\d+\.\d+(?:e-?\d+)?)")
 
 def saved(name):
     content = (RELEASED / name).read_bytes()
-    return pickle.loads(content) if name.endswith(".pickle") else json.loads(content)
+    return pickle.loads(content) if Path(name).suffix == ".pickle" else json.loads(content)
 
 
-@pytest.mark.parametrize("name", saved("values.json"))
-def test_an_agent_keeps_its_value(name):
-    env_id, options, value = saved("values.json")[name]
+def of_each_release(index):
+    """Each entry of this index file, with the path of the file that it describes."""
+    return [
+        pytest.param(Path(folder, name), entry, id=f"{folder}/{name}")
+        for folder in (".", "c5d37a8")
+        for name, entry in saved(f"{folder}/{index}").items()
+    ]
+
+
+@pytest.mark.parametrize(("name", "entry"), of_each_release("values.json"))
+def test_an_agent_keeps_its_value(name, entry):
+    env_id, options, value = entry
     agent = knowwhen.load(RELEASED / f"{name}.zip")
-    assert (agent.game.id, agent.game.changed_options) == (env_id, options)
+    own_options = {key: one for key, one in options.items() if key != "observation"}
+    assert (agent.game.id, agent.game.changed_options) == (env_id, own_options)
     result = knowwhen.evaluate(agent, gym.make(env_id, **options))
     assert (result.exact, result.value) == (True, pytest.approx(value, abs=1e-12))
 
@@ -41,9 +51,9 @@ def test_a_network_loads_with_stable_baselines_itself(name, algorithm):
     assert knowwhen.evaluate(model, gym.make(env_id, **options)).value == pytest.approx(value)
 
 
-@pytest.mark.parametrize("name", saved("next-steps.json"))
-def test_a_pickled_env_plays_on(name):
-    env, step = saved(name), saved("next-steps.json")[name]
+@pytest.mark.parametrize(("name", "step"), of_each_release("next-steps.json"))
+def test_a_pickled_env_plays_on(name, step):
+    env = saved(name)
     assert env.step(step["action"])[0].tolist() == step["observation"]
     assert np.array_equal(env.reset(seed=1)[0], saved(name).reset(seed=1)[0])
     assert knowwhen.evaluate("random", env).exact
@@ -64,6 +74,26 @@ def test_other_pickled_objects_open_whole():
     fresh = knowwhen.make_sb3_vec_env(CARDS, 3, seed=0)
     fresh.reset()
     assert np.array_equal(*(envs.step(np.arange(3) % 2)[0] for envs in (objects["sb3"], fresh)))
+
+
+def test_the_results_of_the_second_release_open_whole():
+    objects = saved("c5d37a8/objects.pickle")
+    for name, printed in saved("c5d37a8/printed.json").items():
+        assert str(objects[name]) == printed
+    for name in "mistakes", "comparison", "convergence", "sweep", "hosts", "scorecard", "diagnosis":
+        assert "<table" in objects[name]._repr_html_()
+        assert objects[name].plot().has_data()
+    assert objects["convergence"].runs[100]["keep"] == objects["result"]
+    assert objects["comparison"].as_dicts()[1]["value"] == pytest.approx(2 / 3)
+    assert (objects["sweep"].best.setting, len(objects["hosts"].rows)) == (3, 4)
+    assert objects["mistakes"] == knowwhen.explain("keep", "MontyHall-v0")
+    assert objects["true_values"].action_values(3) == pytest.approx([6, 3])
+    assert objects["policy"](1).tolist() == [1, 2, 0, 1]
+    assert objects["audit"] == knowwhen.audit("majority", episodes=5, seed=0)
+    assert objects["kwik"] == knowwhen.solve_kwik([[1, 1], [1, 0]], [0, 1])
+    last_point = objects["agent"].training.curve[-1]
+    assert knowwhen.evaluate(objects["agent"], "MontyHall-v0").value == last_point.value
+    assert objects["diagnosis"].findings[0].kind == "truncation"
 
 
 def test_a_spec_makes_its_game():

@@ -1,0 +1,1 @@
+"""For teachers: the gradebook, the browser lesson and the KWIK exercises."""

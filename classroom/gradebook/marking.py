@@ -1,0 +1,125 @@
+"""Grades one submission, inside its own process."""
+
+from contextlib import closing, suppress
+from copy import deepcopy
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache
+from importlib import import_module
+from itertools import islice
+from typing import Any
+
+from ...agents.agent import Agent
+from ...agents.global_generators import generator_states
+from ...core.exact.model import NotExactError, UnsolvableError
+from ...evaluation.decisions import DecisionLog
+from ...evaluation.evaluate import exact_result, simulated_result
+from ...evaluation.explain import explain
+from ...evaluation.mistakes import Losses, Mistake
+from ...evaluation.playing import Move, moves
+from ...evaluation.result import Result
+from ...interop.envs.resolved import ResolvedEnv
+from ...interop.envs.resolving import resolve_env, resolve_name
+from ...interop.envs.state import fingerprint, parts_of
+from ...interop.policies.adapting import agent_and_env
+from ...interop.policies.kwik_learner import is_kwik_learner
+from ...interop.policies.named import policy_of
+from ...interop.policies.user_agent import UserAgent
+from ...interop.runs.job import Work
+from ..kwik.audit import audit
+from .common_errors import counting_note, watching_for_slips
+
+_MISTAKES_KEPT, _TRIAL_STEPS, _STATE_WATCHED = 5, 200, 100_000
+# Enough to tell grades apart, and few enough for a large class to take about a minute.
+_MOST_EPISODES, _STEPS_SIMULATED, _EVENINGS_AUDITED = 10_000, 100_000, 4000
+
+
+@dataclass(frozen=True)
+class Marking(Work):
+    """All submissions get one seed, so those that are simulated play the same deals."""
+
+    env: str
+    options: dict[str, Any] = field(hash=False)
+    gamma: float
+    episodes: int | None
+    seed: int
+    is_silent = True
+
+    def warm_up(self) -> None:
+        _prepared_game(self)
+
+    def do(self, loaded: Any) -> dict[str, Any]:
+        policy = policy_of(loaded)
+        agent, resolved = agent_and_env(policy, _prepared_game(self))
+        if isinstance(agent, UserAgent):
+            agent.answer = watching_for_slips(own_code := agent.answer, resolved.game)
+        trial = _some_moves(agent, resolved, self.seed)
+        try:
+            if isinstance(agent, UserAgent) and agent.memoryless:
+                _check_is_plain_function(agent, own_code, trial)
+            result, mistakes = _exact(agent, resolved)
+        except UnsolvableError:
+            raise
+        except NotExactError as refusal:
+            result, mistakes = self._simulated(agent, resolved)
+            result = replace(result, reason=str(refusal))
+        result = replace(result, note=counting_note(resolved, trial) or result.note)
+        marks = {"result": asdict(result), "mistakes": [asdict(one) for one in mistakes]}
+        if is_kwik_learner(policy):
+            episodes = self._episodes(resolved, _EVENINGS_AUDITED)
+            marks["audit"] = asdict(audit(policy, resolved, episodes=episodes, seed=self.seed))
+        return marks
+
+    def _episodes(self, resolved: ResolvedEnv, steps: int) -> int:
+        length = resolved.objective.horizon or resolved.game.longest_episode or 100
+        return self.episodes or min(_MOST_EPISODES, max(10, steps // length))
+
+    def _simulated(self, agent: Agent, resolved: ResolvedEnv) -> tuple[Result, list[Mistake]]:
+        log, mistakes = None, []
+        with suppress(NotExactError):  # There is no best play to measure decisions against.
+            log = DecisionLog(resolved)
+        episodes = self._episodes(resolved, _STEPS_SIMULATED)
+        result = simulated_result(agent, resolved, episodes, self.seed, True, log=log)
+        if log and result.decision_regret is not None:
+            mistakes = list(Losses(log.solution, log.occupancy()).most_costly(_MISTAKES_KEPT))
+        return result, mistakes
+
+
+@cache
+def _prepared_game(marking: Marking) -> ResolvedEnv:
+    """Solve the game and compile its env once, and not within each student's time."""
+    resolved = resolve_env(resolve_name(marking.env, marking.options), marking.gamma)
+    import_module("knowwhen.evaluation.intervals")  # SciPy is slow to import.
+    _some_moves(*agent_and_env("random", resolved), seed=0)
+    with suppress(NotExactError):
+        _exact(*agent_and_env("random", resolved))
+    return resolved
+
+
+def _some_moves(agent: Agent, resolved: ResolvedEnv, seed: int) -> list[Move]:
+    with closing(moves(agent, resolved, _TRIAL_STEPS, seed)) as played:
+        return list(islice(played, _TRIAL_STEPS))
+
+
+def _exact(agent: Agent, resolved: ResolvedEnv) -> tuple[Result, list[Mistake]]:
+    result = exact_result(agent, resolved, True, trusted=True)
+    with suppress(NotExactError):  # Best play is not known.
+        return result, explain(agent, resolved, limit=_MISTAKES_KEPT)
+    return result, []
+
+
+def _check_is_plain_function(agent: Agent, code: Any, trial: list[Move]) -> None:
+    """Nobody vouches for a submission, so any sign of state or chance rules out an exact grade.
+
+    It is asked again about what it has just seen, so that a cache of answers is no such sign.
+    """
+
+    def state() -> Any:
+        return fingerprint(islice(parts_of(code, into_code=True), _STATE_WATCHED))
+
+    generators, before = generator_states(), state()
+    for move in trial:
+        agent.choose(deepcopy(move.obs), None, True)
+    if generator_states() != generators:
+        raise NotExactError(f"{agent.name} draws random numbers")
+    if state() != before:
+        raise NotExactError(f"{agent.name} keeps state or draws random numbers")

@@ -1,0 +1,108 @@
+"""The KWIK audit: does a BarBrawl agent answer exactly when the evidence lets it?"""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from ...core.checks import count_up_to
+from ...core.seeds import choose_seed
+from ...envs.bar_brawl.game import BarBrawl
+from ...envs.bar_brawl.rules import DONT_KNOW
+from ...evaluation.playing import moves
+from ...interop.envs.resolving import resolve_env
+from ...interop.policies.adapting import agent_for
+from ...reports.tables import Table
+from .solver import UNSURE, Suspects, judge, kwik_bound
+
+_DEFAULT_WORK = 20_000  # Evenings, in all.
+
+
+@dataclass(frozen=True)
+class Audit:
+    """Counts over all the episodes played."""
+
+    episodes: int
+    seed: int
+    wrong: int
+    unjustified: int  # Right, but some pair still possible said otherwise.
+    needless: int  # "I don't know" when every pair still possible agreed.
+    dont_knows: int
+    most_dont_knows: int  # In one episode.
+    bound: int  # n (n - 1) - 1, for one episode.
+    passed: bool  # No wrong or unjustified answer, and never over the bound.
+
+    @property
+    def verdict(self) -> str:
+        return "passed" if self.passed else "failed"
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The counts that matter, under their meaning in words."""
+        return {
+            "wrong answers": self.wrong,
+            "right answers that the evidence did not justify": self.unjustified,
+            'needless "I don\'t know"s': self.needless,
+            f'most "I don\'t know"s in an episode (bound: {self.bound:,})': self.most_dont_knows,
+        }
+
+    def table(self) -> Table:
+        title = f"KWIK audit {self.verdict}, over {self.episodes:,} episodes with seed {self.seed}"
+        rows = [(name, f"{count:,}") for name, count in self.counts.items()]
+        return Table(title, ["", "count"], rows)
+
+    def _repr_html_(self) -> str:
+        return self.table().html()
+
+
+def audit(
+    policy: Any,
+    env: Any = BarBrawl.id,
+    *,
+    episodes: int | None = None,
+    seed: int | None = None,
+    deterministic: bool = True,
+) -> Audit:
+    """Play BarBrawl with any policy, with memory or not, and judge each of its answers.
+
+    Args:
+        policy: As for `evaluate`.
+        env: BarBrawl's id or env.
+        episodes: How many to play. By default, enough for about 20,000 evenings.
+        seed: Fixes the run. By default a fresh one is drawn.
+        deterministic: False lets a network draw its actions from its probabilities.
+
+    Returns:
+        An `Audit`, with the counts of each kind of fault and whether the policy `passed`.
+    """
+    resolved, seed = resolve_env(env, 1), choose_seed(seed)
+    game = resolved.game
+    if not isinstance(game, BarBrawl):
+        raise ValueError(f"the KWIK audit is for {BarBrawl.id}, not for {game.id}")
+    if resolved.why_not_exact or resolved.view or set(resolved.wrappers) - {"VecNormalize"}:
+        raise ValueError("the audit needs the bare game's evidence, but this env may change it")
+    if episodes is None:
+        episodes = max(1, _DEFAULT_WORK // max(game.evenings, game.pairs // 100))
+    episodes = count_up_to("episodes", episodes)
+
+    agent = agent_for(policy, resolved)
+    faults: Counter[str | None] = Counter()
+    suspects, asked, dont_knows, most = Suspects(game.patrons), 0, 0, 0
+    for move in moves(agent, resolved, episodes, seed, deterministic):
+        crowd = move.inner_obs[: game.patrons] > 0
+        answer = UNSURE if move.action == DONT_KNOW else int(move.action)
+        fight = bool(
+            move.inner_next_obs[game.patrons + 2]
+            if answer == UNSURE
+            else answer == (move.reward > 0)
+        )
+        faults[judge(answer, suspects.verdict(crowd), fight)] += 1
+        suspects.learn(crowd, fight)
+        asked += answer == UNSURE
+        if move.ends:
+            dont_knows, most = dont_knows + asked, max(most, asked)
+            suspects, asked = Suspects(game.patrons), 0
+    wrong, unjustified, bound = faults["wrong"], faults["unjustified"], kwik_bound(game.patrons)
+    passed = wrong == unjustified == 0 and most <= bound
+    return Audit(
+        episodes, seed, wrong, unjustified, faults["needless"], dont_knows, most, bound, passed
+    )

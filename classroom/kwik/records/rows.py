@@ -1,0 +1,107 @@
+"""Split delimited text, or the sheets of a workbook, into rows of cells."""
+
+import csv
+import io
+import re
+import warnings
+from collections import Counter
+
+from .cell_table import Row
+from .text import check_size, error_at, plain
+from .vocabulary import NOTE, count_marks, is_named, outcome_indices
+
+MAX_CELLS = 5_000_000
+_LONGEST_NOTE = 200  # In lines.
+_DELIMITERS = "\t;|,\uff0c\uff1b "
+# A spreadsheet's #N/A, #DIV/0! or ##### is a value, and a column may be headed "#".
+_COMMENT = re.compile(r"\s*+(?://|%|(?!#N/A|#[A-Z/0]++[!?]|#++[,;|\t])#)[#/% ]*+")
+_END_COMMENT = re.compile(
+    r"""(?=.*[#/])((?:[^"#/]|"\w*+")*?(?<![\w.])"?([\w.]++)"?\s*+)(?:#|//|/\*)"""
+)
+_BLOCK_COMMENT = re.compile(r"^ */\*.{0,9999}?\*/ *(?=$|#|//)", re.MULTILINE | re.DOTALL)
+_RULE = re.compile(r"[\s|+:]*+[-=_]{3}[-=_|+:\s]*+")
+
+
+def split_rows(text: str) -> tuple[list[Row], str]:
+    """The rows of a table, and the delimiter between their cells."""
+    text = _BLOCK_COMMENT.sub(lambda found: "\n" * found[0].count("\n"), text)
+    lines, delimiter = text.split("\n"), _delimiter(text)
+    rows, number, header = [], 0, list[str]()
+    while number < len(lines):
+        line, number = lines[number], number + 1
+        following = lines[number : number + _LONGEST_NOTE] if line.count('"') % 2 else []
+        cells, extra = _cells(line, following, delimiter, number)
+        # Notes may hold the signs of a comment, so a full row under their header is left whole.
+        is_whole = len(cells) == len(header) > 2
+        comment = None if is_whole and is_named(header[0], NOTE) else _COMMENT.match(line)
+        if _RULE.fullmatch(line) or not line.strip(" "):
+            continue
+        if comment:
+            cells, extra = _cells(line[comment.end() :], [], delimiter, number)
+        elif not is_whole and line.startswith("/*"):
+            raise error_at(number, "'/*' is never closed")
+        elif not is_whole and (end := _END_COMMENT.match(line)) and count_marks([end[2]]):
+            cells, extra = _cells(end[1], [], delimiter, number)
+        elif number < 20 and outcome_indices(cells) and any(is_named(c, NOTE) for c in cells):
+            header = header if header[2:] else cells
+        rows.append(Row(number, [plain(cell).strip() for cell in cells], bool(comment)))
+        number += extra
+    return rows, delimiter
+
+
+def _delimiter(text: str) -> str:
+    """The delimiter that parts the most yeses and noes. Titles and notes mislead `csv.Sniffer`."""
+    sample = re.sub('"[^"]*"', lambda cell: "1" * count_marks([cell[0][1:-1]]), text[:50_000])
+    votes = Counter({",": 0})
+    for line in re.sub(r"(?:^|\s)(?:# |//|%).*", "", sample).split("\n")[:200]:
+        counts = {mark: count_marks(line.split(mark)) for mark in _DELIMITERS if mark in line}
+        clear = [mark for mark in counts if counts[mark] > 1 and mark != " "]
+        if any(counts.values()):
+            best = max(clear or counts, key=counts.__getitem__)
+            votes[best] += 1 + 1000 * (counts[best] - 1)  # "Problem 1" says little.
+    return votes.most_common()[0][0]
+
+
+def _cells(line: str, following: list[str], delimiter: str, number: int) -> tuple[list[str], int]:
+    """A row's cells, and how many of the following lines its quoted notes take up."""
+    if delimiter == "|" and line.startswith("|"):
+        return re.split(r"(?<!\\)\|", line)[1:], 0  # Markdown has no quoting.
+    line = " ".join(line.split()) if delimiter == " " else line
+    lines = [f"{one}\n" for one in (line, *following)]
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=bool(following))
+    try:
+        cells = next(reader, [])
+    except csv.Error as error:
+        if not following:
+            raise error_at(number, str(error)) from None
+        return _cells(line, [], delimiter, number)  # A stray quote must not swallow evenings.
+    if reader.line_num > 1 and all(one.endswith(f'{delimiter}"\n') for one in lines[:2]):
+        return _cells(line, [], delimiter, number)  # These quotes are ditto marks.
+    return cells, reader.line_num - 1
+
+
+def read_sheets(content: bytes) -> dict[str, list[Row]]:
+    """The rows of each sheet in an .xlsx file. A formula gives the value saved with it."""
+    import zipfile
+
+    import openpyxl
+
+    sheets, count = {}, 0
+    try:
+        check_size(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()))
+        with warnings.catch_warnings(action="ignore"):  # They concern styles and charts.
+            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # The size that a sheet states is often wrong.
+                rows, widest = [], 1
+                for line, values in enumerate(sheet.values, start=1):
+                    widest = max(widest, len(values))
+                    if count + line * widest > MAX_CELLS:
+                        raise ValueError(f"it has more than the limit of {MAX_CELLS:,} cells")
+                    rows.append(["" if v is None else plain(str(v)).strip() for v in values])
+                count += len(rows) * widest
+                padded = [cells + [""] * (widest - len(cells)) for cells in rows]
+                sheets[sheet.title] = [Row(line, cells) for line, cells in enumerate(padded, 1)]
+    except Exception as error:  # A damaged workbook raises errors of many types.
+        raise ValueError(f"the input cannot be read as an .xlsx workbook: {error}") from None
+    return sheets

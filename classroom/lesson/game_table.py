@@ -1,0 +1,164 @@
+"""One form of a game as the page's player reads it. `web/types.d.ts` describes each field."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ...agents.catalogue import hand_coded_agent
+from ...core.arrays import Array
+from ...core.exact.model import END, NotExactError
+from ...core.exact.solver import Solution
+from ...evaluation.evaluate import counts_wins, exact_result
+from ...evaluation.exact_play import exact_view
+from ...evaluation.playing import PATIENCE, limits_of
+from ...interop.envs.resolved import ResolvedEnv
+from .chapter import Chapter
+from .size import check_strategies, check_values
+
+
+def export_table(
+    chapter: Chapter[Any], solution: Solution, numbers: dict[bytes, int]
+) -> dict[str, Any]:
+    """`numbers` holds the observations met so far, so that a game's forms number them alike."""
+    game, graph, objective = chapter.game, solution.model.graph, solution.objective
+    worth = _worth_by_steps_left(chapter, solution)
+    strategies = export_strategies(chapter, solution)
+    states = range(len(graph.arrival))
+    limits = limits_of(game, objective, PATIENCE)
+    offered = (graph.allowed & game.masks(chapter.observations)).tolist()
+    seen = chapter.observations.reshape(len(states), -1)[:, game.table_columns()]
+    return {
+        "rules": chapter.rules,
+        "countsWins": counts_wins(ResolvedEnv(game, objective)),
+        "gamma": objective.gamma,
+        "horizon": solution.stages,
+        "timeLimit": objective.horizon,
+        "mostSteps": limits.steps,
+        "mustEnd": limits.must_end,
+        "optimum": solution.value,
+        "start": [[graph.start.item(node), node] for node in np.flatnonzero(graph.start).tolist()],
+        "firstState": graph.first_state.tolist(),
+        "arrival": pooled_rows(graph.arrival),
+        **_moves(chapter),
+        "worth": worth,
+        "choices": pooled(
+            [name if may else None for name, may in zip(chapter.choices(state), row, strict=True)]
+            for state, row in enumerate(offered)
+        ),
+        "views": pooled(map(chapter.view, states)),
+        "topics": pooled(topic and topic._asdict() for topic in map(chapter.topic, states)),
+        "observations": [numbers.setdefault(row.tobytes(), len(numbers)) for row in seen],
+        "trainingGames": chapter.training_games,
+        "learnerDiscount": objective.gamma if objective.gamma < 1 else chapter.learner_discount,
+        **strategies,
+    }
+
+
+def _moves(chapter: Chapter[Any]) -> dict[str, Any]:
+    graph, actions = chapter.model.graph, chapter.game.actions
+    spans = [range(*span) for span in pairwise(graph.first_branch.tolist())]
+    chance, leads_to, reward = graph.chance.tolist(), graph.leads_to.tolist(), graph.reward.tolist()
+    possible = [[at for at in span if chance[at] > 0] for span in spans]
+    outcomes = pooled(
+        chapter.outcome(move // actions, move % actions, at - spans[move].start)
+        for move, branches in enumerate(possible)
+        for at in branches
+    )
+    outcome_numbers = iter(outcomes["index"])
+
+    def moves() -> Iterator[dict[str, Any]]:
+        for move, branches in enumerate(possible):
+            rows = [
+                [chance[at], leads_to[at], reward[at], next(outcome_numbers)] for at in branches
+            ]
+            # Where play may go on, counting only the games that ended here would bias the row.
+            ends = all(leads_to[at] == END for at in branches)
+            row = chapter.tally_row(*divmod(move, actions)) if ends else None
+            yield {"branches": rows} | ({"tallyRow": row} if row else {})
+
+    return {"moves": pooled(moves()), "outcomes": outcomes["distinct"]}
+
+
+def _worth_by_steps_left(chapter: Chapter[Any], solution: Solution) -> list[list[float | None]]:
+    """Each node's value under best play, from one step left until one more changes nothing."""
+    graph, rows = solution.model.graph, list[list[float | None]]()
+    for stage in reversed(range(solution.stages or 1)):
+        best = np.where(graph.allowed, solution.action_values(stage), -np.inf).max(axis=1)
+        worth = np.bincount(solution.model.node_of, graph.arrival * best)
+        row = [None if value == -np.inf else value for value in worth.tolist()]
+        if rows and row == rows[-1]:
+            break
+        rows.append(row)
+        check_values(chapter.game, len(rows) * len(row))
+    return rows
+
+
+def export_strategies(chapter: Chapter[Any], solution: Solution) -> dict[str, Any]:
+    """A strategy is left out if it has memory or no finite value."""
+    listed = [
+        _best_play(label, solution)
+        if name == "optimal"
+        else _hand_coded(name, label, chapter, solution)
+        for name, label in chapter.strategies.items()
+    ]
+    return {"strategies": list(filter(None, listed)), "slider": _slider(chapter, solution)}
+
+
+def _slider(chapter: Chapter[Any], solution: Solution) -> dict[str, Any] | None:
+    if (slider := chapter.slider) is None:
+        return None
+    check_strategies(chapter.game, len(slider.numbers), len(chapter.observations))
+    return {
+        "title": slider.title,
+        "label": slider.label,
+        "note": slider.note,
+        "numbers": slider.numbers,
+        "start": slider.numbers.index(slider.start),
+        "strategies": [
+            _hand_coded(f"{slider.stem}:{number}", f"{slider.label}: {number}", chapter, solution)
+            for number in slider.numbers
+        ],
+    }
+
+
+def _best_play(label: str, solution: Solution) -> dict[str, Any]:
+    """The solver's plan, which may go by the steps that are left."""
+    plan = solution.plan
+    changes = np.flatnonzero((plan[1:] != plan[:-1]).any(axis=1))
+    rows = plan[: changes[-1] + 2 if len(changes) else 1]
+    certain = np.eye(solution.model.graph.allowed.shape[1], dtype=int)
+    policies = [pooled_rows(certain[row]) for row in rows]
+    return {"name": "optimal", "label": label, "value": solution.value, "policies": policies}
+
+
+def _hand_coded(
+    name: str, label: str, chapter: Chapter[Any], solution: Solution
+) -> dict[str, Any] | None:
+    resolved = ResolvedEnv(chapter.game, solution.objective)
+    agent = hand_coded_agent(name, chapter.game, solution.objective, seed=0)
+    try:
+        value = exact_result(agent, resolved, deterministic=True, trusted=False).value
+        policy = exact_view(agent, resolved, deterministic=True, trusted=False)
+    except NotExactError:
+        return None
+    if not math.isfinite(value):
+        return None
+    action_probs = pooled_rows(policy(chapter.observations))
+    return {"name": name, "label": label, "value": value, "policies": [action_probs]}
+
+
+def pooled(entries: Iterable[Any]) -> dict[str, list[Any]]:
+    """Each distinct entry once, and for every entry its place among those."""
+    places: dict[str, int] = {}
+    index = [places.setdefault(json.dumps(entry), len(places)) for entry in entries]
+    return {"distinct": [json.loads(text) for text in places], "index": index}
+
+
+def pooled_rows(array: Array) -> dict[str, list[Any]]:
+    """The same for the rows of an array, and much faster."""
+    distinct, index = np.unique(array, axis=0, return_inverse=True)
+    return {"distinct": distinct.tolist(), "index": index.ravel().tolist()}

@@ -1,1 +1,0 @@
-"""What users hand in: envs, policies and files of code."""

@@ -1,1 +1,0 @@
-"""Results as exports, plots and recordings."""

@@ -1,0 +1,53 @@
+"""Tells installed code, which is the same in every process, from users' own."""
+
+import os
+import sysconfig
+from functools import lru_cache
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parents[2]
+# Not the whole package, as in a clone that also holds the tests and the docs' example.
+_LAYERS = "core envs agents reports interop evaluation classroom testbed scripts"
+OWN_FOLDERS = [_PACKAGE / name for name in _LAYERS.split()]
+_OWN_FILES = [_PACKAGE / "__init__.py", _PACKAGE / "_released.py"]
+_STANDARD_FOLDERS = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
+_KNOWN_PLACES = tuple(f"{one}{os.sep}" for one in [*_STANDARD_FOLDERS, *OWN_FOLDERS, *_OWN_FILES])
+_PIPS_FOLDERS = [f"{os.sep}{name}{os.sep}" for name in ("site-packages", "dist-packages")]
+
+
+@lru_cache(maxsize=10_000)
+def is_installed(file: str) -> bool:
+    """Whether a file belongs to Python, to knowwhen, or to a library that pip put anywhere."""
+    whole = os.path.abspath(file) + os.sep  # As text, since thousands of modules are asked about.
+    if whole.startswith(_KNOWN_PLACES) or any(part in whole for part in _PIPS_FOLDERS):
+        return True
+    path = Path(whole)
+    return any(part.name in _installed_in(part.parent) for part in [path, *path.parents])
+
+
+def _installed_in(folder: Path) -> set[str]:
+    """The files and packages that `pip install --target` has put in a folder."""
+    try:
+        return _recorded_names(folder, folder.stat().st_mtime_ns)
+    except OSError:
+        return set()
+
+
+@lru_cache(maxsize=1000)
+def _recorded_names(folder: Path, last_change: int) -> set[str]:
+    return {
+        line.partition(",")[0].partition("/")[0]
+        for record in folder.glob("*.dist-info/RECORD")
+        for line in record.read_text("utf-8").splitlines()
+    } - {"__pycache__"}
+
+
+def is_users_file(file: object) -> bool:
+    """False also for the made-up names, such as "<string>", of code that has no file."""
+    return isinstance(file, str) and not file.startswith("<") and not is_installed(file)
+
+
+def is_users_module(module: object) -> bool:
+    facts = getattr(module, "__dict__", {})  # Not by attribute, which would wake a lazy module.
+    places = [facts["__file__"]] if facts.get("__file__") else list(facts.get("__path__", []))
+    return bool(places) and all(map(is_users_file, places))

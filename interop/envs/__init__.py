@@ -1,0 +1,1 @@
+"""Users' envs, taken apart into a game and what stands between it and a policy."""

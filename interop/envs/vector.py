@@ -1,0 +1,164 @@
+"""Takes apart a vector env of Gymnasium's or of Stable-Baselines3's."""
+
+from dataclasses import replace
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from ...core.exact.model import NotExactError
+from ...core.game import CompiledGame, Game
+from ...core.outline import GameOutline, Identity
+from .layers import Kind, is_from_sb3, kind_of, layers_of, may_change_play, origin, plays_as_shipped
+from .resolved import ResolvedEnv, bare, key_of
+from .single import (
+    all_observations,
+    as_batch,
+    outline_of,
+    played_through,
+    resolve_single,
+    tabulate_maps,
+    with_observation_map,
+)
+from .vector_play import InTurn, OneOfMany, copies_from_workers
+
+_IN_WORKERS = "SubprocVecEnv", "AsyncVectorEnv"
+_IN_THIS_PROCESS = "DummyVecEnv", "SyncVectorEnv"
+_LIBRARIES = "gymnasium", "stable_baselines3"
+
+
+def is_vector_env(env: object) -> bool:
+    return isinstance(env, gym.vector.VectorEnv) or is_from_sb3(env, "VecEnv")
+
+
+def _inner_link(venv: Any) -> str | None:
+    return next((link for link in ("venv", "env") if is_vector_env(vars(venv).get(link))), None)
+
+
+def _is_shipped(venv: Any, *names: str) -> bool:
+    package, name = origin(venv)
+    return name in names and package in _LIBRARIES and plays_as_shipped(venv, package)
+
+
+def in_this_process(venv: Any) -> Any:
+    """The same stack over copies of the workers' envs, which can be looked into and played."""
+    if link := _inner_link(venv):
+        inner = in_this_process(vars(venv)[link])
+        if inner is vars(venv)[link]:
+            return venv
+        twin = object.__new__(type(venv))
+        vars(twin).update(vars(venv), **{link: inner})
+        return twin
+    if not _is_shipped(venv, *_IN_WORKERS) or not (copies := copies_from_workers(venv)):
+        return venv
+    makers: list[Any] = [lambda env=env: env for env in copies]
+    if isinstance(venv, gym.vector.VectorEnv):
+        return gym.vector.SyncVectorEnv(makers, autoreset_mode=venv.metadata["autoreset_mode"])
+    from stable_baselines3.common.vec_env import DummyVecEnv
+
+    return DummyVecEnv(makers)
+
+
+def resolve_vector(venv: Any) -> ResolvedEnv:
+    resolved = _resolve_stack(in_this_process(venv))
+    played = layers_of(resolved.env) if resolved.env else []
+    passes_on = "envs" in vars(venv.unwrapped)  # To its single envs, the first of which is played.
+    unplayed = [
+        layer
+        for layer in layers_of(venv)
+        if is_vector_env(layer) and not any(layer is one for one in played)
+        if is_from_sb3(layer, "VecNormalize") or (layer is venv.unwrapped and not passes_on)
+    ]
+    return replace(resolved, unplayed=tuple(unplayed))
+
+
+def _resolve_stack(venv: Any) -> ResolvedEnv:
+    if link := _inner_link(venv):
+        return _resolve_wrapper(venv, _resolve_stack(vars(venv)[link]))
+    if plays_as_shipped(venv, "knowwhen"):
+        return bare(venv.game, venv.max_episode_steps, venv.view)
+    if isinstance(envs := vars(venv).get("envs"), list):
+        resolved = _resolve_alike(envs)
+        if _is_shipped(venv, *_IN_THIS_PROCESS):
+            return resolved
+    else:
+        resolved = bare(_game_of(venv), None, vars(venv).get("view"))
+    return _played_as_a_whole(venv, resolved)
+
+
+def _game_of(venv: Any) -> Game:
+    if isinstance(game := vars(venv).get("game"), Game):
+        return game
+    one, name = OneOfMany(venv), type(venv).__name__
+    return GameOutline(Identity(name, {}, {}, ()), one.observation_space, one.action_space)
+
+
+def _played_as_a_whole(venv: Any, inner: ResolvedEnv) -> ResolvedEnv:
+    wrappers = (type(venv).__name__, *inner.wrappers)
+    return replace(
+        played_through(inner, may_change_play(venv)), env=OneOfMany(venv), wrappers=wrappers
+    )
+
+
+def _resolve_wrapper(venv: Any, inner: ResolvedEnv) -> ResolvedEnv:
+    if kind_of(venv) is Kind.HARMLESS:
+        return inner
+    if not _is_shipped(venv, "VecNormalize", "VecTransposeImage"):
+        return _played_as_a_whole(venv, inner)
+    # Rewards are graded as the game gives them, as Stable-Baselines3's own evaluation does.
+    is_normalizer = origin(venv)[1] == "VecNormalize"
+    if not (venv.norm_obs if is_normalizer else not venv.skip):
+        return inner
+    convert = venv.normalize_obs if is_normalizer else venv.transpose_observations
+
+    def convert_all(batch: Any) -> Any:
+        return (
+            convert(batch)
+            if isinstance(batch, np.ndarray)
+            else as_batch([convert(obs) for obs in batch])
+        )
+
+    # Through a lambda, as Gymnasium would deep-copy a method along with its vector env.
+    env = gym.wrappers.TransformObservation(
+        inner.playable_env(), lambda obs: convert(obs), venv.observation_space
+    )
+    resolved = replace(inner, env=env, wrappers=("VecNormalize",) * is_normalizer + inner.wrappers)
+    return resolved if inner.why_not_exact else with_observation_map(resolved, convert_all)
+
+
+def _resolve_alike(envs: list[gym.Env[Any, Any]]) -> ResolvedEnv:
+    """The first env stands for all only if all are the same."""
+    first, others = resolve_single(envs[0]), [outline_of(env) for env in envs[1:]]
+    for other, _ in others:
+        differs = str(other) != str(first) or (
+            isinstance(first.game, CompiledGame) and other.game != first.game
+        )
+        if differs or other.wrappers != first.wrappers:
+            raise ValueError(
+                f"the vector env holds different envs, such as {envs[0]} for {first} and "
+                f"{other.env} for {other}; grade each on its own"
+            )
+    if not others or not first.wrappers:
+        return replace(
+            first,
+            has_own_masks=first.has_own_masks or any(other.has_own_masks for other, _ in others),
+        )
+    if not first.why_not_exact and all(_maps_alike(first, *other) for other in others):
+        return first
+    why = first.why_not_exact or "the wrappers of the vector env's envs differ"
+    return replace(played_through(first, why, keeps_rewards=True), env=InTurn(envs))
+
+
+def _maps_alike(first: ResolvedEnv, other: ResolvedEnv, layers: list[Any]) -> bool:
+    assert other.env
+    if any(kind_of(layer) is Kind.UNKNOWN for layer in layers):
+        return False
+    live = tuple(zip(layers_of(other.env), (names for _, names in first.live_state), strict=False))
+    try:
+        table, actions = tabulate_maps(replace(other, live_state=live), layers)
+    except NotExactError:
+        return False
+    same_observations = not table or [*map(key_of, table.values())] == [
+        *map(key_of, first.shown(all_observations(first.game)))
+    ]
+    return same_observations and np.array_equal(actions, first.action_map)  # type: ignore[arg-type]

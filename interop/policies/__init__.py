@@ -1,0 +1,1 @@
+"""Users' functions, tables and networks as agents."""

@@ -1,0 +1,65 @@
+"""A KWIK learner, with `predict` and `learn`, as a policy for the bar brawl."""
+
+import inspect
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Array
+from ...envs.bar_brawl.game import BarBrawl
+from ...envs.bar_brawl.rules import DONT_KNOW
+from ..envs.layers import is_from_sb3
+from ..envs.resolved import ResolvedEnv
+
+_ACTION_OF_ANSWER = {0: 0, 1: 1, -1: DONT_KNOW}
+
+
+def is_kwik_learner(thing: object) -> bool:
+    """Whether it is such a learner, or a class of them."""
+    methods = [callable(getattr(thing, name, None)) for name in ("predict", "learn", "act")]
+    return methods == [True, True, False] and not is_from_sb3(thing, "BaseAlgorithm")
+
+
+class KwikPolicy:
+    """Each episode is a new bar, so it gets a new learner, or a copy of the one that was given."""
+
+    def __init__(self, source: Any, resolved: ResolvedEnv) -> None:
+        self.__name__ = getattr(source, "__name__", type(source).__name__)
+        game = resolved.game
+        if not isinstance(game, BarBrawl) or resolved.view or resolved.wrappers:
+            raise ValueError(
+                f"{self.__name__} has predict and learn, so it is taken for a KWIK learner, "
+                f"which plays only {BarBrawl.id} with its usual observations"
+            )
+        self._source, self._patrons = source, game.patrons
+        self._last_crowd: list[int] = []
+
+    def reset(self) -> None:
+        source = self._source
+        if isinstance(source, type):
+            takes_patrons = _takes_patrons(source)
+            self._learner = source(self._patrons) if takes_patrons else source()
+        else:
+            self._learner = deepcopy(source)
+
+    def act(self, obs: Array) -> int:
+        told_no_fight, told_fight = obs[self._patrons + 1 : self._patrons + 3]
+        if told_no_fight or told_fight:
+            self._learner.learn(self._last_crowd, int(told_fight))
+        self._last_crowd = obs[: self._patrons].astype(int).tolist()
+        answer = self._learner.predict(list(self._last_crowd))
+        if not isinstance(answer, int | float | np.generic) or answer not in _ACTION_OF_ANSWER:
+            raise ValueError(
+                f"{self.__name__}.predict returned {answer!r}; it must return 1 for a fight, "
+                '0 for none or -1 for "I don\'t know"'
+            )
+        return _ACTION_OF_ANSWER[int(answer)]
+
+
+def _takes_patrons(cls: type) -> bool:
+    """Whether the class has a first argument that is required, or is named for their number."""
+    first = next(iter(inspect.signature(cls).parameters.values()), None)
+    if first is None or first.kind not in (first.POSITIONAL_ONLY, first.POSITIONAL_OR_KEYWORD):
+        return False
+    return first.default is first.empty or first.name == "n" or "patron" in first.name

@@ -1,0 +1,153 @@
+"""A user's function, object or declared policy as an agent."""
+
+from typing import Any
+
+import numpy as np
+
+from ...agents.agent import Agent
+from ...core.arrays import Array, Bools, Ints
+from ...core.checks import action_in
+from ...core.spaces import count_of
+from ..envs.resolved import ResolvedEnv, each_of
+from .declared import DeclaredPolicy, as_plain
+
+_SUM_TOLERANCE = 1e-5  # A float32 softmax is this close, and a mistake is not.
+
+
+class UserAgent(Agent):
+    def __init__(self, policy: Any, resolved: ResolvedEnv) -> None:
+        self.answer = getattr(policy, "act", policy)
+        declared = (
+            policy
+            if isinstance(policy, DeclaredPolicy)
+            else DeclaredPolicy(policy, "action", False, False)
+        )
+        self._returns, self.batched, self.takes_masks = (
+            declared.returns,
+            declared.batched,
+            declared.takes_mask,
+        )
+        self._forget = getattr(policy, "reset", None)
+        self._hear_reward = getattr(policy, "observe_reward", None)
+        self.name, self.game = declared.__name__, None
+        self.observation_space, self.action_space = (
+            resolved.observation_space,
+            resolved.action_space,
+        )
+        self._actions = count_of(self.action_space)
+        self.vouched_for = getattr(policy, "memoryless", None) is True
+        denies = getattr(policy, "memoryless", None) is False
+        self.memoryless = self.vouched_for or not (denies or self._forget or self._hear_reward)
+        self._rng = np.random.default_rng()
+
+    def seed(self, seed: int | None) -> None:
+        self._rng = np.random.default_rng(seed)
+
+    def reset(self) -> None:
+        if self._forget:
+            self._forget()
+
+    def observe_reward(self, reward: float) -> None:
+        if self._hear_reward:
+            self._hear_reward(reward)
+
+    def act(self, obs: Any) -> Any:
+        return self.choose(obs, None, True)
+
+    def choose(self, obs: Any, mask: Bools | None, deterministic: bool) -> Any:
+        if self.batched or self.takes_masks:
+            answer = self._answers([obs], None if mask is None else mask[None])[0]
+        else:
+            answer = as_plain(self.answer(obs))
+        if type(answer) is int and self._returns == "action" and self._actions:  # The usual case.
+            return action_in(self._actions, answer)
+        if not self._actions:  # The env has its own kind of action.
+            return answer
+        if self._is_action(answer):
+            return self._action(answer)
+        return self.draw(self._row(answer, obs, deterministic))
+
+    def draw(self, action_probs: Array) -> int:
+        return int(action_probs.cumsum()[:-1].searchsorted(self._rng.random(), "right"))
+
+    def decide(
+        self,
+        observations: Array,
+        state: Any,
+        starts: Bools,
+        deterministic: bool,
+        masks: Bools | None,
+    ) -> tuple[Ints, Any]:
+        return np.array(
+            [self.draw(row) for row in self.action_probs(observations, deterministic, masks)]
+        ), None
+
+    def action_probs(self, observations: Any, deterministic: bool, masks: Bools | None) -> Array:
+        each = each_of(observations)
+        answers = zip(self._answers(each, masks), each, strict=True)
+        return np.array([self._row(answer, obs, deterministic) for answer, obs in answers])
+
+    def _answers(self, observations: list[Any], masks: Bools | None) -> Any:
+        if masks is None and self.takes_masks:
+            masks = np.ones((len(observations), self._actions), bool)
+        more = [masks.copy()] if masks is not None and self.takes_masks else []
+        if not self.batched:
+            return [as_plain(self.answer(*one)) for one in zip(observations, *more, strict=True)]
+        first = observations[0]
+        batch = (
+            {name: np.array([obs[name] for obs in observations]) for name in first}
+            if isinstance(first, dict)
+            else np.array(observations)
+        )
+        answers = self.answer(batch, *more)
+        if isinstance(answers, tuple) or np.shape(answers)[:1] != (len(observations),):
+            raise ValueError(
+                f"{self.name} is batched, so it must return an array with a row per observation"
+            )
+        return answers
+
+    def _is_action(self, answer: Any) -> bool:
+        if self._returns != "action":
+            return False
+        if isinstance(answer, list | tuple):
+            return (
+                len(answer) == 1 and isinstance(answer[0], int | np.integer) and self._actions > 1
+            )
+        is_whole = isinstance(answer, np.ndarray) and answer.dtype.kind in "iub"
+        return np.ndim(answer) == 0 or (is_whole and answer.size == 1)
+
+    def _action(self, answer: Any) -> int:
+        is_wrapped = isinstance(answer, list | tuple | np.ndarray)
+        return action_in(self._actions, np.ravel(answer)[0] if is_wrapped else answer)
+
+    def _row(self, answer: Any, obs: Any, deterministic: bool) -> Array:
+        """An answer as action probabilities."""
+        if self._is_action(answer):
+            return np.asarray(np.arange(self._actions) == self._action(answer), np.float64)
+        try:
+            row = np.array(answer, np.float64)
+        except (TypeError, ValueError, RuntimeError):
+            row = np.zeros(0)
+        row = row[0] if row.shape == (1, self._actions) else row
+        kind = self._returns if self._returns in ("logits", "values") else "probabilities"
+        if row.shape != (self._actions,):
+            fault = (
+                f"{'an action or ' * (self._returns == 'action')}{self._actions} {kind} are needed"
+            )
+        elif np.isnan(row).any():
+            fault = f"one of the {kind} is NaN"
+        elif kind == "values" or (kind == "logits" and (deterministic or np.isinf(row.max()))):
+            return np.asarray((row == row.max()) / (row == row.max()).sum())
+        elif kind == "logits":
+            odds = np.exp(row - row.max())
+            return np.asarray(odds / odds.sum())
+        elif row.min() < 0 or abs(row.sum() - 1) > _SUM_TOLERANCE:
+            fault = (
+                "a probability is negative"
+                if row.min() < 0
+                else f"the probabilities sum to {row.sum():.6g}, not to 1"
+            )
+            fault += '. For logits or values, use knowwhen.as_policy(..., returns="logits")'
+        else:
+            return np.asarray(row / row.sum())
+        raise ValueError(f"{self.name} returned {answer!r} for the observation {obs}: {fault}")

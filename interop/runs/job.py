@@ -1,0 +1,82 @@
+"""A job: some user's code, and the work to do with it."""
+
+import os
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any, ClassVar
+
+from ...agents.global_generators import borrowed_generators
+from ...core.seeds import spawn_seeds
+from ..code.errors import describe_error
+from ..code.user_file import LoadError
+from .inputs import Inputs, InputWatcher
+from .sent_code import Code
+
+SLOW_LIBRARIES = "torch", "stable_baselines3", "sb3_contrib"
+
+
+class Work(ABC):
+    """What to do with the code. Its `repr` must hold every setting that can change the result."""
+
+    seed: int
+    is_silent: ClassVar[bool] = False  # Whether what the user's code prints is dropped.
+
+    @abstractmethod
+    def warm_up(self) -> None:
+        """Import and compile what the work will need. This is not timed."""
+
+    @abstractmethod
+    def do(self, loaded: Any) -> dict[str, Any]:
+        """The result, as data that JSON can hold."""
+
+    def describe(self, error: BaseException) -> str:
+        return describe_error(error)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Either a result or an error."""
+
+    result: dict[str, Any] = field(default_factory=dict)
+    error: str | None = None
+    loaded: bool = True  # False if the error came before the work began.
+    inputs: Inputs = field(default_factory=Inputs)
+
+
+@dataclass(frozen=True)
+class Job:
+    code: Code
+    work: Work
+    timeout: float
+    called_at: int  # In nanoseconds. Code that was edited later is refused.
+    folder: str  # The working folder.
+    slow_libraries: tuple[str, ...]
+
+    def warm_up(self) -> None:
+        for name in self.slow_libraries:
+            with suppress(ImportError):  # If the code does need it, its own import will say so.
+                import_module(name)
+        if "torch" in sys.modules:
+            import_module("torch._dynamo")  # Every optimizer imports it, which takes seconds.
+        self.work.warm_up()
+
+    def do(self, on_loaded: Callable[[], object]) -> Outcome:
+        """Runs users' code, so it belongs in a process of its own."""
+        with suppress(OSError):  # Another node may not have it.
+            os.chdir(self.folder)
+        watcher, is_loaded = InputWatcher(self.called_at), False
+        try:
+            with self.code.importable(), watcher.watching():
+                with borrowed_generators(spawn_seeds(self.work.seed, 6)[5]):
+                    loaded = self.code.load()
+                on_loaded()
+                is_loaded = True
+                result = self.work.do(loaded)
+            return Outcome(result, inputs=watcher.unchanged_inputs())
+        except BaseException as error:
+            text = str(error) if isinstance(error, LoadError) else self.work.describe(error)
+            return Outcome(error=text, loaded=is_loaded)

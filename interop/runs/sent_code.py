@@ -1,0 +1,98 @@
+"""Users' code as it is when a call is made, in a form that another process can load."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+from ...agents.extras import require
+from ...agents.presets.defaults import LEARNERS
+from ...agents.sb3.network import ALGORITHMS
+from ..code.modules import importing_from_source
+from ..code.text import decode
+from ..code.user_file import UserFile, names_code, split_reference
+from .fingerprint import digest
+from .restoring import restore
+from .snapshot import snapshot_of
+
+Algorithm = str | Callable[..., Any]  # A learner's name, "file.py:function", or the function.
+
+
+class Code(ABC):
+    """`content` and `place` are all that is sent. What a run reads besides is among its inputs."""
+
+    content: bytes
+    place: str = ""
+    folder: Path | None = None  # Where it imports from first.
+    unsent_modules: Collection[str] = ()  # Those that the caller has loaded and a run may not.
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(self.place, self.content)
+
+    def importable(self) -> AbstractContextManager[None]:
+        """The conditions under which it is loaded and run."""
+        return importing_from_source()
+
+    @abstractmethod
+    def load(self) -> Any: ...
+
+
+class LearnerName(Code):
+    """One of knowwhen's own learners."""
+
+    def __init__(self, name: str) -> None:
+        self.name = self.place = name
+        self.content = b""
+        if name in ALGORITHMS or name not in LEARNERS:  # All but the tables are networks.
+            require("sb3", name)
+            self.content = b"stable_baselines3 sb3_contrib"
+
+    def load(self) -> "LearnerName":
+        return self
+
+
+class FileCode(Code):
+    """A name that a file defines."""
+
+    def __init__(self, path: Path, name: str) -> None:
+        self.file, self._name = UserFile(path), name
+        self.content, self.place, self.folder = self.file.content, f"{path}:{name}", path.parent
+
+    def importable(self) -> AbstractContextManager[None]:
+        return self.file.modules.active()
+
+    def load(self) -> Any:
+        return self.file.load(self._name)
+
+
+class LiveCode(Code):
+    """A function that the caller has in memory, with all that it uses."""
+
+    def __init__(self, function: object) -> None:
+        self._snapshot = snapshot_of(function)
+        self.content, self.unsent_modules = self._snapshot.pickles, self._snapshot.unsent_modules
+
+    def load(self) -> Any:
+        return restore(self._snapshot)
+
+
+def code_of(algorithm: Algorithm, learners: Collection[str] = tuple(LEARNERS)) -> Code:
+    """Refuses what can be seen to be wrong without running it."""
+    if callable(algorithm):
+        return LiveCode(algorithm)
+    if isinstance(algorithm, str) and algorithm in learners:
+        return LearnerName(algorithm)
+    if not (isinstance(algorithm, str) and names_code(algorithm)):
+        raise ValueError(
+            f"an algorithm is a function, file.py:function or one of {', '.join(learners)}, "
+            f"not {algorithm!r}"
+        )
+    path, name = split_reference(algorithm)
+    code = FileCode(path, name)
+    code.file.compiled()
+    ways_to_define_it = name, "import *", "globals()", "__getattr__"
+    if not any(text in decode(code.content) for text in ways_to_define_it):
+        raise code.file.lacks(name, [])
+    return code

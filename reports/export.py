@@ -1,0 +1,66 @@
+"""Tables as JSON and CSV."""
+
+import csv
+import io
+import json
+import math
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any
+
+from ..agents.files import write_text
+from ..agents.manifest import Point
+
+FORMAT_VERSION = 1  # Of every exported table, as its `format` field or column.
+# These come last, so that every column of version 0.1 keeps its place.
+_NEWER_COLUMNS = "gamma", "decision_regret", "decision_low", "decision_high", "note"
+Row = Mapping[str, Any]
+
+
+def to_json(data: Any) -> str:
+    return json.dumps(_finite(data), indent=2, allow_nan=False, default=repr)
+
+
+def _finite(data: Any) -> Any:
+    """JSON has no infinity, so an infinite value or end of an interval becomes null."""
+    if isinstance(data, Mapping):
+        return {key: _finite(value) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [_finite(value) for value in data]
+    return None if isinstance(data, float) and not math.isfinite(data) else data
+
+
+def versioned(row: Row) -> dict[str, Any]:
+    return {**row, "format": FORMAT_VERSION}
+
+
+def write_csv(path: str | PathLike[str], rows: Sequence[Row]) -> None:
+    """Each of a row's `stats` gets a column, and other nested values are written as JSON."""
+    flat = [
+        {
+            name: _cell(value)
+            for name, value in versioned({**row, **row.get("stats", {})}).items()
+            if name != "stats"
+        }
+        for row in rows
+    ]
+    text = io.StringIO()
+    columns = dict.fromkeys(name for row in flat for name in row)
+    in_order = sorted(columns, key=_NEWER_COLUMNS.__contains__)
+    writer = csv.DictWriter(text, in_order, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(flat)
+    write_text(path, text.getvalue())
+
+
+def _cell(value: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets an apostrophe, which marks it as text."""
+    if isinstance(value, dict | list):
+        return json.dumps(value, default=repr)
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value
+
+
+def write_curves(path: str | PathLike[str], curves: Mapping[Any, Sequence[Point]]) -> None:
+    rows = [{"seed": seed, **point._asdict()} for seed, curve in curves.items() for point in curve]
+    write_csv(path, rows)

@@ -1,0 +1,1 @@
+"""For people who build learners: the diagnosis and the scorecard."""

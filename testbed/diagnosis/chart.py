@@ -1,0 +1,34 @@
+"""A critic's values against the true ones."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from ...reports.plots import tidy
+
+_STYLES = {
+    "passed": ("in probes that passed", "#1f63b5", "o"),
+    "undecided": ("in probes left undecided", "#c98a00", "s"),
+    "failed": ("in probes that failed", "#c0392b", "X"),
+}
+
+
+def draw_values(axes: Axes, probes: Sequence[dict[str, Any]]) -> None:
+    """Choices are left out, as their values depend on how much the learner explores."""
+    axes.axline((0, 0), slope=1, color="grey", linewidth=1)
+    for status, (label, colour, marker) in _STYLES.items():
+        rows = [
+            row
+            for probe in probes
+            for row in probe["situations"]
+            if probe["status"] == status and row["true_values"]
+        ]
+        if rows:
+            true = [np.clip(row["value"], *row["true_values"]) for row in rows]
+            axes.plot(
+                true, [row["value"] for row in rows], marker, color=colour, alpha=0.7, label=label
+            )
+    tidy(axes, "A sound critic lies on the line", "true value", "your critic's value")
+    axes.legend(frameon=False)

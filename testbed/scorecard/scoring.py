@@ -1,0 +1,175 @@
+"""`scorecard`: plans the runs, trains and grades an algorithm in each, and writes the report."""
+
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...agents.progress import progress_bar
+from ...core.checks import count_up_to, one_of, whole_number
+from ...core.exact.model import NotExactError
+from ...core.seeds import MOST_SEEDS, spawn_seeds
+from ...evaluation.evaluate import evaluate
+from ...evaluation.explain import explain
+from ...evaluation.training import train
+from ...interop.policies.wrapped_model import WrappedModel, model_in, needs_its_wrappers
+from ...interop.runs.budget import Budget, describe_training_error, trained_policy
+from ...interop.runs.job import Work
+from ...interop.runs.runner import Request, Runner
+from ...interop.runs.sent_code import Algorithm, LearnerName, code_of
+from ...interop.runs.store import prepare_folder, write_report
+from .card import Run, Scorecard, TaskScore
+from .tasks import QUICK_SHARE, TASKS, Task, scale_of
+
+
+def scorecard(
+    algorithms: Algorithm | Sequence[Algorithm] | Mapping[str, Algorithm],
+    *,
+    seeds: int = 3,
+    out: str | PathLike[str] | None = None,
+    seed: int = 0,
+    tasks: Sequence[str] | None = None,
+    quick: bool = False,
+    memoryless: bool = False,
+    timeout: float = 1800,
+    backend: str = "local",
+    jobs: int | None = None,
+    progress: bool = False,
+) -> Scorecard:
+    """Train and grade algorithms on the fixed tasks, with the seeds from `seed` on.
+
+    Args:
+        algorithms: One, a list, or a dict by name. Each is a learner's name, a "file.py:function"
+            or a function `train(make_env, steps, seed)` that returns a policy.
+        seeds: How many runs each task gets.
+        out: A folder for report.json, report.html and each finished run. A second call then does
+            only what is missing.
+        seed: The first run's seed.
+        tasks: The names of the tasks to run. By default, all.
+        quick: Use a quarter of each step budget.
+        memoryless: Vouch that the policies have no memory, so that they are graded exactly.
+        timeout: The seconds that one run may take.
+        backend: "local", or "ray" to use a running Ray cluster.
+        jobs: How many runs go on at a time. By default, one per core.
+        progress: Show a progress bar on a terminal.
+
+    Returns:
+        A `Scorecard`, whose `scores` has each algorithm's overall score from 0 to 1.
+    """
+    first = whole_number("seed", seed, 0)
+    run_seeds = list(range(first, first + count_up_to("seeds", seeds, MOST_SEEDS)))
+    chosen = _chosen_tasks(tasks, quick)
+    with Runner(timeout, backend, jobs) as runner:
+        codes = {name: code_of(given) for name, given in _named(algorithms).items()}
+        if out is not None:
+            prepare_folder(Path(out))
+            runner.keep_runs_in(Path(out, "runs"))
+        plan = [
+            (name, Trial(task, one, memoryless))
+            for task in sorted(chosen, key=lambda task: -task.steps)  # The longest go first.
+            for name in codes
+            for one in run_seeds
+        ]
+        with progress_bar("scorecard runs", len(plan), progress) as show:
+            outcomes = runner.run([Request(codes[name], trial) for name, trial in plan], show)
+
+    results = {name: {task.name: TaskScore([]) for task in chosen} for name in codes}
+    for (name, trial), outcome in zip(plan, outcomes, strict=True):
+        run = {"seed": trial.seed, "score": None, "error": outcome.error, **outcome.result}
+        results[name][trial.task.name].runs.append(run)
+    card = Scorecard(chosen, run_seeds, quick, results)
+    if out is not None:
+        from .report_page import page_of
+
+        write_report(Path(out), card.as_dict(), page_of(card))
+    return card
+
+
+def _chosen_tasks(names: Sequence[str] | None, quick: bool) -> list[Task]:
+    known = [task.name for task in TASKS]
+    wanted = [
+        one_of("task", name, known)
+        for name in ([names] if isinstance(names, str) else names or known)
+    ]
+    share = QUICK_SHARE if quick else 1
+    return [task._replace(steps=task.steps // share) for task in TASKS if task.name in wanted]
+
+
+def _named(
+    given: Algorithm | Sequence[Algorithm] | Mapping[str, Algorithm],
+) -> Mapping[str, Algorithm]:
+    if not isinstance(given, Mapping):
+        listed: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
+        names = [
+            one if isinstance(one, str) else getattr(one, "__name__", "algorithm") for one in listed
+        ]
+        if len(set(names)) < len(names):
+            raise ValueError(f"two algorithms share a name in {names}; pass a dict to name them")
+        given = dict(zip(names, listed, strict=True))
+    if not given:
+        raise ValueError("a scorecard needs at least one algorithm")
+    return given
+
+
+_MISTAKES_KEPT = 3
+_STEPS_THROUGH_WRAPPERS = 40_000  # Each is a call of the network, so this takes seconds.
+
+
+@dataclass(frozen=True)
+class Trial(Work):
+    task: Task
+    seed: int
+    memoryless: bool
+
+    def warm_up(self) -> None:
+        scale_of(self.task.game, self.task.baseline)
+        budget = Budget(self.task, self.task.steps, 0)
+        budget.make_env()
+        budget.make_env(2).step(np.zeros(2, np.int64))
+
+    def describe(self, error: BaseException) -> str:
+        return describe_training_error(error)
+
+    def do(self, loaded: Any) -> Run:
+        env_seed, grading_seed, global_seed = spawn_seeds(self.seed, 5)[2:]
+        game, started = self.task.game, time.monotonic()
+        budget = Budget(self.task, self.task.steps, env_seed)
+        policy = self._trained(loaded, budget, global_seed % 2**32)
+        seconds = time.monotonic() - started
+
+        result = None
+        if self.memoryless:
+            with suppress(NotExactError):
+                result = evaluate(policy, game, exact=True)
+        episodes = None
+        if isinstance(policy, WrappedModel) and not policy.memoryless:
+            episodes = _STEPS_THROUGH_WRAPPERS // (game.longest_episode or 1)
+        result = result or evaluate(policy, game, episodes=episodes, seed=grading_seed % 2**32)
+        mistakes = explain(policy, game, limit=_MISTAKES_KEPT) if result.exact else []
+        zero, one = scale_of(game, self.task.baseline)
+        return {
+            "score": (result.value - zero) / (one - zero),
+            "steps": budget.used,
+            "seconds": seconds,
+            "result": asdict(result),
+            "mistakes": [
+                {"text": str(one), "cost": one.cost, "frequency": one.frequency} for one in mistakes
+            ],
+        }
+
+    def _trained(self, algorithm: Any, budget: Budget, global_seed: int) -> Any:
+        game = self.task.game
+        if isinstance(algorithm, LearnerName):
+            agent = train(algorithm.name, game, seed=self.seed, steps=budget.steps, record=False)
+            assert agent.training
+            budget.spend(agent.training.steps)
+            return agent
+        policy = trained_policy(algorithm, budget, self.seed, global_seed)
+        if needs_its_wrappers(model := model_in(policy)):
+            return WrappedModel(model, lambda obs: game.masks(obs[None]))
+        return policy

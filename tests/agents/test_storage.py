@@ -1,0 +1,84 @@
+import json
+import os
+import random
+from pathlib import Path
+from zipfile import ZipFile
+
+import gymnasium as gym
+import pytest
+from games import CARDS, MONTY
+from stable_baselines3 import A2C
+
+import knowwhen
+
+FORMAT_1 = Path(__file__).parents[1] / "released" / "table-format-1.zip"
+
+
+def test_a_table_of_format_1_opens_whole():
+    agent = knowwhen.load(FORMAT_1)
+    assert (agent.name, str(agent.game)) == (
+        "q-learning",
+        "MontyHall-v0 (prize_odds=(0.5, 0.3, 0.2))",
+    )
+    assert (agent.training.seed, agent.training.steps) == (0, 20_000)
+    assert agent.training.curve[-1].value == pytest.approx(0.8)
+    assert knowwhen.evaluate(agent, agent.game).value == pytest.approx(0.8)
+
+
+@pytest.mark.parametrize("learner", ["monte-carlo", "ppo", "dqn", "maskable-ppo", "recurrent-ppo"])
+def test_an_agent_comes_back_as_it_was(learner, tmp_path):
+    env = gym.make(CARDS, deck_size=5)
+    agent = knowwhen.train(learner, env, seed=1, steps=300, record=learner == "monte-carlo")
+    agent.save(tmp_path / "agent")
+    loaded = knowwhen.load(tmp_path / "agent")
+    assert (loaded.name, loaded.game, loaded.training) == (learner, agent.game, agent.training)
+    before, after = (
+        knowwhen.evaluate(one, env, episodes=500, seed=0, deterministic=False)
+        for one in (agent, loaded)
+    )
+    assert before == after
+
+
+def test_a_plain_stable_baselines_zip_loads(tmp_path):
+    model = A2C("MlpPolicy", gym.make(MONTY), seed=0)
+    model.save(tmp_path / "plain.zip")
+    graded = (model, knowwhen.load(tmp_path / "plain.zip"))
+    assert len({knowwhen.evaluate(one, MONTY, deterministic=False).value for one in graded}) == 1
+
+
+def test_a_damaged_file_is_refused_or_still_whole(tmp_path):
+    whole, rng, refused = FORMAT_1.read_bytes(), random.Random(0), 0
+    truth = [rows.tolist() for rows in knowwhen.load(FORMAT_1).rows()]
+    for trial in range(200):
+        at = rng.randrange(len(whole))
+        rest = bytes([whole[at] ^ 0xFF]) + whole[at + 1 :] if trial % 2 else b""
+        (tmp_path / "agent.zip").write_bytes(whole[:at] + rest)
+        try:
+            assert [rows.tolist() for rows in knowwhen.load(tmp_path / "agent.zip").rows()] == truth
+        except ValueError as error:
+            refused += "is damaged" in str(error)
+    assert refused > 100
+
+
+def test_a_newer_format_asks_for_an_upgrade(tmp_path):
+    with ZipFile(tmp_path / "new.zip", "w") as archive:
+        archive.writestr("knowwhen.json", json.dumps({"format": 99}))
+    with pytest.raises(ValueError, match=r"format 99.*upgrade"):
+        knowwhen.load(tmp_path / "new.zip")
+
+
+def test_an_agent_for_other_spaces_is_refused():
+    with pytest.raises(ValueError, match="is for the spaces"):
+        knowwhen.evaluate(knowwhen.load(FORMAT_1), gym.make(MONTY, doors=4))
+
+
+@pytest.mark.parametrize("mishap", [OSError(28, "No space left on device"), KeyboardInterrupt()])
+def test_a_failed_save_leaves_the_older_file(mishap, tmp_path, monkeypatch):
+    def fail(descriptor):
+        raise mishap
+
+    (tmp_path / "agent.zip").write_text("older")
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(type(mishap)):
+        knowwhen.load(FORMAT_1).save(tmp_path / "agent.zip")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["older"]

@@ -1,0 +1,160 @@
+"""What `knowwhen lesson` writes and refuses. `test_lesson_browser.py` plays the page."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from knowwhen.classroom.lesson.content import chapter_of, standard_chapters
+from knowwhen.classroom.lesson.html_file import page_of
+
+ODD_TEXT = "</script><!-- <b>$title</b> &amp; 虎"
+GAMES = f'''
+from dataclasses import dataclass
+import knowwhen
+
+@dataclass(frozen=True)
+class Walk(knowwhen.Problem):
+    length: int = 3
+    padding: int = 0
+    note: str = ""
+    actions = ("leave", {ODD_TEXT!r})
+
+    def start(self):
+        yield 1.0, 0
+
+    def step(self, place, action):
+        ends = action == 0 or place == self.length
+        yield 1.0, None if ends else place + 1, action, ends
+
+    def describe(self, place):
+        return str(place) + "." * self.padding
+
+class Documented(Walk):
+    """{ODD_TEXT}
+
+    A second
+    paragraph:
+    - with a list
+    """
+
+class Endless(Walk):
+    def step(self, place, action):
+        yield 1.0, 0, 1, False
+'''
+
+
+@pytest.fixture
+def lesson(command):
+    Path("games.py").write_text(GAMES, encoding="utf-8")
+    return lambda line="": command(f"lesson {line}")
+
+
+@pytest.fixture(scope="module")
+def chapters():
+    return standard_chapters()
+
+
+def chapters_in(file):
+    page = Path(file).read_text(encoding="utf-8")
+    return json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])
+
+
+def values_of(table):
+    return {strategy["name"]: strategy["value"] for strategy in table["strategies"]}
+
+
+def test_the_lesson_is_one_small_file_that_refers_to_no_other(chapters):
+    page = page_of(chapters)
+    assert [chapter["title"] for chapter in chapters] == ["Monty Hall", "High card", "Bar brawl"]
+    assert len(page.encode()) < 2_000_000
+    assert not re.search(r"\b(src|href)=|url\(|^import |^export ", page, re.MULTILINE)
+
+
+def test_each_host_has_the_values_of_the_monty_hall_literature(chapters):
+    switching = {"Standard": 2 / 3, "Devil": 0, "Angel": 1, "Lazy": 2 / 3}
+    assert len(chapters[0]["tables"]) == 6
+    for table in chapters[0]["tables"]:
+        values, expected = values_of(table), switching.get(table["name"].split(":")[0], 1 / 3)
+        assert (values["keep"], values["switch"]) == pytest.approx((1 / 3, expected))
+        assert table["optimum"] == pytest.approx(max(1 / 3, expected))
+
+
+def test_the_ways_of_monty_hall_are_all_there_and_give_the_doors_chances(chapters):
+    offers = [view for table in chapters[0]["tables"] for view in table["views"]["distinct"][1:]]
+    assert len(offers) == 5 * 6
+    for view in offers:
+        assert sum(way["chance"] for way in view["ways"]) == pytest.approx(1)
+        left = {w["prize"]: w["chance"] for w in view["ways"] if [w["opened"]] == view["opened"]}
+        shares = [left.get(door, 0) / sum(left.values()) for door in range(3)]
+        assert shares == pytest.approx(view["chances"])
+
+
+def test_the_slider_follows_the_secretary_formula(chapters):
+    for table, cards in zip(chapters[1]["tables"], [10, 30, 100], strict=True):
+        formula = [k / cards * sum(1 / j for j in range(k, cards)) for k in range(1, cards)]
+        assert table["slider"]["numbers"] == list(range(cards))
+        values = [strategy["value"] for strategy in table["slider"]["strategies"]]
+        assert values == pytest.approx([1 / cards, *formula])
+
+
+def test_options_give_one_form_and_a_plain_page_where_the_board_cannot_draw_it():
+    four_doors = chapter_of("MontyHall-v0", {"doors": 4})
+    assert four_doors["board"] == "games/monty_hall"
+    assert [table["optimum"] for table in four_doors["tables"]] == pytest.approx([3 / 8])
+    two_rounds = chapter_of("MontyHall-v0", {"doors": 4, "rounds": 2})
+    assert two_rounds["board"] == "web/plain"
+    assert values_of(two_rounds["tables"][0])["switch"] == pytest.approx(5 / 8)
+
+
+def test_a_teachers_words_arrive_unchanged_and_close_no_element(lesson):
+    assert lesson("games.py:Documented --set note=</title><b>").status == 0
+    (chapter,) = chapters_in("lesson.html")
+    (table,) = chapter["tables"]
+    assert chapter["title"] == "Documented (note=</title><b>)"
+    assert table["rules"] == [
+        ODD_TEXT,
+        "A second paragraph:\n- with a list",
+        "Settings: length=3, padding=0, note=</title><b>",
+    ]
+    assert table["choices"]["distinct"] == [["leave", ODD_TEXT]]
+    page = Path("lesson.html").read_text(encoding="utf-8")
+    assert [page.count(tag) for tag in ["</script>", "</title>", "<!--", "<b>"]] == [2, 1, 0, 0]
+
+
+def test_a_time_limit_and_a_discount_reach_the_page(lesson):
+    assert lesson("games.py:Walk --set max_episode_steps=2 --gamma 0.5 --out w.html").status == 0
+    (table,) = chapters_in("w.html")[0]["tables"]
+    assert (table["horizon"], table["gamma"], table["optimum"]) == (2, 0.5, 1.5)
+    assert table["rules"] == ["Settings: length=3, padding=0, note="]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("games.py:Walk --set padding=600000", "must stay under 2 MB: it would take"),
+        ("games.py:Endless", "unbounded"),
+        ("HighCard-v0 --set deck_size=50000", "it has 99,999 situations"),
+        ("HighCard-v0 --set deck_size=5000", "strategies, each for 9,999 situations"),
+        ("BarBrawl-v0 --set evenings=300", "over 200,000 values"),
+        ("BarBrawl-v0 --set patrons=9", "too large"),
+        ("CartPole-v1", "does not give its probabilities"),
+        ("--set doors=4", "name it"),
+    ],
+)
+def test_a_refusal_names_its_cause_and_keeps_the_old_file(lesson, line, cause):
+    Path("old.html").write_text("old")
+    ran = lesson(f"{line} --out old.html")
+    assert ran.status == 2
+    assert cause in ran.err
+    assert Path("old.html").read_text() == "old"
+
+
+def test_only_an_earlier_lesson_is_replaced_unasked(lesson):
+    assert lesson("games.py:Walk").status == lesson("games.py:Documented").status == 0
+    assert chapters_in("lesson.html")[0]["title"] == "Documented"
+    Path("lesson.html").write_text("my notes")
+    assert "--out" in lesson("games.py:Walk").err
+    assert Path("lesson.html").read_text() == "my notes"
+    assert "also an input" in lesson("games.py:Walk --out games.py").err
