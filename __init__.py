@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from .core.problem import Problem as Problem
     from .core.registry import register as register
     from .evaluation.callback import GradingCallback as GradingCallback
-    from .evaluation.comparison import compare as compare
+    from .evaluation.compare import compare as compare
     from .evaluation.evaluate import evaluate as evaluate
-    from .evaluation.evaluate import optimal_value as optimal_value
     from .evaluation.explain import explain as explain
+    from .evaluation.optimum import optimal_value as optimal_value
     from .evaluation.sweep import sweep as sweep
     from .evaluation.training import train as train
     from .evaluation.true_values import true_values as true_values
@@ -30,14 +30,14 @@ _HOMES = {
     "Problem": ".core.problem",
     "as_policy": ".interop.policies.declared",
     "audit": ".classroom.kwik.audit",
-    "compare": ".evaluation.comparison",
+    "compare": ".evaluation.compare",
     "diagnose": ".testbed.diagnosis.diagnose",
     "evaluate": ".evaluation.evaluate",
     "explain": ".evaluation.explain",
     "load": ".agents.loading",
     "make_agent": ".interop.policies.adapting",
     "make_sb3_vec_env": ".agents.sb3.vec_env",
-    "optimal_value": ".evaluation.evaluate",
+    "optimal_value": ".evaluation.optimum",
     "register": ".core.registry",
     "scorecard": ".testbed.scorecard.scoring",
     "solve_kwik": ".classroom.kwik.solver",

@@ -1,7 +1,7 @@
 """Keeps the module paths that files saved by earlier versions name. Nothing is imported early."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
@@ -23,6 +23,7 @@ _MOVED = {
     "envs.toy_text": ["core.adapters.toy_text"],
     "envs.vector": ["core.adapters.vector"],
     "evaluation.audit": ["classroom.kwik.audit"],
+    "evaluation.comparison": ["evaluation.compare"],
     "evaluation.diagnosis.findings": ["testbed.diagnosis.findings"],
     "evaluation.diagnosis.report": ["testbed.diagnosis.report"],
     "evaluation.intake.as_policy": ["interop.policies.declared"],
@@ -34,21 +35,43 @@ _MOVED = {
     "evaluation.reports.tables": ["reports.tables"],
     "evaluation.scorecard.card": ["testbed.scorecard.card"],
     "evaluation.scorecard.tasks": ["testbed.scorecard.tasks"],
+    "evaluation.sweep_result": ["evaluation.sweep"],
 }
-_RENAMED_CLASSES = {"Table": "QTable"}
-_RENAMED_ATTRIBUTES = {
-    "CompiledAgent": {"_dice": "_action_probs"},
-    "TableAgent": {"_dice": "_action_probs"},
-    "NetworkAgent": {"_dice": "_rng"},
+_RENAMED_CLASSES = {"Table": "QTable", "SweepRow": "Cell"}
+State = dict[str, Any]
+
+
+def _renaming(old: str, new: str) -> Callable[[State], State]:
+    return lambda state: {new if name == old else name: value for name, value in state.items()}
+
+
+def _comparison_as_grid(state: State) -> State:
+    from .evaluation.grid import Cell
+
+    env, series = state["_resolved"], {agent: list[Cell]() for agent in state["_results"]}
+    for count, results in [*state["runs"].items(), (None, state["_results"])]:
+        for agent, result in results.items():
+            both = (result, None) if result.exact else (None, result)
+            series[agent].append(Cell(agent, count, env, *both))
+    kept = {name: state[name] for name in ("seed", "advice")}
+    return {"title": str(env), "variable": "episodes", "series": series, **kept}
+
+
+# For each class whose attributes have changed since it left one of those modules, the new ones.
+_MIGRATIONS = {
+    "Comparison": _comparison_as_grid,
+    "CompiledAgent": _renaming("_dice", "_action_probs"),
+    "NetworkAgent": _renaming("_dice", "_rng"),
+    "TableAgent": _renaming("_dice", "_action_probs"),
 }
 
 
-def _migrating(cls: type, renamed: dict[str, str]) -> type:
+def _migrating(cls: type, migrate: Callable[[State], State]) -> type:
     """A stand-in whose instances turn into a `cls` as they are unpickled."""
 
-    def restore(self: Any, state: dict[str, Any]) -> None:
+    def restore(self: Any, state: State) -> None:
         self.__class__ = cls
-        vars(self).update({renamed.get(name, name): value for name, value in state.items()})
+        vars(self).update(migrate(state))
 
     return type(cls.__name__, (cls,), {"__setstate__": restore})
 
@@ -66,9 +89,9 @@ class _OldModules(MetaPathFinder, Loader):
             homes = _MOVED.get(module.__name__.partition(".")[2], [])
             for home in [] if name.startswith("__") else homes:
                 names = vars(import_module(f"knowwhen.{home}"))
-                if found := names.get(_RENAMED_CLASSES.get(name, name)):
-                    renamed = _RENAMED_ATTRIBUTES.get(name)
-                    return _migrating(found, renamed) if renamed else found
+                if found := names.get(_RENAMED_CLASSES.get(name, name), names.get(name)):
+                    migrate = _MIGRATIONS.get(name)
+                    return _migrating(found, migrate) if migrate else found
             raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
 
         vars(module)["__getattr__"] = find

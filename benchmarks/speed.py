@@ -26,7 +26,14 @@ PROBLEMS = [
 LAKE, CARTPOLE, GYMNAX = "Gymnasium FrozenLake-v1", "Gymnasium CartPole-v1", "gymnax, NumPy arrays"
 OTHERS = ["gymnax, JAX arrays", "gymnax, lax.scan"]
 OTHERS += [f"EnvPool {name}" for name in ("FrozenLake-v1", "Taxi-v3", "Blackjack-v1")]
-SWITCH, SKIP = '`evaluate("switch")`, 100M games', '`evaluate("skip:37")`, 10M games'
+# An agent, its game, how many games are played, the same in NumPy, and the ratio to reach.
+SIMULATIONS = [
+    ("switch", MONTY, 20_000_000, numpy_scripts.switch, 5),
+    ("switch", MONTY, 100_000_000, numpy_scripts.switch, 5),
+    ("skip:37", CARDS, 500_000, numpy_scripts.skip_37, 3),
+    ("skip:37", CARDS, 2_000_000, numpy_scripts.skip_37, 3),
+]
+SIMULATED, SCRIPTED = '`evaluate("{0}")`, {2:,} games', "NumPy script, {2:,} games of {0}"
 
 # A game, an option, its value, and the ratio to CartPole to reach, if there is one.
 CHANGED_OPTIONS = [
@@ -43,8 +50,7 @@ DEFAULT_GAMES = [
     *((f"one env, {game}", 2, [LAKE]) for game in GAMES),
     *((f"4,096 envs, {game}", 2 if game == BAR else 4, [CARTPOLE, GYMNAX]) for game in GAMES),
     *((f"4,096 envs, {game}", 2, [CARTPOLE]) for game in PROBLEMS),
-    (SWITCH, 5, ["NumPy script of switch"]),
-    (SKIP, 2, ["NumPy script of skip:37"]),
+    *((SIMULATED.format(*case), case[-1], [SCRIPTED.format(*case)]) for case in SIMULATIONS),
 ]
 
 
@@ -75,10 +81,8 @@ def local_cases() -> dict[str, Work]:
             label(game, option, value): native_vector(game, **{option: value})
             for game, option, value, _ in CHANGED_OPTIONS
         },
-        "NumPy script of switch": simulation("switch", MONTY, 10**8, numpy_scripts.switch),
-        SWITCH: simulation("switch", MONTY, 10**8, None),
-        "NumPy script of skip:37": simulation("skip:37", CARDS, 10**6, numpy_scripts.skip_37),
-        SKIP: simulation("skip:37", CARDS, 10**7, None),
+        **{SCRIPTED.format(*case): simulation(*case[:4]) for case in SIMULATIONS},
+        **{SIMULATED.format(*case): simulation(*case[:3], None) for case in SIMULATIONS},
     }
 
 

@@ -9,8 +9,7 @@ from ..core.checks import count_up_to
 from ..interop.envs.layers import layers_of
 from ..interop.envs.preserving import can_be_restored
 from ..interop.envs.resolving import resolve_env
-from ..reports.export import write_curves
-from .training import grade_point
+from .training import grade_point, write_curves
 
 require("sb3", "GradingCallback")
 from stable_baselines3.common.callbacks import BaseCallback  # noqa: E402
@@ -19,7 +18,20 @@ from stable_baselines3.common.callbacks import BaseCallback  # noqa: E402
 class GradingCallback(BaseCallback):
     """Appends the policy's value to `curve` between updates, at most once in `every` steps.
 
-    By default that is 20 times per call of `learn`. It also logs `knowwhen/value`.
+    It also logs `knowwhen/value`, and `to_csv(path)` writes the curve.
+
+    Args:
+        env: The game to grade on: an id, a problem or an env.
+        every: The fewest steps between two grades. By default there are 20 per call of `learn`.
+        deterministic: False grades the action probabilities, not the greedy action.
+        seed: Fixes the deals, where the value has to be simulated.
+
+    Example:
+        >>> from stable_baselines3 import A2C
+        >>> grading = GradingCallback("MontyHall-v0", every=10)
+        >>> model = A2C("MlpPolicy", "MontyHall-v0", device="cpu").learn(20, callback=grading)
+        >>> [point.steps for point in grading.curve]
+        [0, 10, 20]
     """
 
     def __init__(
@@ -64,4 +76,5 @@ class GradingCallback(BaseCallback):
             self.logger.record("knowwhen/value", point.value)
 
     def to_csv(self, path: str | PathLike[str]) -> None:
+        """Write the curve, with a row for each grade."""
         write_curves(path, {self.model.seed: self.curve})

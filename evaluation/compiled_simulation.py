@@ -13,8 +13,10 @@ from ..core.engine.jit import kernel, thread_count
 from ..core.engine.registers import on_stack
 from ..core.engine.rules import MOST_TALLIES, Rules
 from ..core.engine.streams import STREAM, substream
+from ..core.exact.histories import Episodes
 from ..core.game import CompiledGame
 from ..core.objective import Objective
+from .decisions import LONGEST_EPISODE, DecisionLog
 from .playing import EndlessEpisodeError, Limits, limits_of
 from .sample import Sample
 
@@ -22,6 +24,8 @@ _LANES = 512
 _ENDLESS = -1
 _PATIENCE = 10_000_000  # Steps, after which an episode is taken never to end.
 _USUAL_LONGEST = 1000  # For sizing chunks, where episodes have no bound.
+_FEWEST_RECORDED = 64  # At a time, where episodes have no bound and are short as a rule.
+_CELLS_PER_RECORD = 2**17  # So that a record is still in the processor's cache when it is read.
 _WORK_PER_CHUNK = 30_000_000  # Some tens of milliseconds, which is how long Ctrl-C waits.
 
 
@@ -34,6 +38,7 @@ def _play(
     notes: Ints | None,
     hears_rewards: bool,
     limits: Limits | None,
+    record: Episodes | None,
     deals: int,
     agent_key: int,
     first: int,
@@ -55,6 +60,7 @@ def _play(
     counts, cut_off = on_stack(tallies, MOST_TALLIES), 0
     for at in range(MOST_TALLIES):
         counts[at] = 0
+    recorded = 0
     for start in range(first, last, _LANES):
         for lane in range(min(_LANES, last - start)):
             state[STREAM] = substream(deals, start + lane)
@@ -63,7 +69,14 @@ def _play(
             earned, weight = 0.0, 1.0
             for step in range(rules.most_steps()):  # Not `while`: a constant count unrolls.
                 show(rules, state, False, obs, mask)
-                reward, over = rules.step(state, strategy.act(rules, obs, mask, memory))
+                action = strategy.act(rules, obs, mask, memory)
+                reward, over = rules.step(state, action)
+                if record is not None:
+                    for column in range(len(obs)):
+                        record.observations[recorded, column] = obs[column]
+                    record.actions[recorded], record.rewards[recorded] = action, reward
+                    record.lengths[start + lane - first] = step + 1
+                    recorded += 1
                 earned += weight * reward
                 if over:
                     break
@@ -89,50 +102,75 @@ def work_per_episode(game: CompiledGame, agent: CompiledAgent, steps: int) -> in
     return steps * game.observation_size + game.state_size + agent.memory_size
 
 
-def play_compiled(
-    agent: CompiledAgent,
-    game: CompiledGame,
-    objective: Objective,
-    episodes: int,
-    deals: int,
-    agent_key: int,
-) -> Iterator[Sample]:
-    """Chunks are fixed by the game and come in order, so threads cannot change the result."""
-    play, limits = kernel(_play, game.rules, agent.strategy), limits_of(game, objective, _PATIENCE)
-    steps = game.longest_episode or min(limits.steps, _USUAL_LONGEST)
-    size = max(1, _WORK_PER_CHUNK // work_per_episode(game, agent, steps))
-    settings = agent.hears_rewards, None if game.longest_episode and objective.is_plain else limits
+class CompiledSimulator:
+    """Plays any of the numbered episodes that one seed deals."""
 
-    def chunk(first: int) -> Sample:
-        last = min(first + size, episodes)
+    def __init__(
+        self,
+        agent: CompiledAgent,
+        game: CompiledGame,
+        objective: Objective,
+        deals: int,
+        agent_key: int,
+    ) -> None:
+        self._agent, self._game, self._keys = agent, game, (deals, agent_key)
+        self._kernel = kernel(_play, game.rules, agent.strategy)
+        self._limits = limits_of(game, objective, _PATIENCE)
+        self._needs_limits = not (game.longest_episode and objective.is_plain)
+
+    def samples(self, episodes: int, log: DecisionLog | None) -> Iterator[Sample]:
+        """Chunks are fixed by the game and come in order, so threads cannot change the result."""
+        steps = self._game.longest_episode or min(self._limits.steps, _USUAL_LONGEST)
+        size = max(1, _WORK_PER_CHUNK // work_per_episode(self._game, self._agent, steps))
+        self._sample(0, 1)  # Compiling happens here, in the thread that Ctrl-C reaches.
+        threads = thread_count()
+        with ThreadPoolExecutor(threads) as pool:
+            recording = pool.submit(self._record, episodes, log) if log else None
+            pending: deque[Future[Sample]] = deque()
+            for first in range(0, episodes, size):
+                pending.append(pool.submit(self._sample, first, min(first + size, episodes)))
+                if len(pending) > 2 * threads:
+                    yield pending.popleft().result()
+            yield from (future.result() for future in pending)
+            if recording:
+                recording.result()
+
+    def _record(self, episodes: int, log: DecisionLog) -> None:
+        """Keeping a record would take the loop out of SIMD, so the first games are played twice."""
+        limits = self._limits
+        if limits.steps > LONGEST_EPISODE:
+            limits = limits._replace(steps=LONGEST_EPISODE, must_end=True)
+        size = max(1, _CELLS_PER_RECORD // (limits.steps * self._game.observation_size))
+        size = max(size, _FEWEST_RECORDED * (not self._game.longest_episode))
+        room = size * limits.steps
+        steps: list[Array] = [
+            self._game.blank_observations(room),
+            np.zeros(room, np.int64),
+            np.zeros(room),
+        ]
+        last = min(episodes, log.most_episodes)
+        while log.episodes < last and not log.is_full:
+            lengths = np.zeros(min(size, last - log.episodes), np.int64)
+            try:
+                self._sample(
+                    log.episodes, log.episodes + len(lengths), limits, Episodes(lengths, *steps)
+                )
+            except EndlessEpisodeError:
+                return log.give_up()
+            log.add(Episodes(lengths, *(entries[: lengths.sum()] for entries in steps)))
+
+    def _sample(
+        self, first: int, last: int, limits: Limits | None = None, record: Episodes | None = None
+    ) -> Sample:
+        game, agent, limits = self._game, self._agent, limits or self._limits
         state, obs = np.zeros(game.state_size, np.int64), game.blank_observations()
         mask = np.zeros(game.actions, np.int8)
         notes = None if agent.memoryless else np.zeros(agent.memory_size, np.int64)
         (totals, squares), tallies = np.zeros((2, _LANES)), np.zeros(MOST_TALLIES, np.int64)
-        cut_off = play(
-            state,
-            obs,
-            mask,
-            notes,
-            *settings,
-            deals,
-            agent_key,
-            first,
-            last,
-            totals,
-            squares,
-            tallies,
+        settings = agent.hears_rewards, limits if self._needs_limits else None, record, *self._keys
+        cut_off = self._kernel(
+            state, obs, mask, notes, *settings, first, last, totals, squares, tallies
         )
         if cut_off == _ENDLESS:
             raise EndlessEpisodeError(agent.name, limits.steps)
         return Sample.of_sums(game, last - first, totals.sum(), squares.sum(), tallies, cut_off)
-
-    yield chunk(0)  # Compiling happens here, in the thread that Ctrl-C reaches.
-    threads = thread_count()
-    with ThreadPoolExecutor(threads) as pool:
-        pending: deque[Future[Sample]] = deque()
-        for first in range(size, episodes, size):
-            pending.append(pool.submit(chunk, first))
-            if len(pending) > 2 * threads:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)

@@ -1,130 +1,126 @@
 """What each decision in simulated play lost against best play, given the history and the time."""
 
-from collections.abc import Callable, Iterator
-from itertools import zip_longest
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
-from ..core.arrays import Array, Bools, Floats, Ints
-from ..core.exact.histories import Decisions, states_behind
+from ..core.arrays import Array, Floats, Ints
+from ..core.exact.histories import Episodes, moves_played
 from ..core.exact.model import NotExactError
 from ..core.exact.occupancy import Occupancy
-from ..core.exact.solver import TIE, Solution
+from ..core.exact.solver import TIE
 from ..core.objective import shortest
-from ..core.optimum import solution_of
 from ..interop.envs.resolved import ResolvedEnv
+from .optimum import best_play
 
-_MOST_EPISODES, _MOST_CELLS = 20_000, 4_000_000  # Cells are steps times the observation's size.
-_LONGEST_EPISODE = 10_000  # Each step of the longest costs a pass in Python.
+MOST_EPISODES, _MOST_CELLS = 20_000, 4_000_000  # Cells are steps times the observation's size.
+_BRANCHES_PER_CELL = 50  # Looking through this many takes about as long as reading one number.
+LONGEST_EPISODE = 10_000  # Each step of the longest may cost a pass in Python.
 
 
 class DecisionLog:
-    """The first episodes of a simulation, as the game inside the wrappers saw them."""
+    """The model's moves that were played in the first episodes of a simulation."""
 
     def __init__(self, resolved: ResolvedEnv) -> None:
         """Raises `NotExactError` if there is no best play to measure against."""
-        game, objective = resolved.game, resolved.objective
-        if why := resolved.why_no_optimum or resolved.why_not_exact:
-            raise NotExactError(why)
-        longest = shortest(game.longest_episode, objective.steps_that_count)
-        if game.longest_episode and (longest or 0) > _LONGEST_EPISODE:
-            raise NotExactError(
-                f"episodes of over {_LONGEST_EPISODE:,} steps are too long to follow"
-            )
-        self.solution: Solution = solution_of(game, objective)
-        self._width, self._cells, self.episodes = game.observation_size, 0, 0
-        self.most_episodes = max(
-            1, min(_MOST_EPISODES, _MOST_CELLS // (self._width * (longest or 1)))
-        )
-        self.is_too_long = False
-        self._view = resolved.view
-        self._steps: list[tuple[int, int, Any, Any, float]] = []  # Played one at a time, or else
-        self._waves: list[list[Decisions]] = []  # side by side, with an entry for each step.
+        game = resolved.game
+        if resolved.why_not_exact:
+            raise NotExactError(resolved.why_not_exact)
+        longest = shortest(game.longest_episode, resolved.objective.steps_that_count)
+        if game.longest_episode and (longest or 0) > LONGEST_EPISODE:
+            raise _too_long()
+        self.solution = best_play(resolved)
+        graph = self.solution.model.graph
+        branches = len(graph.chance) // graph.allowed.size
+        self._room = _MOST_CELLS // max(game.observation_size, branches // _BRANCHES_PER_CELL)
+        self.most_episodes = max(1, min(MOST_EPISODES, self._room // (longest or 1)))
+        self.episodes = 0
+        self._parts: list[tuple[Ints, Array]] = []  # The lengths of some episodes, and their moves.
+        self._refusal: NotExactError | None = None
 
     @property
     def is_full(self) -> bool:
-        return self.episodes >= self.most_episodes or self._cells >= _MOST_CELLS or self.is_too_long
+        return self.episodes >= self.most_episodes or self._room <= 0 or self._refusal is not None
 
-    def add_episode(self, steps: list[tuple[Any, Any, float]]) -> None:
-        """Each step is an observation, an action and a reward."""
-        self._steps += [(stage, self.episodes, *step) for stage, step in enumerate(steps)]
-        self.is_too_long |= len(steps) > _LONGEST_EPISODE
-        self._cells, self.episodes = self._cells + len(steps) * self._width, self.episodes + 1
+    def add(self, episodes: Episodes) -> None:
+        self.episodes += len(episodes.lengths)
+        self._room -= len(episodes.actions)
+        if episodes.lengths.max() > LONGEST_EPISODE:
+            return self.give_up()
+        try:
+            self._parts.append((episodes.lengths, moves_played(self.solution.model, episodes)))
+        except NotExactError as refusal:
+            self._refusal = refusal
 
-    def new_wave(self, size: int) -> Callable[[Bools, Array, Ints, Floats], None] | None:
-        """A function that notes each step of episodes played side by side, if there is room."""
-        if self.is_full:
-            return None
-        first, wave = self.episodes, list[Decisions]()
-        self._waves.append(wave)
-        self.episodes += size
+    def give_up(self) -> None:
+        """For an episode that was too long to record."""
+        self._refusal = _too_long()
 
-        def record(running: Bools, observations: Array, actions: Ints, rewards: Floats) -> None:
-            at = np.flatnonzero(running)
-            self._cells += len(at) * self._width
-            self.is_too_long |= len(wave) >= _LONGEST_EPISODE or self._cells > 10 * _MOST_CELLS
-            if not self.is_too_long:
-                own = observations.take(at, axis=0), actions[at], rewards[at]
-                wave.append(Decisions(first + at, *own))
-
-        return record
-
-    def _followed(self) -> Iterator[tuple[int, Decisions, Ints]]:
-        if self.is_too_long:
-            raise NotExactError("the episodes are too long to follow")
-        if self._steps:
-            stages, episodes, seen, actions, rewards = map(np.array, zip(*self._steps, strict=True))
-            own = Decisions(
-                episodes,
-                self._view.decode(seen) if self._view else seen,
-                actions.astype(np.int64),
-                rewards,
-            )
-            order = np.argsort(stages, kind="stable")
-            steps = np.split(order, np.flatnonzero(np.diff(stages[order])) + 1)
-            self._waves, self._steps = (
-                [[Decisions._make(one[rows] for one in own) for rows in steps]],
-                [],
-            )
-        followed = [states_behind(self.solution.model, wave) for wave in self._waves]
-        for stage, found in enumerate(zip_longest(*followed)):
-            yield from ((stage, step, states) for step, states in filter(None, found))
+    def _by_stage(self) -> Iterator[tuple[int, Ints, Array]]:
+        """Each stage, with the episodes that got that far and the moves that they played."""
+        lengths, moves = map(np.concatenate, zip(*self._parts, strict=True))
+        starts, running = np.cumsum(lengths) - lengths, np.arange(len(lengths))
+        for stage in range(lengths.max()):
+            running = running[lengths[running] > stage]
+            yield stage, running, moves[starts[running] + stage]
 
     def occupancy(self) -> Iterator[Occupancy]:
         """How often each move was played, per episode."""
+        if self._refusal:
+            raise self._refusal
         actions, gamma = self.solution.model.graph.allowed.shape[1], self.solution.objective.gamma
-        for stage, step, states in self._followed():
-            met, rows = np.unique(states, return_inverse=True)
-            flow = np.zeros((len(met), actions))
-            np.add.at(flow, (rows, step.actions), gamma**stage / self.episodes)
-            yield Occupancy(stage, met, flow, 0.0)
+        for stage, _, moves in self._by_stage():
+            states, rows = np.unique(moves // actions, return_inverse=True)
+            flow = np.zeros((len(states), actions))
+            np.add.at(flow, (rows, moves % actions), gamma**stage / self.episodes)
+            yield Occupancy(stage, states.astype(np.int64), flow, 0.0)
 
     def regret(self) -> tuple[float, float, float]:
         """The mean loss per episode, and its 95% interval, which allows for an unseen slip."""
         from .intervals import mean_interval  # SciPy is slow to import.
 
-        losses, gamma = np.zeros(self.episodes), self.solution.objective.gamma
-        least, most, known_for = 0.0, 0.0, -1
-        for stage, step, states in self._followed():
-            if known_for != (known_for := stage if self.solution.stages else 0):
-                gaps = self._gaps(stage)
-                least, most = min(least, gaps.min()), max(most, gaps[np.isfinite(gaps)].max())
-            losses[step.episodes] += gamma**stage * gaps[states, step.actions]
+        if self._refusal:
+            raise self._refusal
+        losses, least, most = self._losses()
         if not np.isfinite(losses).all():
             return np.inf, np.inf, np.inf
-        mean, variance = float(losses.mean()), float(losses.var(ddof=self.episodes > 1))
         if least == most == 0 and not self.solution.stages:  # No action loses anything anywhere.
             return 0.0, 0.0, 0.0
+        mean, variance = float(losses.mean()), float(losses.var(ddof=self.episodes > 1))
         bounds = -np.inf if least < 0 else 0, np.inf
         return mean, *mean_interval(
             mean, variance, self.episodes, bounds, max(most - least, np.ptp(losses))
         )
 
+    def _losses(self) -> tuple[Floats, float, float]:
+        """What each episode lost, and the least and the most that any one decision can lose."""
+        gamma, gaps = self.solution.objective.gamma, self._gaps(0)
+        ranges = [_finite_range(gaps)]
+        if gamma == 1 and not self.solution.stages:  # A move then loses the same at any time.
+            losses = np.concatenate(
+                [
+                    np.add.reduceat(gaps.take(moves), np.cumsum(lengths) - lengths)
+                    for lengths, moves in self._parts
+                ]
+            )
+        else:
+            losses = np.zeros(self.episodes)
+            for stage, episodes, moves in self._by_stage():
+                if stage and self.solution.stages:
+                    ranges.append(_finite_range(gaps := self._gaps(stage)))
+                losses[episodes] += gamma**stage * gaps.take(moves)
+        return losses, float(np.min(ranges)), float(np.max(ranges))
+
     def _gaps(self, stage: int) -> Floats:
-        values = self.solution.action_values(stage)
-        best = np.where(self.solution.model.graph.allowed, values, -np.inf).max(
-            axis=1, keepdims=True
-        )
+        values, allowed = self.solution.action_values(stage), self.solution.model.graph.allowed
+        best = np.where(allowed, values, -np.inf).max(axis=1, keepdims=True)
         with np.errstate(invalid="ignore"):
             return np.where(abs(best - values) > TIE * abs(best), best - values, 0)
+
+
+def _finite_range(gaps: Floats) -> tuple[float, float]:
+    return gaps.min(initial=0), gaps[np.isfinite(gaps)].max(initial=0)
+
+
+def _too_long() -> NotExactError:
+    return NotExactError(f"episodes of over {LONGEST_EPISODE:,} steps are too long to follow")

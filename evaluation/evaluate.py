@@ -1,64 +1,27 @@
-"""A policy's value: exact where that is sound, else simulated."""
+"""A policy's value and its mistakes: exact where that is sound, and else simulated."""
 
 import math
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from ..agents.agent import Agent
 from ..core.checks import count_up_to, flag
 from ..core.exact.model import NotExactError, UnsolvableError
-from ..core.optimum import optimum_of
+from ..core.exact.occupancy import Occupancy
 from ..core.seeds import choose_seed
 from ..interop.envs.resolved import ResolvedEnv
-from ..interop.envs.resolving import resolve_env
 from ..interop.policies.adapting import agent_and_env
 from .decisions import DecisionLog
-from .exact_play import exact_play, grade
+from .exact_play import exact_play
+from .mistakes import Mistakes, mistakes_in
+from .optimum import best_play, known_optimum, memory_note
 from .result import Result
 from .simulation import default_episodes, returns_of_random_play, simulate
 
 _ROUNDING = 1e-12
-
-
-def optimal_value(env: Any, *, gamma: float | None = None) -> float | None:
-    """The best mean return of any policy, including those with memory.
-
-    Args:
-        env: An id, a problem or an env. Its time limit, if it has one, is the horizon.
-        gamma: The discount, from 0 to 1. By default it is 1, which is none.
-
-    Returns:
-        The optimum, or None where it is not known: for a game that is too large or does not give
-        its probabilities, and under a wrapper that may change it.
-
-    Raises:
-        ValueError: If the optimum is unbounded or undefined, or the player's beliefs about a
-            hidden state grow without end.
-
-    Example:
-        >>> round(optimal_value("FrozenLake-v1"), 6)
-        0.74419
-    """
-    found = optimum_or_refusal(resolve_env(env, gamma))
-    if isinstance(found, UnsolvableError):
-        raise found
-    return None if isinstance(found, NotExactError) else found
-
-
-def optimum_or_refusal(resolved: ResolvedEnv) -> float | NotExactError:
-    """The optimum, or the error that says why there is none."""
-    if resolved.why_no_optimum:
-        return NotExactError(resolved.why_no_optimum)
-    try:
-        return optimum_of(resolved.game, resolved.objective)
-    except NotExactError as refusal:
-        return refusal
-
-
-def known_optimum(resolved: ResolvedEnv) -> float | None:
-    found = optimum_or_refusal(resolved)
-    return None if isinstance(found, NotExactError) else found
 
 
 def evaluate(
@@ -104,88 +67,128 @@ def evaluate(
         episodes = count_up_to("episodes", episodes)
         if exact:
             raise ValueError("an exact value takes no episodes; ask for one or the other")
-    (agent, resolved), seed, reason = agent_and_env(policy, env, gamma), choose_seed(seed), None
-    if episodes is None and exact is not False:
+    return assess(
+        *agent_and_env(policy, env, gamma),
+        exact=False if episodes else exact,
+        episodes=episodes,
+        seed=seed,
+        deterministic=deterministic,
+        progress=progress,
+    ).result
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """A policy's result, and the play behind it, from which its mistakes can be listed."""
+
+    result: Result
+    _resolved: ResolvedEnv
+    _occupancy: Callable[[], Iterable[Occupancy]]  # In the model on which best play is found.
+    _episodes_followed: int = 0
+
+    def mistakes(self, limit: int | None = None) -> Mistakes:
+        """Raises `NotExactError` if best play is not known."""
+        result, resolved = self.result, self._resolved
+        mistakes = mistakes_in(self._occupancy(), best_play(resolved), resolved.game, limit)
+        mistakes.exact = result.exact
+        if not result.exact:
+            mistakes.note = (
+                f"These are estimates from {self._episodes_followed:,} simulated episodes with "
+                f"seed {result.seed}, as {result.reason or 'that was asked for'}."
+            )
+        elif mistakes:
+            mistakes.note = memory_note(resolved)
+        return mistakes
+
+
+def assess(
+    agent: Agent,
+    resolved: ResolvedEnv,
+    *,
+    exact: bool | None = None,
+    vouched_for: bool = False,
+    episodes: int | None = None,
+    most_episodes: int | None = None,
+    seed: int | None = None,
+    deterministic: bool = True,
+    follows_decisions: bool = True,
+    progress: bool = False,
+) -> Assessment:
+    """The one place that chooses between an exact value and a simulated one.
+
+    Args:
+        exact: True insists on an exact value, and False on a simulation.
+        vouched_for: Whether a user's function is said to depend on the observation alone.
+        episodes: How many to simulate, if it comes to that.
+        most_episodes: A limit on the usual number of episodes, for where none is given.
+        follows_decisions: Whether a simulation also measures each decision against best play.
+    """
+    seed, reason = choose_seed(seed), None
+    if exact is not False:
         try:
-            return exact_result(agent, resolved, deterministic, trusted=bool(exact))
+            return _computed(agent, resolved, deterministic, vouched_for or bool(exact))
         except NotExactError as refusal:
             if exact or isinstance(refusal, UnsolvableError):
                 raise type(refusal)(f"no exact value: {refusal}") from None
             reason = str(refusal)
-    episodes = episodes or default_episodes(agent, resolved, deterministic)
+    if episodes is None:
+        usual = default_episodes(agent, resolved, deterministic)
+        episodes = min(usual, most_episodes or usual)
     log = None
     with suppress(NotExactError):  # There is no best play to measure decisions against.
-        log = DecisionLog(resolved)
-    return replace(
-        simulated_result(agent, resolved, episodes, seed, deterministic, progress, log),
-        reason=reason,
+        log = DecisionLog(resolved) if follows_decisions else None
+    result = _simulated(agent, resolved, episodes, seed, deterministic, progress, log)
+
+    def occupancy() -> Iterable[Occupancy]:
+        return (log or DecisionLog(resolved)).occupancy()  # A new log says why there was none.
+
+    return Assessment(
+        replace(result, reason=reason), resolved, occupancy, log.episodes if log else 0
     )
 
 
-def exact_result(agent: Agent, resolved: ResolvedEnv, deterministic: bool, trusted: bool) -> Result:
-    value, means = grade(exact_play(agent, resolved, deterministic, trusted), resolved.objective)
-    optimal = known_optimum(resolved)
+def _computed(
+    agent: Agent, resolved: ResolvedEnv, deterministic: bool, vouched_for: bool
+) -> Assessment:
+    play = exact_play(agent, resolved, deterministic, vouched_for)
+    (value, means), optimal = play.value_and_facts(resolved.objective), known_optimum(resolved)
     regret = None if optimal is None else optimal - value
     if regret is not None and abs(regret) < _ROUNDING * max(1, abs(value)):
         regret = 0.0
     stats = resolved.game.stats(means) if means else {}
-    return Result(value, value, value, True, None, optimal, regret, stats, note=agent.caveat)
+    result = Result(value, value, value, True, None, optimal, regret, stats, note=agent.caveat)
+    return Assessment(result, resolved, partial(play.occupancy_of_knowledge, resolved))
 
 
-def simulated_result(
+def _simulated(
     agent: Agent,
     resolved: ResolvedEnv,
     episodes: int,
     seed: int,
     deterministic: bool,
-    progress: bool = False,
-    log: DecisionLog | None = None,
+    progress: bool,
+    log: DecisionLog | None,
 ) -> Result:
     from .intervals import mean_interval, win_rate_interval  # SciPy is slow to import.
 
-    game, optimal = resolved.game, known_optimum(resolved)
     sample = simulate(agent, resolved, episodes, seed, deterministic, progress, log)
-    value = sample.total / episodes
-    if counts_wins(resolved):
+    value, optimal = sample.total / episodes, known_optimum(resolved)
+    if resolved.counts_wins:
         low, high = win_rate_interval(round(sample.total), episodes)
     else:
-        bounds = _return_range(resolved)
-        tried = [
-            value,
-            *([] if all(map(math.isfinite, bounds)) else returns_of_random_play(resolved)),
-        ]
-        low, high = mean_interval(value, sample.variance, episodes, bounds, max(tried) - min(tried))
+        bounds, returns = resolved.return_range, [value]
+        if not all(map(math.isfinite, bounds)):
+            returns += returns_of_random_play(resolved)
+        spread = max(returns) - min(returns)
+        low, high = mean_interval(value, sample.variance, episodes, bounds, spread)
     means = {name: amount / episodes for name, amount in sample.facts.items()}
-    stats = game.stats(means) if sample.with_facts == episodes else {}
+    stats = resolved.game.stats(means) if sample.with_facts == episodes else {}
     regret = None if optimal is None else optimal - value
-    by_decisions: tuple[float | None, float | None, float | None] = None, None, None
-    with suppress(NotExactError):  # The episodes were too long to follow.
-        by_decisions = log.regret() if log else by_decisions
-    return Result(
-        value,
-        low,
-        high,
-        False,
-        episodes,
-        optimal,
-        regret,
-        stats,
-        seed,
-        None,
-        *by_decisions,
-        note=agent.caveat,
+    result = Result(
+        value, low, high, False, episodes, optimal, regret, stats, seed, note=agent.caveat
     )
-
-
-def counts_wins(resolved: ResolvedEnv) -> bool:
-    """Whether every return is 0 or 1."""
-    return resolved.game.win_or_lose and resolved.keeps_rewards and resolved.objective.gamma == 1
-
-
-def _return_range(resolved: ResolvedEnv) -> tuple[float, float]:
-    horizon, gamma = resolved.objective
-    if not resolved.keeps_rewards:
-        return -math.inf, math.inf
-    steps = min(horizon or math.inf, 1 / (1 - gamma) if gamma < 1 else math.inf)
-    low, high = resolved.game.return_range(steps)
-    return (low, high) if resolved.objective.is_plain else (min(low, 0), max(high, 0))
+    with suppress(NotExactError):  # The episodes were too long to follow.
+        if log:
+            mean, low, high = log.regret()
+            result = replace(result, decision_regret=mean, decision_low=low, decision_high=high)
+    return result

@@ -1,7 +1,6 @@
 """Exact grading, and the conditions under which it may be claimed."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import NamedTuple
 
 from ..agents.agent import Agent
@@ -12,14 +11,34 @@ from ..core.game import CompiledGame, model_of
 from ..core.objective import Objective
 from ..interop.envs.resolved import ResolvedEnv
 from ..interop.policies.user_agent import UserAgent
+from .optimum import best_play
 from .policy_check import CheckedPolicy, checked_policy
 
 
 class ExactPlay(NamedTuple):
-    """A model, and how often a policy plays each of its moves under an objective."""
+    """A model, and how often a policy plays each move of a model under an objective."""
 
     model: Model
-    occupancy: Callable[[Objective], Iterator[Occupancy]]
+    occupancy: Callable[[Model, Objective], Iterator[Occupancy]]
+
+    def value_and_facts(self, objective: Objective) -> tuple[float, dict[str, float]]:
+        """The policy's value, and the means of the facts that the model tallies.
+
+        A game tells its facts as it terminates, so under a time limit there are none.
+        """
+        tallies = {} if objective.horizon else self.model.tallies
+        value, means = 0.0, dict.fromkeys(tallies, 0.0)
+        for part in self.occupancy(self.model, objective):
+            value += part.earned
+            for name, added in tallies.items():
+                means[name] += float((part.flow * added[part.states]).sum())
+        if tallies and objective.gamma < 1:  # Facts are counted without the discount.
+            means = self.value_and_facts(Objective())[1]
+        return value, means
+
+    def occupancy_of_knowledge(self, resolved: ResolvedEnv) -> Iterator[Occupancy]:
+        """In the model on which best play is found, to compare with that."""
+        return self.occupancy(best_play(resolved).model, resolved.objective)
 
 
 def exact_view(
@@ -43,41 +62,18 @@ def exact_view(
 
 
 def exact_play(
-    agent: Agent,
-    resolved: ResolvedEnv,
-    deterministic: bool,
-    trusted: bool,
-    on_beliefs: bool = False,
+    agent: Agent, resolved: ResolvedEnv, deterministic: bool, trusted: bool
 ) -> ExactPlay:
-    """`on_beliefs` asks for the model on which best play is found, to compare with that."""
-    game, objective = resolved.game, resolved.objective
-    if isinstance(agent, TrackingAgent) and agent.game == game and resolved.is_bare:
+    if isinstance(agent, TrackingAgent) and agent.game == resolved.game and resolved.is_bare:
         solution = agent.solution
-        if solution.objective.horizon == objective.horizon and not resolved.has_own_masks:
-            return ExactPlay(solution.model, partial(follow_plan, solution))
+        if solution.objective.horizon == resolved.objective.horizon and not resolved.has_own_masks:
+            return ExactPlay(solution.model, lambda _, objective: follow_plan(solution, objective))
     policy = exact_view(agent, resolved, deterministic, trusted)
-    model = game.model_of_knowledge(objective) if on_beliefs else model_of(game)
 
-    def occupancy(objective: Objective) -> Iterator[Occupancy]:
+    def occupancy(model: Model, objective: Objective) -> Iterator[Occupancy]:
         for part in follow(model, policy, objective):
             if policy.has_gaps:
                 policy.check_reached(model.observe(part.states[part.flow.any(axis=1)], part.stage))
             yield part
 
-    return ExactPlay(model, occupancy)
-
-
-def grade(play: ExactPlay, objective: Objective) -> tuple[float, dict[str, float]]:
-    """The policy's value, and the means of the facts that the model tallies.
-
-    A game tells its facts as it terminates, so under a time limit there are none.
-    """
-    tallies = {} if objective.horizon else play.model.tallies
-    value, means = 0.0, dict.fromkeys(tallies, 0.0)
-    for part in play.occupancy(objective):
-        value += part.earned
-        for name, added in tallies.items():
-            means[name] += float((part.flow * added[part.states]).sum())
-    if tallies and objective.gamma < 1:  # Facts are counted without the discount.
-        means = grade(play, Objective())[1]
-    return value, means
+    return ExactPlay(model_of(resolved.game), occupancy)

@@ -1,7 +1,7 @@
 """A policy's mistakes: what each costs, and the list of them with its table and its plot."""
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -9,13 +9,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..core.arrays import Bools, Floats, Ints
+from ..core.display.display import display_of
+from ..core.exact.model import Model
 from ..core.exact.occupancy import Occupancy
 from ..core.exact.solver import Solution
+from ..core.game import Game
 from ..reports.tables import Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+MOST_SHOWN, _MOST_CHANCES = 10, 8
+_MOST_SITUATIONS = 100  # Whose chances are kept, unless `limit` says otherwise.
 _TIE = 1e-13  # Below this share of a value, a gap between two actions is rounding.
 
 
@@ -46,7 +51,7 @@ class Mistake:
         return f"{self.situation}: {self.does}, should {self.should}"
 
 
-class Losses:
+class _Losses:
     """How often each move is a mistake, and what that costs. The arrays are [state, action]."""
 
     def __init__(self, solution: Solution, parts: Iterable[Occupancy]) -> None:
@@ -127,9 +132,6 @@ class Losses:
         return f", with {left} left"
 
 
-MOST_SHOWN, _MOST_CHANCES = 10, 8
-
-
 class Mistakes(list[Mistake]):
     """A list of mistakes, which a notebook shows as a table.
 
@@ -202,3 +204,30 @@ def _in_words(chances: dict[str, float]) -> str:
     likeliest = sorted(chances, key=lambda name: -chances[name])[:_MOST_CHANCES]
     shown = [f"{name} {chance:.1%}" for name, chance in chances.items() if name in likeliest]
     return ", ".join(shown) + ", ..." * (len(chances) > len(shown))
+
+
+def mistakes_in(
+    parts: Iterable[Occupancy], solution: Solution, game: Game, limit: int | None
+) -> Mistakes:
+    chances: dict[str, dict[str, float]] = {}
+    if solution.model.beliefs(0):
+        parts = _noting_chances(solution.model, parts, chances, limit or _MOST_SITUATIONS)
+    mistakes = Mistakes(_Losses(solution, parts).most_costly(limit))
+    mistakes.chances, mistakes.chances_label = chances, display_of(game).belief_label
+    return mistakes
+
+
+def _noting_chances(
+    model: Model, parts: Iterable[Occupancy], chances: dict[str, dict[str, float]], most: int
+) -> Iterator[Occupancy]:
+    """Passes the parts on, and adds the first situations that they meet to `chances`."""
+    met: set[int] = set()
+    for part in parts:
+        for state in part.states[part.flow.any(axis=1)].tolist() if len(met) < most else []:
+            if state not in met and len(met) < most:
+                met.add(state)
+                words = model.describe(state)  # A user's game may word two situations alike.
+                chances[f"{words} ({len(met)})" if words in chances else words] = model.beliefs(
+                    state
+                )
+        yield part

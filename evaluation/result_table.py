@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping
 from ..core.display.display import display_of
 from ..interop.envs.resolved import ResolvedEnv
 from ..reports.tables import Table
-from .evaluate import optimum_or_refusal
-from .explain import memory_note
+from .optimum import memory_note, optimum_or_refusal
 from .result import Result, how_simulated, interval
 
 

@@ -1,23 +1,26 @@
 """Simulation by the fastest path that suits the agent. Under one seed, all paths deal alike."""
 
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from ..agents.agent import Agent
-from ..agents.compiled_agent import NOTES, CompiledAgent
+from ..agents.compiled_agent import CompiledAgent
 from ..agents.global_generators import borrowed_generators
 from ..agents.progress import progress_bar
 from ..agents.sb3.network import NetworkAgent
 from ..agents.strategies.anywhere import RandomInAnySpace
 from ..core.adapters.batch import Batch
+from ..core.arrays import Array
+from ..core.exact.histories import Episodes
 from ..core.game import CompiledGame
 from ..core.seeds import spawn_seeds, stream_key
 from ..interop.envs.resolved import ResolvedEnv
-from .compiled_simulation import play_compiled, work_per_episode
-from .decisions import DecisionLog
+from .compiled_simulation import CompiledSimulator, work_per_episode
+from .decisions import LONGEST_EPISODE, DecisionLog
 from .playing import PATIENCE, EndlessEpisodeError, limits_of, moves
 from .sample import Sample
 
@@ -87,7 +90,7 @@ def simulate(
         parts = _one_by_one(agent, resolved, episodes, seed, deterministic, log)
     elif isinstance(agent, CompiledAgent):
         keys = stream_key(deals), stream_key(agent_seed)
-        parts = play_compiled(agent, game, resolved.objective, episodes, *keys)
+        parts = CompiledSimulator(agent, game, resolved.objective, *keys).samples(episodes, log)
     else:
         parts = _in_waves(agent, resolved, episodes, seed, deterministic, log)
     with (
@@ -97,12 +100,6 @@ def simulate(
         for part in parts:
             sample.add(part)
             show(sample.episodes)
-    if log and isinstance(agent, CompiledAgent) and _runs_compiled(agent, resolved):
-        # The compiled loop keeps no record, so the first of its games are played again.
-        with suppress(EndlessEpisodeError):  # The log then refuses, as its episodes are too long.
-            for _ in _in_waves(agent, resolved, min(episodes, log.most_episodes), seed, True, log):
-                if log.is_full:
-                    break
     return sample
 
 
@@ -121,9 +118,23 @@ def _one_by_one(
             steps.append((move.inner_obs, move.inner_action, move.reward))
         if move.ends:
             if log and steps:
-                log.add_episode(steps)
+                log.add(_as_episode(steps, resolved))
             yield Sample.of_episode(resolved.game, earned, move.info)
             earned, steps = 0.0, []
+
+
+def _as_episode(steps: list[tuple[Any, Any, float]], resolved: ResolvedEnv) -> Episodes:
+    seen, actions, rewards = map(np.array, zip(*steps, strict=True))
+    own = resolved.view.decode(seen) if resolved.view else seen
+    own = own.astype(resolved.game.observation_space.dtype)
+    return Episodes(np.array([len(steps)]), own, actions.astype(np.int64), rewards)
+
+
+def _end_to_end(steps: list[tuple[Array, ...]]) -> Episodes:
+    """From each step's running episodes with their observations, actions and rewards."""
+    episodes, *entries = map(np.concatenate, zip(*steps, strict=True))
+    order = np.argsort(episodes, kind="stable")
+    return Episodes(np.bincount(episodes), *(one[order] for one in entries))
 
 
 def _in_waves(
@@ -134,7 +145,7 @@ def _in_waves(
     deterministic: bool,
     log: DecisionLog | None,
 ) -> Iterator[Sample]:
-    """Each wave plays a fixed set of episodes to the end, so short ones are not favoured."""
+    """For a network. A wave plays a fixed set of episodes, so short ones are not favoured."""
     game, (deals, agent_seed) = resolved.game, spawn_seeds(seed, 2)
     assert isinstance(game, CompiledGame)
     agent.seed(agent_seed)
@@ -147,13 +158,10 @@ def _in_waves(
         observations, masks = batch.deal(np.ones(batch.size, bool))
         returns, report = np.zeros(batch.size), np.zeros(game.report_size, np.int64)
         actions, no_starts = np.zeros(batch.size, np.int64), np.zeros(batch.size, bool)
-        memory, record = None, log.new_wave(batch.size) if log else None
-        keeps_rows = not agent.memoryless or isinstance(
-            agent, CompiledAgent
-        )  # Each row has a state.
+        memory, record = None, list[tuple[Array, ...]]()
         for step in range(limits.steps):
             running, before = ~batch.over, observations
-            asked = slice(None) if keeps_rows else running
+            asked = running if agent.memoryless else slice(None)  # A memory has a row for each.
             actions[asked], memory = agent.decide(
                 resolved.shown(observations[asked]),
                 memory,
@@ -162,15 +170,18 @@ def _in_waves(
                 masks[asked] > 0,
             )
             observations, masks, rewards, _, reports, _ = batch.step(actions)
-            if getattr(agent, "hears_rewards", False):
-                memory[:, NOTES] = (rewards + 0.0).view(np.int64)
-            if record:
-                record(running, before, actions, rewards)
+            if log and not log.is_full:
+                at = np.flatnonzero(running)
+                record.append((at, before[at], actions[at], rewards[at]))
+                if step >= LONGEST_EPISODE:
+                    log.give_up()
             returns += limits.gamma**step * rewards
             report += reports.sum(axis=1)
             if batch.over.all():
                 break
         if (cut_off := int((~batch.over).sum())) and limits.must_end:
             raise EndlessEpisodeError(agent.name, limits.steps)
+        if log and not log.is_full:
+            log.add(_end_to_end(record))
         yield Sample.of_sums(game, batch.size, returns.sum(), (returns**2).sum(), report, cut_off)
         first += batch.size

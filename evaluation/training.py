@@ -1,8 +1,9 @@
 """Training that grades the policy as it goes. The grades never reach the learner."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from os import PathLike
 from typing import Any
 
 import gymnasium as gym
@@ -21,10 +22,11 @@ from ..interop.envs.resolved import ResolvedEnv
 from ..interop.envs.resolving import resolve_env
 from ..interop.policies.adapting import agent_and_env
 from ..interop.policies.provenance import wrappers_that_change
-from .evaluate import counts_wins, evaluate, exact_result, known_optimum, simulated_result
+from ..reports.export import write_csv
+from .evaluate import assess, evaluate
+from .optimum import known_optimum
 from .playing import EndlessEpisodeError
 from .result import Result
-from .simulation import default_episodes
 
 _CURVE_EPISODES = 2000
 _CURVE_POINTS = 12  # Evenly spaced, and more at the start, where the steps double between points.
@@ -81,8 +83,8 @@ def train(
         gap = min(planned / _CURVE_POINTS, max(graded_at, planned / 1e5))
         if not done and learner not in ALGORITHMS:
             with suppress(NotExactError):
-                untrained = exact_result(*agent_and_env(agent, resolved), True, trusted=False)
-                training.untrained_value = untrained.value
+                untrained = assess(*agent_and_env(agent, resolved), exact=True)
+                training.untrained_value = untrained.result.value
         elif done > graded_at and done - graded_at >= gap:
             grade(agent, done)
 
@@ -90,7 +92,7 @@ def train(
     training = Training(seed, time_limit=resolved.objective.horizon)
     if record:
         title = f"{learner} on {resolved}"
-        training.context = CurveContext(title, known_optimum(resolved), counts_wins(resolved))
+        training.context = CurveContext(title, known_optimum(resolved), resolved.counts_wins)
     needs_its_masks = (
         learner == "maskable-ppo"
         and resolved.has_own_masks
@@ -125,15 +127,19 @@ def grade_point(
     policy: Any, resolved: ResolvedEnv, steps: int, seed: int, deterministic: bool = True
 ) -> Point:
     """Exact if possible, and else simulated on the same deals at every point."""
-    agent, resolved = agent_and_env(policy, resolved)
-    try:
-        result = exact_result(agent, resolved, deterministic, trusted=False)
-    except UnsolvableError:
-        raise
-    except NotExactError:
-        episodes = min(_CURVE_EPISODES, default_episodes(agent, resolved, deterministic))
-        result = simulated_result(agent, resolved, episodes, seed, deterministic)
+    result = assess(
+        *agent_and_env(policy, resolved),
+        most_episodes=_CURVE_EPISODES,
+        seed=seed,
+        deterministic=deterministic,
+        follows_decisions=False,
+    ).result
     return Point(steps, result.value, result.low, result.high, result.exact, result.stats)
+
+
+def write_curves(path: str | PathLike[str], curves: Mapping[Any, Sequence[Point]]) -> None:
+    rows = [{"seed": seed, **point._asdict()} for seed, curve in curves.items() for point in curve]
+    write_csv(path, rows)
 
 
 _NEAR_ENOUGH = 0.9  # Of the way from random play to the optimum.

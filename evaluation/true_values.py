@@ -9,13 +9,13 @@ from ..core.exact.model import Model, NotExactError
 from ..core.exact.occupancy import StatePolicy, all_answers, plan_as_policy
 from ..core.exact.values import StageValues, policy_values
 from ..core.game import model_of
-from ..core.optimum import solution_of
 from ..core.spaces import count_of
 from ..core.tabled_game import TabledGame
 from ..interop.envs.resolved import ResolvedEnv, key_of
 from ..interop.envs.resolving import resolve_env
 from ..interop.policies.adapting import agent_and_env
 from .exact_play import exact_view
+from .optimum import best_play
 
 
 class TrueValues:
@@ -127,9 +127,9 @@ def true_values(
     resolved = resolve_env(env, gamma)
     try:
         if isinstance(policy, str) and policy == "optimal":
-            if why := resolved.why_no_optimum or resolved.why_not_exact:
-                raise NotExactError(why)
-            solution = solution_of(resolved.game, resolved.objective)
+            if resolved.why_not_exact:
+                raise NotExactError(resolved.why_not_exact)
+            solution = best_play(resolved)
             return TrueValues(resolved, solution.model, plan_as_policy(solution))
 
         agent, agents_env = agent_and_env(policy, resolved)

@@ -9,7 +9,6 @@ from os import PathLike
 from typing import Any
 
 from ..agents.files import write_text
-from ..agents.manifest import Point
 
 FORMAT_VERSION = 1  # Of every exported table, as its `format` field or column.
 # These come last, so that every column of version 0.1 keeps its place.
@@ -59,8 +58,3 @@ def _cell(value: Any) -> Any:
         return json.dumps(value, default=repr)
     is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{value}" if is_formula else value
-
-
-def write_curves(path: str | PathLike[str], curves: Mapping[Any, Sequence[Point]]) -> None:
-    rows = [{"seed": seed, **point._asdict()} for seed, curve in curves.items() for point in curve]
-    write_csv(path, rows)

@@ -112,6 +112,22 @@ def draw_intervals(
     axes.errorbar(places, values, abs(np.array([lows, highs]) - values), fmt=".", **style)
 
 
+def draw_settling(
+    axes: Axes, name: str, colour: str, figures: Mapping[int, Estimate], limit: Estimate | None
+) -> None:
+    """Simulated figures by their counts of episodes, and the exact one that they settle on."""
+    counts, name = sorted(figures), listed_as(shortened(name))
+    rows = [(figures[count].value, figures[count].low, figures[count].high) for count in counts]
+    values, lows, highs = finite(rows).T
+    axes.plot(counts, values, "o-", color=colour, label=f"{name}, simulated with 95% interval")
+    axes.fill_between(counts, lows, highs, color=colour, alpha=0.15, linewidth=0)
+    if limit:
+        label = f"{name}, exact: {limit.value:.4f}"
+        axes.axhline(finite(limit.value).item(), color=colour, linestyle="--", label=label)
+    axes.set_xscale("log")
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+
+
 def draw_optimum(axes: Axes, optimum: float | None, upright: bool = False) -> None:
     if optimum is not None:
         line = axes.axvline if upright else axes.axhline

@@ -1,15 +1,27 @@
-"""A table of results, as text for a terminal and as HTML for a notebook."""
+"""A table of results, as text for a terminal and as HTML for a notebook or a page."""
 
 import io
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from .pages import Html, tag
+from .pages import render
 
 if TYPE_CHECKING:
     from rich.console import Console
 
 _USUAL_WIDTH, _WIDTH_OFF_SCREEN = 80, 200
+
+
+class Shaded(str):
+    """A cell that a page colours as "high", "middle" or "low", with small print under its text."""
+
+    shade: str
+    detail: str
+
+    def __new__(cls, text: str, shade: str, detail: str = "") -> "Shaded":
+        cell = super().__new__(cls, text)
+        cell.shade, cell.detail = shade, detail
+        return cell
 
 
 class Table(NamedTuple):
@@ -71,20 +83,9 @@ class Table(NamedTuple):
         self.print_on(Console(file=file, force_terminal=False, force_jupyter=False))
         return "\n".join(line.rstrip() for line in file.getvalue().splitlines())
 
-    def html(self) -> Html:
-        """It sets no colours, so it follows the notebook's theme."""
+    def html(self) -> str:
+        return render("reports/table.html", table=self)
 
-        def row(kind: str, cells: Sequence[str]) -> Html:
-            words, figures = "left; white-space: pre-wrap", "right; white-space: nowrap"
-            styles = (words if at < self.words else figures for at in range(len(cells)))
-            pairs = zip(cells, styles, strict=True)
-            return tag("tr", *(tag(kind, one, style=f"text-align: {how}") for one, how in pairs))
-
-        body = tag("tbody", *(row("td", cells) for cells in self.rows))
-        return tag(
-            "div",
-            tag("p", tag("strong", self.title)),
-            *([tag("table", tag("thead", row("th", self.headers)), body)] if self.rows else []),
-            *(tag("p", note) for note in self.notes),
-            class_="tex2jax_ignore mathjax_ignore",  # Dollar signs in a name make no formula.
-        )
+    def __html__(self) -> str:
+        """So that a template takes it as markup."""
+        return self.html()

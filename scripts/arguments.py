@@ -19,7 +19,7 @@ from knowwhen.scripts.output import outlast_readers, tell
 
 if TYPE_CHECKING:
     from knowwhen.interop.envs.resolved import ResolvedEnv
-    from knowwhen.interop.policies.named import GivenAgent
+    from knowwhen.interop.policies.named import NamedPolicy
 
 _AGENT_HELP = "A name from `knowwhen list`, a saved file, or file.py:name."
 _ENV_HELP = "An id, such as MontyHall-v0, montyhall or FrozenLake-v1, or file.py:Class."
@@ -81,10 +81,10 @@ def parse_pairs(pairs: list[str] | None, flag: str = "--set") -> dict[str, Any]:
     return parsed
 
 
-def agent_from(text: str) -> "GivenAgent":
-    from knowwhen.interop.policies.named import GivenAgent
+def agent_from(text: str) -> "NamedPolicy":
+    from knowwhen.interop.policies.named import NamedPolicy
 
-    return GivenAgent.named(text)
+    return NamedPolicy.named(text)
 
 
 def env_from(name: str, options: Mapping[str, Any], gamma: float) -> "ResolvedEnv":

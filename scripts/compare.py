@@ -39,25 +39,19 @@ def compare(
     plot: arguments.Plot = None,
 ) -> None:
     """Train the learners and grade them beside hand-coded agents."""
-    from knowwhen.core.engine.jit import thread_count
-    from knowwhen.evaluation.comparison import SHARED_DEALS, episode_counts
-    from knowwhen.evaluation.tables_ahead import default_lineups
-    from knowwhen.interop.policies.named import given_agents
+    from knowwhen.evaluation.compare import SHARED_DEALS, episode_counts
+    from knowwhen.interop.policies.named import named_policies
 
     games = _games(envs, arguments.parse_pairs(options), gamma)
-    counts, lineup = episode_counts(episodes, exact), given_agents(agents or [])
+    counts, lineup = episode_counts(episodes, exact), named_policies(agents or [])
     arguments.check_outputs(csv, plot=plot, inputs=[*(envs or []), *(agents or [])])
     seed = choose_seed(seed)
     output.tell(f"seed {seed}")
-    is_demo = (
-        not (envs or agents or options or exact or steps) and gamma == 1 and thread_count() > 1
-    )
-    lineups = default_lineups(games, seed) if is_demo else [lineup or None] * len(games)
     comparisons = []
-    for resolved, players in zip(games, lineups, strict=True):
+    for resolved in games:
         comparison = knowwhen.compare(
             resolved,
-            players,
+            lineup or None,
             episodes=counts or None,
             exact=exact,
             steps=steps,

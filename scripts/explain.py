@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Option
 
-import knowwhen
 from knowwhen.core.seeds import choose_seed
 from knowwhen.reports.export import versioned, write_csv
 from knowwhen.scripts import arguments, output
@@ -30,6 +29,7 @@ def explain(
     csv: arguments.Csv = None,
 ) -> None:
     """List the decisions that cost an agent its regret."""
+    from knowwhen.evaluation.explain import result_and_mistakes
     from knowwhen.evaluation.mistakes import MOST_SHOWN
 
     given = arguments.agent_from(agent)
@@ -39,13 +39,8 @@ def explain(
     seed = choose_seed(seed)
     limit = top if as_json or csv else top or MOST_SHOWN
     with given.running():
-        mistakes = knowwhen.explain(
-            policy,
-            resolved,
-            deterministic=not stochastic,
-            limit=limit,
-            episodes=episodes,
-            seed=seed,
+        result, mistakes = result_and_mistakes(
+            policy, resolved, not stochastic, limit, None, episodes, seed
         )
     entries = [versioned(asdict(mistake)) for mistake in mistakes]
     if csv:
@@ -55,15 +50,6 @@ def explain(
             output.tell(mistakes.note)
         return output.print_json(entries)
 
-    with given.running():
-        result = knowwhen.evaluate(
-            policy,
-            resolved,
-            exact=mistakes.exact,
-            episodes=episodes,
-            seed=seed,
-            deterministic=not stochastic,
-        )
     title = f"{agent} on {resolved}: {result}"
     if mistakes:
         regret = result.regret if mistakes.exact else result.decision_regret

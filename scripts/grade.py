@@ -91,7 +91,7 @@ def _entry(resolved: "ResolvedEnv", grade: "Grade") -> dict[str, Any]:
 
 
 def _print_grades(resolved: "ResolvedEnv", grades: list["Grade"]) -> None:
-    from knowwhen.evaluation.evaluate import known_optimum
+    from knowwhen.evaluation.optimum import known_optimum
 
     rows, remarks = [], []
     for one in grades:

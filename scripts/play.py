@@ -36,7 +36,7 @@ def play(
 ) -> None:
     """Play a game yourself, in the terminal."""
     from knowwhen.agents.catalogue import advisor_for
-    from knowwhen.evaluation.evaluate import known_optimum
+    from knowwhen.evaluation.optimum import known_optimum
 
     resolved, seed = (
         arguments.env_from(env, arguments.parse_pairs(options), gamma),

@@ -10,7 +10,6 @@ import knowwhen
 from knowwhen.agents.files import is_stream
 from knowwhen.core.checks import count_up_to
 from knowwhen.core.seeds import MOST_SEEDS, choose_seed
-from knowwhen.reports.export import write_curves
 from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
 
@@ -47,7 +46,7 @@ def train(
 ) -> None:
     """Train a learner from rewards alone, and grade it."""
     from knowwhen.agents.learners import TrainingInterrupted
-    from knowwhen.evaluation.training import advice_if_far
+    from knowwhen.evaluation.training import advice_if_far, write_curves
 
     resolved, first = (
         arguments.env_from(env, arguments.parse_pairs(options), gamma),

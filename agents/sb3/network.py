@@ -180,6 +180,22 @@ class NetworkAgent(Agent):
             self.model.policy.set_training_mode(True)
         return answer
 
+    def values(self, observations: Any) -> Array:
+        """What its critic makes of a batch of one: a value for each action, or one for all."""
+        policy = self.model.policy
+        with evaluating(policy):
+            seen = policy.obs_to_tensor(self._prepared(observations, None)[0])[0]
+            if hasattr(policy, "predict_values"):
+                values = policy.predict_values(seen)
+            elif hasattr(policy, "q_net"):
+                values = policy.q_net(seen)
+            elif hasattr(policy, "quantile_net"):
+                values = policy.quantile_net(seen).mean(dim=1)
+            else:
+                twins = policy.critic(seen, policy._predict(seen, deterministic=True))
+                values = sum(one.mean() for one in twins) / len(twins)
+        return np.ravel(values.cpu().double().numpy())
+
     def write_to(self, archive: ZipFile) -> None:
         """Stable-Baselines3's own members, so that its `load` reads our files too."""
         buffer = io.BytesIO()

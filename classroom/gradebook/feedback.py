@@ -2,12 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
 
 from ...evaluation.result import Result
-from ...reports.pages import Html, page, table, tag
+from ...reports.pages import render
+from ...reports.tables import Table
 from .grades import Grade
 
 _LONGEST_NAME = 60  # Letters, of which a file system may count each as four bytes.
@@ -30,45 +31,22 @@ def page_names(paths: Sequence[str]) -> list[str]:
 
 
 def feedback_page(grade: Grade, game: str) -> str:
-    parts = [tag("p", f"The game is {game}.")]
-    if grade.result is None:
-        parts += [tag("h2", "It could not be graded"), tag("p", str(grade.error), class_="low")]
-    else:
-        parts += [*_figures(grade.result), *_mistakes(grade, grade.result), *_audit(grade)]
-    return page(f"Feedback on {grade.path}", *parts)
+    rows = [[str(one), f"{one.frequency:.4f}", f"{one.cost:.6f}"] for one in grade.mistakes]
+    return render(
+        "classroom/gradebook/feedback.html",
+        title=f"Feedback on {grade.path}",
+        game=game,
+        grade=grade,
+        result=grade.result,
+        figures=grade.result and _figures(grade.result),
+        mistakes=Table("", ["Mistake", "Times per game", "Its part of the regret"], rows),
+    )
 
 
-def _figures(result: Result) -> Iterator[Html]:
+def _figures(result: Result) -> Table:
     form = "{:.6f}" if result.exact else "{:.4f}"
     rows = [["value", form.format(result.value), "what your strategy earns per game, on average"]]
     if result.optimal is not None:
         rows.append(["optimum", f"{result.optimal:.6f}", "what the best strategy earns"])
         rows.append(["regret", form.format(result.regret), "the optimum less your value"])
-    yield table(["Figure", "Amount", "Meaning"], rows)
-    if result.exact:
-        yield tag("p", "The value is exact: it was computed, and not simulated.")
-    else:
-        yield tag(
-            "p",
-            f"The value was simulated over {result.episodes:,} games with seed {result.seed}, as "
-            f"{result.reason}. Its 95% interval is {result.low:.4f} to {result.high:.4f}.",
-        )
-    if result.note:
-        yield tag("p", f"Take note: {result.note}.", class_="middle")
-
-
-def _mistakes(grade: Grade, result: Result) -> Iterator[Html]:
-    if grade.mistakes:
-        yield tag("h2", "The most costly mistakes" + ("" if result.exact else ", as estimated"))
-        rows = [[str(one), f"{one.frequency:.4f}", f"{one.cost:.6f}"] for one in grade.mistakes]
-        yield table(["Mistake", "Times per game", "Its part of the regret"], rows)
-    elif result.exact and result.regret == 0:
-        yield tag("p", "It makes no mistakes.", class_="high")
-    elif result.decision_regret == 0:
-        yield tag("p", "It made no mistakes in these games.", class_="high")
-
-
-def _audit(grade: Grade) -> Iterator[Html]:
-    if audit := grade.audit:
-        yield tag("h2", f"The KWIK audit {audit.verdict}, over {audit.episodes:,} games")
-        yield table(["What", "Count"], [[name, f"{one:,}"] for name, one in audit.counts.items()])
+    return Table("", ["Figure", "Amount", "Meaning"], rows, words=3)

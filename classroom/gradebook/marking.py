@@ -10,13 +10,10 @@ from typing import Any
 
 from ...agents.agent import Agent
 from ...agents.global_generators import generator_states
-from ...core.exact.model import NotExactError, UnsolvableError
-from ...evaluation.decisions import DecisionLog
-from ...evaluation.evaluate import exact_result, simulated_result
-from ...evaluation.explain import explain
-from ...evaluation.mistakes import Losses, Mistake
+from ...core.exact.model import NotExactError
+from ...evaluation.evaluate import assess
+from ...evaluation.mistakes import Mistake
 from ...evaluation.playing import Move, moves
-from ...evaluation.result import Result
 from ...interop.envs.resolved import ResolvedEnv
 from ...interop.envs.resolving import resolve_env, resolve_name
 from ...interop.envs.state import fingerprint, parts_of
@@ -53,15 +50,21 @@ class Marking(Work):
         if isinstance(agent, UserAgent):
             agent.answer = watching_for_slips(own_code := agent.answer, resolved.game)
         trial = _some_moves(agent, resolved, self.seed)
-        try:
-            if isinstance(agent, UserAgent) and agent.memoryless:
-                _check_is_plain_function(agent, own_code, trial)
-            result, mistakes = _exact(agent, resolved)
-        except UnsolvableError:
-            raise
-        except NotExactError as refusal:
-            result, mistakes = self._simulated(agent, resolved)
-            result = replace(result, reason=str(refusal))
+        doubt = None
+        if isinstance(agent, UserAgent) and agent.memoryless:
+            doubt = _sign_of_memory(agent, own_code, trial)
+        assessment = assess(
+            agent,
+            resolved,
+            exact=False if doubt else None,
+            vouched_for=True,
+            episodes=self._episodes(resolved, _STEPS_SIMULATED),
+            seed=self.seed,
+        )
+        result = replace(assessment.result, reason=doubt or assessment.result.reason)
+        mistakes: list[Mistake] = []
+        with suppress(NotExactError):  # Best play is not known.
+            mistakes = assessment.mistakes(_MISTAKES_KEPT)
         result = replace(result, note=counting_note(resolved, trial) or result.note)
         marks = {"result": asdict(result), "mistakes": [asdict(one) for one in mistakes]}
         if is_kwik_learner(policy):
@@ -73,16 +76,6 @@ class Marking(Work):
         length = resolved.objective.horizon or resolved.game.longest_episode or 100
         return self.episodes or min(_MOST_EPISODES, max(10, steps // length))
 
-    def _simulated(self, agent: Agent, resolved: ResolvedEnv) -> tuple[Result, list[Mistake]]:
-        log, mistakes = None, []
-        with suppress(NotExactError):  # There is no best play to measure decisions against.
-            log = DecisionLog(resolved)
-        episodes = self._episodes(resolved, _STEPS_SIMULATED)
-        result = simulated_result(agent, resolved, episodes, self.seed, True, log=log)
-        if log and result.decision_regret is not None:
-            mistakes = list(Losses(log.solution, log.occupancy()).most_costly(_MISTAKES_KEPT))
-        return result, mistakes
-
 
 @cache
 def _prepared_game(marking: Marking) -> ResolvedEnv:
@@ -91,7 +84,7 @@ def _prepared_game(marking: Marking) -> ResolvedEnv:
     import_module("knowwhen.evaluation.intervals")  # SciPy is slow to import.
     _some_moves(*agent_and_env("random", resolved), seed=0)
     with suppress(NotExactError):
-        _exact(*agent_and_env("random", resolved))
+        assess(*agent_and_env("random", resolved), exact=True).mistakes(1)
     return resolved
 
 
@@ -100,14 +93,7 @@ def _some_moves(agent: Agent, resolved: ResolvedEnv, seed: int) -> list[Move]:
         return list(islice(played, _TRIAL_STEPS))
 
 
-def _exact(agent: Agent, resolved: ResolvedEnv) -> tuple[Result, list[Mistake]]:
-    result = exact_result(agent, resolved, True, trusted=True)
-    with suppress(NotExactError):  # Best play is not known.
-        return result, explain(agent, resolved, limit=_MISTAKES_KEPT)
-    return result, []
-
-
-def _check_is_plain_function(agent: Agent, code: Any, trial: list[Move]) -> None:
+def _sign_of_memory(agent: Agent, code: Any, trial: list[Move]) -> str | None:
     """Nobody vouches for a submission, so any sign of state or chance rules out an exact grade.
 
     It is asked again about what it has just seen, so that a cache of answers is no such sign.
@@ -120,6 +106,7 @@ def _check_is_plain_function(agent: Agent, code: Any, trial: list[Move]) -> None
     for move in trial:
         agent.choose(deepcopy(move.obs), None, True)
     if generator_states() != generators:
-        raise NotExactError(f"{agent.name} draws random numbers")
+        return f"{agent.name} draws random numbers"
     if state() != before:
-        raise NotExactError(f"{agent.name} keeps state or draws random numbers")
+        return f"{agent.name} keeps state or draws random numbers"
+    return None

@@ -73,6 +73,10 @@ def audit(
 
     Returns:
         An `Audit`, with the counts of each kind of fault and whether the policy `passed`.
+
+    Example:
+        >>> audit("enumeration", episodes=5, seed=0).passed
+        True
     """
     resolved, seed = resolve_env(env, 1), choose_seed(seed)
     game = resolved.game

@@ -68,6 +68,10 @@ def solve_kwik(crowds: Any, fights: Any) -> KwikSolution:
 
     Raises:
         ValueError: If no pair explains the outcomes.
+
+    Example:
+        >>> solve_kwik([[1, 1], [1, 0], [0, 1]], [0, 1, 0]).answers
+        [0, -1, 0]
     """
     crowds, fights = _flags("crowds", crowds, 2), _flags("fights", fights, 1)
     if len(crowds) != len(fights):

@@ -12,7 +12,7 @@ from ...agents.catalogue import hand_coded_agent
 from ...core.arrays import Array
 from ...core.exact.model import END, NotExactError
 from ...core.exact.solver import Solution
-from ...evaluation.evaluate import counts_wins, exact_result
+from ...evaluation.evaluate import assess
 from ...evaluation.exact_play import exact_view
 from ...evaluation.playing import PATIENCE, limits_of
 from ...interop.envs.resolved import ResolvedEnv
@@ -33,7 +33,7 @@ def export_table(
     seen = chapter.observations.reshape(len(states), -1)[:, game.table_columns()]
     return {
         "rules": chapter.rules,
-        "countsWins": counts_wins(ResolvedEnv(game, objective)),
+        "countsWins": ResolvedEnv(game, objective).counts_wins,
         "gamma": objective.gamma,
         "horizon": solution.stages,
         "timeLimit": objective.horizon,
@@ -141,7 +141,7 @@ def _hand_coded(
     resolved = ResolvedEnv(chapter.game, solution.objective)
     agent = hand_coded_agent(name, chapter.game, solution.objective, seed=0)
     try:
-        value = exact_result(agent, resolved, deterministic=True, trusted=False).value
+        value = assess(agent, resolved, exact=True).result.value
         policy = exact_view(agent, resolved, deterministic=True, trusted=False)
     except NotExactError:
         return None

@@ -3,10 +3,9 @@
 import json
 import re
 from collections.abc import Iterable
-from html import escape
 from pathlib import Path
-from string import Template
 
+from ...reports.pages import render
 from .content import ChapterData
 from .size import MOST_BYTES, TooLargeForLessonError
 
@@ -19,8 +18,9 @@ def page_of(chapters: list[ChapterData]) -> str:
     title = chapters[0]["title"] if len(chapters) == 1 else "Know when"
     # No "<" is left in the data, so nothing that a user wrote can close its element.
     data = json.dumps(chapters, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
-    page = Template(_read("web/page.html")).substitute(
-        title=escape(title.encode(errors="replace").decode()),
+    page = render(
+        "classroom/lesson/web/page.html",
+        title=title.encode(errors="replace").decode(),
         styles="".join(_read(f"{name}.css") for name in ["web/page", *boards]),
         chapters=data,
         script=joined(f"{name}.js" for name in [*boards, "web/main"]),

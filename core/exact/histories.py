@@ -1,74 +1,121 @@
 """Follows episodes that were played through a model, to find the state behind each decision."""
 
-import math
-from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array, Floats, Ints
-from .model import END, Model, NotExactError
+from ..engine.jit import compiled, kernel
+from .model import END, Graph, Model, NotExactError
+
+_NOWHERE = -1
 
 
-class Decisions(NamedTuple):
-    """One step of each episode that got that far."""
+class Episodes(NamedTuple):
+    """Some episodes laid end to end, with an entry for each step."""
 
-    episodes: Ints  # Their numbers, rising.
-    observations: Array  # The game's own, before the action.
+    lengths: Ints  # [episode]
+    observations: Array  # [step, column]: the game's own, before the action.
     actions: Ints
     rewards: Floats
 
 
-def states_behind(model: Model, steps: Iterable[Decisions]) -> Iterator[tuple[Decisions, Ints]]:
-    """Each step in turn, with the state that each of its episodes was in."""
-    graph = model.graph
-    # A way in is a move with its reward. At the start there is only one.
-    episodes, way_of = None, np.zeros(1, np.int64)
-    nodes = np.flatnonzero(graph.start)
-    way_of_node = np.zeros(len(nodes), np.int64)
-    for stage, step in enumerate(steps):
-        ways = (
-            np.zeros_like(step.episodes)
-            if episodes is None
-            else way_of[episodes.searchsorted(step.episodes)]
-        )
-        node_at, candidates = _members(graph.first_state, nodes)
-        found = _matches(
-            way_of_node[node_at], model.observe(candidates, stage), ways, step.observations
-        )
-        yield step, (states := candidates[found])
+class _Index(NamedTuple):
+    """Finds a state by a hash of its observation. Each node's states are sorted by that hash."""
 
-        moves = states * graph.allowed.shape[1] + step.actions
-        rewards = np.unique(step.rewards)
-        codes, way_of = np.unique(
-            moves * len(rewards) + rewards.searchsorted(step.rewards), return_inverse=True
-        )
-        way_of_branch, branches = _members(graph.first_branch, codes // len(rewards))
-        taken = (graph.leads_to[branches] != END) & (graph.chance[branches] > 0)
-        taken &= graph.reward[branches] == rewards[codes % len(rewards)][way_of_branch]
-        episodes, way_of_node, nodes = (
-            step.episodes,
-            way_of_branch[taken],
-            graph.leads_to[branches[taken]],
-        )
+    hashes: Floats
+    states: Ints
+    start_hashes: Floats  # The same for all the states in which play can start.
+    start_states: Ints
 
 
-def _members(first: Ints, groups: Array) -> tuple[Ints, Ints]:
-    """Every member of some groups, after the place in `groups` of the one that it belongs to."""
-    sizes = first[groups + 1] - first[groups]
-    places = np.repeat(np.arange(len(groups)), sizes)
-    return places, np.arange(len(places)) + (first[groups] - np.cumsum(sizes) + sizes)[places]
-
-
-def _matches(known_ways: Ints, known: Array, ways: Ints, seen: Array) -> Ints:
-    """For each way in and observation, its place among those known, found by a hash."""
-    known, seen = (one.reshape(-1, math.prod(seen.shape[1:])) for one in (known, seen))
-    known_codes, codes = known_ways.astype(np.float64), ways.astype(np.float64)
-    for column, weight in enumerate(np.random.default_rng(0).random(seen.shape[1])):
-        known_codes += weight * known[:, column]
-        codes += weight * seen[:, column]
-    order = np.argsort(known_codes)
-    found = order.take(known_codes[order].searchsorted(codes), mode="clip") if len(order) else order
-    if not (np.array_equal(known_ways[found], ways) and np.array_equal(known[found], seen)):
+def moves_played(model: Model, episodes: Episodes) -> Array:
+    """[step]: the number of the model's move that was played, which tells its state and action."""
+    moves = np.empty(len(episodes.actions), np.int32)
+    seen = _hashes(model, episodes.observations)
+    arguments = episodes.lengths, seen, episodes.actions, episodes.rewards, moves
+    if not kernel(_follow)(model.graph, _index_of(model), *arguments):
         raise NotExactError("an episode went where the model says that it cannot")
-    return found
+    return moves
+
+
+@lru_cache(maxsize=2)
+def _index_of(model: Model) -> _Index:
+    batches = model.batches(np.arange(len(model.node_of)))
+    hashes = np.concatenate([_hashes(model, model.observe(states, 0)) for states in batches])
+    by_node = np.lexsort((-model.graph.arrival, hashes, model.node_of))
+    starts = np.flatnonzero(model.graph.start[model.node_of] * model.graph.arrival)
+    starts = starts[np.argsort(hashes[starts])]
+    return _Index(hashes[by_node], by_node, hashes[starts], starts)
+
+
+@lru_cache(maxsize=8)
+def _weights(columns: int, clock_column: int | None) -> Floats:
+    weights = np.random.default_rng(0).random(columns)
+    return np.asarray(weights * (np.arange(columns) != clock_column))
+
+
+def _hashes(model: Model, observations: Array) -> Floats:
+    rows = np.ascontiguousarray(observations).reshape(len(observations), -1)
+    hashes = np.empty(len(rows))
+    kernel(_weigh)(rows, _weights(rows.shape[1], model.clock_column), hashes)
+    return hashes
+
+
+def _weigh(rows: Array, weights: Floats, sums: Floats) -> None:
+    """A matrix product would round a row differently in batches of different sizes."""
+    for row in range(len(rows)):
+        total = 0.0
+        for column in range(len(weights)):
+            total += weights[column] * rows[row, column]
+        sums[row] = total
+
+
+@compiled
+def _look_up(hashes: Floats, states: Ints, first: int, last: int, wanted: float) -> int:
+    """A binary search among the entries from `first` up to `last`."""
+    low, high = first, last - 1
+    while low < high:
+        middle = (low + high) >> 1
+        if hashes[middle] < wanted:
+            low = middle + 1
+        else:
+            high = middle
+    return int(states[low]) if low < last and hashes[low] == wanted else _NOWHERE
+
+
+@compiled
+def _state_after(graph: Graph, index: _Index, move: int, reward: float, seen: float) -> int:
+    for branch in range(graph.first_branch[move], graph.first_branch[move + 1]):
+        node = graph.leads_to[branch]
+        if node != END and graph.chance[branch] > 0 and graph.reward[branch] == reward:
+            first, last = graph.first_state[node], graph.first_state[node + 1]
+            state = _look_up(index.hashes, index.states, first, last, seen)
+            if state != _NOWHERE:
+                return state
+    return _NOWHERE
+
+
+def _follow(
+    graph: Graph,
+    index: _Index,
+    lengths: Ints,
+    seen: Floats,
+    actions: Ints,
+    rewards: Floats,
+    moves: Array,
+) -> bool:
+    """Fill in `moves`. It returns False at a step that the model cannot give."""
+    first, starts = 0, len(index.start_states)
+    for length in lengths:
+        state = _look_up(index.start_hashes, index.start_states, 0, starts, seen[first])
+        last = first + length - 1
+        for step in range(first, last + 1):
+            if state == _NOWHERE:
+                return False
+            moves[step] = move = state * graph.allowed.shape[1] + actions[step]
+            if step < last:
+                state = _state_after(graph, index, move, rewards[step], seen[step + 1])
+        first = last + 1
+    return True

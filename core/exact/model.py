@@ -1,6 +1,7 @@
 """The exact model of a game: a sparse graph of its probabilities, and words for its states."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
@@ -11,6 +12,7 @@ from ..objective import Objective, shortest
 
 END = -1  # In place of a chance node: the episode is over.
 MOST_CELLS = 25_000_000  # Of any one table, which keeps a model within about a gigabyte.
+_CELLS_PER_BATCH = 2**19
 
 
 class NotExactError(ValueError):
@@ -62,7 +64,8 @@ class Model(ABC):
             the graph has loops, and then each node must own one state, unless there are `stages`.
         longest: The most steps in an episode, or None if there is no bound.
         stages: For a graph of one round that is played again and again, how many times. That
-            saves storing the round once for each tick of the clock, which observations may show.
+            saves storing the round once for each tick of the clock.
+        clock_column: With `stages`, the one column of the observation that shows the stage.
         tallies: [state, action] for each fact: what a move adds to it, on average.
         hidden_history: Why an observation does not fix the state, if it does not.
     """
@@ -71,6 +74,7 @@ class Model(ABC):
     order: Ints | None
     longest: int | None
     stages: int | None = None
+    clock_column: int | None = None
     tallies: dict[str, Array]
     hidden_history: str | None = None
 
@@ -84,6 +88,11 @@ class Model(ABC):
         limit = objective.horizon
         cuts_play_short = limit is not None and (self.longest is None or limit < self.longest)
         return shortest(self.stages, limit if cuts_play_short else None)
+
+    def batches(self, states: Ints) -> Iterator[Ints]:
+        """These states in parts whose observations take little memory."""
+        size = max(1, _CELLS_PER_BATCH // self.observe(np.zeros(1, np.int64), 0).size)
+        return (states[first : first + size] for first in range(0, len(states), size))
 
     @abstractmethod
     def observe(self, states: Ints, stage: int) -> Array:

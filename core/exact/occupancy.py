@@ -12,7 +12,6 @@ from .model import Model, PolicyFn, UnsolvableError, move_of_branches
 from .solver import Solution, stages_within_budget
 from .sweeps import push_forward
 
-_CELLS_PER_QUERY = 2**19
 _NEGLIGIBLE = 1e-18  # Of the largest reward: what the rest of a long horizon may add, at most.
 _PLAIN = Objective()
 
@@ -51,14 +50,9 @@ def plan_as_policy(solution: Solution) -> StatePolicy:
     return lambda states, stage: solution.best_actions(stage)[states, None] == actions
 
 
-def _batches(model: Model, states: Ints) -> Iterator[Ints]:
-    size = max(1, _CELLS_PER_QUERY // model.observe(np.zeros(1, np.int64), 0).size)
-    return (states[first : first + size] for first in range(0, len(states), size))
-
-
 def all_answers(model: Model, ask: StatePolicy) -> Floats:
     answers = np.zeros(model.graph.allowed.shape)
-    for states in _batches(model, np.flatnonzero(model.graph.arrival)):
+    for states in model.batches(np.flatnonzero(model.graph.arrival)):
         answers[states] = ask(states, 0)
     return answers
 
@@ -68,7 +62,7 @@ def _follow(model: Model, ask: StatePolicy, objective: Objective) -> Iterator[Oc
     reach, possible = graph.start.copy(), graph.arrival > 0
 
     def push(asked: Ints, stage: int, ahead: Floats) -> Iterator[Occupancy]:
-        for states in _batches(model, asked):
+        for states in model.batches(asked):
             flow = np.array(ask(states, stage), np.float64, order="C")
             earned = kernel(push_forward)(graph, states, node_of, gamma, reach, ahead, flow)
             yield Occupancy(stage, states, flow, earned)

@@ -73,7 +73,7 @@ class RandomCrowdModel(_BarModel):
     """One evening, played in stages. A node is a set of suspects with the last news."""
 
     def __init__(self, game: BarOptions) -> None:
-        self._game, self.stages = game, game.evenings
+        self._game, self.stages, self.clock_column = game, game.evenings, game.patrons
         check_size(game, game.patrons, MOST_PATRONS)
         check_size(game, game.evenings, _MOST_EVENINGS)
         known = knowledge(game.patrons)

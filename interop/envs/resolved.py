@@ -60,6 +60,20 @@ class ResolvedEnv:
         return not (self.why_not_exact or self.observation_maps or self.action_map is not None)
 
     @property
+    def counts_wins(self) -> bool:
+        """Whether every return is 0 or 1."""
+        return self.game.win_or_lose and self.keeps_rewards and self.objective.gamma == 1
+
+    @property
+    def return_range(self) -> tuple[float, float]:
+        horizon, gamma = self.objective
+        if not self.keeps_rewards:
+            return -math.inf, math.inf
+        steps = min(horizon or math.inf, 1 / (1 - gamma) if gamma < 1 else math.inf)
+        low, high = self.game.return_range(steps)
+        return (low, high) if self.objective.is_plain else (min(low, 0), max(high, 0))
+
+    @property
     def observation_setting(self) -> str | None:
         return self.view.kind if self.view else None
 

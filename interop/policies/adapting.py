@@ -23,6 +23,7 @@ from .declared import DeclaredPolicy, is_torch_module
 from .kwik_learner import KwikPolicy, is_kwik_learner
 from .provenance import check_provenance
 from .user_agent import UserAgent
+from .wrapped_model import model_in
 
 
 def agent_and_env(policy: Any, env: Any, gamma: float | None = None) -> tuple[Agent, ResolvedEnv]:
@@ -91,9 +92,7 @@ def _fits(own: gym.Space[Any], given: gym.Space[Any]) -> bool:
 
 def _as_agent(policy: Any, resolved: ResolvedEnv) -> Agent:
     owner = getattr(policy, "__self__", None)
-    if getattr(policy, "__name__", "") == "predict" and (
-        isinstance(owner, Agent) or is_from_sb3(owner, "BaseAlgorithm")
-    ):
+    if getattr(policy, "__name__", "") == "predict" and isinstance(owner, Agent):
         policy = owner
     if isinstance(policy, str):
         agent = hand_coded_agent(policy, resolved.game, resolved.objective)
@@ -110,9 +109,9 @@ def _as_agent(policy: Any, resolved: ResolvedEnv) -> Agent:
         return agent
     if isinstance(policy, Agent):
         return copy(policy.inner if isinstance(policy, TranslatedAgent) else policy)
-    if is_from_sb3(policy, "BaseAlgorithm"):
-        network = NetworkAgent(policy)
-        home = getattr(policy.predict, "__module__", "")  # A user's own `predict` may do anything.
+    if model := model_in(policy):
+        network = NetworkAgent(model)
+        home = getattr(model.predict, "__module__", "")  # A user's own `predict` may do anything.
         network.memoryless &= home.startswith(("stable_baselines3.", "sb3_contrib."))
         return network
     if is_from_sb3(policy, "BasePolicy"):
@@ -152,6 +151,10 @@ def make_agent(
     Returns:
         An agent with `act(obs)`. If it has memory, call its `reset()` before each episode and its
         `observe_reward(reward)` after each step.
+
+    Example:
+        >>> make_agent("switch", "MontyHall-v0").act([1, 2, 0])
+        2
     """
     resolved = resolve_env(env, gamma)
     return translated(

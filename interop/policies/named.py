@@ -25,14 +25,14 @@ def _is_path(text: str) -> bool:
     return os.path.isfile(text) or (not has_argument and any(mark in text for mark in "./\\"))
 
 
-class GivenAgent:
+class NamedPolicy:
     """A policy with the name to show for it. Play it inside `with agent.running()`."""
 
     def __init__(self, name: str, policy: Any, file: UserFile | None = None) -> None:
         self.name, self.policy, self._file = name, policy, file
 
     @classmethod
-    def named(cls, text: str) -> "GivenAgent":
+    def named(cls, text: str) -> "NamedPolicy":
         """From file.py:name, the path of a saved agent, or the name of one of ours."""
         if not names_code(text):
             return cls(text, load(text) if _is_path(text) else text)
@@ -42,8 +42,8 @@ class GivenAgent:
             agent.policy = policy_of(file.load(name))
         return agent
 
-    def renamed(self, name: str) -> "GivenAgent":
-        return GivenAgent(name, self.policy, self._file)
+    def renamed(self, name: str) -> "NamedPolicy":
+        return NamedPolicy(name, self.policy, self._file)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -59,14 +59,14 @@ class GivenAgent:
             raise ValueError(f"{self.name}: {cause}") from None
 
 
-def given_agents(agents: Any) -> list[GivenAgent]:
+def named_policies(agents: Any) -> list[NamedPolicy]:
     """From one agent, several, or a dict of them by name. Each ends with a name of its own."""
     if isinstance(agents, Mapping):
         if not all(isinstance(name, str) for name in agents):
             raise TypeError("a dict of agents has names as its keys; for a Q-table, use as_policy")
         return [_given(one).renamed(name) for name, one in agents.items()]
     is_one = isinstance(agents, str) or callable(agents) or not isinstance(agents, Iterable)
-    found: dict[str, GivenAgent] = {}
+    found: dict[str, NamedPolicy] = {}
     for one in [agents] if is_one else agents:
         if not (isinstance(one, str) and one in found and found[one].policy == one):
             agent = _given(one)
@@ -76,12 +76,12 @@ def given_agents(agents: Any) -> list[GivenAgent]:
     return list(found.values())
 
 
-def _given(agent: Any) -> GivenAgent:
-    if isinstance(agent, GivenAgent):
+def _given(agent: Any) -> NamedPolicy:
+    if isinstance(agent, NamedPolicy):
         return agent
     if isinstance(agent, str):
-        return GivenAgent.named(agent)
+        return NamedPolicy.named(agent)
     if isinstance(agent, os.PathLike):
-        return GivenAgent(str(agent), load(agent))
+        return NamedPolicy(str(agent), load(agent))
     names = getattr(agent, "name", None), getattr(agent, "__name__", None), type(agent).__name__
-    return GivenAgent(next(name for name in names if isinstance(name, str)), agent)
+    return NamedPolicy(next(name for name in names if isinstance(name, str)), agent)

@@ -17,11 +17,10 @@ _SUM_TOLERANCE = 1e-5  # A float32 softmax is this close, and a mistake is not.
 class UserAgent(Agent):
     def __init__(self, policy: Any, resolved: ResolvedEnv) -> None:
         self.answer = getattr(policy, "act", policy)
-        declared = (
-            policy
-            if isinstance(policy, DeclaredPolicy)
-            else DeclaredPolicy(policy, "action", False, False)
-        )
+        declared: DeclaredPolicy = policy
+        if not isinstance(policy, DeclaredPolicy):
+            takes_mask = getattr(policy, "takes_mask", None) is True
+            declared = DeclaredPolicy(policy, "action", False, takes_mask)
         self._returns, self.batched, self.takes_masks = (
             declared.returns,
             declared.batched,

@@ -1,11 +1,12 @@
 """A Stable-Baselines3 model together with the wrappers that it was trained under."""
 
-from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
+from ...agents.sb3.network import NetworkAgent
+from ...core.arrays import Array, Bools
 from ..envs.layers import Kind, is_from_sb3, kind_of, layers_of
 from .provenance import wrappers_that_change
 
@@ -44,9 +45,11 @@ class WrappedModel:
     Each observation goes through the model's own training env, whose games are replaced by a feed.
     """
 
-    def __init__(self, model: Any, mask_of: Callable[[Any], Any]) -> None:
-        self.model, self._envs, self.__name__ = model, model.get_env(), type(model).__name__
-        self._mask_of = mask_of if "Maskable" in type(model.policy).__name__ else None
+    def __init__(self, model: Any) -> None:
+        self._network, self._envs = NetworkAgent(model), model.get_env()
+        self._network.normalizer = None  # The training env applies it.
+        self.__name__, self.takes_mask = self._network.name, self._network.takes_masks
+        self.gamma = getattr(model, "gamma", None)
         changing, layers = wrappers_that_change(self._envs), layers_of(self._envs)
         innermost = [one for one in layers if type(one).__name__ == "_CountedEnv"]
         if len(innermost) != self._envs.num_envs:
@@ -57,11 +60,12 @@ class WrappedModel:
         self._feed = _Feed(innermost[0])
         for layer in innermost:
             layer.env = self._feed
+        self.normalises_rewards = any(map(_normalises_rewards, layers))
         for layer in layers:
             _stop_learning(layer)
         first_env = layers[: layers.index(innermost[0])]
         self._action_maps = [one for one in first_env if isinstance(one, gym.ActionWrapper)]
-        self.memoryless = not hasattr(model.policy, "lstm_actor") and all(
+        self.memoryless = self._network.memoryless and all(
             kind_of(one) in (Kind.OBSERVATION_MAP, Kind.ACTION_MAP)
             for one in layers
             if type(one).__name__ in changing
@@ -75,7 +79,7 @@ class WrappedModel:
     def observe_reward(self, reward: float) -> None:
         self._feed.reward = reward
 
-    def shown(self, obs: Any) -> Any:
+    def _shown(self, obs: Any) -> Any:
         """What the model gets for the game's observation, as a batch of one."""
         self._feed.obs = obs
         if self.memoryless or self._last_action is None:
@@ -88,10 +92,13 @@ class WrappedModel:
             else batch[:1]
         )
 
-    def act(self, obs: Any) -> Any:
-        masking = {"action_masks": self._mask_of(obs)} if self._mask_of else {}
-        self._last_action, self._state = self.model.predict(
-            self.shown(obs), self._state, deterministic=True, **masking
+    def value(self, obs: Any) -> Array:
+        return self._network.values(self._shown(obs))
+
+    def act(self, obs: Any, mask: Bools | None = None) -> Any:
+        masks, no_start = None if mask is None else mask[None], np.zeros(1, bool)
+        self._last_action, self._state = self._network.decide(
+            self._shown(obs), self._state, no_start, True, masks
         )
         action = self._last_action[0]
         for layer in self._action_maps:
@@ -105,3 +112,8 @@ def _stop_learning(layer: Any) -> None:
         layer.training = False
     elif isinstance(layer, gym.wrappers.NormalizeObservation):
         layer.update_running_mean = False
+
+
+def _normalises_rewards(layer: Any) -> bool:
+    is_normaliser = is_from_sb3(layer, "VecNormalize") and layer.norm_reward
+    return is_normaliser or isinstance(layer, gym.wrappers.NormalizeReward)

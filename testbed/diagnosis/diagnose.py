@@ -50,6 +50,12 @@ def diagnose(
     Returns:
         A `Diagnosis`, with a `verdict` of "pass", "fault" or "inconclusive", the `findings` with
         the likeliest cause first, and the kinds that were `not_checked`.
+
+    Example:
+        >>> def never_learns(make_env, steps, seed):
+        ...     return lambda obs: 0
+        >>> diagnose(never_learns).passed
+        False
     """
     seed, name = whole_number("seed", seed, 0), getattr(train, "__name__", train)
     name = name if isinstance(name, str) else "algorithm"
@@ -67,9 +73,7 @@ def diagnose(
         exam.carry_out()
     report = concluded(exam, name, seed)
     if out is not None:
-        from .probe_page import page_of
-
-        write_report(Path(out), report.as_dict(), page_of(report))
+        write_report(Path(out), report.as_dict(), report.page())
     return report
 
 

@@ -10,7 +10,6 @@ from ...agents.sb3.network import ALGORITHMS
 from ...core.seeds import spawn_seeds
 from ...evaluation.training import train
 from ...evaluation.true_values import true_values
-from ...interop.policies.wrapped_model import model_in
 from ...interop.runs.budget import Budget, describe_training_error, trained_policy
 from ...interop.runs.job import Work
 from ...interop.runs.sent_code import LearnerName
@@ -19,7 +18,7 @@ from .measures import MEASURES, Evidence
 from .predictions import predictions_for
 from .probe import Probe
 from .probe_env import ProbeEnvs
-from .subject import ModelSubject, Subject
+from .subject import Subject
 
 GAMMA = 0.75  # Far from the usual 0.9 and 0.99, so that one written into the code shows.
 _GRACE = 2**17  # Steps past the budget, as a learner's first rollout may be longer than all of it.
@@ -51,8 +50,7 @@ class Trial(Work):
         envs = ProbeEnvs(self.probe, self.settings.actions, self.settings.observations)
         budget = Budget(envs, self.steps, env_seed, grace=1 + _GRACE / self.steps)
         policy = trained_policy(train, budget, self.seed, global_seed % 2**32, **chosen)
-        experience, model = Experience.of(envs), model_in(policy)
-        subject = ModelSubject(model, envs) if model else Subject(policy, envs)
+        experience, subject = Experience.of(envs), Subject(policy, envs)
         shares, gamma = subject.shares(), chosen.get("gamma", subject.gamma)
         values = subject.all_values() if self.settings.reads_critic else None
         run = Evidence(

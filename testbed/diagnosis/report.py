@@ -4,14 +4,14 @@ from dataclasses import asdict, dataclass, field
 from textwrap import fill
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ...reports.pages import Html, table, tag
+from ...reports.pages import picture, render
+from ...reports.tables import Table
 from .findings import Finding
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 FORMAT_VERSION = 1
-_SHADES = {"pass": "high", "inconclusive": "middle", "fault": "low"}
 
 
 class ProbeSummary(NamedTuple):
@@ -22,6 +22,25 @@ class ProbeSummary(NamedTuple):
     runs: int
     steps: int
     situations: list[dict[str, Any]]
+
+    def table(self) -> Table:
+        rows = [
+            one for one in self.situations if one["true_values"] or one["best_action"] is not None
+        ]
+        headers = "Situation", "Your value", "True value", "Your action", "Best action"
+        return Table("", headers, [_cells(row) for row in rows])
+
+
+def _cells(row: dict[str, Any]) -> list[str]:
+    """Actions are on a scale from 0 to 1, on which a continuous or a random one may lie between."""
+    values = ["", ""]
+    if row["true_values"]:
+        ends = dict.fromkeys(f"{one + 0.0:.2f}" for one in row["true_values"])
+        values = [f"{row['value']:.2f}", " to ".join(ends)]
+    actions = (
+        ["", ""] if row["best_action"] is None else [f"{row['share']:.2g}", str(row["best_action"])]
+    )
+    return [row["name"], *values, *actions]
 
 
 @dataclass(frozen=True, repr=False)
@@ -90,30 +109,38 @@ class Diagnosis:
         probes = [probe._asdict() for probe in self.probes]
         return {"format": FORMAT_VERSION, **asdict(self), "passed": self.passed, "probes": probes}
 
-    def as_html(self) -> list[Html]:
-        parts = [tag("p", self.headline, class_=_SHADES[self.verdict])]
-        if self.findings:
-            rows = [
-                [
-                    one.kind,
-                    one.evidence,
-                    f"A symptom of {one.symptom_of}." if one.symptom_of else one.advice,
-                ]
-                for one in self.findings
+    def tables(self) -> list[Table]:
+        findings = [
+            [
+                one.kind,
+                one.evidence,
+                f"A symptom of {one.symptom_of}." if one.symptom_of else one.advice,
             ]
-            parts.append(table(["Fault", "Evidence", "What to look for"], rows))
-        for heading, lines in ("Undecided", self.doubts), ("Runs that failed", self.errors):
-            parts += [table([heading], [[line] for line in lines])] if lines else []
-        if self.not_checked:
-            parts.append(
-                table(
-                    ["Not checked", "Why"], [[kinds, why] for why, kinds in self._reasons().items()]
-                )
-            )
-        return parts
+            for one in self.findings
+        ]
+        unchecked = [[kinds, why] for why, kinds in self._reasons().items()]
+        tables = [
+            Table("", ["Fault", "Evidence", "What to look for"], findings, words=3),
+            Table("", ["Undecided"], [[doubt] for doubt in self.doubts]),
+            Table("", ["Runs that failed"], [[error] for error in self.errors]),
+            Table("", ["Not checked", "Why"], unchecked, words=2),
+        ]
+        return [table for table in tables if table.rows]
 
     def _repr_html_(self) -> str:
-        return "".join(self.as_html())
+        return render("testbed/diagnosis/verdict.html", report=self)
+
+    def page(self) -> str:
+        """The whole report as HTML, with the learned and true values of every probe."""
+        from matplotlib.figure import Figure
+
+        chart = None
+        if "critic" not in self.not_checked:
+            figure = Figure(figsize=(6, 4.5), layout="constrained")
+            self.plot(figure.subplots())
+            chart = picture(figure)
+        title = "knowwhen diagnosis"
+        return render("testbed/diagnosis/report.html", title=title, report=self, chart=chart)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the critic's values against the true ones, on these axes or on new ones."""

@@ -4,20 +4,17 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
 from ...agents.agent import Agent
-from ...agents.sb3.network import evaluating
 from ...core.arrays import Array, Bools, Floats
 from ...core.checks import number
 from ...core.outline import GameOutline, Identity
 from ...interop.code.errors import describe_error
-from ...interop.envs.layers import is_from_sb3, layers_of
 from ...interop.envs.resolved import ResolvedEnv
 from ...interop.policies.declared import DeclaredPolicy, as_plain
 from ...interop.policies.user_agent import UserAgent
-from ...interop.policies.wrapped_model import WrappedModel
+from ...interop.policies.wrapped_model import WrappedModel, model_in
 from .probe import END
 from .probe_env import ProbeEnvs
 
@@ -41,6 +38,14 @@ class Subject:
 
     def __init__(self, policy: Any, envs: ProbeEnvs) -> None:
         self._envs = envs
+        if model := model_in(policy):
+            if model.get_env() is None:
+                raise ValueError(
+                    "the model has no env, so its wrappers are unknown; return it as trained"
+                )
+            policy = WrappedModel(model)
+            if policy.normalises_rewards:
+                self.why_no_critic = "its rewards are normalised, so its values have no fixed unit"
         source = policy.source if isinstance(policy, DeclaredPolicy) else policy
         self._owners = policy, source, getattr(source, "__self__", None)
         gamma = self._attribute("gamma")
@@ -49,7 +54,7 @@ class Subject:
         self.takes_mask = self._agent.takes_masks and not isinstance(policy, Agent)
         self.has_memory = self._claims_memory()
         self.has_reset = self.has_memory or (
-            callable(self._attribute("reset")) and not isinstance(policy, Agent)
+            callable(self._attribute("reset")) and not isinstance(policy, Agent | WrappedModel)
         )
         if not (self._critic("action_values") or self._critic("value")):
             self.why_no_critic = "the policy has neither value(obs) nor action_values(obs)"
@@ -73,7 +78,8 @@ class Subject:
         spaces = self._envs.observation_space(), self._envs.action_space()
         game = GameOutline(Identity(self._envs.probe.name, {}, {}, ()), *spaces)
         agent = UserAgent(policy, ResolvedEnv(game))
-        agent.takes_masks |= self._attribute("takes_mask") is True or _has_mask_argument(answer)
+        if not isinstance(policy, WrappedModel):
+            agent.takes_masks |= self._attribute("takes_mask") is True or _has_mask_argument(answer)
         return agent
 
     def _claims_memory(self) -> bool:
@@ -149,46 +155,3 @@ def _has_mask_argument(function: Callable[..., Any]) -> bool:
     except ValueError:  # Some built-in functions do not tell.
         return False
     return len(names) > 1 and "mask" in names[1]
-
-
-class ModelSubject(Subject):
-    def __init__(self, model: Any, envs: ProbeEnvs) -> None:
-        if model.get_env() is None:
-            raise ValueError(
-                "the model has no env, so its wrappers are unknown; return it as trained"
-            )
-        self._envs, self._model, self._mask = envs, model, np.ones(2, bool)
-        self._wrapped = WrappedModel(model, lambda obs: self._mask)
-        self.gamma = getattr(model, "gamma", None)
-        self.has_memory = self.has_reset = not self._wrapped.memoryless
-        self.takes_mask = "Maskable" in type(model.policy).__name__
-        if any(map(_normalises_rewards, layers_of(model.get_env()))):
-            self.why_no_critic = "its rewards are normalised, so its values have no fixed unit"
-
-    def reset(self) -> None:
-        self._wrapped.reset()
-
-    def hear(self, reward: float) -> None:
-        self._wrapped.observe_reward(reward)
-
-    def answer(self, obs: Any, mask: Bools) -> float:
-        self._mask = mask
-        return self._envs.share(self._wrapped.act(obs))
-
-    def values(self, obs: Any) -> Array:
-        policy = self._model.policy
-        with evaluating(policy):
-            seen = policy.obs_to_tensor(self._wrapped.shown(obs))[0]
-            if hasattr(policy, "predict_values"):
-                return np.ravel(as_plain(policy.predict_values(seen)))
-            if hasattr(policy, "q_net"):
-                return np.ravel(as_plain(policy.q_net(seen)))
-            if hasattr(policy, "quantile_net"):
-                return np.ravel(as_plain(policy.quantile_net(seen).mean(dim=1)))
-            twins = policy.critic(seen, policy._predict(seen, deterministic=True))
-            return np.ravel(np.mean([as_plain(one) for one in twins]))
-
-
-def _normalises_rewards(layer: Any) -> bool:
-    is_normaliser = is_from_sb3(layer, "VecNormalize") and layer.norm_reward
-    return is_normaliser or isinstance(layer, gym.wrappers.NormalizeReward)

@@ -1,70 +1,58 @@
 """The scorecard as one HTML page. It has a row per algorithm, so it fits any number of them."""
 
-from collections.abc import Iterator
 from math import ceil
 
 from matplotlib.figure import Figure
 
-from ...reports.pages import Html, page, picture, table, tag
+from ...reports.pages import picture, render
 from ...reports.plots import PALE_BLUE, shortened, tidy
+from ...reports.tables import Shaded, Table
 from .card import LOWEST_DRAWN, Scorecard, TaskScore, draw_scores
 from .tasks import scale_of
 
-_PURPOSE = (
-    "This shows how good a learner is: how far it gets towards each task's optimum within a fixed "
-    "budget. It cannot see a bug that leaves the policy near the optimum, such as a wrong critic, "
-    "and no task has a time limit or continuous actions. To look for bugs, run knowwhen diagnose."
-)
 _PANELS_ACROSS = 5
 
 
 def page_of(card: Scorecard) -> str:
-    return page(
-        "knowwhen scorecard",
-        tag("p", _PURPOSE),
-        tag("p", card.legend),
-        _scores(card),
-        tag("h2", "Skills"),
-        picture(skills_figure(card), "The table's scores as bars, with a dot per seed"),
-        _tasks(card),
-        *(part for name, row in card.results.items() for part in _findings(name, row)),
+    return render(
+        "testbed/scorecard/report.html",
+        title="knowwhen scorecard",
+        card=card,
+        scores=_scores(card),
+        chart=picture(skills_figure(card)),
+        tasks=_tasks(card),
+        findings={name: _findings(row) for name, row in card.results.items()},
     )
 
 
-def _cell(credit: float, *content: str) -> Html:
-    return tag(
-        "td", *content, class_="high" if credit >= 0.9 else "middle" if credit >= 0.5 else "low"
-    )
+def _shade(credit: float) -> str:
+    return "high" if credit >= 0.9 else "middle" if credit >= 0.5 else "low"
 
 
-def _scores(card: Scorecard) -> Html:
-    def task_cell(score: TaskScore) -> Html:
+def _scores(card: Scorecard) -> Table:
+    def cell(score: TaskScore) -> Shaded:
         mean, _, rest = str(score).replace(",", "").partition(" ")
-        return _cell(score.credit, mean, tag("small", rest.replace("(", "").replace(")", "")))
+        return Shaded(mean, _shade(score.credit), rest.replace("(", "").replace(")", ""))
 
     rows = [
-        [
-            tag("th", name, class_="name"),
-            _cell(card.scores[name], tag("strong", f"{card.scores[name]:.2f}")),
-            *map(task_cell, row.values()),
-        ]
-        for name, row in card.results.items()
+        [name, Shaded(f"{overall:.2f}", _shade(overall)), *map(cell, card.results[name].values())]
+        for name, overall in card.scores.items()
     ]
-    return table(["Algorithm", "Overall", *(task.name for task in card.tasks)], rows)
+    return Table("", ["Algorithm", "Overall", *(task.name for task in card.tasks)], rows)
 
 
-def _tasks(card: Scorecard) -> Html:
+def _tasks(card: Scorecard) -> Table:
     rows = []
     for task in card.tasks:
         zero, one = scale_of(task.game, task.baseline)
         scale = f"{zero:.3f} ({task.baseline.words})", f"{one:.3f}"
         rows.append([task.name, task.skill, str(task.game), f"{task.steps:,}", *scale])
-    return table(["Task", "Skill", "Game", "Steps", "Baseline", "Optimum"], rows)
+    return Table("", ["Task", "Skill", "Game", "Steps", "Baseline", "Optimum"], rows, words=6)
 
 
-def _findings(name: str, row: dict[str, TaskScore]) -> Iterator[Html]:
-    yield tag("h2", f"Most costly mistakes of {name}")
-    parts = []
+def _findings(row: dict[str, TaskScore]) -> dict[str, list[str]]:
+    """The errors and the most costly mistakes on each task that has any, the worst task first."""
+    findings = {}
     for task, score in sorted(row.items(), key=lambda entry: entry[1].credit):
         lines = score.errors + [
             f"{text} (costs {cost:.3g})" for text, cost in score.costliest_mistakes
@@ -73,8 +61,8 @@ def _findings(name: str, row: dict[str, TaskScore]) -> Iterator[Html]:
             why = f": {result['reason']}" if result["reason"] else ""
             lines = [f"No list of mistakes, as the score is simulated{why}."]
         if lines:
-            parts += [tag("h3", f"{task}: {score}"), tag("ul", *(tag("li", one) for one in lines))]
-    yield from parts or [tag("p", "None.")]
+            findings[f"{task}: {score}"] = lines
+    return findings
 
 
 def skills_figure(card: Scorecard) -> Figure:

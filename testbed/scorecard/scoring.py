@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
@@ -12,11 +11,11 @@ import numpy as np
 
 from ...agents.progress import progress_bar
 from ...core.checks import count_up_to, one_of, whole_number
-from ...core.exact.model import NotExactError
 from ...core.seeds import MOST_SEEDS, spawn_seeds
-from ...evaluation.evaluate import evaluate
-from ...evaluation.explain import explain
+from ...evaluation.evaluate import assess
+from ...evaluation.mistakes import Mistake
 from ...evaluation.training import train
+from ...interop.policies.adapting import agent_and_env
 from ...interop.policies.wrapped_model import WrappedModel, model_in, needs_its_wrappers
 from ...interop.runs.budget import Budget, describe_training_error, trained_policy
 from ...interop.runs.job import Work
@@ -60,6 +59,11 @@ def scorecard(
 
     Returns:
         A `Scorecard`, whose `scores` has each algorithm's overall score from 0 to 1.
+
+    Example:
+        >>> card = scorecard("q-learning", tasks=["switch"], seeds=1, quick=True)
+        >>> round(card.scores["q-learning"], 2)
+        1.0
     """
     first = whole_number("seed", seed, 0)
     run_seeds = list(range(first, first + count_up_to("seeds", seeds, MOST_SEEDS)))
@@ -142,15 +146,15 @@ class Trial(Work):
         policy = self._trained(loaded, budget, global_seed % 2**32)
         seconds = time.monotonic() - started
 
-        result = None
-        if self.memoryless:
-            with suppress(NotExactError):
-                result = evaluate(policy, game, exact=True)
-        episodes = None
-        if isinstance(policy, WrappedModel) and not policy.memoryless:
-            episodes = _STEPS_THROUGH_WRAPPERS // (game.longest_episode or 1)
-        result = result or evaluate(policy, game, episodes=episodes, seed=grading_seed % 2**32)
-        mistakes = explain(policy, game, limit=_MISTAKES_KEPT) if result.exact else []
+        is_slow = isinstance(policy, WrappedModel) and not policy.memoryless
+        assessment = assess(
+            *agent_and_env(policy, game),
+            vouched_for=self.memoryless,
+            episodes=_STEPS_THROUGH_WRAPPERS // (game.longest_episode or 1) if is_slow else None,
+            seed=grading_seed % 2**32,
+        )
+        result = assessment.result
+        mistakes: list[Mistake] = assessment.mistakes(_MISTAKES_KEPT) if result.exact else []
         zero, one = scale_of(game, self.task.baseline)
         return {
             "score": (result.value - zero) / (one - zero),
@@ -171,5 +175,5 @@ class Trial(Work):
             return agent
         policy = trained_policy(algorithm, budget, self.seed, global_seed)
         if needs_its_wrappers(model := model_in(policy)):
-            return WrappedModel(model, lambda obs: game.masks(obs[None]))
+            return WrappedModel(model)
         return policy

@@ -10,7 +10,8 @@ from ...agents.strategies.anywhere import Always
 from ...core.adapters.problem_envs import env_of
 from ...core.game import Game
 from ...core.making import make_game
-from ...evaluation.evaluate import evaluate, optimal_value
+from ...evaluation.evaluate import evaluate
+from ...evaluation.optimum import optimal_value
 
 VERSION = 1
 QUICK_SHARE = 4  # `--quick` divides every budget by this.

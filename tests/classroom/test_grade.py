@@ -11,7 +11,7 @@ import sample_class
 import knowwhen
 from knowwhen.classroom.gradebook.feedback import page_names
 from knowwhen.classroom.gradebook.submissions import find_submissions
-from knowwhen.interop.policies.named import GivenAgent
+from knowwhen.interop.policies.named import NamedPolicy
 
 SWITCH = "def strategy(obs):\n    return int(obs.argmin())\n"
 ENUMERATION = """
@@ -113,7 +113,7 @@ def test_no_two_pages_share_a_name():
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_may_be_saved_as_windows_does(tmp_path, encoding):
     (tmp_path / "HW.PY").write_text("# Zo\xeb\nNAME = 'Zo\xeb'\n", encoding, newline="\r\n")
-    assert GivenAgent.named(f"{tmp_path}/HW.PY:NAME").policy == "Zo\xeb"
+    assert NamedPolicy.named(f"{tmp_path}/HW.PY:NAME").policy == "Zo\xeb"
 
 
 def test_a_notebook_keeps_its_python_and_loses_its_magics(tmp_path):
@@ -123,11 +123,11 @@ def test_a_notebook_keeps_its_python_and_loses_its_magics(tmp_path):
         "display(A)",
     )
     nbformat.write(sample_class.notebook(*cells), tmp_path / "hw.ipynb")
-    assert GivenAgent.named(f"{tmp_path}/hw.ipynb:A").policy == 3
+    assert NamedPolicy.named(f"{tmp_path}/hw.ipynb:A").policy == 3
     for damaged in "", "[]", "{}", '{"nbformat": 4}':
         (tmp_path / "hw.ipynb").write_text(damaged)
         with pytest.raises(ValueError, match="no Jupyter notebook"):
-            GivenAgent.named(f"{tmp_path}/hw.ipynb:A")
+            NamedPolicy.named(f"{tmp_path}/hw.ipynb:A")
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,8 @@ from pathlib import Path
 
 import pytest
 
-import knowwhen
 from knowwhen.agents import extras
 from knowwhen.agents.tabular import learner as tabular
-from knowwhen.evaluation.tables_ahead import default_lineups
-from knowwhen.interop.envs.resolving import resolve_env
 
 
 def test_list_names_games_options_and_agents(command):
@@ -159,12 +156,3 @@ def test_explain_shows_the_doors_chances_even_with_no_mistake(command):
 def test_compare_says_when_a_learner_ends_far_from_the_optimum(command):
     line = "compare HighCard-v0 --agent q-learning --agent skip:3 --seed 0 --steps 100"
     assert command(line).err.count("ended far from the optimum") == 1
-
-
-@pytest.mark.slow
-def test_a_table_trained_in_a_second_process_is_the_one_trained_here(monkeypatch):
-    monkeypatch.setattr("knowwhen.evaluation.lineup.is_installed", lambda extra: False)
-    [lineup] = default_lineups([resolve_env("MontyHall-v0")], seed=3)
-    here = knowwhen.train("q-learning", "MontyHall-v0", seed=3, record=False)
-    assert lineup[-1].policy.training.steps == here.training.steps
-    assert knowwhen.evaluate(lineup[-1].policy, "MontyHall-v0").regret == 0
