@@ -79,6 +79,7 @@ def assert_agrees(simulated, truth):
         if truth > simulated.value
         else simulated.value - simulated.low
     )
+    assert np.isfinite(reach), "an interval without an end agrees with anything"
     assert abs(simulated.value - truth) <= SIGMAS * reach / 1.96 + 1e-12
 
 

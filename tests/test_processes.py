@@ -22,9 +22,13 @@ def python(*arguments, cwd, **environment):
 
 
 def test_importing_and_asking_for_help_load_nothing_heavy(tmp_path):
-    code = "import sys, knowwhen.scripts.cli; print(*sys.modules)"
-    loaded = set(python("-c", code, cwd=tmp_path).stdout.split())
-    assert "knowwhen" in loaded
+    code = (
+        "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))\n"
+        "from knowwhen.scripts.cli import main; main()"
+    )
+    ran = python("-c", code, "--help", cwd=tmp_path)
+    loaded = set(ran.stderr.split())
+    assert (ran.returncode, "evaluate" in ran.stdout, "knowwhen" in loaded) == (0, True, True)
     assert not loaded & {"numba", "torch", "matplotlib", "scipy"}
 
 
@@ -105,7 +109,7 @@ def test_ctrl_c_stops_an_endless_simulation():
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", code], **pipes) as process:
         try:
-            process.stdout.readline()
+            assert process.stdout.readline(), process.stderr.read()
             time.sleep(0.3)
             process.send_signal(signal.SIGINT)
             assert "KeyboardInterrupt" in process.communicate(timeout=60)[1]

@@ -1,8 +1,8 @@
-import contextlib
 import io
 import json
 import sys
 import time
+import traceback
 from pathlib import Path
 
 import numpy as np
@@ -70,10 +70,21 @@ def random_record(rng, evenings, patrons):
 
 def mangled(text, rng):
     scraps = [*"[]{}(),;:=|#\"'\\\n\t -.012x\0\u00b2", "/*", "//", "fight", '"""', "9" * 30, ""]
-    for _ in range(rng.integers(1, 6)):
+    for _ in range(rng.geometric(0.6)):  # Mostly one slip, which a record may survive.
         start = rng.integers(len(text) + 1)
         text = text[:start] + scraps[rng.integers(len(scraps))] + text[start + rng.integers(4) :]
     return text
+
+
+def parsed_or_none(parse, text):
+    """None for a refusal in our words. A `ValueError` that escapes from `int` or NumPy is none."""
+    try:
+        return parse(text)
+    except ValueError as error:
+        origin = traceback.extract_tb(error.__traceback__)[-1]
+        if "kwik" in Path(origin.filename).parts and origin.line.startswith("raise "):
+            return None
+        raise
 
 
 @pytest.mark.parametrize("path", RECORD_FILES, ids=lambda path: path.name)
@@ -122,7 +133,7 @@ def test_a_dash_reads_standard_input(monkeypatch):
 
 
 def test_a_missing_file_is_an_os_error(tmp_path):
-    with pytest.raises(FileNotFoundError):
+    with pytest.raises(FileNotFoundError, match="absent"):
         read_record(tmp_path / "absent")
 
 
@@ -277,20 +288,20 @@ def test_any_record_round_trips(notation):
 @pytest.mark.parametrize("notation", NOTATIONS)
 def test_mangled_records_raise_only_value_error(notation):
     rng = np.random.default_rng(1)
-    for _ in range(200):
-        text = mangled(NOTATIONS[notation](*random_record(rng, 3, 3)), rng)
-        with contextlib.suppress(ValueError):
-            record = parse_record(text)
-            assert len(record.crowds) == len(record.fights) > 0
+    texts = [mangled(NOTATIONS[notation](*random_record(rng, 3, 3)), rng) for _ in range(500)]
+    records = [record for text in texts if (record := parsed_or_none(parse_record, text))]
+    assert 10 <= len(records) <= 250
+    for record in records:
+        assert len(record.crowds) == len(record.fights) > 0
 
 
 @pytest.mark.parametrize("parse", [parse_record, parse_answers])
 @pytest.mark.parametrize("scrap", [" ", ",", "a", "0", "#", "/*", '\\"', "' ", "=1 ", "\u0301"])
 def test_repetition_does_not_blow_up(parse, scrap):
     started = time.process_time()
-    with contextlib.suppress(ValueError):
-        parse(scrap * 30_000)
+    parsed = parsed_or_none(parse, scrap * 30_000)
     assert time.process_time() - started < 2
+    assert parsed == ([0] * 30_000 if (parse, scrap) == (parse_answers, "0") else None)
 
 
 def test_sample_answers():
@@ -342,6 +353,9 @@ def test_faults_in_answers_are_named(text, message):
 @pytest.mark.parametrize("text", ["[0, -1, 1.0]", "020110", "FIGHT\nI DON'T KNOW\nNO FIGHT"])
 def test_mangled_answers_raise_only_value_error(text):
     rng = np.random.default_rng(2)
-    for _ in range(300):
-        with contextlib.suppress(ValueError):
-            assert set(parse_answers(mangled(text, rng))) <= {-1, 0, 1}
+    results = [parsed_or_none(parse_answers, mangled(text, rng)) for _ in range(300)]
+    accepted = [answers for answers in results if answers is not None]
+    assert 10 <= len(accepted) <= 200
+    for answers in accepted:
+        assert answers
+        assert set(answers) <= {-1, 0, 1}

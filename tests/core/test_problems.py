@@ -15,10 +15,10 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
-from games import PROBLEMS, RARE, assert_agrees, each, episode
+from games import PROBLEMS, assert_agrees, assert_even, each, episode
 from gymnasium.spaces import Box, Discrete, MultiDiscrete
 from gymnasium.utils.env_checker import check_env, data_equivalence
-from scipy import stats
+from PIL import Image
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
 
 import knowwhen
@@ -361,7 +361,7 @@ def test_register_takes_defaults_and_a_time_limit_and_may_be_repeated():
 
 def test_outcomes_come_at_their_rates():
     envs = gym.make_vec("HouseSelling-v0", 20_000)
-    assert stats.chisquare(np.bincount(envs.reset(seed=0)[0])[1:]).pvalue > RARE
+    assert_even(envs.reset(seed=0)[0], 10)
 
 
 @pytest.mark.parametrize("mode", ["ansi", "rgb_array"])
@@ -405,11 +405,11 @@ def test_the_commands_take_a_users_file(command):
     assert "Score: -3 in 1 game" in played
     swept = command("sweep mine.py:Corridor --over length=1:3 --episodes 9 --json").out
     assert [row["value"] for row in json.loads(swept)] == [-1, -2, -2]
-    assert (
-        command("train mine.py:Corridor --steps 500 --plot a.svg --set max_episode_steps=9").status
-        == 0
-    )
+    ran = command("train mine.py:Corridor --steps 500 --plot a.svg --set max_episode_steps=9")
+    assert (ran.status, "</svg>" in Path("a.svg").read_text("utf-8")) == (0, True)
     assert command("evaluate mine.py:Corridor --agent optimal --gif a.gif").status == 0
+    with Image.open("a.gif") as gif:
+        assert gif.n_frames == 3 * 4  # Three games, each of three moves and an ending.
 
 
 @pytest.mark.slow

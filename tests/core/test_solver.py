@@ -33,6 +33,21 @@ def best_over_histories(game, steps, gamma):
     )
 
 
+def by_value_iteration(game, steps, gamma):
+    """The optimum from state 0 of a game that hides nothing."""
+
+    def worth(outcomes, later):
+        return sum(
+            chance * (reward + (0 if ends else gamma * later[after]))
+            for chance, after, reward, ends in outcomes
+        )
+
+    values = [0] * len(game.moves)
+    for _ in range(steps):
+        values = [max(worth(outcomes, values) for outcomes in row) for row in game.moves]
+    return values[0]
+
+
 def assert_graded_soundly(game, gamma, truth_of, seed):
     rng = np.random.default_rng(seed)
     for policy in (
@@ -69,8 +84,9 @@ def test_loops(seed, gamma, rewards):
     policies = [np.eye(ACTIONS)[[*row]] for row in product(range(ACTIONS), repeat=len(game.moves))]
     truth = max(endless_sum(game, policy, gamma) for policy in policies)
     if np.isinf(truth):
-        with pytest.raises(ValueError, match="unbounded"):
+        with pytest.raises(ValueError, match="unbounded") as refusal:
             knowwhen.optimal_value(game, gamma=gamma)
+        assert ("unbounded below" in str(refusal.value)) == (truth < 0)
     else:
         assert knowwhen.optimal_value(game, gamma=gamma) == pytest.approx(truth, abs=1e-8)
         assert_graded_soundly(game, gamma, lambda policy: endless_sum(game, policy, gamma), seed)
@@ -105,8 +121,10 @@ def test_loops_by_hand(moves, best):
 def test_an_optimum_that_has_no_value_is_refused_by_name(moves, cause):
     with pytest.raises(ValueError, match=cause):
         knowwhen.optimal_value(Table(moves))
-    assert np.isfinite(knowwhen.optimal_value(Table(moves), gamma=0.9))
-    assert np.isfinite(knowwhen.optimal_value(Table(moves, max_episode_steps=7)))
+    for limit, gamma in (None, 0.9), (7, 1):
+        game = Table(moves, max_episode_steps=limit)
+        truth = by_value_iteration(game, limit or 300, gamma)
+        assert knowwhen.optimal_value(game, gamma=gamma) == pytest.approx(truth, abs=1e-10)
 
 
 def test_a_policy_is_graded_where_the_optimum_is_unbounded():

@@ -31,13 +31,16 @@ def test_gives_the_trajectories_of_single_envs(env_id, options, mode):
     assert not isinstance(ours, gym.vector.SyncVectorEnv)
     assert ours.metadata["autoreset_mode"] is mode
     history = [(ours.reset(seed=7), copy.deepcopy(theirs.reset(seed=7)))]
+    endings = 0
     for actions in np.random.default_rng(0).integers(ours.single_action_space.n, size=(25, ENVS)):
         history.append((ours.step(actions), copy.deepcopy(theirs.step(actions))))
         assert_same(ours.action_masks(), np.array(theirs.call("action_masks")))
         ended = history[-1][1][2] | history[-1][1][3]
+        endings += ended.sum()
         if mode is AutoresetMode.DISABLED and ended.any():
             resets = [envs.reset(options={"reset_mask": ended.copy()}) for envs in (ours, theirs)]
             history.append((resets[0], copy.deepcopy(resets[1])))
+    assert endings > 2 * ENVS
     for pair in history:  # Only now, so that an array written to later would show.
         assert_same(*pair)
 
@@ -64,8 +67,11 @@ def test_actions_may_lie_in_memory_in_any_way(actions):
 def test_survives_pickling_in_mid_episode(env_id, count):
     envs, _ = many(env_id, count)
     envs.step([0] * count)
-    for twin in pickle.loads(pickle.dumps(envs)), copy.deepcopy(envs):
-        assert_same(twin.step([1] * count), copy.deepcopy(envs).step([1] * count))
+    twins = pickle.loads(pickle.dumps(envs)), copy.deepcopy(envs)
+    for actions in np.random.default_rng(0).integers(2, size=(12, count)):  # Into later episodes.
+        expected = envs.step(actions)
+        for twin in twins:
+            assert_same(twin.step(actions), expected)
 
 
 @pytest.mark.skipif(
@@ -78,6 +84,7 @@ def test_gymnasiums_vector_wrappers_work():
     envs.step(np.zeros(8, int))
     infos = envs.step(np.zeros(8, int))[-1]
     assert [info["episode"]["r"] for info in infos] == [info["prize_doors"][0] for info in infos]
+    assert {float(info["episode"]["r"]) for info in infos} == {0, 1}
 
 
 def test_disabled_autoreset_refuses_to_step_an_ended_env():

@@ -4,7 +4,7 @@ from itertools import pairwise, permutations, product
 import gymnasium as gym
 import numpy as np
 import pytest
-from games import BAR, assert_agrees, assert_even, episode, many
+from games import BAR, assert_even, episode, many
 
 import knowwhen
 
@@ -41,9 +41,12 @@ def test_pairs_and_crowds_are_uniform():
 
 @pytest.mark.parametrize("patrons", [2, 4, 5])
 def test_enumeration_on_the_raw_stream_is_optimal_and_never_wrong(patrons):
-    result = knowwhen.evaluate("enumeration", gym.make(BAR, patrons=patrons), seed=0)
-    assert result.stats["wrong"] == 0
-    assert_agrees(result, result.optimal)
+    """It plays as `optimal` does, which `test_reference_values` holds to the optimum."""
+    env = gym.make(BAR, patrons=patrons)
+    ours, best = (
+        knowwhen.evaluate(name, env, episodes=20_000, seed=0) for name in ("enumeration", "optimal")
+    )
+    assert (ours.value, ours.stats, ours.stats["wrong"]) == (best.value, best.stats, 0)
 
 
 def most_dont_knows_by_search(patrons):

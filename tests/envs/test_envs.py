@@ -47,8 +47,11 @@ def test_a_copy_in_mid_episode_plays_on_alike(env_id, options, clone):
     env = gym.make(env_id, **options)
     env.reset(seed=3)
     env.reset()
+    go_on = 2 if env_id == BAR else 0
+    if env.step(go_on)[2]:  # Some games end with their first move.
+        env.reset()
     twin = clone(env)
-    assert data_equivalence(env.step(0), twin.step(0), exact=True)
+    assert data_equivalence(env.step(go_on), twin.step(go_on), exact=True)
     assert data_equivalence(*(episode(one, ending(env_id)) for one in (env, twin)), exact=True)
 
 
@@ -75,10 +78,10 @@ def test_a_bad_action_leaves_the_episode_as_it_was(env_id, action):
 @pytest.mark.parametrize("env_id", IDS)
 def test_steps_outside_an_episode_raise(env_id):
     env = gym.make(env_id)
-    with pytest.raises(gym.error.ResetNeeded):
+    with pytest.raises(gym.error.ResetNeeded, match="no episode is under way"):
         env.step(0)
     episode(env, lambda obs: 1)
-    with pytest.raises(gym.error.ResetNeeded):
+    with pytest.raises(gym.error.ResetNeeded, match="no episode is under way"):
         env.step(0)
 
 

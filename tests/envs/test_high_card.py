@@ -2,7 +2,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from games import CARDS, RARE, SIGMAS, assert_agrees, assert_even, each, many
-from scipy import stats
+from scipy import optimize, stats
 
 import knowwhen
 from knowwhen.envs.high_card.skipping import skip_values
@@ -72,7 +72,8 @@ def test_values_help_on_the_uniform_deck_but_not_in_disguise(deck, reaches):
     last_leader = 9 - seen[:, ::-1, 1].argmax(axis=1)
     rate, error = fitted_win_rate(seen, np.where(np.arange(10) == last_leader[:, None], 1, 2))
     assert SIGMAS * error < 0.01
-    assert rate == pytest.approx(reaches, abs=0.01)
+    # A fitted rule may fall a little short of the optimum, but only luck takes it higher.
+    assert reaches - 0.01 < rate < reaches + SIGMAS * error
 
 
 @pytest.mark.parametrize("goal", ["best", "second", "top", "rank"])
@@ -97,6 +98,26 @@ def test_a_million_cards_near_the_limit_of_an_endless_deck(options, limit, withi
     assert knowwhen.optimal_value(env) == pytest.approx(limit, abs=within)
 
 
+@pytest.mark.parametrize("cards", [3, 50, 1000])
+def test_the_uniform_deck_has_the_optima_of_the_literature(cards):
+    """Moser's recursion for the value taken, and Sakaguchi's sum for the chance of the best."""
+
+    def threshold(to_come):
+        counts = np.arange(1, to_come + 1)
+        lowest = 1 - 0.9 / to_come
+        return optimize.brentq(lambda t: ((t**-counts - 1) / counts).sum() - 1, lowest, 1)
+
+    value, total = 0, 1
+    for _ in range(cards):
+        value = (1 + value**2) / 2
+    for to_come in range(1, cards):
+        powers = np.arange(cards - to_come, cards)
+        total += (threshold(to_come) ** powers / powers).sum()
+    for goal, truth in ("value", value), ("best", total / cards):
+        env = gym.make(CARDS, deck_size=cards, deck="uniform", goal=goal)
+        assert knowwhen.optimal_value(env) == pytest.approx(truth, abs=1e-9)
+
+
 @each([(CARDS, {"deck": "uniform", "goal": "rank"}), (CARDS, {"deck": "disguised"})])
 def test_an_unknown_optimum_is_not_invented(env_id, options):
     env = gym.make(env_id, **options)
@@ -110,3 +131,11 @@ def test_the_position_survives_float32_in_the_largest_deck():
     env = gym.make(CARDS, deck_size=10**6)
     assert knowwhen.evaluate("pick:999999", env, episodes=2).stats["cards_passed"] == 999_998
     assert_agrees(knowwhen.evaluate("optimal", env, episodes=50, seed=0), 1 / np.e)
+
+
+def test_the_optimal_agent_starts_taking_at_the_right_card_of_a_million():
+    """It passes a leading card while 1/card + ... + 1/(cards - 1) is over 1."""
+    cards = 10**6
+    passed = np.count_nonzero(np.cumsum(1 / np.arange(cards - 1, 0, -1)) > 1)
+    agent = knowwhen.make_agent("optimal", gym.make(CARDS, deck_size=cards))
+    assert [agent.act(np.float32([card / cards, 1])) for card in (passed, passed + 1)] == [0, 1]

@@ -1,7 +1,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from games import MONTY, assert_even, episode, many
+from games import MONTY, assert_agrees, assert_even, episode, many
 
 import knowwhen
 
@@ -47,4 +47,4 @@ def test_a_thousand_doors_have_an_optimum_and_an_agent():
     assert knowwhen.optimal_value(env) == pytest.approx(0.999)
     result = knowwhen.evaluate("optimal", env, episodes=2000, seed=0)
     assert result.stats == {"switch_rate": 1}
-    assert result.value > 0.99
+    assert_agrees(result, 0.999)

@@ -19,14 +19,20 @@ with Path(__file__).with_name("values.tsv").open() as file:
 
 @pytest.mark.parametrize(("env_id", "options", "agent", "value"), REFERENCE)
 def test_reference_values(env_id, options, agent, value):
-    env = gym.make(env_id, **json.loads(options))
+    options = json.loads(options)
+    env = gym.make(env_id, **options)
     if agent == "optimal":
         assert knowwhen.optimal_value(env) == pytest.approx(float(value), abs=1e-8)
+    if options.get("crowd") == "adversary":  # It leaves nothing to chance, so a few games will do.
+        assert knowwhen.evaluate(agent, env, episodes=100, seed=0).value == float(value)
+        return
     result = knowwhen.evaluate(agent, env, seed=0)
-    if result.exact:
-        assert result.value == pytest.approx(float(value), abs=1e-8)
-    else:
+    remembers = env_id == BAR and agent != "never-sure"
+    if remembers or "deck" in options:  # A deck that shows its values has too many states here.
         assert_agrees(result, float(value))
+        assert not (remembers and result.stats["wrong"])
+    else:
+        assert (result.exact, result.value) == (True, pytest.approx(float(value), abs=1e-8))
 
 
 def assert_optimum(env_id, options, truth):

@@ -58,6 +58,8 @@ def test_the_optimal_agent_earns_what_formula_and_solver_say(game):
     assert_agrees(knowwhen.evaluate("optimal", env, episodes=20_000, seed=0), best)
     if knowwhen.make_agent("optimal", env).memoryless:
         assert knowwhen.evaluate("optimal", env, exact=True).regret == 0
+    else:  # Only these hide something that the player has seen.
+        assert game[1].get("rounds", 1) > 1 or game[1].get("suspects") is False
 
 
 @settings(max_examples=60)

@@ -31,6 +31,7 @@ def test_a_picture_shows_no_more_than_the_observation(env_id, mode):
                 assert np.array_equal(pictures.setdefault(obs.tobytes(), picture), picture)
                 obs, _, over, _, _ = env.step(2 if env_id == BAR else 0)
     assert repeats > 10
+    assert len({np.array(picture).tobytes() for picture in pictures.values()}) == len(pictures)
 
 
 def test_human_mode_prints_each_step(capsys):
@@ -47,6 +48,7 @@ def test_a_vector_env_draws_what_single_envs_do(env_id):
         envs.reset(seed=0)
         envs.step(np.array([0, 1, 1]))
     assert both[0].render() == both[1].render()
+    assert len(set(both[0].render())) > 1
 
 
 def test_record_video_works(tmp_path):
@@ -86,5 +88,7 @@ def test_a_recording_shows_the_answers_at_the_bar(monkeypatch):
 
 @pytest.mark.parametrize("goal", ["best", "rank"])
 def test_the_legend_explains_each_cards_colour(monkeypatch, goal):
-    for scene in recorded_scenes(monkeypatch, "pick:4", gym.make(CARDS, deck_size=5, goal=goal)):
+    scenes = recorded_scenes(monkeypatch, "pick:4", gym.make(CARDS, deck_size=5, goal=goal))
+    assert len({scene.tiles[1].look for scene in scenes}) > 1
+    for scene in scenes:
         assert scene.tiles[1].look in dict(scene.legend)

@@ -91,6 +91,7 @@ def test_an_interrupted_run_replaces_nothing(command, monkeypatch):
     assert [command("train MontyHall-v0 --out a.zip").status for _ in range(3)] == [130] * 3
     saved = {path.name: knowwhen.load(path).training.steps for path in Path().glob("a-*")}
     assert saved == {"a-interrupted.zip": 500, "a-interrupted-2.zip": 900}
+    assert Path("a.zip").read_text() == "older"
 
 
 def test_a_reader_that_leaves_costs_no_file(tmp_path):

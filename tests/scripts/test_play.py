@@ -49,4 +49,5 @@ def test_ctrl_c_leaves_cleanly(command, monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(builtins, "input", interrupt)
-    assert command("play BarBrawl-v0")[::2] == (0, "")
+    ran = command("play BarBrawl-v0")
+    assert (ran.status, ran.out.split()[-1], ran.err) == (0, "Bye.", "")

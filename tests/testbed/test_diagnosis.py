@@ -67,6 +67,7 @@ def test_a_healthy_learner_passes_and_is_told_what_was_not_checked(diagnosed):
     assert (report.verdict, report.passed, report.findings) == ("pass", True, [])
     assert list(report.not_checked) == ["autoreset", "masks", "action-scale", "memory"]
     [line] = report.plot(Figure().subplots()).lines[1:]
+    assert np.ptp(line.get_xdata()) > 2 * 0.45  # Or one value for all would pass.
     assert np.allclose(*line.get_data(), atol=0.45)  # Before a choice it values its own slips.
 
 
@@ -117,6 +118,7 @@ def test_the_step_that_only_resets_is_named(command):
     page = Path("diagnosis/report.html").read_text("utf-8")
     assert ("True value" in page, "http" in page) == (True, False)
     written = {path: path.stat().st_mtime_ns for path in Path("diagnosis/runs").iterdir()}
+    assert written
     assert json.loads(command("diagnose --algo mine.py:train --json").out) == report
     assert written == {path: os.stat(path).st_mtime_ns for path in Path("diagnosis/runs").iterdir()}
 
@@ -126,7 +128,8 @@ def test_a_learner_that_crashes_is_inconclusive_and_its_text_stays_text(command)
     Path("mine.py").write_text("def train(make_env, steps, seed):\n    raise OSError('<i>')\n")
     ran = command("diagnose --algo mine.py:train")
     assert (ran.status, "OSError: <i> (mine.py, line 2)" in ran.out) == (3, True)
-    assert "<i>" not in Path("diagnosis/report.html").read_text("utf-8")
+    page = Path("diagnosis/report.html").read_text("utf-8")
+    assert ("OSError: &lt;i&gt;" in page, "<i>" in page) == (True, False)
 
 
 @pytest.mark.parametrize(
@@ -206,7 +209,7 @@ def test_a_models_discount_and_critic_are_found(algorithm, actions):
 
     result = Trial(basics.choice(), Settings(actions, "box", True), 64, 0).do(train)
     assert (result["traits"]["gamma"], result["traits"]["why_no_critic"]) == (0.9, None)
-    assert len({row["value"] for row in result["situations"]}) == len(result["situations"])
+    assert len({row["value"] for row in result["situations"]}) == len(result["situations"]) > 1
 
 
 def test_the_docs_pytest_example_fails_with_the_finding(diagnosed, monkeypatch, tmp_path):
