@@ -6,13 +6,15 @@ from typing import Any
 from ..agents.extras import require
 from ..agents.manifest import Point
 from ..core.checks import count_up_to
+from ..interop.envs.borrowing import can_be_borrowed
 from ..interop.envs.layers import layers_of
-from ..interop.envs.preserving import can_be_restored
 from ..interop.envs.resolving import resolve_env
 from .training import grade_point, write_curves
 
 require("sb3", "GradingCallback")
 from stable_baselines3.common.callbacks import BaseCallback  # noqa: E402
+
+_FEWEST_CHECKED_STEPS = 100
 
 
 class GradingCallback(BaseCallback):
@@ -40,13 +42,14 @@ class GradingCallback(BaseCallback):
         super().__init__()
         self.curve: list[Point] = []
         self._env = env
-        resolve_env(env)  # So that a bad one is refused before training.
+        self._resolved = resolve_env(env)
+        self._calls_when_graded = 0
         self._every = None if every is None else count_up_to("every", every)
         self._deterministic, self._seed = deterministic, seed
 
     def _on_training_start(self) -> None:
         in_training = {id(layer) for layer in layers_of(self.training_env)}
-        if any(id(one) in in_training and not can_be_restored(one) for one in layers_of(self._env)):
+        if any(id(one) in in_training and not can_be_borrowed(one) for one in layers_of(self._env)):
             raise ValueError(
                 "grading has to play in this env, whose state cannot be put back for the training "
                 "that runs on it; give GradingCallback a second one"
@@ -69,8 +72,17 @@ class GradingCallback(BaseCallback):
     def _record(self) -> None:
         steps = self.model.num_timesteps
         if not self.curve or self.curve[-1].steps != steps:
+            # A step of the check costs less than one of training, so this is a small part of it.
+            affordable = (self.n_calls - self._calls_when_graded) // 2
+            self._calls_when_graded = self.n_calls
             point = grade_point(
-                self.model, resolve_env(self._env), steps, self._seed, self._deterministic
+                self.model,
+                self._resolved,
+                steps,
+                self._seed,
+                deterministic=self._deterministic,
+                exact=None if all(one.exact for one in self.curve) else False,
+                most_checked_steps=max(affordable, _FEWEST_CHECKED_STEPS),
             )
             self.curve.append(point)
             self.logger.record("knowwhen/value", point.value)

@@ -18,6 +18,7 @@ from ..interop.envs.resolved import ResolvedEnv
 from ..interop.envs.resolving import resolve_with
 from ..interop.policies.adapting import agent_for
 from ..interop.policies.named import NamedPolicy, named_policies
+from ..interop.policies.policy_table import Trust
 from ..reports.tables import Table
 from .evaluate import evaluate
 from .grid import Column, Grid, graded_series
@@ -159,7 +160,7 @@ def compare(
     columns = [Column(count, resolved, count, exact=False) for count in dict.fromkeys(counts)]
     if len(counts) != 1:
         columns.append(Column(None, resolved, None, exact or None))
-    series = graded_series(lineup, columns, seed, False, progress)
+    series = graded_series(lineup, columns, seed, Trust.NONE, progress)
     learned = [one for one in lineup if one.name in LEARNERS]
     advice = [advice_if_far(one.policy, series[one.name][-1].result, resolved) for one in learned]
     return Comparison(str(resolved), "episodes", series, seed, list(filter(None, advice)))

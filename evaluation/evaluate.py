@@ -12,14 +12,17 @@ from ..core.checks import count_up_to, flag
 from ..core.exact.model import NotExactError, UnsolvableError
 from ..core.exact.occupancy import Occupancy
 from ..core.seeds import choose_seed
+from ..interop.envs.play_check import after_departure
+from ..interop.envs.referee import DepartureError
 from ..interop.envs.resolved import ResolvedEnv
 from ..interop.policies.adapting import agent_and_env
+from ..interop.policies.policy_table import Trust
 from .decisions import DecisionLog
-from .exact_play import exact_play
+from .exact_play import ExactPlay, exact_play
 from .mistakes import Mistakes, mistakes_in
 from .optimum import best_play, known_optimum, memory_note
 from .result import Result
-from .simulation import default_episodes, returns_of_random_play, simulate
+from .simulation import default_episodes, other_returns, simulate
 
 _ROUNDING = 1e-12
 
@@ -106,7 +109,8 @@ def assess(
     resolved: ResolvedEnv,
     *,
     exact: bool | None = None,
-    vouched_for: bool = False,
+    trust: Trust = Trust.NONE,
+    most_checked_steps: int | None = None,
     episodes: int | None = None,
     most_episodes: int | None = None,
     seed: int | None = None,
@@ -118,7 +122,8 @@ def assess(
 
     Args:
         exact: True insists on an exact value, and False on a simulation.
-        vouched_for: Whether a user's function is said to depend on the observation alone.
+        trust: What is said of a user's function. To insist on an exact value is to vouch for it.
+        most_checked_steps: A limit on the real play that an exact value is checked by.
         episodes: How many to simulate, if it comes to that.
         most_episodes: A limit on the usual number of episodes, for where none is given.
         follows_decisions: Whether a simulation also measures each decision against best play.
@@ -126,11 +131,15 @@ def assess(
     seed, reason = choose_seed(seed), None
     if exact is not False:
         try:
-            return _computed(agent, resolved, deterministic, vouched_for or bool(exact))
+            trust = Trust.VOUCHED if exact else trust
+            play = exact_play(agent, resolved, deterministic, trust, most_checked_steps)
+            return _computed(play, agent, resolved)
         except NotExactError as refusal:
             if exact or isinstance(refusal, UnsolvableError):
                 raise type(refusal)(f"no exact value: {refusal}") from None
             reason = str(refusal)
+            if isinstance(refusal, DepartureError):
+                resolved = after_departure(resolved, refusal)
     if episodes is None:
         usual = default_episodes(agent, resolved, deterministic)
         episodes = min(usual, most_episodes or usual)
@@ -147,16 +156,15 @@ def assess(
     )
 
 
-def _computed(
-    agent: Agent, resolved: ResolvedEnv, deterministic: bool, vouched_for: bool
-) -> Assessment:
-    play = exact_play(agent, resolved, deterministic, vouched_for)
+def _computed(play: ExactPlay, agent: Agent, resolved: ResolvedEnv) -> Assessment:
     (value, means), optimal = play.value_and_facts(resolved.objective), known_optimum(resolved)
     regret = None if optimal is None else optimal - value
     if regret is not None and abs(regret) < _ROUNDING * max(1, abs(value)):
         regret = 0.0
     stats = resolved.game.stats(means) if means else {}
     result = Result(value, value, value, True, None, optimal, regret, stats, note=agent.caveat)
+    if play.checked:
+        result = replace(result, games_checked=play.checked.games, steps_checked=play.checked.steps)
     return Assessment(result, resolved, partial(play.occupancy_of_knowledge, resolved))
 
 
@@ -178,7 +186,7 @@ def _simulated(
     else:
         bounds, returns = resolved.return_range, [value]
         if not all(map(math.isfinite, bounds)):
-            returns += returns_of_random_play(resolved)
+            returns += other_returns(resolved)
         spread = max(returns) - min(returns)
         low, high = mean_interval(value, sample.variance, episodes, bounds, spread)
     means = {name: amount / episodes for name, amount in sample.facts.items()}

@@ -9,10 +9,10 @@ from ..core.exact.model import Model, NotExactError
 from ..core.exact.occupancy import Occupancy, follow, follow_plan
 from ..core.game import CompiledGame, model_of
 from ..core.objective import Objective
-from ..interop.envs.resolved import ResolvedEnv
+from ..interop.envs.resolved import Author, Play, ResolvedEnv
+from ..interop.policies.policy_table import PolicyTable, Trust
 from ..interop.policies.user_agent import UserAgent
 from .optimum import best_play
-from .policy_check import CheckedPolicy, checked_policy
 
 
 class ExactPlay(NamedTuple):
@@ -20,6 +20,7 @@ class ExactPlay(NamedTuple):
 
     model: Model
     occupancy: Callable[[Model, Objective], Iterator[Occupancy]]
+    checked: Play | None  # How much real play agreed with it.
 
     def value_and_facts(self, objective: Objective) -> tuple[float, dict[str, float]]:
         """The policy's value, and the means of the facts that the model tallies.
@@ -41,9 +42,13 @@ class ExactPlay(NamedTuple):
         return self.occupancy(best_play(resolved).model, resolved.objective)
 
 
-def exact_view(
-    agent: Agent, resolved: ResolvedEnv, deterministic: bool, trusted: bool
-) -> CheckedPolicy:
+def policy_table(
+    agent: Agent,
+    resolved: ResolvedEnv,
+    deterministic: bool = True,
+    trust: Trust = Trust.NONE,
+    most_steps: int | None = None,
+) -> PolicyTable:
     """The agent as a function of observations, or `NotExactError` if it may not be one."""
     if resolved.why_not_exact:
         raise NotExactError(resolved.why_not_exact)
@@ -51,24 +56,34 @@ def exact_view(
         model_of(resolved.game)  # It raises, with a reason that no change to the policy would mend.
     if not agent.memoryless:
         raise NotExactError(f"{agent.name} has memory")
-    if isinstance(agent, UserAgent) and not (trusted or agent.vouched_for):
+    if isinstance(agent, UserAgent) and agent.vouched_for and trust is Trust.NONE:
+        trust = Trust.VOUCHED
+    if isinstance(agent, UserAgent) and trust is Trust.NONE:
         raise NotExactError(
             f"{agent.name} may have memory or draw random numbers; "
             "if it does neither, ask for exact grading or give it `memoryless = True`"
         )
     if resolved.has_own_masks and agent.takes_masks:
         raise NotExactError(f"{agent.name} takes masks, and those of this env are not in its model")
-    return checked_policy(agent, resolved, deterministic)
+    model_of(resolved.game)  # No time goes into play where the game is too large for a table.
+    return PolicyTable(agent, resolved, deterministic, trust, most_steps)
 
 
 def exact_play(
-    agent: Agent, resolved: ResolvedEnv, deterministic: bool, trusted: bool
+    agent: Agent, resolved: ResolvedEnv, deterministic: bool, trust: Trust, most_steps: int | None
 ) -> ExactPlay:
     if isinstance(agent, TrackingAgent) and agent.game == resolved.game and resolved.is_bare:
         solution = agent.solution
-        if solution.objective.horizon == resolved.objective.horizon and not resolved.has_own_masks:
-            return ExactPlay(solution.model, lambda _, objective: follow_plan(solution, objective))
-    policy = exact_view(agent, resolved, deterministic, trusted)
+        # Play has been checked only for the plan that is best under the env's own objective.
+        is_checked = resolved.author is not Author.USER or solution.objective == resolved.objective
+        fits = solution.objective.horizon == resolved.objective.horizon
+        if fits and is_checked and not (resolved.has_own_masks and agent.takes_masks):
+            return ExactPlay(
+                solution.model,
+                lambda _, objective: follow_plan(solution, objective),
+                resolved.best_play_checked,
+            )
+    policy = policy_table(agent, resolved, deterministic, trust, most_steps)
 
     def occupancy(model: Model, objective: Objective) -> Iterator[Occupancy]:
         for part in follow(model, policy, objective):
@@ -76,4 +91,4 @@ def exact_play(
                 policy.check_reached(model.observe(part.states[part.flow.any(axis=1)], part.stage))
             yield part
 
-    return ExactPlay(model_of(resolved.game), occupancy)
+    return ExactPlay(model_of(resolved.game), occupancy, policy.checked)

@@ -5,6 +5,7 @@ from typing import Any
 from ..core.checks import count_up_to
 from ..core.exact.model import NotExactError
 from ..interop.policies.adapting import agent_and_env
+from ..interop.policies.policy_table import Trust
 from .decisions import MOST_EPISODES
 from .evaluate import assess
 from .mistakes import Mistake as Mistake  # Pickles from version 0.1 look for it here.
@@ -71,7 +72,7 @@ def result_and_mistakes(
             agent,
             resolved,
             exact=False if episodes else None,
-            vouched_for=True,
+            trust=Trust.VOUCHED,
             episodes=episodes,
             most_episodes=MOST_EPISODES,
             seed=seed,

@@ -11,6 +11,7 @@ from ..agents.progress import progress_bar
 from ..interop.envs.resolved import ResolvedEnv
 from ..interop.policies.adapting import agent_and_env
 from ..interop.policies.named import NamedPolicy
+from ..interop.policies.policy_table import Trust
 from ..reports.tables import Table
 from .evaluate import assess
 from .result import Result
@@ -104,7 +105,7 @@ def graded_series(
     lineup: Sequence[NamedPolicy],
     columns: Sequence[Column],
     seed: int,
-    vouched_for: bool,
+    trust: Trust,
     progress: bool,
 ) -> dict[str, list[Cell]]:
     """Every agent is built before any is played, so that a bad setting is refused at once."""
@@ -120,9 +121,7 @@ def graded_series(
     with progress_bar("grading", len(cases), progress and not is_one_column) as show:
         for done, (named, column, agent, env) in enumerate(cases, 1):
             with named.running():
-                results = _results(
-                    agent, env, column, seed, vouched_for, progress and is_one_column
-                )
+                results = _results(agent, env, column, seed, trust, progress and is_one_column)
             name = agent.name if column.is_argument else named.name
             series[named.name].append(Cell(name, column.setting, column.env, *results))
             show(done)
@@ -130,11 +129,11 @@ def graded_series(
 
 
 def _results(
-    agent: Agent, env: ResolvedEnv, column: Column, seed: int, vouched_for: bool, progress: bool
+    agent: Agent, env: ResolvedEnv, column: Column, seed: int, trust: Trust, progress: bool
 ) -> tuple[Result | None, Result | None]:
     """The exact result and the simulated one."""
     grade = partial(assess, agent, env, episodes=column.episodes, seed=seed, progress=progress)
-    result = grade(exact=column.exact, vouched_for=vouched_for).result
+    result = grade(exact=column.exact, trust=trust).result
     if not result.exact:
         return None, result
     return result, grade(exact=False).result if column.episodes else None

@@ -30,7 +30,7 @@ from ..reports.plots import (
     value_label,
 )
 from .evaluate import evaluate
-from .exact_play import exact_view
+from .exact_play import policy_table
 
 _NO_CONTEXT = CurveContext("", None, False)  # Of an agent that an earlier version saved.
 
@@ -106,9 +106,7 @@ def learning_figure(agents: Sequence[Agent], resolved: ResolvedEnv, seed: int) -
 
 
 def _chart(policy: Any, resolved: ResolvedEnv) -> PolicyChart | None:
-    return display_of(resolved.game).policy_chart(
-        exact_view(*agent_and_env(policy, resolved), True, trusted=False)
-    )
+    return display_of(resolved.game).policy_chart(policy_table(*agent_and_env(policy, resolved)))
 
 
 def _draw_hand_coded(axes: Axes, resolved: ResolvedEnv, seed: int) -> None:

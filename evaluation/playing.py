@@ -1,22 +1,17 @@
 """Plays episodes through an env, one step at a time, and says when to stop playing one."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from contextlib import nullcontext
-from copy import deepcopy
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from ..agents.agent import Agent
 from ..core.adapters.masks import mask_reader
-from ..core.arrays import Bools
 from ..core.game import Game
 from ..core.objective import Objective, shortest
 from ..core.seeds import spawn_seeds
 from ..core.spaces import count_of
-from ..interop.envs.preserving import preserved, sealed
+from ..interop.envs.borrowing import borrowed, copy_of, sealed, spying_on
 from ..interop.envs.resolved import ResolvedEnv
-from ..interop.envs.trial_play import spying_on
 
 PATIENCE = 100_000  # Steps in Python, after which an episode is taken never to end.
 
@@ -69,12 +64,11 @@ def moves(
     episodes: int,
     seed: int,
     deterministic: bool = True,
-    choose: Callable[[Any, Bools | None, bool], Any] | None = None,
 ) -> Generator[Move, None, None]:
-    """Every step of some episodes. `choose` stands in for the agent's own method of that name."""
+    """Every step of some episodes."""
     deals, agent_seed, global_seed = spawn_seeds(seed, 3)
     agent.seed(agent_seed)
-    env, objective, choose = resolved.playable_env(), resolved.objective, choose or agent.choose
+    env, objective = resolved.playable_env(), resolved.objective
     # The env enforces its own time limit, and a wrapper may make episodes longer than the game's.
     patience = max(limits_of(resolved.game, objective, PATIENCE).steps, PATIENCE)
     fading = Objective(gamma=objective.gamma).steps_that_count
@@ -82,7 +76,7 @@ def moves(
     is_mapped = not (resolved.is_bare or resolved.why_not_exact)
     spy: Any = spying_on(env.unwrapped) if is_mapped else nullcontext([])
     with (
-        preserved(env, global_seed),
+        borrowed(env, global_seed),
         sealed(resolved.unplayed),
         spy as inner,
     ):
@@ -91,10 +85,8 @@ def moves(
             agent.reset()
             step, ends = 0, False
             while not ends:
-                own_copy = obs.copy() if isinstance(obs, np.ndarray) else deepcopy(obs)
-                action = choose(
-                    own_copy, read_mask(info_before) if read_mask else None, deterministic
-                )
+                mask = read_mask(info_before) if read_mask else None
+                action = agent.choose(copy_of(obs), mask, deterministic)
                 next_obs, reward, terminated, truncated, info = env.step(action)
                 agent.observe_reward(float(reward))
                 weight, step = objective.gamma**step, step + 1

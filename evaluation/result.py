@@ -26,6 +26,8 @@ class Result:
             action lost against best play. It estimates the regret, sharply so near the optimum.
         decision_low, decision_high: Its 95% interval.
         note: What to bear in mind, such as that a network's training is unknown.
+        games_checked, steps_checked: How much real play an exact value agreed with. They are None
+            where the policy and the env have no code that needs it.
     """
 
     value: float
@@ -42,6 +44,8 @@ class Result:
     decision_low: float | None = None
     decision_high: float | None = None
     note: str | None = field(default=None, compare=False)
+    games_checked: int | None = field(default=None, compare=False)
+    steps_checked: int | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         if self.exact:
@@ -61,7 +65,7 @@ class Result:
         if self.optimal is not None:
             cells |= {"optimum": f"{self.optimal:.6f}", "regret": f"{self.regret:.{digits}f}"}
         cells |= {name.replace("_", " "): f"{mean:,.4f}" for name, mean in self.stats.items()}
-        title = "Exact value" if self.exact else f"Value, {how_simulated(self)}"
+        title = ", ".join(filter(None, ["Exact value" if self.exact else "Value", basis(self)]))
         notes = [f"Note: {self.note}."] if self.note else []
         return Table(title, [*cells], [[*cells.values()]], 0, notes).html()
 
@@ -70,7 +74,11 @@ def interval(result: Result) -> str:
     return "exact" if result.exact else f"{result.low:.4f} to {result.high:.4f}"
 
 
-def how_simulated(result: Result) -> str:
+def basis(result: Result) -> str | None:
+    """The play that a figure rests on, if it rests on any."""
+    if result.exact:
+        games, steps = result.games_checked, result.steps_checked
+        return f"checked by {games:,} games ({steps:,} steps) of real play" if games else None
     why = f", as {result.reason}" if result.reason else ""
     return f"simulated over {result.episodes:,} episodes with seed {result.seed}{why}"
 
@@ -80,4 +88,6 @@ def entry(resolved: "ResolvedEnv", agent: str, result: Result | None) -> dict[st
     options = game.changed_options | ({"max_episode_steps": horizon} if horizon else {})
     discount = {"gamma": gamma} if gamma < 1 else {}
     figures = asdict(result) if result else {}
+    if result and result.games_checked is None:
+        del figures["games_checked"], figures["steps_checked"]
     return versioned({"env": game.id, "options": options, **discount, "agent": agent, **figures})

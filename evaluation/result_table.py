@@ -6,7 +6,7 @@ from ..core.display.display import display_of
 from ..interop.envs.resolved import ResolvedEnv
 from ..reports.tables import Table
 from .optimum import memory_note, optimum_or_refusal
-from .result import Result, how_simulated, interval
+from .result import Result, basis, interval
 
 
 def results_table(
@@ -44,7 +44,7 @@ def results_table(
 def _notes(resolved: ResolvedEnv, results: Mapping[str, Result]) -> Iterator[str]:
     names_by_note: dict[str, list[str]] = {}
     for name, result in results.items():
-        for note in filter(None, [None if result.exact else how_simulated(result), result.note]):
+        for note in filter(None, [basis(result), result.note]):
             names_by_note.setdefault(note, []).append(name)
     for note, names in names_by_note.items():
         yield f"{', '.join(names)}: {note}."

@@ -50,27 +50,33 @@ def _typical_length(agent: Agent, resolved: ResolvedEnv, deterministic: bool) ->
     return len(ends) // sum(ends) if any(ends) else 5 * _TRIAL_STEPS
 
 
-def returns_of_random_play(resolved: ResolvedEnv) -> list[float]:
-    """A short trial that shows how far apart returns can be. The last episode may be unfinished."""
-    agent, returns = RandomInAnySpace(resolved.observation_space, resolved.action_space), [0.0]
+def other_returns(resolved: ResolvedEnv) -> list[float]:
+    """Some that show how far apart returns can be, from a short trial of random play.
+
+    That is in an env of our own, as a user's may not take moves that the policy would not make.
+    """
+    if resolved.env and not isinstance(resolved.game, CompiledGame):
+        return [0.0]
+    own, returns = ResolvedEnv(resolved.game, resolved.objective), [0.0]
+    agent = RandomInAnySpace(own.observation_space, own.action_space)
     agent.takes_masks = False
-    with closing(moves(agent, resolved, _TRIAL_STEPS, _TRIAL_SEED)) as played:
+    with closing(moves(agent, own, _TRIAL_STEPS, _TRIAL_SEED)) as played:
         for move in islice(played, _TRIAL_STEPS // 4):
             returns[-1] += move.weight * move.reward
             returns += [0.0] if move.ends else []
-    return returns[:-1] or returns
+    return (returns[:-1] or returns) + [0.0] * (not resolved.keeps_rewards)
 
 
 def _runs_compiled(agent: Agent, resolved: ResolvedEnv) -> bool:
     """Whether the compiled engine can stand in for the user's env, which this agent cannot read."""
-    if not isinstance(resolved.game, CompiledGame) or (
-        resolved.has_own_masks and agent.takes_masks
-    ):
+    if not isinstance(resolved.game, CompiledGame) or resolved.must_play_env:
+        return False
+    if resolved.has_own_masks and agent.takes_masks:
         return False
     if isinstance(agent, CompiledAgent):
         return resolved.is_bare and not resolved.view
     is_normalised_only = resolved.wrappers == ("VecNormalize",) and not resolved.why_not_exact
-    is_network = isinstance(agent, NetworkAgent) and agent.predicts_as_usual
+    is_network = isinstance(agent, NetworkAgent) and agent.is_stock
     return is_network and (resolved.is_bare or is_normalised_only)
 
 
@@ -124,10 +130,9 @@ def _one_by_one(
 
 
 def _as_episode(steps: list[tuple[Any, Any, float]], resolved: ResolvedEnv) -> Episodes:
-    seen, actions, rewards = map(np.array, zip(*steps, strict=True))
-    own = resolved.view.decode(seen) if resolved.view else seen
-    own = own.astype(resolved.game.observation_space.dtype)
-    return Episodes(np.array([len(steps)]), own, actions.astype(np.int64), rewards)
+    seen, actions, rewards = map(list, zip(*steps, strict=True))
+    own = resolved.own_observations(seen)
+    return Episodes(np.array([len(steps)]), own, np.array(actions, np.int64), np.array(rewards))
 
 
 def _end_to_end(steps: list[tuple[Array, ...]]) -> Episodes:

@@ -17,6 +17,7 @@ from ..core.literals import parse_list, parse_value, refuse_thousands_commas
 from ..core.seeds import choose_seed
 from ..interop.envs.resolving import resolve_with
 from ..interop.policies.named import NamedPolicy, named_policies
+from ..interop.policies.policy_table import Trust
 from ..reports.tables import Table
 from .grid import Cell, Column, Grid, graded_series
 from .result import Result, entry, interval
@@ -191,7 +192,8 @@ def sweep(
         37
     """
     (option, settings), seed = _option_and_settings(over), choose_seed(seed)
-    episodes, vouched_for = count_up_to("episodes", episodes), flag("memoryless", memoryless)
+    episodes = count_up_to("episodes", episodes)
+    trust = Trust.VOUCHED if flag("memoryless", memoryless) else Trust.NONE
     fixed = {name: value for name, value in (options or {}).items() if name != option}
     if not (lineup := named_policies(agents)):
         raise ValueError("agents is empty; name at least one")
@@ -205,7 +207,7 @@ def sweep(
         Column(setting, resolved, episodes, is_argument=not option)
         for setting, resolved in zip(settings, envs, strict=True)
     ]
-    series = graded_series(lineup, columns, seed, vouched_for, progress)
+    series = graded_series(lineup, columns, seed, trust, progress)
     game = envs[0].game
     shown = {**game.changed_options, **fixed, **({} if gamma in (None, 1) else {"gamma": gamma})}
     parts = (f"{name}={value}" for name, value in shown.items() if name != option)

@@ -124,15 +124,15 @@ def _as_seen_through(env: gym.Env[Any, Any], game: Game, learner: str) -> Game:
 
 
 def grade_point(
-    policy: Any, resolved: ResolvedEnv, steps: int, seed: int, deterministic: bool = True
+    policy: Any, resolved: ResolvedEnv, steps: int, seed: int, **settings: Any
 ) -> Point:
-    """Exact if possible, and else simulated on the same deals at every point."""
+    """Exact if possible, and else simulated on the same deals at every point. See `assess`."""
     result = assess(
         *agent_and_env(policy, resolved),
         most_episodes=_CURVE_EPISODES,
         seed=seed,
-        deterministic=deterministic,
         follows_decisions=False,
+        **settings,
     ).result
     return Point(steps, result.value, result.low, result.high, result.exact, result.stats)
 

@@ -14,7 +14,8 @@ from ..core.tabled_game import TabledGame
 from ..interop.envs.resolved import ResolvedEnv, key_of
 from ..interop.envs.resolving import resolve_env
 from ..interop.policies.adapting import agent_and_env
-from .exact_play import exact_view
+from ..interop.policies.policy_table import Trust
+from .exact_play import policy_table
 from .optimum import best_play
 
 
@@ -134,7 +135,7 @@ def true_values(
 
         agent, agents_env = agent_and_env(policy, resolved)
         checked, model = (
-            exact_view(agent, agents_env, deterministic, trusted=True),
+            policy_table(agent, agents_env, deterministic, Trust.VOUCHED),
             model_of(resolved.game),
         )
 

@@ -11,8 +11,9 @@ from typing import Any
 from ..agents.files import write_text
 
 FORMAT_VERSION = 1  # Of every exported table, as its `format` field or column.
-# These come last, so that every column of version 0.1 keeps its place.
+# These come last, so that every column of an earlier version keeps its place.
 _NEWER_COLUMNS = "gamma", "decision_regret", "decision_low", "decision_high", "note"
+_NEWEST_COLUMNS = "games_checked", "steps_checked"
 Row = Mapping[str, Any]
 
 
@@ -45,7 +46,7 @@ def write_csv(path: str | PathLike[str], rows: Sequence[Row]) -> None:
     ]
     text = io.StringIO()
     columns = dict.fromkeys(name for row in flat for name in row)
-    in_order = sorted(columns, key=_NEWER_COLUMNS.__contains__)
+    in_order = sorted(columns, key=lambda name: (name in _NEWEST_COLUMNS, name in _NEWER_COLUMNS))
     writer = csv.DictWriter(text, in_order, lineterminator="\n")
     writer.writeheader()
     writer.writerows(flat)

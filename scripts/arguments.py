@@ -88,9 +88,9 @@ def agent_from(text: str) -> "NamedPolicy":
 
 
 def env_from(name: str, options: Mapping[str, Any], gamma: float) -> "ResolvedEnv":
-    from knowwhen.interop.envs.resolving import resolve_env, resolve_name
+    from knowwhen.interop.envs.resolving import resolve_name
 
-    return resolve_env(resolve_name(name, options), gamma)
+    return resolve_name(name, options, gamma)
 
 
 def env_for(policy: Any, name: str | None, pairs: list[str] | None, gamma: float) -> "ResolvedEnv":

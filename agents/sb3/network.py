@@ -74,11 +74,12 @@ class NetworkAgent(Agent):
 
     @property
     def is_stock(self) -> bool:
-        """Whether it is all library code, which in a feed-forward network is a plain function."""
+        """Whether it is all library code, with no hook added and no method replaced."""
         return self.predicts_as_usual and all(
             _is_stock(type(one))
             and _is_stock(one.forward)
             and not (one._forward_hooks or one._forward_pre_hooks)
+            and not any(callable(getattr(type(one), name, None)) for name in vars(one))
             for one in self.model.policy.modules()
         )
 

@@ -1,7 +1,6 @@
 """Grades one submission, inside its own process."""
 
 from contextlib import closing, suppress
-from copy import deepcopy
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from importlib import import_module
@@ -9,17 +8,16 @@ from itertools import islice
 from typing import Any
 
 from ...agents.agent import Agent
-from ...agents.global_generators import generator_states
 from ...core.exact.model import NotExactError
 from ...evaluation.evaluate import assess
 from ...evaluation.mistakes import Mistake
 from ...evaluation.playing import Move, moves
 from ...interop.envs.resolved import ResolvedEnv
-from ...interop.envs.resolving import resolve_env, resolve_name
-from ...interop.envs.state import fingerprint, parts_of
+from ...interop.envs.resolving import resolve_name
 from ...interop.policies.adapting import agent_and_env
 from ...interop.policies.kwik_learner import is_kwik_learner
 from ...interop.policies.named import policy_of
+from ...interop.policies.policy_table import Trust
 from ...interop.policies.user_agent import UserAgent
 from ...interop.runs.job import Work
 from ..kwik.audit import audit
@@ -48,20 +46,16 @@ class Marking(Work):
         policy = policy_of(loaded)
         agent, resolved = agent_and_env(policy, _prepared_game(self))
         if isinstance(agent, UserAgent):
-            agent.answer = watching_for_slips(own_code := agent.answer, resolved.game)
+            agent.answer = watching_for_slips(agent.answer, resolved.game)
         trial = _some_moves(agent, resolved, self.seed)
-        doubt = None
-        if isinstance(agent, UserAgent) and agent.memoryless:
-            doubt = _sign_of_memory(agent, own_code, trial)
         assessment = assess(
             agent,
             resolved,
-            exact=False if doubt else None,
-            vouched_for=True,
+            trust=Trust.PRESUMED,
             episodes=self._episodes(resolved, _STEPS_SIMULATED),
             seed=self.seed,
         )
-        result = replace(assessment.result, reason=doubt or assessment.result.reason)
+        result = assessment.result
         mistakes: list[Mistake] = []
         with suppress(NotExactError):  # Best play is not known.
             mistakes = assessment.mistakes(_MISTAKES_KEPT)
@@ -80,7 +74,7 @@ class Marking(Work):
 @cache
 def _prepared_game(marking: Marking) -> ResolvedEnv:
     """Solve the game and compile its env once, and not within each student's time."""
-    resolved = resolve_env(resolve_name(marking.env, marking.options), marking.gamma)
+    resolved = resolve_name(marking.env, marking.options, marking.gamma)
     import_module("knowwhen.evaluation.intervals")  # SciPy is slow to import.
     _some_moves(*agent_and_env("random", resolved), seed=0)
     with suppress(NotExactError):
@@ -91,22 +85,3 @@ def _prepared_game(marking: Marking) -> ResolvedEnv:
 def _some_moves(agent: Agent, resolved: ResolvedEnv, seed: int) -> list[Move]:
     with closing(moves(agent, resolved, _TRIAL_STEPS, seed)) as played:
         return list(islice(played, _TRIAL_STEPS))
-
-
-def _sign_of_memory(agent: Agent, code: Any, trial: list[Move]) -> str | None:
-    """Nobody vouches for a submission, so any sign of state or chance rules out an exact grade.
-
-    It is asked again about what it has just seen, so that a cache of answers is no such sign.
-    """
-
-    def state() -> Any:
-        return fingerprint(islice(parts_of(code, into_code=True), _STATE_WATCHED))
-
-    generators, before = generator_states(), state()
-    for move in trial:
-        agent.choose(deepcopy(move.obs), None, True)
-    if generator_states() != generators:
-        return f"{agent.name} draws random numbers"
-    if state() != before:
-        return f"{agent.name} keeps state or draws random numbers"
-    return None

@@ -12,7 +12,7 @@ from ...core.optimum import solution_of
 from ...core.registry import REGISTRY, full_id, load_part
 from ...interop.code.user_file import names_code
 from ...interop.envs.resolved import ResolvedEnv
-from ...interop.envs.resolving import problem_in_file, resolve_env, resolve_name
+from ...interop.envs.resolving import problem_in_file, resolve_name
 from .chapter import Chapter, Variants
 from .game_table import export_table
 from .plain import PlainChapter
@@ -32,7 +32,7 @@ def chapter_of(name: str, options: Mapping[str, Any], gamma: float = 1.0) -> Cha
     Raises:
         ValueError: If the game is too large, or its best play is not known.
     """
-    resolved = resolve_env(resolve_name(name, options), gamma)
+    resolved = resolve_name(name, options, gamma)
     own: type[Chapter[Any]] | None = load_part(resolved.game.id, "lesson")
     if own is None or not (resolved.objective.is_plain and own.suits(resolved.game)):
         return _export(partial(PlainChapter, docstring=_docstring(name)), {"": resolved}, None)

@@ -13,7 +13,7 @@ from ...core.arrays import Array
 from ...core.exact.model import END, NotExactError
 from ...core.exact.solver import Solution
 from ...evaluation.evaluate import assess
-from ...evaluation.exact_play import exact_view
+from ...evaluation.exact_play import policy_table
 from ...evaluation.playing import PATIENCE, limits_of
 from ...interop.envs.resolved import ResolvedEnv
 from .chapter import Chapter
@@ -142,7 +142,7 @@ def _hand_coded(
     agent = hand_coded_agent(name, chapter.game, solution.objective, seed=0)
     try:
         value = assess(agent, resolved, exact=True).result.value
-        policy = exact_view(agent, resolved, deterministic=True, trusted=False)
+        policy = policy_table(agent, resolved)
     except NotExactError:
         return None
     if not math.isfinite(value):

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -20,6 +21,21 @@ _PLAIN = Objective()
 BatchMap = Callable[[Any], Any]  # Observations that are not arrays come and go as a list.
 
 
+class Author(IntEnum):
+    """Whose code something is, which says how much play it takes to believe its model."""
+
+    KNOWWHEN = 0
+    LIBRARY = 1  # Gymnasium's or Stable-Baselines3's, with nothing replaced.
+    USER = 2
+
+
+class Play(NamedTuple):
+    """An amount of real play."""
+
+    games: int
+    steps: int
+
+
 @dataclass(frozen=True, eq=False)
 class ResolvedEnv:
     """Each field after `game` defaults to what holds for the bare game.
@@ -29,14 +45,19 @@ class ResolvedEnv:
         objective: The time limit, if it can cut an episode short, and the discount.
         view: The env's `observation=` setting.
         env: The env to play in, unless any env of this game will do.
-        observation_maps: What wrappers were shown to make of each observation, innermost first.
+        observation_maps: What wrappers make of each observation, innermost first.
         action_map: The game's action for each action of a policy, if wrappers map them.
         why_not_exact: Why play has to go through `env`, if it has to.
         why_no_optimum: Why the game's optimum may not be this env's.
         keeps_rewards: Whether returns are still those of the bare game.
         wrappers: The names of the layers that may change observations or actions.
         has_own_masks: Whether `env` gives other action masks than the game's.
-        live_state: For each layer of `env`, the attributes that change during play.
+        author: Of the least known code between the game's model and a policy.
+        is_foreign: Whether the innermost env is another library's, or a user's own.
+        must_play_env: Whether a simulation has to play `env` even where it plays as the game.
+        peers: The other envs of a vector env, which must play as `env` does.
+        checked_for: The objective under which play has agreed with the model, once it has.
+        best_play_checked: How much best play that took, where the env has a user's code.
         unplayed: Layers of the user's vector env for which something else is played.
     """
 
@@ -51,7 +72,12 @@ class ResolvedEnv:
     keeps_rewards: bool = True
     wrappers: tuple[str, ...] = ()
     has_own_masks: bool = False
-    live_state: tuple[tuple[Any, list[str]], ...] = ()
+    author: Author = Author.KNOWWHEN
+    is_foreign: bool = False
+    must_play_env: bool = False
+    peers: tuple[gym.Env[Any, Any], ...] = ()
+    checked_for: Objective | None = None
+    best_play_checked: Play | None = None
     unplayed: tuple[Any, ...] = ()
 
     @property
@@ -90,6 +116,16 @@ class ResolvedEnv:
     def playable_env(self) -> gym.Env[Any, Any]:
         """The user's env if there is one, and else a new one."""
         return self.env or env_of(self.game, self.objective.horizon, None, self.observation_setting)
+
+    def played_through(self, why: str, keeps_rewards: bool = False) -> "ResolvedEnv":
+        """The same env, with no exact values and no optimum."""
+        keeps_rewards &= self.keeps_rewards
+        return replace(self, why_not_exact=why, why_no_optimum=why, keeps_rewards=keeps_rewards)
+
+    def own_observations(self, inner: list[Any]) -> Array:
+        """The game's own observations, from those that the innermost env gave."""
+        own = self.view.decode(np.array(inner)) if self.view else np.array(inner)
+        return own.astype(self.game.observation_space.dtype, copy=False)
 
     def shown(self, observations: Array) -> Any:
         """What a policy gets for a batch of the game's own observations."""

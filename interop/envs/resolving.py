@@ -18,7 +18,8 @@ from ...core.problems.options import is_problem
 from ...core.registry import REGISTRY, full_id
 from ..code.printing import prints_to_stderr
 from ..code.user_file import UserFile, names_code, split_reference
-from .resolved import ResolvedEnv, bare
+from .play_check import checked
+from .resolved import Author, ResolvedEnv, bare
 from .single import resolve_single
 from .vector import is_vector_env, resolve_vector
 
@@ -26,20 +27,25 @@ from .vector import is_vector_env, resolve_vector
 def resolve_env(env: Any, gamma: float | None = None) -> ResolvedEnv:
     """Take apart an id, a problem, an env or a vector env. `gamma` is the discount to grade by."""
     resolved = _resolve(env)
-    if gamma is None:
-        return resolved
-    return replace(resolved, objective=resolved.objective._replace(gamma=number("gamma", gamma)))
+    if gamma is not None:
+        objective = resolved.objective._replace(gamma=number("gamma", gamma))
+        resolved = replace(resolved, objective=objective)
+    return checked(resolved)
 
 
-def resolve_name(name: str, options: Mapping[str, Any]) -> ResolvedEnv:
+def resolve_name(name: str, options: Mapping[str, Any], gamma: float | None = None) -> ResolvedEnv:
     """An id or "file.py:Class", with options as `gym.make` takes them."""
+    return resolve_env(_named(name, options), gamma)
+
+
+def _named(name: str, options: Mapping[str, Any]) -> ResolvedEnv:
     if names_code(name):
         return _in_file(name, options)
     name = full_id(name)
     if is_own_id(name):
         return _own(name, options)
     try:
-        return resolve_single(gym.make(name, **options))
+        resolved = resolve_single(gym.make(name, **options))
     except gym.error.DependencyNotInstalled as error:
         raise ImportError(f"{name} needs another package: {error}") from None
     except gym.error.Error as error:
@@ -47,6 +53,8 @@ def resolve_name(name: str, options: Mapping[str, Any]) -> ResolvedEnv:
             f"unknown game {name!r}; choose from {', '.join(REGISTRY)}, or give a Gymnasium id "
             f"or file.py:Class. Gymnasium says: {error}"
         ) from None
+    # Gymnasium's own env, as we have just made it, does what its table does.
+    return replace(resolved, must_play_env=resolved.author is not Author.LIBRARY)
 
 
 def resolve_with(env: Any, options: Mapping[str, Any], gamma: float | None) -> ResolvedEnv:
@@ -58,7 +66,7 @@ def resolve_with(env: Any, options: Mapping[str, Any], gamma: float | None) -> R
             f"to set {', '.join(options)}, give the game as an id or a problem; "
             "the options of an env are fixed when it is made"
         )
-    return resolve_env((resolve_name if isinstance(env, str) else _own)(env, options), gamma)
+    return resolve_env((_named if isinstance(env, str) else _own)(env, options), gamma)
 
 
 def resolve_saved(game: Game, options: Mapping[str, Any]) -> ResolvedEnv:
@@ -109,7 +117,7 @@ def _resolve(env: Any) -> ResolvedEnv:
     if isinstance(env, ResolvedEnv):
         return env
     if isinstance(env, str):
-        return resolve_name(env, {})
+        return _named(env, {})
     if is_problem(env):
         return _own(env, {})
     if isinstance(env, SavedGame) or type(env) is GameOutline:

@@ -1,4 +1,4 @@
-"""Another library's env as a game: a table if it has a toy-text `P` that its play agrees with."""
+"""Another library's env as a game: a table if it has a toy-text `P`."""
 
 from itertools import chain
 from typing import Any
@@ -13,8 +13,6 @@ from ...core.game import Game
 from ...core.outline import GameOutline, Identity
 from ...core.spaces import count_of
 from ...core.tabled_game import TabledGame
-from .preserving import preserved
-from .toy_text_check import check_play
 
 
 def game_of_env(env: gym.Env[Any, Any]) -> Game:
@@ -29,10 +27,9 @@ def game_of_env(env: gym.Env[Any, Any]) -> Game:
     name = env.spec.id if env.spec else type(env).__name__
     identity = Identity(name, options, changed, (type(env).__name__,))
     try:
-        table = _read_table(env)
-        with preserved(env):
-            check_play(env, table)
-        return TabledGame(identity, env.observation_space, table)
+        if getattr(env, "fickle_passenger", False):  # Taxi. It may be too rare for play to show.
+            raise NotExactError("does not agree with its P, which leaves out the fickle passenger")
+        return TabledGame(identity, env.observation_space, _read_table(env))
     except NotExactError as refusal:
         return GameOutline(identity, env.observation_space, env.action_space, f"{name} {refusal}")
 

@@ -6,20 +6,11 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from ...core.exact.model import NotExactError
 from ...core.game import CompiledGame, Game
 from ...core.outline import GameOutline, Identity
 from .layers import Kind, is_from_sb3, kind_of, layers_of, may_change_play, origin, plays_as_shipped
-from .resolved import ResolvedEnv, bare, key_of
-from .single import (
-    all_observations,
-    as_batch,
-    outline_of,
-    played_through,
-    resolve_single,
-    tabulate_maps,
-    with_observation_map,
-)
+from .resolved import Author, ResolvedEnv, bare
+from .single import as_batch, outline_of, resolve_single, with_observation_map
 from .vector_play import InTurn, OneOfMany, copies_from_workers
 
 _IN_WORKERS = "SubprocVecEnv", "AsyncVectorEnv"
@@ -96,7 +87,10 @@ def _game_of(venv: Any) -> Game:
 def _played_as_a_whole(venv: Any, inner: ResolvedEnv) -> ResolvedEnv:
     wrappers = (type(venv).__name__, *inner.wrappers)
     return replace(
-        played_through(inner, may_change_play(venv)), env=OneOfMany(venv), wrappers=wrappers
+        inner.played_through(may_change_play(venv)),
+        env=OneOfMany(venv),
+        wrappers=wrappers,
+        peers=(),
     )
 
 
@@ -119,17 +113,19 @@ def _resolve_wrapper(venv: Any, inner: ResolvedEnv) -> ResolvedEnv:
         )
 
     # Through a lambda, as Gymnasium would deep-copy a method along with its vector env.
-    env = gym.wrappers.TransformObservation(
-        inner.playable_env(), lambda obs: convert(obs), venv.observation_space
+    env, *peers = (
+        gym.wrappers.TransformObservation(one, lambda obs: convert(obs), venv.observation_space)
+        for one in (inner.playable_env(), *inner.peers)
     )
-    resolved = replace(inner, env=env, wrappers=("VecNormalize",) * is_normalizer + inner.wrappers)
+    wrappers = ("VecNormalize",) * is_normalizer + inner.wrappers
+    resolved = replace(inner, env=env, peers=tuple(peers), wrappers=wrappers)
     return resolved if inner.why_not_exact else with_observation_map(resolved, convert_all)
 
 
 def _resolve_alike(envs: list[gym.Env[Any, Any]]) -> ResolvedEnv:
     """The first env stands for all only if all are the same."""
-    first, others = resolve_single(envs[0]), [outline_of(env) for env in envs[1:]]
-    for other, _ in others:
+    first, others = resolve_single(envs[0]), [outline_of(env)[0] for env in envs[1:]]
+    for other in others:
         differs = str(other) != str(first) or (
             isinstance(first.game, CompiledGame) and other.game != first.game
         )
@@ -138,27 +134,12 @@ def _resolve_alike(envs: list[gym.Env[Any, Any]]) -> ResolvedEnv:
                 f"the vector env holds different envs, such as {envs[0]} for {first} and "
                 f"{other.env} for {other}; grade each on its own"
             )
-    if not others or not first.wrappers:
-        return replace(
-            first,
-            has_own_masks=first.has_own_masks or any(other.has_own_masks for other, _ in others),
-        )
-    if not first.why_not_exact and all(_maps_alike(first, *other) for other in others):
-        return first
-    why = first.why_not_exact or "the wrappers of the vector env's envs differ"
-    return replace(played_through(first, why, keeps_rewards=True), env=InTurn(envs))
-
-
-def _maps_alike(first: ResolvedEnv, other: ResolvedEnv, layers: list[Any]) -> bool:
-    assert other.env
-    if any(kind_of(layer) is Kind.UNKNOWN for layer in layers):
-        return False
-    live = tuple(zip(layers_of(other.env), (names for _, names in first.live_state), strict=False))
-    try:
-        table, actions = tabulate_maps(replace(other, live_state=live), layers)
-    except NotExactError:
-        return False
-    same_observations = not table or [*map(key_of, table.values())] == [
-        *map(key_of, first.shown(all_observations(first.game)))
-    ]
-    return same_observations and np.array_equal(actions, first.action_map)  # type: ignore[arg-type]
+    if first.why_not_exact or not isinstance(first.game, CompiledGame):
+        return replace(first, env=InTurn(envs)) if others and first.wrappers else first
+    author = max(one.author for one in [first, *others])
+    return replace(
+        first,
+        author=author,
+        has_own_masks=any(one.has_own_masks for one in [first, *others]),
+        peers=tuple(envs[1:]) if author is not Author.KNOWWHEN else (),
+    )

@@ -9,8 +9,8 @@ import numpy as np
 from gymnasium.vector.utils import concatenate, create_empty_array, iterate
 
 from ...core.seeds import spawn_seeds
+from .borrowing import quiet
 from .layers import layers_of
-from .preserving import quiet
 
 Info = dict[str, Any]
 _COPIER = "knowwhen_copy"

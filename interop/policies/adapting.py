@@ -37,7 +37,9 @@ def agent_and_env(policy: Any, env: Any, gamma: float | None = None) -> tuple[Ag
     # Taxi gives a mask in `info`, of which an agent that was made for its table knows nothing.
     masks_by_method = resolved.env and resolved.env.has_wrapper_attr("action_masks")
     ignores_own_masks = isinstance(own, CompiledAgent) or (own.training and not masks_by_method)
-    if is_translated or (resolved.has_own_masks and ignores_own_masks):
+    if resolved.is_foreign:
+        agent.takes_masks &= not ignores_own_masks
+    elif is_translated or (resolved.has_own_masks and ignores_own_masks):
         return own, ResolvedEnv(resolved.game, resolved.objective)
     return agent, resolved
 

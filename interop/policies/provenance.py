@@ -1,5 +1,6 @@
 """Whether a learned agent is graded on the kind of observations that it was trained on."""
 
+from copy import deepcopy
 from typing import Any
 
 import gymnasium as gym
@@ -7,12 +8,15 @@ import numpy as np
 
 from ...agents.agent import Agent
 from ...agents.sb3.network import NetworkAgent
+from ...core.adapters.masks import mask_reader
+from ...core.spaces import count_of
+from ..envs.borrowing import borrowed, can_be_borrowed, spying_on
 from ..envs.layers import Kind, is_from_sb3, kind_of, layers_of, origin, plays_as_shipped
-from ..envs.preserving import can_be_restored
 from ..envs.resolved import ResolvedEnv, key_of
-from ..envs.trial_play import play_at_random
+from ..envs.single import can_show
 from ..envs.vector import in_this_process, is_vector_env
 
+_TRIAL_STEPS = 150
 _VOUCH = "or vouch for it with knowwhen.as_policy(model)"
 # The first two count steps and scale rewards, and a model turns images round by itself.
 _IMMATERIAL = {"_CountedEnv", "_ScaledRewards", "VecTransposeImage"}
@@ -22,13 +26,8 @@ def wrappers_that_change(env: Any) -> tuple[str, ...]:
     """The layers that stand between a policy and the game's own observations and actions."""
     if not is_vector_env(env):
         suspects = [one for one in layers_of(env)[:-1] if not _leaves_observations(one)]
-        if not (suspects and can_be_restored(env)):
-            return tuple(type(one).__name__ for one in suspects)
-        trial = play_at_random(env)
-        outer, inner = (
-            [key_of(one[:2]) for one in events] for events in (trial.outer, trial.inner)
-        )
-        return () if outer == inner else tuple(type(one).__name__ for one in suspects)
+        is_idle = suspects and can_be_borrowed(env) and _passes_play_through(env)
+        return () if is_idle else tuple(type(one).__name__ for one in suspects)
     names: list[str] = []
     for layer in layers_of(in_this_process(env)):
         if not is_vector_env(layer):
@@ -41,6 +40,25 @@ def wrappers_that_change(env: Any) -> tuple[str, ...]:
         ):
             names.append(type(layer).__name__)
     return tuple(names)
+
+
+def _passes_play_through(env: Any) -> bool:
+    """Whether the game gets the same actions and gives the same observations as the wrappers.
+
+    It is a learner's env, so it takes any allowed move, as a learner that explores makes them all.
+    """
+    actions, read_mask, outer, is_over = deepcopy(env.action_space), mask_reader(env), [], True
+    actions.seed(0)
+    with borrowed(env), spying_on(env.unwrapped) as inner:
+        for step in range(_TRIAL_STEPS):
+            if is_over:
+                obs, info = env.reset(seed=None if step else 0)
+                outer.append(key_of((None, obs)))
+            mask = read_mask(info).astype(np.int8) if count_of(actions) else None
+            obs, _, terminated, truncated, info = env.step(action := actions.sample(mask))
+            outer.append(key_of((action, obs)))
+            is_over = terminated or truncated
+    return outer == [key_of(event[:2]) for event in inner]
 
 
 def _leaves_observations(layer: Any) -> bool:
@@ -76,43 +94,34 @@ def check_provenance(agent: Agent, resolved: ResolvedEnv) -> str | None:
         or "VecNormalize" in resolved.wrappers
     ):
         return None
-    _check_last_observations(agent, resolved)
-    if agent.model.get_env() or resolved.wrappers:
+    _check_saved_record(agent, resolved)
+    # Loading a model with `env=` gives it an env that it has not played in.
+    has_played = agent.model._last_obs is not None or not agent.model.num_timesteps
+    if agent.model.get_env() and has_played:
         return None
-    return (
-        f"{agent.name} does not say which wrappers it was trained under, and is graded under none"
-    )
+    unknown = f"{agent.name} does not say which wrappers it was trained under"
+    return f"{unknown}, and is graded under {', '.join(resolved.wrappers) or 'none'}"
 
 
-def _check_last_observations(agent: NetworkAgent, resolved: ResolvedEnv) -> None:
-    """A saved model keeps what it saw last, and under a VecNormalize also a raw observation."""
+def _check_saved_record(agent: NetworkAgent, resolved: ResolvedEnv) -> None:
+    """A saved model keeps its observation space and the observations that it saw last."""
     model, space = agent.model, resolved.observation_space
     seen, raw = model._last_obs, model._last_original_obs
     if not isinstance(space, gym.spaces.Box | gym.spaces.Dict) or model.get_vec_normalize_env():
         return
-    is_off_policy = hasattr(model, "replay_buffer")  # Those always keep a raw observation.
-    fits = seen is not None and _lies_in(space, seen)
-    if raw is None:
-        was_normalised = False
-    elif is_off_policy:
-        was_normalised = seen is not None and _looks_raw(raw) and not _looks_raw(seen)
-    else:  # Unless only the rewards were.
-        was_normalised = not (fits and _looks_raw(seen))
+    if hasattr(model, "replay_buffer"):  # It keeps a raw observation with a normaliser or without.
+        was_normalised = can_show(resolved, raw) and seen is not None and not _lies_in(space, seen)
+    else:  # It keeps one only under a VecNormalize, which may have normalised the rewards alone.
+        was_normalised = raw is not None and not can_show(resolved, seen)
     if was_normalised:
         raise ValueError(
             f"{agent.name} was trained under a VecNormalize, whose statistics it lacks; pass that "
             f"VecNormalize as env (VecNormalize.load restores a saved one), {_VOUCH}"
         )
-    if raw is not None and seen is None and is_off_policy:
+    if model.observation_space != space and seen is not None and not _lies_in(space, seen):
         raise ValueError(
-            f"{agent.name} may have been trained under a VecNormalize, and loading it with env= "
-            f"has erased the evidence; load it without env=, pass that VecNormalize as env, "
-            f"{_VOUCH}"
-        )
-    if seen is not None and not fits and not model.get_env():
-        raise ValueError(
-            f"{agent.name} last saw observations outside {space}, so it was trained under a "
-            f"VecNormalize or another wrapper; pass an env that is wrapped alike, {_VOUCH}"
+            f"{agent.name} was trained on observations in {model.observation_space}, and saw some "
+            f"outside {space}; pass an env that is wrapped alike, {_VOUCH}"
         )
 
 
@@ -122,10 +131,3 @@ def _lies_in(space: gym.Space[Any], batch: Any) -> bool:
     if not isinstance(space, gym.spaces.Box) or np.shape(batch)[1:] != space.shape:
         return True
     return bool(((batch >= space.low) & (batch <= space.high)).all())
-
-
-def _looks_raw(batch: Any) -> bool:
-    """Games show flags and counts, and normalising all but never leaves a small whole number."""
-    if isinstance(batch, dict):
-        return all(map(_looks_raw, batch.values()))
-    return bool(np.any((batch == np.round(batch)) & (abs(batch) < 5)))

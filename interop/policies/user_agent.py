@@ -26,6 +26,7 @@ class UserAgent(Agent):
             declared.batched,
             declared.takes_mask,
         )
+        self.is_data = type(declared.source) in (np.ndarray, dict)  # With no code to check.
         self._forget = getattr(policy, "reset", None)
         self._hear_reward = getattr(policy, "observe_reward", None)
         self.name, self.game = declared.__name__, None
@@ -53,18 +54,22 @@ class UserAgent(Agent):
     def act(self, obs: Any) -> Any:
         return self.choose(obs, None, True)
 
-    def choose(self, obs: Any, mask: Bools | None, deterministic: bool) -> Any:
+    def answer_for(self, obs: Any, mask: Bools | None) -> Any:
+        """What the policy itself returns."""
         if self.batched or self.takes_masks:
-            answer = self._answers([obs], None if mask is None else mask[None])[0]
-        else:
-            answer = as_plain(self.answer(obs))
+            return self._answers([obs], None if mask is None else mask[None])[0]
+        answer = self.answer(obs)
+        return answer if type(answer) is int else as_plain(answer)
+
+    def choose(self, obs: Any, mask: Bools | None, deterministic: bool) -> Any:
+        answer = self.answer_for(obs, mask)
         if type(answer) is int and self._returns == "action" and self._actions:  # The usual case.
             return action_in(self._actions, answer)
         if not self._actions:  # The env has its own kind of action.
             return answer
         if self._is_action(answer):
             return self._action(answer)
-        return self.draw(self._row(answer, obs, deterministic))
+        return self.draw(self.row_of(answer, obs, deterministic))
 
     def draw(self, action_probs: Array) -> int:
         return int(action_probs.cumsum()[:-1].searchsorted(self._rng.random(), "right"))
@@ -84,7 +89,7 @@ class UserAgent(Agent):
     def action_probs(self, observations: Any, deterministic: bool, masks: Bools | None) -> Array:
         each = each_of(observations)
         answers = zip(self._answers(each, masks), each, strict=True)
-        return np.array([self._row(answer, obs, deterministic) for answer, obs in answers])
+        return np.array([self.row_of(answer, obs, deterministic) for answer, obs in answers])
 
     def _answers(self, observations: list[Any], masks: Bools | None) -> Any:
         if masks is None and self.takes_masks:
@@ -119,7 +124,7 @@ class UserAgent(Agent):
         is_wrapped = isinstance(answer, list | tuple | np.ndarray)
         return action_in(self._actions, np.ravel(answer)[0] if is_wrapped else answer)
 
-    def _row(self, answer: Any, obs: Any, deterministic: bool) -> Array:
+    def row_of(self, answer: Any, obs: Any, deterministic: bool) -> Array:
         """An answer as action probabilities."""
         if self._is_action(answer):
             return np.asarray(np.arange(self._actions) == self._action(answer), np.float64)

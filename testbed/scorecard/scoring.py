@@ -16,6 +16,7 @@ from ...evaluation.evaluate import assess
 from ...evaluation.mistakes import Mistake
 from ...evaluation.training import train
 from ...interop.policies.adapting import agent_and_env
+from ...interop.policies.policy_table import Trust
 from ...interop.policies.wrapped_model import WrappedModel, model_in, needs_its_wrappers
 from ...interop.runs.budget import Budget, describe_training_error, trained_policy
 from ...interop.runs.job import Work
@@ -149,7 +150,7 @@ class Trial(Work):
         is_slow = isinstance(policy, WrappedModel) and not policy.memoryless
         assessment = assess(
             *agent_and_env(policy, game),
-            vouched_for=self.memoryless,
+            trust=Trust.VOUCHED if self.memoryless else Trust.NONE,
             episodes=_STEPS_THROUGH_WRAPPERS // (game.longest_episode or 1) if is_slow else None,
             seed=grading_seed % 2**32,
         )

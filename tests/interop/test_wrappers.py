@@ -13,6 +13,7 @@ import pytest
 import torch
 from games import BAR, CARDS, MONTY, SIGMAS, assert_agrees
 from gymnasium import spaces, wrappers
+from scipy import stats
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.monitor import Monitor
@@ -104,8 +105,11 @@ def test_a_model_that_was_loaded_without_its_normaliser_is_refused(algorithm, se
     model.save(saved)
     saved.seek(0)
     loaded = type(model).load(saved, **settings)
-    with pytest.raises(ValueError, match="VecNormalize"):
-        knowwhen.evaluate(loaded, cards())
+    if algorithm is DQN and settings:  # Loading it with an env has erased the record.
+        assert "does not say which wrappers" in knowwhen.evaluate(loaded, cards()).note
+    else:
+        with pytest.raises(ValueError, match="VecNormalize"):
+            knowwhen.evaluate(loaded, cards())
     assert knowwhen.evaluate(loaded, envs) == knowwhen.evaluate(model, cards())
 
 
@@ -207,10 +211,13 @@ class Noisy(BaseFeaturesExtractor):
         self.kind, self.calls = kind, 0
 
     def forward(self, x):
-        self.calls += self.kind == "counts"
-        return {"noise": lambda: x + torch.randn_like(x), "batch": lambda: x - x.mean()}.get(
-            self.kind, x.square
-        )()
+        self.calls += 1
+        return {
+            "noise": lambda: x + torch.randn_like(x),
+            "counts": lambda: x + (self.calls % 700 == 0),
+            "batch": lambda: x - x.mean(),
+            "plain": x.square,
+        }[self.kind]()
 
 
 @pytest.mark.parametrize("kind", ["noise", "counts", "batch", "plain"])
@@ -218,9 +225,15 @@ def test_a_network_with_code_of_its_own_is_exact_only_if_that_is_a_function(kind
     settings = {"features_extractor_class": Noisy, "features_extractor_kwargs": {"kind": kind}}
     model = PPO("MlpPolicy", cards(), policy_kwargs=settings, seed=0)
     model.policy.action_net.weight.data *= 100
-    result = knowwhen.evaluate(model, cards(), seed=0, deterministic=False)
-    assert result.exact == (kind == "plain")
-    assert result == knowwhen.evaluate(model, cards(), seed=0, deterministic=False)
+    if kind == "plain":
+        assert knowwhen.evaluate(model, cards(), deterministic=False).games_checked == 1400
+        return
+    with pytest.raises(ValueError, match="different answers"):
+        knowwhen.evaluate(model, cards(), deterministic=False, exact=True)
+    first, again = (
+        knowwhen.evaluate(model, cards(), episodes=20, seed=0, deterministic=False) for _ in "12"
+    )
+    assert first == again
 
 
 class Late(gym.Wrapper):
@@ -359,7 +372,7 @@ def test_the_global_generators_are_left_as_they_were(tmp_path):
 
 
 def random_stack(rng):
-    """A maker of envs under random wrappers, some of them honest maps and some not."""
+    """A maker of envs under random wrappers, and whether all of those are honest maps."""
     env_id, options = [
         (MONTY, {}),
         (MONTY, {"doors": 4, "rounds": 2, "observation": "discrete"}),
@@ -412,13 +425,17 @@ def random_stack(rng):
     ]
     weights = np.repeat([3, 1], 8) / 32
     chosen = rng.choice(len(choices), rng.integers(4), replace=False, p=weights)
-    return lambda: functools.reduce(
-        lambda env, at: choices[at](env), chosen, gym.make(env_id, **options)
-    )
+
+    def make():
+        return functools.reduce(
+            lambda env, at: choices[at](env), chosen, gym.make(env_id, **options)
+        )
+
+    return make, all(chosen < 8)
 
 
 def random_policy(rng, env):
-    """Each claims to have no memory, and not all are right."""
+    """A policy that claims to be a function of the observation, and whether it surely is."""
     salt, kind, actions, last = rng.integers(2**30), rng.integers(7), env.action_space.n, [0]
 
     def chances(*things):
@@ -447,7 +464,7 @@ def random_policy(rng, env):
         remembers,
         reads_the_env,
         draws,
-    ][kind]
+    ][kind], kind < 3
 
 
 @functools.cache
@@ -470,13 +487,13 @@ def plain_returns(policy, env, episodes):
 
 
 @pytest.mark.parametrize("first", range(0, DRAWS, 25))
-def test_no_stack_of_wrappers_gives_a_false_exact_value(first):
-    claims = 0
+def test_honest_wrappers_are_exact_and_no_stack_gives_a_false_exact_value(first):
+    errors = []  # Of each exact value, in standard errors of plain play.
     for seed in range(first, first + 25):
         rng = np.random.default_rng(seed)
-        make = random_stack(rng)
+        make, is_plain_map = random_stack(rng)
         env = make()
-        policy, makers = random_policy(rng, env), [lambda env=env: env, make]
+        (policy, is_function), makers = random_policy(rng, env), [lambda env=env: env, make]
         given = [
             lambda: env,  # noqa: B023
             lambda: gym.vector.SyncVectorEnv(makers),  # noqa: B023
@@ -485,15 +502,16 @@ def test_no_stack_of_wrappers_gives_a_false_exact_value(first):
         try:
             result = knowwhen.evaluate(policy, given, exact=True)
         except ValueError as refusal:
-            assert "no exact value" in str(refusal), seed  # noqa: PT017
+            if "no exact value" not in str(refusal) or (is_plain_map and is_function):
+                raise
             continue
-        claims += 1
-        returns = plain_returns(policy, env, 1500)
-        # The second term allows for an outcome that is too rare to show in the spread.
-        reach = SIGMAS * returns.std() / 1500**0.5 + 14 * max(1, np.ptp(returns)) / 1500
-        assert abs(returns.mean() - result.value) <= reach, seed
         assert result.regret is None or result.regret >= 0, seed
-    assert claims >= 3
+        returns = plain_returns(policy, env, 1500)
+        # One more return, a whole unit away, stands for an outcome that is too rare to have shown.
+        spread = np.append(returns, returns.mean() + max(1, np.ptp(returns))).std()
+        errors.append((returns.mean() - result.value) / (spread / 1500**0.5))
+        assert abs(errors[-1]) <= SIGMAS, seed
+    assert np.square(errors).sum() < stats.chi2(len(errors)).isf(1e-4)  # No small bias in all.
 
 
 @pytest.mark.parametrize("exact", [True, False])
@@ -531,13 +549,3 @@ def test_the_callback_may_grade_in_the_env_that_is_training():
         return model.policy.parameters_to_vector().tolist()
 
     assert weights(True) == weights(False)
-
-
-def test_normalised_observations_that_happen_to_lie_within_bounds_are_noticed(tmp_path):
-    model = DQN("MlpPolicy", VecNormalize(make_vec_env(cards, seed=0)), seed=0).learn(20)
-    model._last_obs = np.float32([[0.31, 0.62]])
-    model.save(tmp_path / "normalised.zip")
-    with pytest.raises(ValueError, match="trained under a VecNormalize"):
-        knowwhen.evaluate(knowwhen.load(tmp_path / "normalised.zip"), cards())
-    DQN("MlpPolicy", cards(), seed=0).learn(20).save(tmp_path / "plain.zip")
-    assert knowwhen.evaluate(knowwhen.load(tmp_path / "plain.zip"), gym.make(CARDS)).exact

@@ -1,0 +1,61 @@
+"""How often the check by play catches what departs from its model, and what it costs."""
+
+import sys
+import time
+from pathlib import Path
+
+import gymnasium as gym
+from publish import machine, publish, table
+
+import knowwhen
+from knowwhen.core.exact.model import NotExactError
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+import departures
+
+GAMES_PER_DEPARTURE = 20, 100, 200, 1000, 10_000
+CASES, SOUND_CASES = 24, 6
+# A game of 100 cards takes twenty times as long as the others.
+GAMES = ["doors", "10 cards", "corridor"] * 4 + ["100 cards"]
+
+
+def is_exact(culprit: str, rate: float, seed: int) -> bool:
+    name, (policy, env, value) = departures.draw_case(culprit, rate, seed, GAMES)
+    try:
+        result = knowwhen.evaluate(policy, env, exact=True)
+    except NotExactError:
+        return False
+    if not rate and abs(result.value - value) > 1e-9:
+        raise RuntimeError(f"{name} is worth {value}, and not {result.value}")
+    return True
+
+
+def row(culprit: str) -> list[str]:
+    caught = [
+        sum(not is_exact(culprit, 1 / games, seed) for seed in range(CASES))
+        for games in GAMES_PER_DEPARTURE
+    ]
+    doubted = sum(not is_exact(culprit, 0, seed) for seed in range(SOUND_CASES))
+    return [culprit, *(f"{count} of {CASES}" for count in caught), f"{doubted} of {SOUND_CASES}"]
+
+
+def cost(game: str) -> list[str]:
+    policy, env, seconds = departures.GAMES[game].best, departures.GAMES[game].make(), []
+    for _ in range(5):
+        started = time.perf_counter()
+        result = knowwhen.evaluate(policy, env, exact=True)
+        seconds.append(time.perf_counter() - started)
+    name = str(env.unwrapped.game) if isinstance(env, gym.Wrapper) else game
+    return [name, f"{result.steps_checked:,}", f"{sorted(seconds)[2]:.2f}"]
+
+
+if __name__ == "__main__":
+    costs = [cost(game) for game in ("doors", "100 cards")]
+    rates = [f"1 in {games:,}" for games in GAMES_PER_DEPARTURE]
+    publish(
+        "benchmarks/checking.md",
+        "checking",
+        table(["what departs", *rates, "never"], map(row, departures.CULPRITS)),
+        table(["a plain function on", "steps checked", "seconds"], costs),
+        machine("gymnasium", "numpy"),
+    )

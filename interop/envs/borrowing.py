@@ -1,0 +1,196 @@
+"""Lets knowwhen play in a user's env and leave no trace in it.
+
+Play has to go through the very layers that the user holds, since a policy may read them. So each
+layer plays with a copy of its attributes, and then gets the originals back untouched.
+"""
+
+import io
+import pickle
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from copy import deepcopy
+from functools import partial, wraps
+from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+from ...agents.global_generators import borrowed_generators
+from ...core.adapters.toy_text import ToyText
+from ...core.adapters.views import View
+from ...core.game import Game
+from .layers import is_from_sb3, layers_of
+
+_DATA = {type(None), bool, int, float, str, bytes, tuple, list, dict, set, np.ndarray}
+_CONSTANT = type, ModuleType, FunctionType, BuiltinFunctionType, partial, Game, View, ToyText
+_PROTOCOL = 4  # Of pickle. A later one would hand over an array's own memory.
+_READERS = "action_masks", "call", "env_method", "get_attr"
+
+
+@contextmanager
+def changed(thing: Any, attributes: Mapping[str, Any]) -> Iterator[None]:
+    """Set some attributes for a while."""
+    state = vars(thing)
+    before = {name: state[name] for name in attributes if name in state}
+    state.update(attributes)
+    try:
+        yield
+    finally:
+        for name in attributes.keys() - before.keys():
+            state.pop(name, None)
+        state.update(before)
+
+
+@contextmanager
+def quiet(env: Any) -> Iterator[None]:
+    """Nothing is drawn or logged, and a VecNormalize neither learns nor scales rewards."""
+    with ExitStack() as stack:
+        for layer in layers_of(env):
+            settings: dict[str, Any] = {}
+            if is_from_sb3(layer, "Monitor") or is_from_sb3(layer, "VecMonitor"):
+                settings = {"results_writer": None, "allow_early_resets": True}
+            elif is_from_sb3(layer, "VecNormalize"):
+                settings = {"training": False, "norm_reward": False}
+            elif isinstance(layer, gym.wrappers.RecordVideo):
+                settings = {"episode_trigger": None, "step_trigger": None, "recording": False}
+            elif vars(layer).get("render_mode") == "human":
+                settings = {"render_mode": None}
+            stack.enter_context(changed(layer, settings))
+        yield
+
+
+class _Copier(pickle.Pickler):
+    """A deep copy that shares what play does not change, and what cannot be copied.
+
+    `copy.deepcopy` would fail on an open file, and its copy of a connection would close the real
+    one when it is collected.
+    """
+
+    def __init__(self, layers: list[Any]) -> None:
+        super().__init__(file := io.BytesIO(), _PROTOCOL)
+        tables = [vars(layer)["P"] for layer in layers if isinstance(vars(layer).get("P"), dict)]
+        self._file, self._shared = file, {id(one): one for one in [*layers, *tables]}
+        self.met_outside_state = False  # Such as a physics engine.
+
+    def persistent_id(self, thing: Any) -> int | None:
+        if id(thing) not in self._shared:
+            if type(thing) in _DATA or isinstance(thing, MethodType):
+                return None
+            if not (isinstance(thing, _CONSTANT) or type(thing) is object):
+                if _can_be_copied(thing):
+                    return None
+                package = type(thing).__module__.partition(".")[0]
+                self.met_outside_state |= package not in sys.stdlib_module_names
+            self._shared[id(thing)] = thing
+        return id(thing)
+
+    def reducer_override(self, thing: Any) -> Any:
+        if isinstance(thing, MethodType):  # By name, it might come back as another method.
+            return MethodType, (thing.__func__, thing.__self__)
+        return NotImplemented
+
+    def copies(self, things: list[Any]) -> list[Any]:
+        """Whatever two of them have in common, their copies have in common too."""
+        self.dump(things)
+        unpickler = pickle.Unpickler(io.BytesIO(self._file.getvalue()))
+        unpickler.persistent_load = self._shared.__getitem__  # type: ignore[method-assign]
+        return list(unpickler.load())
+
+
+def _can_be_copied(thing: Any) -> bool:
+    try:
+        thing.__reduce_ex__(_PROTOCOL)
+    except Exception:  # Each class refuses in its own way.
+        return False
+    return not hasattr(type(thing), "__del__")
+
+
+def _layers_to_borrow(env: Any) -> list[Any]:
+    """An innermost env with state outside Python is left out: half a copy could crash it."""
+
+    def has_outside_state(layer: Any) -> bool:
+        (copier := _Copier(layers)).dump(vars(layer))
+        return copier.met_outside_state
+
+    layers = layers_of(env)
+    return [
+        layer
+        for layer in layers
+        if not (
+            isinstance(layer, gym.Env) and layer.unwrapped is layer and has_outside_state(layer)
+        )
+    ]
+
+
+def can_be_borrowed(env: Any) -> bool:
+    """Whether play in it leaves no trace."""
+    return len(_layers_to_borrow(env)) == len(layers_of(env))
+
+
+@contextmanager
+def borrowed(env: Any, seed: int = 0) -> Iterator[None]:
+    """On leaving, the env and the global generators are as they were. `seed` is for those."""
+    with quiet(env), borrowed_generators(seed):
+        layers = _layers_to_borrow(env)
+        originals = [vars(layer) for layer in layers]
+        try:
+            for layer, copy in zip(layers, _Copier(layers_of(env)).copies(originals), strict=True):
+                layer.__dict__ = copy
+            yield
+        finally:
+            for layer, original in zip(layers, originals, strict=True):
+                layer.__dict__ = original
+
+
+@contextmanager
+def sealed(layers: Iterable[Any]) -> Iterator[None]:
+    """These vector envs are not being played, so what they would tell a policy is stale."""
+
+    def refuse(*_: Any, **__: Any) -> None:
+        raise ValueError(
+            "the policy reads a vector env; give it and knowwhen one env, from gym.make"
+        )
+
+    with ExitStack() as stack:
+        for layer in layers:
+            names = ["get_original_obs"] if "venv" in vars(layer) else _READERS
+            stack.enter_context(changed(layer, dict.fromkeys(names, refuse)))
+        yield
+
+
+def copy_of(obs: Any) -> Any:
+    """An observation that is safe to write to."""
+    return obs.copy() if isinstance(obs, np.ndarray) else obs if type(obs) is int else deepcopy(obs)
+
+
+class Event(NamedTuple):
+    """A reset, which has no action, or a step."""
+
+    action: Any
+    obs: Any
+    reward: float = 0.0
+    terminated: bool = False
+    truncated: bool = False
+
+
+@contextmanager
+def spying_on(core: gym.Env[Any, Any]) -> Iterator[list[Event]]:
+    """Note what the innermost env is asked and what it answers."""
+    events: list[Event] = []
+    reset, step = core.reset, core.step
+
+    @wraps(reset)  # Gymnasium's checker looks at the signature.
+    def noted_reset(**settings: Any) -> Any:
+        answer = reset(**settings)
+        events.append(Event(None, copy_of(answer[0])))
+        return answer
+
+    def noted_step(action: Any) -> Any:
+        obs, reward, terminated, truncated, _ = answer = step(action)
+        events.append(Event(action, copy_of(obs), float(reward), bool(terminated), bool(truncated)))
+        return answer
+
+    with changed(core, {"reset": noted_reset, "step": noted_step}):
+        yield events
