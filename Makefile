@@ -11,7 +11,7 @@ KNOWWHEN_BROWSER ?= $(shell command -v chromium || command -v chromium-browser |
 # Setting it turns the browser tests on, which only test-browser should do.
 unexport KNOWWHEN_BROWSER
 
-.PHONY: demo test test-lengthy test-browser test-lowest lint lint-lesson clients optima
+.PHONY: demo test test-lengthy test-browser test-lowest lint lint-lesson docs clients optima
 .PHONY: bench bench-solving bench-scaling bench-learning bench-scorecards bench-grading bench-diagnosis bench-demo
 
 demo: $(VENV)/.demo
@@ -43,6 +43,10 @@ lint: $(VENV)/.dev
 lint-lesson: node_modules/.ready
 	npm run --silent lint
 
+# Afresh each time, as Sphinx cannot tell when a command's help or the registry has changed.
+docs: $(VENV)/.docs
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs build/docs
+
 clients: $(CLIENTS)/.ready
 	$(CLIENTS)/bin/python .ci/check_clients.py
 
@@ -66,6 +70,10 @@ $(VENV)/.demo: pyproject.toml constraints.txt
 
 $(VENV)/.dev: $(VENV)/.demo
 	$(BIN)/pip install -q -c constraints.txt -e ".[sb3,ray,dev]"
+	touch $@
+
+$(VENV)/.docs: $(VENV)/.demo
+	$(BIN)/pip install -q -c constraints.txt -e ".[sb3,docs]"
 	touch $@
 
 # Playwright drives the browser that is installed, and downloads none.

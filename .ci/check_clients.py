@@ -1,10 +1,10 @@
-"""Runs each recipe in docs/clients.md, and checks that its agent discovers switching."""
+"""Runs each recipe in docs/guides/clients.md, and checks that its agent discovers switching."""
 
 import re
 import sys
 from pathlib import Path
 
-PAGE = Path(__file__).parents[1] / "docs/clients.md"
+PAGE = Path(__file__).parents[1] / "docs/guides/clients.md"
 RECIPES = re.findall(r"^## (.*?)\n.*?^```py\n(.*?)^```", PAGE.read_text(), re.MULTILINE | re.DOTALL)
 
 failed = not RECIPES

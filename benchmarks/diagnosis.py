@@ -54,7 +54,7 @@ def with_faults(faults, name: str) -> None:
     )
     headers = ["learner", "fault", "its kind", "named first", "drawn from"]
     width = len(headers) - (not any(fault.source for fault in faults))
-    publish("diagnosis.md", name, summary, table(headers[:width], [row[:width] for row in rows]))
+    publish("benchmarks/diagnosis.md", name, summary, table(headers[:width], [row[:width] for row in rows]))
 
 
 def healthy_row(label: str, reference: str, learner: str, seeds: range) -> list[object]:
@@ -71,7 +71,7 @@ def healthy() -> None:
     rows = [
         healthy_row(f"`{one}`", f"{SUBJECTS}/{one}.py:train", one, range(1, 11)) for one in NUMPY
     ]
-    publish("diagnosis.md", "healthy", table(HEALTHY_HEADERS, rows))
+    publish("benchmarks/diagnosis.md", "healthy", table(HEALTHY_HEADERS, rows))
 
 
 def library() -> None:
@@ -81,7 +81,7 @@ def library() -> None:
     found = f"`{report.findings[0].kind}`" if report.findings else report.verdict
     real = f"DQN with `handle_timeout_termination=False` gets {found}."
     publish(
-        "diagnosis.md",
+        "benchmarks/diagnosis.md",
         "library",
         table(HEALTHY_HEADERS, rows),
         real,

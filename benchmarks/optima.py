@@ -6,7 +6,7 @@ from publish import publish, table
 import knowwhen
 
 PAGES = {
-    ("monty-hall.md", "MontyHall-v0", ("keep", "switch")): [
+    ("reference/monty-hall.md", "MontyHall-v0", ("keep", "switch")): [
         {},
         {"doors": 4},
         {"doors": 100, "reveals": 98},
@@ -16,7 +16,7 @@ PAGES = {
         *({"host": host} for host in ("crawl", "fall", "angel", "devil", "no_offer")),
         {"doors": 4, "host": "crawl"},
     ],
-    ("high-card.md", "HighCard-v0", ("skip",)): [
+    ("reference/high-card.md", "HighCard-v0", ("skip",)): [
         {},
         {"deck_size": 10},
         {"deck_size": 1_000_000},
@@ -26,7 +26,7 @@ PAGES = {
         {"deck": "uniform", "deck_size": 20},
         {"deck": "uniform", "deck_size": 20, "goal": "value"},
     ],
-    ("bar-brawl.md", "BarBrawl-v0", ()): [
+    ("reference/bar-brawl.md", "BarBrawl-v0", ()): [
         *({"patrons": patrons} for patrons in range(2, 6)),
         *({"patrons": patrons, "crowd": "adversary"} for patrons in range(2, 7)),
     ],
@@ -62,4 +62,4 @@ if __name__ == "__main__":
         env = gym.make(env_id, **options)
         values = knowwhen.optimal_value(env), knowwhen.evaluate(agent, env, exact=True).value
         rows.append([env.unwrapped.game, f"`{agent}`", *(f"{value:.9f}" for value in values)])
-    publish("short-games.md", "optima", table(["game", "strategy", "optimum", "its value"], rows))
+    publish("reference/short-games.md", "optima", table(["game", "strategy", "optimum", "its value"], rows))

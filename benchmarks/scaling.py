@@ -97,7 +97,7 @@ def main(folder: str) -> None:
         ["5,000 evenings for `knowwhen kwik`", growth(partial(kwik, folder), 5000)[0], ""],
     ]
     publish(
-        "speed.md",
+        "benchmarks/speed.md",
         "scaling",
         table(["job", "seconds"], [row[:2] for row in times]),
         table(["ten times the", "time", "peak memory"], grown),

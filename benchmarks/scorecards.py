@@ -26,7 +26,7 @@ if __name__ == "__main__":
         columns[learner] = [*scores, f"{card.scores[learner]:.2f}", seconds]
     names = [*(task.name for task in card.tasks), "overall", "seconds"]
     publish(
-        "scorecard.md",
+        "benchmarks/scorecards.md",
         "scorecards",
         table(["task", *columns], zip(names, *columns.values(), strict=True)),
         f"{card.legend} With `--quick`, `ppo` took {timed('ppo', quick=True)[1]} s.",

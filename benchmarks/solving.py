@@ -117,7 +117,7 @@ def main(peer_python: str) -> None:
         timed_optimum(lake(8, 0))
         rows = [beside_the_peer(ask, frozen) for frozen in (0.8, 0.9, 0.98)]
     publish(
-        "speed.md",
+        "benchmarks/speed.md",
         "solving",
         table(["holes", "knowwhen, s", "bettermdptools, s", "ratio"], rows),
         table(["game", "seconds", "memory, MB"], costs),

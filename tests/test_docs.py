@@ -15,7 +15,7 @@ import knowwhen
 from knowwhen.testbed.scorecard.tasks import TASKS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"^```(python|console|text|python \S+\.py)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 WITH_EXAMPLES = [page for page in PAGES if BLOCK.search(page.read_text())]
 # What makes a long example short. Of two flags of one name, the later counts.
@@ -27,10 +27,14 @@ SHORTER = {
 }
 
 
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
 def blocks(kind):
     fence = re.compile(rf"^```{kind}\n(.*?)^```", re.MULTILINE | re.DOTALL)
     return [
-        pytest.param(block, id=f"{page.name}-{at}")
+        pytest.param(block, id=f"{name_of(page)}-{at}")
         for page in PAGES
         for at, block in enumerate(fence.findall(page.read_text()))
     ]
@@ -42,7 +46,7 @@ def run_briefly(command, line):
     assert ran.status == 0, ran.err
 
 
-@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=name_of)
 def test_examples_give_the_output_shown(page, command, capsys, monkeypatch):
     names = {}
     monkeypatch.syspath_prepend(Path.cwd())
@@ -102,7 +106,7 @@ def test_the_example_of_each_command_runs(command):
     shutil.copy(ROOT / "docs/actor_critic.py", "mine.py")
     Path("class").mkdir()
     Path("class/ada.py").write_text("def strategy(obs):\n    return 1\n")
-    table = (ROOT / "docs/commands.md").read_text()
+    table = (ROOT / "docs/reference/commands.md").read_text()
     lines = re.findall(r"\| `knowwhen (.*)` \|$", table, re.MULTILINE)
     offered = re.findall(r"^  (\w+)  ", command("--help").out, re.MULTILINE)
     assert {line.split()[0] for line in lines} == set(offered)
@@ -113,7 +117,7 @@ def test_the_example_of_each_command_runs(command):
 def test_no_example_is_of_a_kind_that_is_not_run():
     for page in PAGES:
         for kind in re.findall(r"^```(.*)", page.read_text(), re.MULTILINE)[::2]:
-            assert re.fullmatch(r"python( \S+\.py)?|console|text|py|sh", kind), page.name
+            assert re.fullmatch(r"python( \S+\.py)?|console|text|py|sh", kind), page
 
 
 def test_commands_in_the_prose_have_the_flags_named(command):
@@ -129,33 +133,24 @@ def test_the_tutorials_output_fits_80_columns():
     assert max(len(line) for line in "".join(shown).splitlines() if line[0] != "$") <= 80
 
 
-def test_links_lead_somewhere():
-    links = [(page, to) for page in PAGES for to in re.findall(r"\]\((.*?)\)", page.read_text())]
+def test_the_readmes_links_lead_somewhere():
+    """`make docs` checks the links of the other pages."""
+    links = re.findall(r"\]\((.*?)\)", (ROOT / "README.md").read_text())
     assert links
-    for page, link in links:
-        file, _, anchor = link.partition("#")
-        assert (page.parent / file).exists(), link
-        if anchor:
-            text = (
-                (page.parent / (file or page.name))
-                .read_text()
-                .lower()
-                .replace(",", "")
-                .replace("?", "")
-            )
-            assert f"# {anchor.replace('-', ' ')}\n" in text, link
+    assert [link for link in links if not (ROOT / link).exists()] == []
 
 
 def test_the_scorecards_tasks_are_as_documented():
-    page = (ROOT / "docs/scorecard.md").read_text()
+    page = (ROOT / "docs/guides/scorecard.md").read_text()
     for task in TASKS:
         assert re.search(rf"`{task.name}` \| {task.skill} \| .* \| {task.steps:,} \|", page)
 
 
 @pytest.mark.parametrize("name", knowwhen.__all__)
-def test_each_public_name_has_a_docstring_whose_example_runs(name):
-    thing = getattr(knowwhen, name)
-    assert len(thing.__doc__.splitlines()) > 2
+def test_each_public_name_has_a_docstring_whose_example_runs(name, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
     public = {one: getattr(knowwhen, one) for one in knowwhen.__all__}
-    example = doctest.DocTestParser().get_doctest(thing.__doc__, public, name, None, 0)
-    assert doctest.DocTestRunner().run(example).failed == 0
+    docstring = doctest.DocTestParser().get_doctest(public[name].__doc__, public, name, None, 0)
+    run = [one.source for one in docstring.examples if not one.options.get(doctest.SKIP)]
+    assert re.search(rf"\b{name}\b", "".join(run)), f"no example that runs uses {name}"
+    assert doctest.DocTestRunner().run(docstring).failed == 0
