@@ -54,7 +54,12 @@ def with_faults(faults, name: str) -> None:
     )
     headers = ["learner", "fault", "its kind", "named first", "drawn from"]
     width = len(headers) - (not any(fault.source for fault in faults))
-    publish("benchmarks/diagnosis.md", name, summary, table(headers[:width], [row[:width] for row in rows]))
+    publish(
+        "benchmarks/diagnosis.md",
+        name,
+        summary,
+        table(headers[:width], [row[:width] for row in rows]),
+    )
 
 
 def healthy_row(label: str, reference: str, learner: str, seeds: range) -> list[object]:

@@ -46,4 +46,6 @@ if __name__ == "__main__":
             ["forked, as on Linux", seconds(folder, {})],
             ["started afresh, as on macOS and Windows", seconds(folder, spawning)],
         ]
-    publish("benchmarks/grading.md", "grading", table(["each process is", "seconds"], rows), machine())
+    publish(
+        "benchmarks/grading.md", "grading", table(["each process is", "seconds"], rows), machine()
+    )

@@ -62,4 +62,8 @@ if __name__ == "__main__":
         env = gym.make(env_id, **options)
         values = knowwhen.optimal_value(env), knowwhen.evaluate(agent, env, exact=True).value
         rows.append([env.unwrapped.game, f"`{agent}`", *(f"{value:.9f}" for value in values)])
-    publish("reference/short-games.md", "optima", table(["game", "strategy", "optimum", "its value"], rows))
+    publish(
+        "reference/short-games.md",
+        "optima",
+        table(["game", "strategy", "optimum", "its value"], rows),
+    )

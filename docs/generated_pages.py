@@ -6,6 +6,7 @@ The pages hold only plain Markdown, so that they also read well on GitHub.
 import inspect
 import io
 import re
+from collections.abc import Iterable
 from contextlib import redirect_stdout, suppress
 from dataclasses import fields
 from pkgutil import resolve_name
@@ -25,24 +26,27 @@ def python_names() -> str:
     for name, thing in public.items():
         parts.append(autodoc("knowwhen", name, thing))
     parts.append("## Results\n\nThe functions above return these. You never need to import one.")
-    returned = [get_type_hints(one).get("return") for one in public.values() if inspect.isfunction(one)]
-    for result in sorted(result_types(returned) - {*public.values()}, key=lambda one: one.__name__):
+    functions = filter(inspect.isfunction, public.values())
+    returned = our_classes(get_type_hints(function).get("return") for function in functions)
+    held = our_classes(hint for result in returned for hint in contents_of(result))
+    for result in sorted((returned | held) - {*public.values()}, key=lambda one: one.__name__):
         parts.append(autodoc(result.__module__, result.__name__, result))
     return "\n\n".join(parts)
 
 
-def result_types(annotations: list[object]) -> set[type]:
-    """Our classes among these, and those that they hold. Games are left out, as internal."""
-    found: set[type] = set()
-    waiting = list(annotations)
-    while waiting:
-        annotation = waiting.pop()
-        waiting += get_args(annotation)
-        is_ours = inspect.isclass(annotation) and annotation.__module__.startswith("knowwhen.")
-        if is_ours and annotation not in found and ".core." not in annotation.__module__:
+def contents_of(result: type) -> list[object]:
+    """The types of its public fields, and of its items if it is a list or a mapping."""
+    hints = [hint for name, hint in get_type_hints(result).items() if not name.startswith("_")]
+    return [*hints, *getattr(result, "__orig_bases__", ())]
+
+
+def our_classes(annotations: Iterable[object]) -> set[type]:
+    """Those that these annotations name. The classes of `core`, such as `Game`, are internal."""
+    found = set()
+    for annotation in annotations:
+        found |= our_classes(get_args(annotation))
+        if inspect.isclass(annotation) and re.match(r"knowwhen\.(?!core)", annotation.__module__):
             found.add(annotation)
-            waiting += getattr(annotation, "__orig_bases__", ())
-            waiting += [hint for name, hint in get_type_hints(annotation).items() if name[0] != "_"]
     return found
 
 
