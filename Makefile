@@ -12,7 +12,7 @@ KNOWWHEN_BROWSER ?= $(shell command -v chromium || command -v chromium-browser |
 unexport KNOWWHEN_BROWSER
 
 .PHONY: demo test test-lengthy test-browser test-lowest lint lint-lesson docs clients optima
-.PHONY: bench bench-solving bench-scaling bench-learning bench-scorecards bench-grading bench-diagnosis bench-demo
+.PHONY: bench bench-solving bench-scaling bench-learning bench-scorecards bench-grading bench-checking bench-diagnosis bench-demo
 
 demo: $(VENV)/.demo
 	$(BIN)/knowwhen compare
@@ -57,7 +57,7 @@ bench: bench-solving $(PEERS)/.ready
 bench-solving: $(VENV)/.demo $(PLANNER)/.ready
 	$(BIN)/python benchmarks/solving.py $(PLANNER)/bin/python
 
-bench-scaling bench-learning bench-scorecards bench-grading bench-diagnosis bench-demo: bench-%: $(VENV)/.demo
+bench-scaling bench-learning bench-scorecards bench-grading bench-checking bench-diagnosis bench-demo: bench-%: $(VENV)/.demo
 	$(BIN)/python benchmarks/$*.py
 
 optima: $(VENV)/.demo

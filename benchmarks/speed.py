@@ -115,7 +115,7 @@ def main(peers_python: str) -> None:
             targets.append([name, f"{ratio:.3f}x", f"{target}x"])
     columns = ["per second", "peer", "per second", "ratio"]
     publish(
-        "speed.md",
+        "benchmarks/speed.md",
         "speed",
         table(["path", *columns], [rows[name] for name, *_ in DEFAULT_GAMES]),
         table(["4,096 envs, one option changed", *columns], [rows[name] for name, *_ in changed]),

@@ -74,6 +74,18 @@ def register(
 
     Raises:
         ValueError: If the id belongs to a game of knowwhen's or to another library's env.
+
+    Example:
+        >>> class Coin(Problem):
+        ...     actions = ("heads", "tails")
+        ...     def start(self):
+        ...         yield 1.0, 0
+        ...     def step(self, state, action):
+        ...         yield 0.6, None, 1 - action, True
+        ...         yield 0.4, None, action, True
+        >>> register("BentCoin-v0", Coin)
+        >>> optimal_value("BentCoin-v0")
+        0.6
     """
     if not issubclass(problem if isinstance(problem, type) else type(problem), Problem):
         raise TypeError(f"register takes an id and a subclass of knowwhen.Problem, not {problem!r}")

@@ -37,7 +37,9 @@ def scorecard(
     ),
     tasks: Tasks = None,
     quick: Annotated[bool, Option("--quick", help="A quarter of each step budget.")] = False,
-    memoryless: Annotated[bool, Option("--memoryless", help="Vouch for exact grading.")] = False,
+    memoryless: Annotated[
+        bool, Option("--memoryless", help="Vouch that the policies have no memory.")
+    ] = False,
     marks: Marks = None,
     timeout: arguments.Timeout = 1800,
     backend: arguments.Backend = "local",

@@ -19,17 +19,28 @@ _DEFAULT_WORK = 20_000  # Evenings, in all.
 
 @dataclass(frozen=True)
 class Audit:
-    """Counts over all the episodes played."""
+    """Counts over all the episodes played.
+
+    Attributes:
+        episodes, seed: Those of the simulation.
+        wrong: Answers that were wrong.
+        unjustified: Answers that were right, though some pair still possible said otherwise.
+        needless: "I don't know"s when every pair still possible agreed.
+        dont_knows: All "I don't know"s.
+        most_dont_knows: The most of them in one episode.
+        bound: The most that one episode may have, which for n patrons is n (n - 1) - 1.
+        passed: Whether no answer was wrong or unjustified, and no episode went over the bound.
+    """
 
     episodes: int
     seed: int
     wrong: int
-    unjustified: int  # Right, but some pair still possible said otherwise.
-    needless: int  # "I don't know" when every pair still possible agreed.
+    unjustified: int
+    needless: int
     dont_knows: int
-    most_dont_knows: int  # In one episode.
-    bound: int  # n (n - 1) - 1, for one episode.
-    passed: bool  # No wrong or unjustified answer, and never over the bound.
+    most_dont_knows: int
+    bound: int
+    passed: bool
 
     @property
     def verdict(self) -> str:

@@ -48,10 +48,19 @@ def judge(answer: int, verdict: int, fight: bool) -> str | None:
 
 @dataclass(frozen=True)
 class KwikSolution:
-    answers: list[int]  # 0 for no fight, 1 for a fight, -1 for "I don't know".
+    """What `solve_kwik` makes of a record.
+
+    Attributes:
+        answers: For each evening, 0 for no fight, 1 for a fight and -1 for "I don't know".
+        dont_knows: How many of those are "I don't know".
+        bound: The most that a KWIK learner may need.
+        pairs: Each (instigator, peacemaker) that is still possible, as columns counted from 0.
+    """
+
+    answers: list[int]
     dont_knows: int
     bound: int
-    pairs: list[tuple[int, int]]  # Those still possible, as columns counted from 0.
+    pairs: list[tuple[int, int]]
 
 
 def solve_kwik(crowds: Any, fights: Any) -> KwikSolution:

@@ -1,4 +1,4 @@
-"""The best stopping rules and their values, at any deck size. docs/exact.md states each."""
+"""The best stopping rules and their values, at any deck size. docs/reference/high-card.md states each."""
 
 from functools import lru_cache
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Monty Hall's optimum in closed form. docs/exact.md says why each formula holds."""
+"""Monty Hall's optimum in closed form. docs/reference/monty-hall.md says why each formula holds."""
 
 from typing import NamedTuple
 

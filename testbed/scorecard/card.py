@@ -76,10 +76,19 @@ def draw_scores(
 
 @dataclass(frozen=True)
 class Scorecard:
-    tasks: list[Task]  # With the budgets that were used.
+    """What `scorecard` found. A notebook shows it as a table.
+
+    Attributes:
+        tasks: Those that were run, with the budgets that were used.
+        seeds: The seed of each run.
+        quick: Whether the budgets were cut to a quarter.
+        results: The runs and their scores, by algorithm and then by task.
+    """
+
+    tasks: list[Task]
     seeds: list[int]
     quick: bool
-    results: dict[str, dict[str, TaskScore]]  # By algorithm, then by task.
+    results: dict[str, dict[str, TaskScore]]
 
     @property
     def scores(self) -> dict[str, float]:

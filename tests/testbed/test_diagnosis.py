@@ -215,12 +215,12 @@ def test_a_models_discount_and_critic_are_found(algorithm, actions):
 def test_the_docs_pytest_example_fails_with_the_finding(diagnosed, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     Path("mine.py").write_text(BUGGY)
-    page, names = (ROOT / "docs/diagnosis.md").read_text(), {}
+    page, names = (ROOT / "docs/guides/diagnosis.md").read_text(), {}
     exec(page.partition("```python test_learner.py")[2].partition("```")[0], names)
     with pytest.raises(AssertionError, match="`truncated` is stored as `done`"):
         names["test_the_learner_has_no_bug"]()
 
 
 def test_the_kinds_are_as_documented():
-    page = (ROOT / "docs/diagnosis.md").read_text()
+    page = (ROOT / "docs/guides/diagnosis.md").read_text()
     assert all(f"| `{kind}` | " in page for kind in ADVICE)
