@@ -38,7 +38,7 @@ def scorecard(
     tasks: Tasks = None,
     quick: Annotated[bool, Option("--quick", help="A quarter of each step budget.")] = False,
     memoryless: Annotated[
-        bool, Option("--memoryless", help="Vouch that the policies have no memory.")
+        bool, Option("--memoryless", help="Vouch that no policy has memory.")
     ] = False,
     marks: Marks = None,
     timeout: arguments.Timeout = 1800,

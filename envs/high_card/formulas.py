@@ -1,4 +1,4 @@
-"""The best stopping rules and their values, at any deck size. docs/reference/high-card.md states each."""
+"""Optima at any deck size. `docs/reference/high-card.md` derives them."""
 
 from functools import lru_cache
 from typing import NamedTuple
