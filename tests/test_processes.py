@@ -73,6 +73,33 @@ def test_the_cache_is_hit_never_stale_and_optional(tmp_path):
     assert run(HOME=nowhere, XDG_CACHE_HOME=nowhere, NUMBA_CACHE_DIR=nowhere) == "7.0\n"
 
 
+LINKED = """
+import sys, sysconfig
+usual = sysconfig.get_path
+sysconfig.get_path = lambda name: sys.argv[1] if name == "stdlib" else usual(name)
+import json, knowwhen.interop.code.libraries as libraries
+files = json.__file__, sys.argv[1] + "/os.py", "mine.py"
+print(*map(libraries.is_users_file, files))
+"""
+
+
+def test_a_standard_library_behind_a_link_is_not_users_code(tmp_path):
+    (tmp_path / "opt").symlink_to(Path(os.__file__).parent)
+    ran = python("-c", LINKED, tmp_path / "opt", cwd=tmp_path)
+    assert ran.stdout == "False False True\n", ran.stderr
+
+
+def test_a_file_is_loaded_where_there_is_no_console(tmp_path):
+    (tmp_path / "mine.py").write_text("print('hello')\ndef keep(obs): return 0")
+    code = (
+        "import io, os, sys, knowwhen; os.close(1); sys.__stdout__ = None\n"
+        "sys.stdout = io.StringIO()\n"
+        "from knowwhen.interop.policies.named import NamedPolicy\n"
+        "print(NamedPolicy.named('mine.py:keep').policy(None), file=sys.stderr)"
+    )
+    assert python("-c", code, cwd=tmp_path).stderr == "hello\n0\n"
+
+
 WORKERS = """
 import gymnasium as gym, knowwhen, numpy as np
 from stable_baselines3.common.vec_env import SubprocVecEnv

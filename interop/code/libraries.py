@@ -1,7 +1,9 @@
 """Tells installed code, which is the same in every process, from users' own."""
 
 import os
+import sys
 import sysconfig
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,18 +12,35 @@ _PACKAGE = Path(__file__).parents[2]
 _LAYERS = "core envs agents reports interop evaluation classroom testbed scripts"
 OWN_FOLDERS = [_PACKAGE / name for name in _LAYERS.split()]
 _OWN_FILES = [_PACKAGE / "__init__.py", _PACKAGE / "_released.py"]
-_STANDARD_FOLDERS = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
-_KNOWN_PLACES = tuple(f"{one}{os.sep}" for one in [*_STANDARD_FOLDERS, *OWN_FOLDERS, *_OWN_FILES])
+_STANDARD_FOLDERS = [
+    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
+    os.path.dirname(os.path.realpath(sysconfig.__file__)).removesuffix(f"{os.sep}sysconfig"),
+    os.path.join(sys.base_exec_prefix, "DLLs"),  # Windows keeps the compiled modules apart.
+]
+
+
+def _as_text(path: str | Path, resolve: Callable[[str], str]) -> str:
+    """For comparing as text, since thousands of modules are asked about."""
+    return os.path.normcase(resolve(str(path))) + os.sep
+
+
+# Homebrew names the standard library by way of a link, and imports it from where that leads.
+_KNOWN_PLACES = tuple(
+    _as_text(place, resolve)
+    for place in [*_STANDARD_FOLDERS, *OWN_FOLDERS, *_OWN_FILES]
+    for resolve in (os.path.abspath, os.path.realpath)
+)
 _PIPS_FOLDERS = [f"{os.sep}{name}{os.sep}" for name in ("site-packages", "dist-packages")]
 
 
 @lru_cache(maxsize=10_000)
 def is_installed(file: str) -> bool:
     """Whether a file belongs to Python, to knowwhen, or to a library that pip put anywhere."""
-    whole = os.path.abspath(file) + os.sep  # As text, since thousands of modules are asked about.
-    if whole.startswith(_KNOWN_PLACES) or any(part in whole for part in _PIPS_FOLDERS):
-        return True
-    path = Path(whole)
+    for resolve in os.path.abspath, os.path.realpath:
+        whole = _as_text(file, resolve)
+        if whole.startswith(_KNOWN_PLACES) or any(part in whole for part in _PIPS_FOLDERS):
+            return True
+    path = Path(os.path.abspath(file))
     return any(part.name in _installed_in(part.parent) for part in [path, *path.parents])
 
 

@@ -1,5 +1,6 @@
 """Keeps the modules of each user's file apart, so that two `helpers.py` never meet."""
 
+import hashlib
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,8 +16,30 @@ from .libraries import is_users_file, is_users_module
 class _SourceLoader(SourceFileLoader):
     """Uses no cached bytecode, which misses an edit that keeps a file's size within one second."""
 
+    stamp: str | None = None
+
     def get_code(self, fullname: str) -> CodeType:
-        return self.source_to_code(self.get_data(self.path), self.path)
+        source = self.get_data(self.path)
+        self.stamp = hashlib.sha256(source).hexdigest()
+        return self.source_to_code(source, self.path)
+
+
+def file_stamp(path: str | Path) -> str | None:
+    """A hash of the file, or None if it cannot be read."""
+    try:
+        return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+    except OSError:
+        return None
+
+
+def imported_files() -> dict[str, str | None]:
+    """The users' files that this process has imported, each with its stamp as it was then."""
+    specs = [vars(one).get("__spec__") for one in [*sys.modules.values()] if is_users_module(one)]
+    return {
+        spec.origin: getattr(spec.loader, "stamp", None) or file_stamp(spec.origin)
+        for spec in specs
+        if spec and spec.has_location
+    }
 
 
 class _SourceFinder(MetaPathFinder):

@@ -3,20 +3,39 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 
 
 @contextmanager
 def prints_to_stderr() -> Iterator[None]:
     """Also for compiled code and child processes, which write to the descriptor itself."""
-    sys.stdout.flush()
-    results = os.dup(1)
-    os.dup2(2, 1)
-    try:
+    with ExitStack() as stack:
+        _flush()
+        with suppress(OSError):  # A program without a console, as IDLE is, has no descriptors.
+            results = os.dup(1)
+            stack.callback(os.close, results)
+            os.dup2(2, 1)
+            stack.callback(os.dup2, results, 1)
+        stack.callback(_flush)
         with redirect_stdout(sys.stderr):
             yield
-    finally:
-        if sys.__stdout__:
-            sys.__stdout__.flush()
-        os.dup2(results, 1)
-        os.close(results)
+
+
+def _flush() -> None:
+    for stream in filter(None, (sys.stdout, sys.__stdout__)):
+        stream.flush()
+
+
+def detach_streams(is_silent: bool) -> None:
+    """For good: there is no input, and what is printed goes to standard error or nowhere."""
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    if is_silent or sys.__stderr__ is None:
+        os.dup2(nowhere, 2)
+    os.dup2(2, 1)
+    # On Windows, a stream that was opened on a console fails once its descriptor is anything else.
+    for number, name in enumerate(("stdin", "stdout", "stderr")):
+        mode = "w" if number else "r"
+        stream = os.fdopen(number, mode, 1, "utf-8", "backslashreplace", closefd=False)
+        setattr(sys, name, stream)
+        setattr(sys, f"__{name}__", stream)

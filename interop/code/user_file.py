@@ -11,6 +11,7 @@ from typing import Any
 
 from .errors import describe_error
 from .modules import UserModules
+from .snapshot import FILE_MODULE, Snapshot, hand_down
 from .text import decode
 
 
@@ -58,8 +59,9 @@ class UserFile:
     def load(self, name: str) -> Any:
         """Run the file as a module, and take one of the names that it defines."""
         unique = hashlib.sha256(bytes(self.path) + self.content).hexdigest()
-        module = ModuleType(f"knowwhen_user_{unique[:12]}")
+        module = ModuleType(f"{FILE_MODULE}{unique[:12]}")
         module.__file__, sys.modules[module.__name__] = str(self.path), module
+        hand_down("files", _snapshot_of_files)
         if self._is_notebook:
             vars(module)["display"] = print  # Jupyter provides it without an import.
         for code in self.compiled():
@@ -82,6 +84,11 @@ class UserFile:
 
     def _failed_to_load(self, error: BaseException) -> LoadError:
         return LoadError(f"{self.path.name} failed to load: {describe_error(error)}")
+
+
+def _snapshot_of_files() -> Snapshot:
+    """No other process can import the files that were loaded here, as their names are made up."""
+    return Snapshot.of(None, [name for name in [*sys.modules] if name.startswith(FILE_MODULE)])
 
 
 _RUNS_PYTHON = "%%time", "%%capture", "%%prun"  # Other cell magics, such as %%bash, do not.

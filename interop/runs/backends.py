@@ -1,7 +1,7 @@
 """Where the runs happen: on this machine's cores or on a Ray cluster."""
 
 import os
-import signal
+import secrets
 from concurrent.futures import Future
 from typing import Any, Protocol
 
@@ -9,9 +9,8 @@ import loky
 
 from ...agents.extras import require
 from ...core.checks import one_of
-from .isolation import run_isolated
+from .isolation import clear_up, guard_runs, run_isolated
 from .job import Job, Outcome
-from .processes import exit_with
 
 _THREAD_POOLS = "OMP", "MKL", "OPENBLAS", "NUMBA", "NUMEXPR"
 # A run has one core, and no screen on which a plot could wait to be closed.
@@ -41,26 +40,25 @@ class _Local:
     def __init__(self) -> None:
         self.cores = loky.cpu_count()
         self._pool: Any = None
-        self._workers = 0
+        self._workers, self._call = 0, secrets.token_hex(4)
 
     def submit(self, job: Job, workers: int) -> Future[Outcome]:
         if workers > self._workers:
             self.close()
             self._workers = workers
             self._pool = loky.ProcessPoolExecutor(
-                workers, initializer=_start_worker, initargs=(os.getpid(),), env=_ENVIRONMENT
+                workers,
+                initializer=guard_runs,
+                initargs=(os.getpid(), self._call),
+                env=_ENVIRONMENT,
             )
-        future: Future[Outcome] = self._pool.submit(run_isolated, job)
+        future: Future[Outcome] = self._pool.submit(run_isolated, job, self._call)
         return future
 
     def close(self) -> None:
         if self._pool:
             self._pool.shutdown(kill_workers=True)
-
-
-def _start_worker(caller: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # After Ctrl-C the caller stops it, and its run.
-    exit_with(caller)
+            clear_up(self._call)
 
 
 class _Ray:

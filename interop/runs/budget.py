@@ -2,7 +2,6 @@
 
 import random
 import sys
-import traceback
 from typing import Any, Protocol
 
 import gymnasium as gym
@@ -86,6 +85,9 @@ class _CountedVectorEnv(gym.vector.VectorWrapper):
     def __init__(self, env: gym.vector.VectorEnv[Any, Any, Any], budget: Budget) -> None:
         super().__init__(env)
         self._budget, self._resetting = budget, np.zeros(env.num_envs, bool)
+        # Not from its metadata, which Gymnasium 1.2 and 1.3 share between vector envs.
+        self._mode = AutoresetMode(vars(env.unwrapped)["autoreset_mode"])
+        self.metadata = env.metadata | {"autoreset_mode": self._mode}
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
         self._resetting[(options or {}).get("reset_mask", ...)] = False
@@ -94,7 +96,7 @@ class _CountedVectorEnv(gym.vector.VectorWrapper):
     def step(self, actions: Any) -> Any:
         self._budget.spend(int(np.count_nonzero(~self._resetting)))
         result = self.env.step(actions)
-        if self.env.metadata["autoreset_mode"] is AutoresetMode.NEXT_STEP:
+        if self._mode is AutoresetMode.NEXT_STEP:
             self._resetting = result[2] | result[3]
         return result
 
@@ -115,11 +117,10 @@ def trained_policy(train: Any, budget: Budget, seed: int, global_seed: int, **mo
 
 def describe_training_error(error: BaseException) -> str:
     """Stable-Baselines3 takes a Gymnasium vector env for one of the old Gym, and says so."""
-    for frame, _ in traceback.walk_tb(error.__traceback__):
-        if frame.f_code.co_name == "_patch_env" and hasattr(frame.f_locals.get("env"), "num_envs"):
-            error = TypeError(
-                "Stable-Baselines3 takes no Gymnasium vector env; in place of make_env(num_envs=n)"
-                ", pass it stable_baselines3.common.env_util.make_vec_env(make_env, n_envs=n)"
-            ).with_traceback(error.__traceback__)
-            break
+    message = str(error)
+    if "OpenAI Gym" in message and "vector" in message.lower():
+        error = TypeError(
+            "Stable-Baselines3 takes no Gymnasium vector env; in place of make_env(num_envs=n), "
+            "pass it stable_baselines3.common.env_util.make_vec_env(make_env, n_envs=n)"
+        ).with_traceback(error.__traceback__)
     return describe_error(error)

@@ -10,34 +10,43 @@ import multiprocessing
 import os
 import pickle
 import re
+import shutil
 import signal
 import sys
 import tempfile
+import threading
+import time
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 
 import psutil
 
 from ..code.libraries import is_users_file
+from ..code.printing import detach_streams
+from ..code.snapshot import inherited_settings
 from .job import Job, Outcome
-from .processes import exit_with, lead_own_group, stop_all_of, stop_descendants
 
 _JOB, _STARTED, _LOADED, _STACK, _OUTCOME = "job", "started", "loaded", "stack", "outcome"
 _LONGEST_WARM_UP = 600  # Seconds for knowwhen's own imports and compiling, which are not timed.
 _GRACE = 0.1  # Seconds past the limit, in which the run writes down where it is stuck.
+_MARK = "KNOWWHEN_RUN"  # A variable that programs inherit, even those that leave the process group.
+# On macOS, psutil raises the last two for some processes that it may not read.
+_OUT_OF_REACH = psutil.Error, OSError, SystemError
 
 
-def run_isolated(job: Job) -> Outcome:
+def run_isolated(job: Job, call: str = "") -> Outcome:
     """Whatever the user's code does, this returns, and leaves nothing of the run behind."""
-    with tempfile.TemporaryDirectory(prefix="knowwhen-", ignore_cleanup_errors=True) as name:
+    with tempfile.TemporaryDirectory(prefix=f"knowwhen-{call}", ignore_cleanup_errors=True) as name:
         folder = Path(name)
         process = (_forked if _can_fork() else _spawned)(job, folder)
-        started = process.create_time()
         try:
             status = _wait(process, folder, job.timeout)
         finally:
-            stop_all_of(process, started, folder.name)
+            _stop(process)
+            _stop_marked(folder.name)
         if (folder / _OUTCOME).exists():
             outcome: Outcome = pickle.loads((folder / _OUTCOME).read_bytes())
             return outcome
@@ -82,12 +91,12 @@ def _wait(process: psutil.Process, folder: Path, timeout: float) -> int | None:
 
 def _failure(folder: Path, status: int | None, timeout: float) -> Outcome:
     loaded = (folder / _LOADED).exists()
-    if status is None:
+    stack = (folder / _STACK).read_text() if (folder / _STACK).exists() else ""
+    if status is None or stack.startswith("Timeout"):
         error = f"the run timed out after {timeout:g} s"
     else:
         cause = signal.strsignal(-status) if status < 0 else "as after os._exit() or a crash"
         error = f"the run's process died with status {status:d} ({cause})"
-    stack = (folder / _STACK).read_text() if (folder / _STACK).exists() else ""
     places = [
         f", at {Path(file).name}, line {line}"
         for file, line in re.findall(r'File "(.*)", line (\d+)', stack)
@@ -99,29 +108,95 @@ def _failure(folder: Path, status: int | None, timeout: float) -> Outcome:
 
 def _serve(job: Job, folder: Path, parent: int) -> None:
     """Runs in the job's own process, and ends it."""
-    lead_own_group(folder.name)
-    exit_with(parent)
+    os.environ[_MARK] = folder.name
+    _leave_group()
+    _exit_with(parent, lambda: shutil.rmtree(folder, ignore_errors=True))
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    multiprocessing.set_start_method(None, force=True)  # The worker's own is not for users' code.
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    os.dup2(nowhere, 0)
-    if job.work.is_silent:
-        os.dup2(nowhere, 2)
-    os.dup2(2, 1)  # Standard output is for the report.
+    # The worker's start method and main module are not for the processes that users' code starts.
+    multiprocessing.set_start_method(None, force=True)
+    sys.modules["__main__"] = ModuleType("__main__")
+    inherited_settings()["tempdir"] = str(folder)
+    detach_streams(job.work.is_silent)
     stack = os.open(folder / _STACK, os.O_WRONLY | os.O_CREAT)
     faulthandler.enable(stack, all_threads=False)
-    faulthandler.dump_traceback_later(job.timeout, file=stack)
+    # This needs no interpreter lock, so it ends even a run in compiled code whose worker has died.
+    faulthandler.dump_traceback_later(job.timeout, exit=True, file=stack)
     (folder / _STARTED).touch()
-    with open(os.devnull) as sys.stdin:
-        outcome = job.do(on_loaded=(folder / _LOADED).touch)
+    outcome = job.do(on_loaded=(folder / _LOADED).touch)
     faulthandler.cancel_dump_traceback_later()
     (draft := folder / "draft").write_bytes(pickle.dumps(outcome))
     draft.replace(folder / _OUTCOME)
     for stream in sys.stdout, sys.stderr:
         with suppress(Exception):  # The user's code may have closed or replaced it.
             stream.flush()
-    stop_descendants(psutil.Process())
+    _stop_descendants(psutil.Process())
     os._exit(0)  # Without waiting for threads that the user's code left running.
+
+
+def guard_runs(caller: int, call: str) -> None:
+    """Make this worker outlast its caller just long enough to clear up.
+
+    A run cannot do that itself while it is stuck in compiled code.
+    """
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # After Ctrl-C the caller stops it, and its run.
+    _leave_group()
+    _exit_with(caller, lambda: clear_up(call))
+
+
+def clear_up(call: str) -> None:
+    """Remove the processes and folders that are left of a call's runs."""
+    _stop_marked(f"knowwhen-{call}")
+    for folder in Path(tempfile.gettempdir()).glob(f"knowwhen-{call}*"):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _leave_group() -> None:
+    """Lead a group, which a signal to the caller's does not reach, as when its terminal closes."""
+    if sys.platform != "win32":
+        os.setsid()
+
+
+def _exit_with(parent_id: int, last_act: Callable[[], None]) -> None:
+    def watch() -> None:
+        with suppress(psutil.Error):
+            parent = psutil.Process(parent_id)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
+        try:
+            for child in psutil.Process().children():
+                _stop(child)
+            last_act()
+        finally:
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _stop(process: psutil.Process) -> None:
+    _stop_descendants(process)
+    with suppress(*_OUT_OF_REACH):
+        process.kill()
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):  # The group is empty.
+            os.killpg(process.pid, signal.SIGKILL)
+    with suppress(*_OUT_OF_REACH):
+        process.wait()
+
+
+def _stop_descendants(process: psutil.Process) -> None:
+    with suppress(*_OUT_OF_REACH):
+        for child in process.children(recursive=True):
+            with suppress(*_OUT_OF_REACH):
+                child.kill()
+
+
+def _stop_marked(prefix: str) -> None:
+    """After a crash a run's children are orphans, and only their group or their mark tells them."""
+    since = psutil.Process().create_time()
+    for other in psutil.process_iter():
+        with suppress(*_OUT_OF_REACH):
+            if other.create_time() >= since and other.environ().get(_MARK, "").startswith(prefix):
+                other.kill()
 
 
 if __name__ == "__main__":

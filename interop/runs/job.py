@@ -12,8 +12,8 @@ from typing import Any, ClassVar
 from ...agents.global_generators import borrowed_generators
 from ...core.seeds import spawn_seeds
 from ..code.errors import describe_error
+from ..code.modules import imported_files
 from ..code.user_file import LoadError
-from .inputs import Inputs, InputWatcher
 from .sent_code import Code
 
 SLOW_LIBRARIES = "torch", "stable_baselines3", "sb3_contrib"
@@ -44,7 +44,8 @@ class Outcome:
     result: dict[str, Any] = field(default_factory=dict)
     error: str | None = None
     loaded: bool = True  # False if the error came before the work began.
-    inputs: Inputs = field(default_factory=Inputs)
+    files: dict[str, str | None] = field(default_factory=dict)  # As from `imported_files`.
+    slow_libraries: tuple[str, ...] = ()  # Those that were loaded by the end.
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,6 @@ class Job:
     code: Code
     work: Work
     timeout: float
-    called_at: int  # In nanoseconds. Code that was edited later is refused.
     folder: str  # The working folder.
     slow_libraries: tuple[str, ...]
 
@@ -68,15 +68,16 @@ class Job:
         """Runs users' code, so it belongs in a process of its own."""
         with suppress(OSError):  # Another node may not have it.
             os.chdir(self.folder)
-        watcher, is_loaded = InputWatcher(self.called_at), False
+        is_loaded = False
         try:
-            with self.code.importable(), watcher.watching():
+            with self.code.importable():
                 with borrowed_generators(spawn_seeds(self.work.seed, 6)[5]):
                     loaded = self.code.load()
                 on_loaded()
                 is_loaded = True
                 result = self.work.do(loaded)
-            return Outcome(result, inputs=watcher.unchanged_inputs())
+                slow = tuple(name for name in SLOW_LIBRARIES if name in sys.modules)
+                return Outcome(result, files=imported_files(), slow_libraries=slow)
         except BaseException as error:
             text = str(error) if isinstance(error, LoadError) else self.work.describe(error)
             return Outcome(error=text, loaded=is_loaded)

@@ -2,18 +2,17 @@
 
 import os
 import sys
-import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from ...core.checks import count_up_to, number
 from .backends import backend_named
-from .fingerprint import digest, own_fingerprint
 from .job import SLOW_LIBRARIES, Job, Outcome, Work
 from .sent_code import Code
-from .store import Store
+from .store import Store, digest
 
 _MOST_JOBS = 10_000
 
@@ -34,13 +33,14 @@ class Runner:
     """
 
     def __init__(self, timeout: float, backend: str = "local", jobs: int | None = None) -> None:
-        self._called_at, self._folder = time.time_ns(), os.getcwd()
+        self._folder = os.getcwd()
         self._timeout = number("timeout", timeout, 0.001, 1e6)
         asked = None if jobs is None else count_up_to("jobs", jobs, _MOST_JOBS)
         self._backend = backend_named(backend)
         self._jobs = asked or self._backend.cores
-        self._setting = own_fingerprint(), sys.version, self._folder
         self._store: Store | None = None
+        self._done, self._resumed = set[str](), set[str]()
+        self._files: dict[tuple[Code, str], str | None] = {}
         self._unloadable: dict[Code, Outcome] = {}
         self._libraries_used: dict[Code, set[str]] = {}
 
@@ -51,16 +51,29 @@ class Runner:
         self._backend.close()
 
     def keep_runs_in(self, folder: Path) -> None:
-        """Save each finished run there, and reuse those that are certain to be the same."""
-        self._store = Store(folder, self._called_at)
+        """Save each finished run there until `finish`, and take up those of a call before."""
+        self._store = Store(folder)
+
+    def finish(self, had_errors: bool) -> None:
+        """The report is written. Without errors there is nothing to resume, and the runs go."""
+        if count := len(self._resumed):
+            runs = "1 run" if count == 1 else f"{count:,} runs"
+            print(
+                f"Kept {runs} of an earlier call that was cut off or had errors.", file=sys.stderr
+            )
+        if self._store and not had_errors:
+            self._store.clear()
 
     def run(self, requests: Sequence[Request], show: Callable[[int], None]) -> list[Outcome]:
         """An outcome for each request, in order. `show` is told how many are done."""
-        keys = [digest(self._setting, one.code.fingerprint, one.work) for one in requests]
+        stamp_of = cache(lambda code: digest(*code.identity))
+        keys = [digest(stamp_of(one.code), one.work, one.folder) for one in requests]
         by_key, outcomes = dict(zip(keys, requests, strict=True)), dict[str, Outcome]()
         for key, request in by_key.items():
-            if self._store and (result := self._store.read(key, request.code)):
-                outcomes[key] = Outcome(result)
+            if self._store and (kept := self._store.read(request.code, request.work)):
+                outcomes[key] = self._unless_edited(request.code, kept)
+                if key not in self._done:
+                    self._resumed.add(key)
         waiting = [key for key in by_key if key not in outcomes][::-1]
         workers, going = min(self._jobs, len(waiting)), dict[Future[Outcome], str]()
         while waiting or going:
@@ -74,8 +87,9 @@ class Runner:
                 continue
             for future in wait(going, return_when=FIRST_COMPLETED).done:
                 key = going.pop(future)
-                outcomes[key] = future.result()
-                self._keep(key, by_key[key].code, outcomes[key])
+                outcomes[key] = self._unless_edited(by_key[key].code, future.result())
+                self._keep(by_key[key], outcomes[key])
+                self._done.add(key)
         show(len(keys))
         return [outcomes[key] for key in keys]
 
@@ -83,11 +97,18 @@ class Runner:
         code, used = request.code, self._libraries_used.get(request.code, set())
         slow = tuple(one for one in SLOW_LIBRARIES if one in used or one.encode() in code.content)
         folder = str(request.folder or self._folder)
-        return Job(code, request.work, self._timeout, self._called_at, folder, slow)
+        return Job(code, request.work, self._timeout, folder, slow)
 
-    def _keep(self, key: str, code: Code, outcome: Outcome) -> None:
+    def _unless_edited(self, code: Code, outcome: Outcome) -> Outcome:
+        """All runs of one code must have imported the same files."""
+        for file, stamp in outcome.files.items():
+            if self._files.setdefault((code, file), stamp) != stamp:
+                return Outcome(error=f"{file} changed after the call was made; run it again")
+        return outcome
+
+    def _keep(self, request: Request, outcome: Outcome) -> None:
         if not outcome.loaded:
-            self._unloadable[code] = outcome
-        self._libraries_used.setdefault(code, set()).update(outcome.inputs.modules)
+            self._unloadable[request.code] = outcome
+        self._libraries_used.setdefault(request.code, set()).update(outcome.slow_libraries)
         if self._store:
-            self._store.write(key, code, outcome)
+            self._store.write(request.code, request.work, outcome)

@@ -10,26 +10,22 @@ from ...agents.extras import require
 from ...agents.presets.defaults import LEARNERS
 from ...agents.sb3.network import ALGORITHMS
 from ..code.modules import importing_from_source
+from ..code.snapshot import Snapshot, hand_down
 from ..code.text import decode
 from ..code.user_file import UserFile, names_code, split_reference
-from .fingerprint import digest
-from .restoring import restore
-from .snapshot import snapshot_of
 
 Algorithm = str | Callable[..., Any]  # A learner's name, "file.py:function", or the function.
 
 
 class Code(ABC):
-    """`content` and `place` are all that is sent. What a run reads besides is among its inputs."""
-
-    content: bytes
+    content: bytes  # What is loaded first.
     place: str = ""
     folder: Path | None = None  # Where it imports from first.
-    unsent_modules: Collection[str] = ()  # Those that the caller has loaded and a run may not.
 
     @property
-    def fingerprint(self) -> str:
-        return digest(self.place, self.content)
+    def identity(self) -> tuple[str | bytes, ...]:
+        """All that is sent, by which two codes are known to be the same."""
+        return self.place, self.content
 
     def importable(self) -> AbstractContextManager[None]:
         """The conditions under which it is loaded and run."""
@@ -71,11 +67,16 @@ class LiveCode(Code):
     """A function that the caller has in memory, with all that it uses."""
 
     def __init__(self, function: object) -> None:
-        self._snapshot = snapshot_of(function)
-        self.content, self.unsent_modules = self._snapshot.pickles, self._snapshot.unsent_modules
+        self._snapshot = Snapshot.of(function)
+        self.content = self._snapshot.used
+
+    @property
+    def identity(self) -> tuple[str | bytes, ...]:
+        return self._snapshot.used, self._snapshot.others
 
     def load(self) -> Any:
-        return restore(self._snapshot)
+        hand_down("function", lambda: self._snapshot)
+        return self._snapshot.restore()
 
 
 def code_of(algorithm: Algorithm, learners: Collection[str] = tuple(LEARNERS)) -> Code:

@@ -1,26 +1,24 @@
-"""Finished runs, a file each, which are reused only while all that they read is unchanged."""
+"""The output folder: its reports, and the runs that are kept in case the call is cut off."""
 
+import hashlib
 import json
 import os
-import secrets
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
-from importlib import invalidate_caches
-from importlib.machinery import PathFinder
 from pathlib import Path
-from typing import Any
 
 from ...agents.files import check_writable, encoded, write_text, write_together
 from ...reports.export import to_json
-from ..code.libraries import is_users_file
-from .fingerprint import digest
-from .inputs import changed_since, file_stamp
-from .job import Outcome
+from ..code.libraries import OWN_FOLDERS
+from ..code.modules import file_stamp
+from .job import Outcome, Work
 from .sent_code import Code
 
+FORMAT_VERSION = 3  # It is part of each file's name, so runs of other formats are never touched.
 _REPORTS = "report.json", "report.html"
-FORMAT_VERSION = 2  # Runs of format 1 do not say what they read, so they are left and done again.
+_SETTINGS = ".json", ".yaml", ".yml", ".toml", ".ini", ".cfg"
 
 
 def prepare_folder(out: Path, reports: Iterable[str] = _REPORTS) -> None:
@@ -37,59 +35,57 @@ def write_report(out: Path, data: object, page: str) -> None:
     write_together({out / name: encoded(text) for name, text in texts.items()})
 
 
+def digest(*parts: object) -> str:
+    hashed = hashlib.sha256()
+    for part in parts:
+        content = part if isinstance(part, bytes) else repr(part).encode(errors="backslashreplace")
+        hashed.update(hashlib.sha256(content).digest())
+    return hashed.hexdigest()[:32]
+
+
 class Store:
-    """Failed runs are not kept, so the next call tries them again."""
+    """Finished runs, a file each. Failed runs are not kept, so the next call tries them again."""
 
-    def __init__(self, folder: Path, called_at: int) -> None:
-        self._folder, self._called_at = folder, called_at
-        self._file_stamp, self._module_stamp = cache(file_stamp), cache(self._stamp_module)
+    def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        invalidate_caches()
+        own = sorted(path for layer in OWN_FOLDERS for path in layer.rglob("*.py"))
+        libraries = sorted({one.name for at in sys.path for one in Path(at).glob("*.dist-info")})
+        self._setting = digest(sys.version, os.getcwd(), libraries, *map(file_stamp, own))
+        self._folder, self._paths = folder, set[Path]()
+        self._stamp_of = cache(_stamp_of_code)  # As at the call: a run may write such files too.
 
-    def read(self, key: str, code: Code) -> dict[str, Any] | None:
+    def _path(self, code: Code, work: Work) -> Path:
+        key = digest(FORMAT_VERSION, self._setting, self._stamp_of(code), work)
+        self._paths.add(path := self._folder / f"{key}.json")
+        return path
+
+    def read(self, code: Code, work: Work) -> Outcome | None:
+        path = self._path(code, work)
         try:
-            saved = json.loads((self._folder / f"{key}.json").read_bytes())
-            is_whole = saved.pop("checksum") == digest(key, to_json(saved))
+            saved = json.loads(path.read_bytes())
+            is_whole = saved.pop("checksum") == digest(path.name, to_json(saved))
         except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
             return None
-        if not is_whole or saved["format"] != FORMAT_VERSION:
-            return None
-        now = {
-            "files": {path: self._file_stamp(path) for path in saved["files"]},
-            "variables": {name: digest(os.environ.get(name)) for name in saved["variables"]},
-            "modules": self._module_stamps(saved["modules"], code),
-        }
-        return saved["run"] if all(saved[kind] == now[kind] for kind in now) else None
+        if is_whole and all(file_stamp(file) == stamp for file, stamp in saved["files"].items()):
+            return Outcome(saved["run"], files=saved["files"])
+        return None
 
-    def write(self, key: str, code: Code, outcome: Outcome) -> None:
-        inputs = outcome.inputs
-        if outcome.error is None and inputs.is_complete:
-            saved = {
-                "format": FORMAT_VERSION,
-                "run": outcome.result,
-                "files": inputs.files,
-                "variables": inputs.variables,
-                "modules": self._module_stamps(inputs.modules, code),
-            }
-            checksum = digest(key, to_json(saved))
-            write_text(self._folder / f"{key}.json", to_json(saved | {"checksum": checksum}))
+    def write(self, code: Code, work: Work, outcome: Outcome) -> None:
+        if outcome.error is None:
+            path = self._path(code, work)
+            saved = {"format": FORMAT_VERSION, "run": outcome.result, "files": outcome.files}
+            write_text(path, to_json(saved | {"checksum": digest(path.name, to_json(saved))}))
 
-    def _module_stamps(self, names: Iterable[str], code: Code) -> dict[str, str | None]:
-        return {
-            name: "loaded" if name in code.unsent_modules else self._module_stamp(name, code.folder)
-            for name in names
-        }
+    def clear(self) -> None:
+        """Remove this call's runs, and the folder too unless it holds something else."""
+        for path in self._paths:
+            path.unlink(missing_ok=True)
+        with suppress(OSError):
+            self._folder.rmdir()
 
-    def _stamp_module(self, name: str, first_folder: Path | None) -> str | None:
-        """Where an import would find it, and for a library the size and date of each file."""
-        spec = PathFinder.find_spec(name, [*map(str, filter(None, [first_folder])), *sys.path])
-        if spec is None:
-            return None
-        places = list(spec.submodule_search_locations or [spec.origin or ""])
-        if all(map(is_users_file, places)):  # Its files are among the run's own.
-            return spec.origin
-        files = [str(file) for one in places for file in sorted(Path(one).rglob("*.py"))]
-        files += [spec.origin] if spec.origin and os.path.isfile(spec.origin) else []
-        if any(changed_since(file, self._called_at) for file in files):
-            return secrets.token_hex()  # The run may have had the library as it was before.
-        return digest([(file, (one := os.stat(file)).st_size, one.st_mtime_ns) for file in files])
+
+def _stamp_of_code(code: Code) -> str:
+    """With the files of settings that lie beside it or in the working folder."""
+    files = {file for folder in (Path.cwd(), code.folder) if folder for file in folder.glob("*")}
+    settings = [one for one in files if one.suffix in _SETTINGS and one.name not in _REPORTS]
+    return digest(*code.identity, [(str(one), file_stamp(one)) for one in sorted(settings)])

@@ -1,8 +1,9 @@
-"""A run executes the code that was given, in isolation, and is reused only when that is certain."""
+"""A run executes the code that was given, in isolation, and is kept only to resume a call."""
 
 import importlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -15,12 +16,14 @@ import pytest
 import knowwhen
 from knowwhen.interop.runs.isolation import run_isolated
 from knowwhen.interop.runs.job import Job
+from knowwhen.interop.runs.runner import Request, Runner
 from knowwhen.interop.runs.sent_code import code_of
 from knowwhen.interop.runs.store import Store
 from knowwhen.testbed.scorecard.scoring import Trial
 from knowwhen.testbed.scorecard.tasks import TASKS
 
 pytestmark = pytest.mark.slow
+TRIAL = Trial(TASKS[0], 0, True)
 SETTINGS = {"seeds": 1, "tasks": ["switch"], "memoryless": True}
 LEARNER = """
 def train(make_env, steps, seed):
@@ -53,10 +56,9 @@ def score(train, **settings):
     return round(*card.scores.values(), 9)
 
 
-def outcome_of(code, timeout=60, called_at=None):
+def outcome_of(code, timeout=60):
     """A run under this process, which is quicker than a call that starts workers."""
-    called_at = called_at or time.time_ns()
-    return run_isolated(Job(code, Trial(TASKS[0], 0, True), timeout, called_at, os.getcwd(), ()))
+    return run_isolated(Job(code, TRIAL, timeout, os.getcwd(), ()))
 
 
 def quick_score(algorithm):
@@ -96,6 +98,8 @@ def test_learners_that_differ_in_a_private_attribute_get_their_own_scores():
         ("def lazy():\n    from config import SWITCH\n    return SWITCH", "lazy()"),
         ("def lazy():\n    import not_yet_loaded\n    return not_yet_loaded.SWITCH", "lazy()"),
         ("import config", "setattr(config, 'SWITCH', False) or not config.switches()"),
+        ("", "__import__('gifnoc'[::-1]).SWITCH"),
+        ("from config import TABLE", "__import__('config').TABLE is TABLE and eval('TABLE') == []"),
         ("import config", "config.LOCK.locked() or config.Settings().switch"),
     ],
 )
@@ -104,6 +108,7 @@ def test_a_setting_that_was_changed_at_run_time_is_used(module, top, test):
         "config",
         "import dataclasses, functools, threading\n"
         "SWITCH, LOCK, UNSENDABLE = False, threading.Lock(), (n for n in [])\n"
+        "TABLE = []\n"
         "def switches(): return SWITCH\n"
         "cached = functools.cache(switches)\n"
         "@dataclasses.dataclass\n"
@@ -114,10 +119,10 @@ def test_a_setting_that_was_changed_at_run_time_is_used(module, top, test):
     tuned = module("tuned", f"{top}\n{LEARNER.format(test)}")
     config.SWITCH = True
     assert quick_score(tuned.train) == 1
-    fingerprint = code_of(tuned.train).fingerprint
-    assert code_of(tuned.train).fingerprint == fingerprint
+    identity = code_of(tuned.train).identity
+    assert code_of(tuned.train).identity == identity
     config.SWITCH = False
-    assert code_of(tuned.train).fingerprint != fingerprint
+    assert code_of(tuned.train).identity != identity
 
 
 def test_what_cannot_be_sent_is_refused_with_the_reason(module):
@@ -127,14 +132,12 @@ def test_what_cannot_be_sent_is_refused_with_the_reason(module):
         knowwhen.scorecard(mine.train)
     late = module("late", "import config\n" + LEARNER.format("config.STREAM"))
     assert "config.STREAM could not be sent" in quick_score(late.train)
-    hidden = module("hidden", LEARNER.format("__import__('gifnoc'[::-1]).SWITCH"))
-    assert "config is imported in a way that could not be foreseen" in quick_score(hidden.train)
 
 
 def test_a_pickle_is_the_same_in_the_next_process(module):
     module("mine", "class Policy:\n    pass\n" + LEARNER.format("Policy"))
     code = "import mine, knowwhen.interop.runs.sent_code as c\n"
-    code += "print(c.code_of(mine.train).fingerprint)"
+    code += "print(c.code_of(mine.train).identity)"
     first, second = (subprocess.check_output([sys.executable, "-c", code]) for _ in range(2))
     assert first == second
 
@@ -154,58 +157,132 @@ def test_a_library_installed_in_a_target_folder_is_sent_by_name(module, monkeypa
     assert quick_score(mine.train) == 1
 
 
+def edit_kept_run(old, new):
+    [path] = Path("runs").iterdir()
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
 CHANGES = {
-    "nothing": lambda patch: Path("unrelated.py").write_text(""),
-    "helper": lambda patch: Path("helper.py").write_text("RATE = 2"),
-    "data": lambda patch: Path("rates.dat").write_text("2"),
-    "variable": lambda patch: patch.setenv("MY_RATE", "2"),
-    "new module": lambda patch: Path("optional.py").write_text(""),
-    "library": lambda patch: install("target", "RATE = 22"),
-    "damage": lambda patch: Path("runs/key.json").write_text(
-        Path("runs/key.json").read_text().replace('"score": 0', '"score": 1')
-    ),
-    "cut short": lambda patch: Path("runs/key.json").write_text('{"format": 2, "run": {"sc'),
-    "format 1": lambda patch: Path("runs/key.json").write_text(
-        json.dumps({"format": 1, "run": {"seed": 0, "score": 1.0, "error": None}})
-    ),
+    "nothing": lambda: (Path("unrelated.py").touch(), Path("report.json").touch()),
+    "code": lambda: Path("mine.py").write_text("import helper\n" + LEARNER.format(True)),
+    "helper": lambda: Path("helper.py").write_text("RATE = 2"),
+    "settings": lambda: Path("rates.yaml").write_text("2"),
+    "library": lambda: Path("library-2.dist-info").mkdir(),
+    "damage": lambda: edit_kept_run('"score": 0', '"score": 1'),
+    "cut short": lambda: edit_kept_run("}", ""),
 }
-READER = """
-import contextlib, importlib, os, library
-helper = importlib.import_module("hel" + "per")
-with contextlib.suppress(ImportError):
-    import optional
-RATES = open("rates.dat").read(), os.getenv("MY_RATE")
-"""
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_a_run_is_reused_only_while_all_that_it_read_is_the_same(module, monkeypatch, change):
-    install("target", "RATE = 1")
-    monkeypatch.syspath_prepend(Path("target").absolute())
+def test_a_run_is_kept_only_while_the_users_files_are_the_same(module, change):
     Path("helper.py").write_text("RATE = 1")
-    Path("rates.dat").write_text("1")
-    Path("mine.py").write_text(READER + LEARNER.format(False))
+    Path("rates.yaml").write_text("1")
+    Path("mine.py").write_text("import helper\n" + LEARNER.format(False))
     code = code_of("mine.py:train")
-    Store(Path("runs"), time.time_ns()).write("key", code, outcome := outcome_of(code))
+    Store(Path("runs")).write(code, TRIAL, outcome := outcome_of(code))
     assert outcome.error is None
-    CHANGES[change](monkeypatch)
-    reused = Store(Path("runs"), time.time_ns()).read("key", code)
-    assert reused == (outcome.result if change == "nothing" else None)
+    CHANGES[change]()
+    kept = Store(Path("runs")).read(code_of("mine.py:train"), TRIAL)
+    assert (kept and kept.result) == (outcome.result if change == "nothing" else None)
 
 
-def test_an_edit_after_the_call_is_not_run_and_stale_bytecode_never_is(module):
+def test_only_a_call_with_errors_is_resumed_and_old_runs_are_left(module, monkeypatch, capsys):
+    test = "seed / int(os.environ['DIVISOR']) if seed else print(file=open('log', 'a'))"
+    Path("mine.py").write_text(f"import os\ndef train(_, n, seed):\n {test}\n return lambda _: 0")
+    Path("runs").mkdir()
+    (old := Path("runs", "0" * 32 + ".json")).write_text(json.dumps({"format": 2}))
+    seen = []
+    for divisor in "0", "1", "1":
+        monkeypatch.setenv("DIVISOR", divisor)
+        card = knowwhen.scorecard("mine.py:train", **SETTINGS | {"seeds": 2}, out=".", jobs=1)
+        said = "Kept 1 run of" in capsys.readouterr().err
+        seen.append((len(card.errors), said, len(Path("log").read_text())))
+    assert seen == [(1, False, 1), (0, True, 1), (0, False, 2)]
+    assert list(Path("runs").iterdir()) == [old]
+
+
+def test_an_edit_during_the_call_is_not_mixed_in_and_stale_bytecode_is_never_run(module):
     Path("helper.py").write_text("SWITCH = 0")
     Path("mine.py").write_text("import helper\n" + LEARNER.format("helper.SWITCH"))
     subprocess.run([sys.executable, "-m", "py_compile", "helper.py"], check=True)
-    written = os.stat("helper.py")
-    code, called_at = code_of("mine.py:train"), time.time_ns()
-    time.sleep(0.05)  # Files' dates are coarser than the clock.
+    written, code = os.stat("helper.py"), code_of("mine.py:train")
     Path("mine.py").write_text("this is no Python")
-    assert outcome_of(code, called_at=called_at).result["score"] == pytest.approx(0)
-    Path("helper.py").write_text("SWITCH = 1")
-    assert "helper.py changed after the call" in outcome_of(code, called_at=called_at).error
+    with Runner(60) as runner:
+        assert runner.run([Request(code, TRIAL)], int)[0].result["score"] == pytest.approx(0)
+        Path("helper.py").write_text("SWITCH = 1")
+        assert "helper.py changed after" in runner.run([Request(code, TRIAL)], int)[0].error
     os.utime("helper.py", ns=(written.st_atime_ns, written.st_mtime_ns))
     assert outcome_of(code).result["score"] == pytest.approx(1)
+
+
+POOL = """
+import functools, multiprocessing
+context = multiprocessing.get_context({!r})
+QUEUE, FACTOR = context.Queue(), 1
+
+def set_up(offset):
+    global OFFSET
+    OFFSET = offset
+
+def scaled(number):
+    return FACTOR * number + OFFSET
+
+@functools.cache
+def total():
+    with context.Pool(1, set_up, [10]) as pool:
+        return sum(pool.map(scaled, [1, 2]))
+
+FACTOR = 2
+AT_LOAD = total.__wrapped__()
+
+def strategy(obs):
+    return int(obs.argmin()) if total() == AT_LOAD == 26 else 0
+
+def train(make_env, steps, seed):
+    return strategy
+"""
+
+
+@pytest.mark.parametrize("method", ["spawn", "forkserver"])
+def test_a_file_may_start_a_pool(module, method):
+    Path("my pool.py").write_text(POOL.format(method))
+    assert quick_score("my pool.py:train") == 1
+    Path("my pool.py").rename("pool.py")
+    line = "-m knowwhen.scripts.cli evaluate MontyHall-v0 --agent pool.py:strategy --episodes 300"
+    printed = subprocess.check_output([sys.executable, *line.split(), "--json"], timeout=60)
+    assert json.loads(printed)["value"] > 0.5
+
+
+@pytest.mark.parametrize("home", ["mine", "__main__"])
+def test_a_function_from_python_may_start_a_pool(module, monkeypatch, home):
+    source = POOL.format("spawn").replace("total.__wrapped__()", "39").replace("26", "39")
+    source = source.replace("context.Queue()", "0").replace("[1, 2]", "[1, 2, 0]")
+    if home == "mine":
+        mine = module("mine", source)
+    else:
+        monkeypatch.setitem(sys.modules, home, mine := type(sys)(home))
+        exec(source, vars(mine))
+    mine.FACTOR = 3
+    assert quick_score(mine.train) == 1
+
+
+def test_a_process_that_cannot_be_read_does_not_abort_a_run(module, monkeypatch):
+    def refuse(process):
+        raise SystemError("proc_environ returned a result with an exception set")
+
+    monkeypatch.setattr(psutil.Process, "environ", refuse)
+    assert quick_score(module("mine", LEARNER.format(True)).train) == 1
+
+
+def test_a_run_prints_through_streams_of_its_own(module, monkeypatch):
+    """Those of a Windows console fail once their descriptor is redirected, as a closed one does."""
+    Path("mine.py").write_text("import sys\nprint('✓')\nprint(file=sys.stderr)" + LEARNER.format(1))
+    with open(os.devnull, "w") as console, monkeypatch.context() as patch:
+        console.close()
+        patch.setattr(sys, "stdout", console)
+        patch.setattr(sys, "stderr", console)
+        assert quick_score("mine.py:train") == 1
 
 
 STARTS_OTHERS = """
@@ -259,10 +336,20 @@ def test_nothing_outlives_a_run(module, monkeypatch, platform, ending, timeout, 
     assert not still_running([*map(int, Path("started").read_text().split())])
 
 
-def test_nothing_outlives_a_killed_caller(module):
-    Path("mine.py").write_text(STARTS_OTHERS + "10**10**10  # train")
-    line = "-m knowwhen.scripts.cli scorecard --algo mine.py:train --task switch --seeds 1 --jobs 4"
-    with psutil.Popen([sys.executable, *line.split()]) as caller:
+@pytest.mark.parametrize(
+    ("send", "number"),
+    [("kill", "SIGKILL"), ("killpg", "SIGKILL"), ("killpg", "SIGHUP"), ("killpg", "SIGINT")],
+)
+def test_nothing_outlives_a_killed_caller(module, send, number):
+    Path("mine.py").write_text(STARTS_OTHERS + "10**10**10  # It holds the interpreter's lock.")
+    (temporary := Path("temporary").absolute()).mkdir()
+    code = (  # A test runner in the background may have left these signals ignored.
+        "from signal import *; signal(SIGINT, default_int_handler); signal(SIGHUP, SIG_DFL)\n"
+        "from knowwhen.scripts.cli import main; main()"
+    )
+    program = [sys.executable, "-c", code, "grade", "MontyHall-v0", "mine.py", "--jobs", "4"]
+    environment = os.environ | {"TMPDIR": str(temporary)}
+    with psutil.Popen(program, env=environment, start_new_session=True) as caller:
         while (
             not (os.path.exists("started") and Path("started").read_text())
             and caller.poll() is None
@@ -270,9 +357,11 @@ def test_nothing_outlives_a_killed_caller(module):
             time.sleep(0.05)
         started = caller.children(recursive=True)
         workers = [one for one in caller.children() if "popen_loky" in " ".join(one.cmdline())]
-        caller.kill()
+        assert list(temporary.iterdir())
+        getattr(os, send)(caller.pid, getattr(signal, number))
     assert len(workers) == 1
     assert not still_running([one.pid for one in started])
+    assert not list(temporary.iterdir())
 
 
 def test_a_scorecard_works_where_there_is_no_fork(module, monkeypatch):

@@ -100,7 +100,9 @@ def test_a_killed_run_goes_on_and_repeats_nothing(command, mine, tmp_path):
         process.kill()
     log.unlink()
     hold.unlink()
-    assert command(line).status == 0
+    resumed = command(line)
+    assert (resumed.status, "Kept 2 runs" in resumed.err) == (0, True)
+    assert not (tmp_path / "runs").exists()
     assert set(log.read_text().split()) == {"2"}
     assert scores(tmp_path) == {"devil": pytest.approx([1, 1, 1])}
 
