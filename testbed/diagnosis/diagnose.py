@@ -40,8 +40,8 @@ def diagnose(
         actions: "discrete" or "continuous". The default is discrete, except for "sac" and "td3".
         observations: "box" or "discrete". The default is a Box, except for our tabular learners.
         ignore: Kinds of fault that are meant, such as "rewards" for a learner that clips them.
-        out: A folder for report.json, report.html and each finished run. A second call then does
-            only what is missing.
+        out: A folder for report.json and report.html. If the call is cut off or has errors, its
+            finished runs are kept there, and the next call does only what is missing.
         timeout: The seconds that one run may take.
         backend: "local", or "ray" to use a running Ray cluster.
         jobs: How many runs go on at a time. By default, one per core.
@@ -74,6 +74,7 @@ def diagnose(
     report = concluded(exam, name, seed)
     if out is not None:
         write_report(Path(out), report.as_dict(), report.page())
+    runner.finish(bool(report.errors))
     return report
 
 

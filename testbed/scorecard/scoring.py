@@ -47,8 +47,8 @@ def scorecard(
         algorithms: One, a list, or a dict by name. Each is a learner's name, a "file.py:function"
             or a function `train(make_env, steps, seed)` that returns a policy.
         seeds: How many runs each task gets.
-        out: A folder for report.json, report.html and each finished run. A second call then does
-            only what is missing.
+        out: A folder for report.json and report.html. If the call is cut off or has errors, its
+            finished runs are kept there, and the next call does only what is missing.
         seed: The first run's seed.
         tasks: The names of the tasks to run. By default, all.
         quick: Use a quarter of each step budget.
@@ -92,6 +92,7 @@ def scorecard(
         from .report_page import page_of
 
         write_report(Path(out), card.as_dict(), page_of(card))
+    runner.finish(bool(card.errors))
     return card
 
 
