@@ -43,6 +43,8 @@ class GameEnv(WritableWhenUnpickled, gym.Env[Any, Any]):
     def _set_up(self, game: CompiledGame, render_mode: str | None, observation: str | None) -> None:
         self.game, self.view = game, view_of(game, observation)
         self.render_mode = checked_render_mode(render_mode)
+        # Its own, as a vector env of Gymnasium 1.2 or 1.3 writes its autoreset mode into it.
+        self.metadata = dict(self.metadata)
         self.observation_space = (
             self.view.make_space() if self.view else game.make_observation_space()
         )

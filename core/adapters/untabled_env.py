@@ -23,6 +23,7 @@ class UntabledEnv(gym.Env[Any, Any]):
         self, game: UntabledProblem, render_mode: str | None, observation: str | None
     ) -> None:
         self.game, self.render_mode = game, checked_render_mode(render_mode)
+        self.metadata = dict(self.metadata)  # As in `GameEnv`.
         self.view = view_of(game, observation)
         self.observation_space = (
             self.view.make_space() if self.view else game.make_observation_space()
