@@ -10,6 +10,7 @@ from ..checks import known_names
 from ..outline import Identity
 from ..problem import Problem
 from ..registry import id_of_class
+from ..signatures import parameters_of
 
 ProblemSource = Problem | type[Problem] | str  # The text is "module:Class".
 
@@ -25,7 +26,7 @@ def with_options(source: ProblemSource, options: Mapping[str, Any]) -> Problem:
     if not is_problem(given):
         raise TypeError(f"{given!r} is not a subclass of knowwhen.Problem")
     cls = given if isinstance(given, type) else type(given)
-    parameters = inspect.signature(cls).parameters
+    parameters = parameters_of(cls)
     if not any(one.kind is one.VAR_KEYWORD for one in parameters.values()):
         known_names("option", id_of_class(cls), options, parameters)
     if given is not cls and options and not is_dataclass(given):
@@ -39,9 +40,7 @@ def with_options(source: ProblemSource, options: Mapping[str, Any]) -> Problem:
 def identity_of(problem: Problem, meaning: tuple[str, ...] = ()) -> Identity:
     """A subclass of a problem shares its layout, so an agent can be tried on a variant."""
     cls = type(problem)
-    parameters = [
-        one for one in inspect.signature(cls).parameters.values() if hasattr(problem, one.name)
-    ]
+    parameters = [one for one in parameters_of(cls).values() if hasattr(problem, one.name)]
     options = {one.name: getattr(problem, one.name) for one in parameters}
     changed = {
         one.name: options[one.name]

@@ -1,12 +1,12 @@
 """A KWIK learner, with `predict` and `learn`, as a policy for the bar brawl."""
 
-import inspect
 from copy import deepcopy
 from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Array
+from ...core.signatures import parameters_of
 from ...envs.bar_brawl.game import BarBrawl
 from ...envs.bar_brawl.rules import DONT_KNOW
 from ..envs.layers import is_from_sb3
@@ -59,7 +59,7 @@ class KwikPolicy:
 
 def _takes_patrons(cls: type) -> bool:
     """Whether the class has a first argument that is required, or is named for their number."""
-    first = next(iter(inspect.signature(cls).parameters.values()), None)
+    first = next(iter(parameters_of(cls).values()), None)
     if first is None or first.kind not in (first.POSITIONAL_ONLY, first.POSITIONAL_OR_KEYWORD):
         return False
     return first.default is first.empty or first.name == "n" or "patron" in first.name

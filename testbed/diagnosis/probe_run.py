@@ -1,6 +1,5 @@
 """One run: the learner trains on one probe, and its policy and critic are read."""
 
-import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from pkgutil import resolve_name
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ...agents.sb3.network import ALGORITHMS
 from ...core.seeds import spawn_seeds
+from ...core.signatures import parameters_of
 from ...evaluation.training import train
 from ...evaluation.true_values import true_values
 from ...interop.runs.budget import Budget, describe_training_error, trained_policy
@@ -74,7 +74,7 @@ class Trial(Work):
 
 
 def _takes_gamma(train: Any) -> bool:
-    return callable(train) and "gamma" in inspect.signature(train).parameters
+    return callable(train) and "gamma" in parameters_of(train)
 
 
 def _readings(run: Evidence) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """A trained policy, and whatever it shows of its critic."""
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +9,7 @@ from ...agents.agent import Agent
 from ...core.arrays import Array, Bools, Floats
 from ...core.checks import number
 from ...core.outline import GameOutline, Identity
+from ...core.signatures import parameters_of
 from ...interop.code.errors import describe_error
 from ...interop.envs.resolved import ResolvedEnv
 from ...interop.policies.declared import DeclaredPolicy, as_plain
@@ -151,7 +151,7 @@ class Subject:
 
 def _has_mask_argument(function: Callable[..., Any]) -> bool:
     try:
-        names = list(inspect.signature(function).parameters)
+        names = list(parameters_of(function))
     except ValueError:  # Some built-in functions do not tell.
         return False
     return len(names) > 1 and "mask" in names[1]
