@@ -46,10 +46,11 @@ class _Local:
         if workers > self._workers:
             self.close()
             self._workers = workers
+            call = os.getpid(), self._call
             self._pool = loky.ProcessPoolExecutor(
                 workers,
                 initializer=guard_runs,
-                initargs=(os.getpid(), self._call),
+                initargs=call,
                 env=_ENVIRONMENT,
             )
         future: Future[Outcome] = self._pool.submit(run_isolated, job, self._call)

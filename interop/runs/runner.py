@@ -59,7 +59,7 @@ class Runner:
         if count := len(self._resumed):
             runs = "1 run" if count == 1 else f"{count:,} runs"
             print(
-                f"Kept {runs} of an earlier call that was cut off or had errors.", file=sys.stderr
+                f"Kept {runs} of a call that was cut off or had errors.", file=sys.stderr
             )
         if self._store and not had_errors:
             self._store.clear()
