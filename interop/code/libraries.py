@@ -19,15 +19,15 @@ _STANDARD_FOLDERS = [
 ]
 
 
-def _as_text(path: str | Path, resolve: Callable[[str], str]) -> str:
+def _as_text(path: str, resolve: Callable[[str], str]) -> str:
     """For comparing as text, since thousands of modules are asked about."""
-    return os.path.normcase(resolve(str(path))) + os.sep
+    return os.path.normcase(resolve(path)) + os.sep
 
 
 # Homebrew names the standard library by way of a link, and imports it from where that leads.
 _KNOWN_PLACES = tuple(
     _as_text(place, resolve)
-    for place in [*_STANDARD_FOLDERS, *OWN_FOLDERS, *_OWN_FILES]
+    for place in [*_STANDARD_FOLDERS, *map(str, OWN_FOLDERS + _OWN_FILES)]
     for resolve in (os.path.abspath, os.path.realpath)
 )
 _PIPS_FOLDERS = [f"{os.sep}{name}{os.sep}" for name in ("site-packages", "dist-packages")]

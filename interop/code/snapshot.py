@@ -188,9 +188,10 @@ class _Pickler(_ModulePickler):
         self._is_strict = True  # What the function itself uses must all be sent.
 
     def reducer_override(self, thing: Any) -> Any:
-        is_named = isinstance(thing, FunctionType | type) and thing.__module__ == "__main__"
-        if is_named and getattr(sys.modules["__main__"], thing.__name__, None) is thing:
-            self._from_main[thing.__name__] = thing  # Where the run's own pickles will look.
+        if isinstance(thing, FunctionType | type):
+            name, main = thing.__name__, vars(sys.modules["__main__"])
+            if thing.__module__ == "__main__" and main.get(name) is thing:
+                self._from_main[name] = thing  # Where the run's own pickles will look for it.
         return super().reducer_override(thing)
 
     def globals_to_send(self, module: str, used: dict[str, Any]) -> dict[str, Any]:

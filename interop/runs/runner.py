@@ -58,9 +58,7 @@ class Runner:
         """The report is written. Without errors there is nothing to resume, and the runs go."""
         if count := len(self._resumed):
             runs = "1 run" if count == 1 else f"{count:,} runs"
-            print(
-                f"Kept {runs} of a call that was cut off or had errors.", file=sys.stderr
-            )
+            print(f"Kept {runs} of a call that was cut off or had errors.", file=sys.stderr)
         if self._store and not had_errors:
             self._store.clear()
 
