@@ -17,16 +17,27 @@ from ..arrays import Bools, Floats, Ints
 from ..engine.jit import kernel
 from .chain import Chain, Equations, chain_of, endless_loops, steps_from
 from .connectivity import Connectivity
-from .model import END, Graph, UnsolvableError
+from .discounted import best_values
+from .mdp import action_values, mdp_of
+from .model import END, Graph, UnsolvableError, move_of_branches
 from .sweeps import STOP, improve
 
 _MOST_ROUNDS = 500
 _SWEEPS_PER_ROUND = 30  # They cost about as much as solving for the values once.
+_QUICK_TO_FACTOR = 2000  # States.
+_HEAD_START = 1e-14  # The tolerance of the sweeps that come first in a larger game.
 _ADVICE = "set max_episode_steps, or a gamma below 1"
 
 
 def best_play(graph: Graph, gamma: float) -> tuple[Floats, Ints]:
     """Each state's value under best play, and an action for each that earns it."""
+    if gamma < 1 and len(graph.start) > _QUICK_TO_FACTOR:
+        # Sweeps find all but the best policy far sooner, which leaves a round or two to prove it.
+        values = best_values(mdp := mdp_of(graph), gamma, _HEAD_START).values
+        policy = np.where(graph.allowed, action_values(mdp, gamma, values), -np.inf).argmax(axis=1)
+        values, _, policy = _iterate(graph, move_of_branches(graph), gamma, policy)
+        return values, policy
+
     paths, first_allowed = Connectivity(graph), graph.allowed.argmax(axis=1)
     if gamma < 1:
         policy = paths.ending_policy(graph.allowed, np.zeros(len(graph.start), bool))
