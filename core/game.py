@@ -88,6 +88,10 @@ class Game(ABC):
         """The sensible actions for each of a batch of observations in mid-episode."""
         return np.ones((len(observations), self.actions), bool)
 
+    def rejects(self, obs: Any, action: int) -> bool:
+        """Whether the rules have no answer to a masked action in a state that looks like this."""
+        return False
+
     @property
     def facts(self) -> tuple[Fact, ...]:
         """The keys of the last `info`."""
@@ -122,6 +126,10 @@ class Game(ABC):
     def model_of_knowledge(self, objective: Objective) -> Model:
         """A model whose states are what the player can know, on which best play is found."""
         return model_of(self)
+
+    def model_of_allowed_play(self, objective: Objective) -> Model | None:
+        """The same without the masked moves, for when those lead where the solver cannot follow."""
+        return None
 
     def optimum_by_formula(self) -> float | None:
         """The best value in closed form, or None where the solver has to find it."""
@@ -162,6 +170,15 @@ class CompiledGame(Game):
     @property
     def report_dtype(self) -> np.dtype[Any]:
         return np.result_type(bool, *(fact.kind for fact in self.facts))
+
+
+def rejected_move(game: Game, obs: Any, action: int) -> str | None:
+    """Words that name a move if the rules reject it, and else None. `obs` is the game's own."""
+    if not (0 <= action < game.actions and game.rejects(obs, action)):
+        return None
+    name = game.action_names[action]
+    name = name if name == f"action {action}" else f'action {action} "{name}"'
+    return f"{game.describe(obs)}: chooses {name}, which the rules do not allow"
 
 
 @lru_cache(maxsize=4)

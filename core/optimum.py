@@ -8,11 +8,21 @@ from .game import Game
 from .objective import Objective
 
 
+def _solve(game: Game, objective: Objective) -> Solution:
+    """Masked moves are valued where they can be, but what they lead to never blocks the optimum."""
+    try:
+        return solve(game.model_of_knowledge(objective), objective)
+    except NotExactError:
+        if (model := game.model_of_allowed_play(objective)) is None:
+            raise
+    return solve(model, objective)
+
+
 @lru_cache(maxsize=4)
 def _solution_or_refusal(game: Game, objective: Objective) -> Solution | NotExactError:
     """A refusal is kept too, as it may have taken seconds to reach."""
     try:
-        return solve(game.model_of_knowledge(objective), objective)
+        return _solve(game, objective)
     except NotExactError as refusal:
         return type(refusal)(str(refusal))
 

@@ -66,6 +66,7 @@ class Problem(ABC):
         """The sensible actions, given what `observe` returned: a bool for each, or a set of them.
 
         By default all are. They become the env's action mask, and best play keeps to them.
+        `step` may reject any other action by raising, and such a move never pays.
         """
         return None
 

@@ -10,7 +10,7 @@ from .arrays import Array, Bools, Ints
 from .engine.rules import UNBOUNDED
 from .engine.table_rules import STATE_SIZE, TableRules, alias_tables
 from .exact.beliefs import BeliefModel
-from .exact.model import END, Model, UnsolvableError
+from .exact.model import END, Graph, Model, UnsolvableError
 from .exact.table import TableModel, TransitionTable
 from .game import CompiledGame, model_of
 from .objective import Objective
@@ -126,21 +126,36 @@ class TabledGame(GameOutline, CompiledGame):
         if not self.table.hides_state:
             return model_of(self)
         model = _belief_model(self, model_of(self).steps_under(objective))
-        if model.is_rounded and objective.is_plain and self._may_pay_for_ever():
-            raise UnsolvableError(
-                "the player's beliefs come ever closer to certainty, and the doubt that is left "
-                "may be worth an infinite amount; set max_episode_steps, or a gamma below 1"
-            )
+        _check_rounding(model, self.table.graph, objective)
         return model
 
-    def _may_pay_for_ever(self) -> bool:
-        """Whether a state from which no play ends the game has rewards."""
-        from .exact.connectivity import Connectivity  # SciPy is slow to import.
+    def model_of_allowed_play(self, objective: Objective) -> Model | None:
+        if not self._has_masks:
+            return None
+        table = self.table.without_masked_moves()
+        model = TableModel(table.graph, table.observation_of, table.observations, self)
+        if table.hides_state:
+            model = BeliefModel(table, self, model.steps_under(objective))
+            _check_rounding(model, table.graph, objective)
+        model.omits_masked_moves = True
+        return model
 
-        graph = self.table.graph
-        paths = Connectivity(graph)
-        stuck = np.isinf(paths.steps_to_end(graph.allowed, np.zeros(len(graph.start), bool)))
-        return bool(paths.moves_with(graph.reward != 0)[stuck].any())
+
+def _check_rounding(model: BeliefModel, graph: Graph, objective: Objective) -> None:
+    if model.is_rounded and objective.is_plain and _may_pay_for_ever(graph):
+        raise UnsolvableError(
+            "the player's beliefs come ever closer to certainty, and the doubt that is left "
+            "may be worth an infinite amount; set max_episode_steps, or a gamma below 1"
+        )
+
+
+def _may_pay_for_ever(graph: Graph) -> bool:
+    """Whether a state from which no play ends the game has rewards."""
+    from .exact.connectivity import Connectivity  # SciPy is slow to import.
+
+    paths = Connectivity(graph)
+    stuck = np.isinf(paths.steps_to_end(graph.allowed, np.zeros(len(graph.start), bool)))
+    return bool(paths.moves_with(graph.reward != 0)[stuck].any())
 
 
 @lru_cache(maxsize=2)

@@ -16,6 +16,7 @@ from ..agents.sb3.network import ALGORITHMS
 from ..agents.translated import translated
 from ..core.exact.model import NotExactError, UnsolvableError
 from ..core.game import CompiledGame, Game, model_of
+from ..core.network_size import check_fits_a_network
 from ..core.outline import Identity
 from ..core.seeds import choose_seed
 from ..interop.envs.resolved import ResolvedEnv
@@ -107,6 +108,8 @@ def train(
             learner in ALGORITHMS and isinstance(game, CompiledGame)
         ):
             game = _as_seen_through(played, game, learner)
+    if learner in ALGORITHMS:
+        check_fits_a_network(learner, (played or game).observation_space)
     # An env that is busy with training is not used for grading meanwhile.
     watcher = watch if record and not played else None
     agent = learn(learner, game, resolved.objective, played, training, settings, watcher, progress)

@@ -33,6 +33,10 @@ class Connectivity:
         pairs = self._source[used], self._graph.leads_to[used]
         return sparse.csr_array((np.ones(used.sum()), pairs), (self._count, self._count))
 
+    def reached_by(self, moves: Bools) -> Bools:
+        """[state]: whether these moves can lead there from the start."""
+        return np.isfinite(steps_from(self._links(moves), self._graph.start > 0))
+
     def _without_dead_ends(self, moves: Bools, safe: Bools) -> Bools:
         """Drop the moves that may lead to a state that has none left and is not `safe`."""
         used = moves.ravel()[self.move_of] & self._live

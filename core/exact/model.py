@@ -68,6 +68,7 @@ class Model(ABC):
         clock_column: With `stages`, the one column of the observation that shows the stage.
         tallies: [state, action] for each fact: what a move adds to it, on average.
         hidden_history: Why an observation does not fix the state, if it does not.
+        omits_masked_moves: Whether the graph's masked moves are blanks, whose values are unknown.
     """
 
     graph: Graph
@@ -77,6 +78,7 @@ class Model(ABC):
     clock_column: int | None = None
     tallies: dict[str, Array]
     hidden_history: str | None = None
+    omits_masked_moves = False
 
     @cached_property
     def node_of(self) -> Ints:
@@ -88,6 +90,21 @@ class Model(ABC):
         limit = objective.horizon
         cuts_play_short = limit is not None and (self.longest is None or limit < self.longest)
         return shortest(self.stages, limit if cuts_play_short else None)
+
+    def check_has_moves(self, states: Ints, actions: Array) -> None:
+        """Raises `NotExactError` if one of these moves is a blank."""
+        if self.omits_masked_moves and not (allowed := self.graph.allowed[states, actions]).all():
+            state, action = int(states[allowed.argmin()]), int(actions[allowed.argmin()])
+            raise NotExactError(
+                f"at {self.describe(state)} the policy {self.describe_action(state, action)[0]}, "
+                "which is masked, and best play after a masked move is not known in this game"
+            )
+
+    def with_blanks_unknown(self, action_values: Floats) -> Floats:
+        """[state, action]: the same values, with NaN for each move that is a blank."""
+        if self.omits_masked_moves:
+            return np.where(self.graph.allowed, action_values, np.nan)
+        return action_values
 
     def batches(self, states: Ints) -> Iterator[Ints]:
         """These states in parts whose observations take little memory."""

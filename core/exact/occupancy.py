@@ -35,9 +35,18 @@ def follow(model: Model, policy: PolicyFn, objective: Objective = _PLAIN) -> Ite
         return policy(model.observe(states, stage))
 
     if model.stages or not model.steps_under(objective):
-        return _follow(model, ask, objective)
-    answers = all_answers(model, ask)  # Observations do not show the clock, so ask only once.
-    return _follow(model, lambda states, stage: answers[states], objective)
+        parts = _follow(model, ask, objective)
+    else:
+        answers = all_answers(model, ask)  # Observations do not show the clock, so ask only once.
+        parts = _follow(model, lambda states, stage: answers[states], objective)
+    return _without_blanks(model, parts) if model.omits_masked_moves else parts
+
+
+def _without_blanks(model: Model, parts: Iterator[Occupancy]) -> Iterator[Occupancy]:
+    for part in parts:
+        rows, actions = np.nonzero(part.flow)
+        model.check_has_moves(part.states[rows], actions)
+        yield part
 
 
 def follow_plan(solution: Solution, objective: Objective) -> Iterator[Occupancy]:

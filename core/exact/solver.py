@@ -56,7 +56,7 @@ class Solution(ABC):
         order = np.arange(len(worth)) if order is None else order
         action_values = np.empty(graph.allowed.shape)
         kernel(back_up)(graph, order, self.objective.gamma, None, ahead, worth, action_values)
-        return action_values
+        return self.model.with_blanks_unknown(action_values)
 
     def _are_best(self, action_values: Floats) -> Array:
         values = np.where(self.model.graph.allowed, action_values, -np.inf)

@@ -1,7 +1,7 @@
 """A game as a table of transitions between states that the player may not see."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Array, Bools, Floats, Ints
 from ..engine.jit import kernel
-from .model import END, Graph, Model
+from .model import END, Graph, Model, move_of_branches
 from .sweeps import sort_nodes
 
 MOST_STATES, MOST_TRANSITIONS = 250_000, 3_000_000
@@ -55,6 +55,16 @@ class TransitionTable:
     @cached_property
     def hides_state(self) -> bool:
         return len(np.unique(self.observation_of)) < len(self.observation_of)
+
+    def without_masked_moves(self) -> "TransitionTable":
+        """Masked moves, and all moves in states that only those reach, end with no reward."""
+        from .connectivity import Connectivity  # SciPy is slow to import.
+
+        graph = self.graph
+        in_play = graph.allowed & Connectivity(graph).reached_by(graph.allowed)[:, None]
+        kept = in_play.ravel()[move_of_branches(graph)]
+        leads_to, reward = np.where(kept, graph.leads_to, END), np.where(kept, graph.reward, 0)
+        return replace(self, graph=graph._replace(leads_to=leads_to, reward=reward))
 
     @cached_property
     def digest(self) -> str:

@@ -39,6 +39,7 @@ def policy_values(model: Model, policy: StatePolicy, objective: Objective) -> It
         reach, states = graph.start.copy(), np.argsort(np.argsort(model.order)[model.node_of])
         _push(model, states, probs, reach, reach)
         visits, endless = reach[model.node_of] * graph.arrival, np.zeros(len(probs))
+    action_values = model.with_blanks_unknown(action_values)
     yield StageValues(0, graph.arrival > 0, probs, action_values, visits, endless)
 
 
@@ -64,6 +65,7 @@ def _by_stage(
     for stage, possible, probs, visits in reversed(forward):
         ahead, worth, action_values = worth, np.empty_like(worth), np.empty(probs.shape)
         kernel(back_up)(graph, nodes, gamma, probs, ahead, worth, action_values)
+        action_values = model.with_blanks_unknown(action_values)
         yield StageValues(stage, possible, probs, action_values, visits, np.zeros(len(states)))
 
 

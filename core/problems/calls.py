@@ -4,8 +4,11 @@ import math
 import reprlib
 import traceback
 from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
+from functools import partial
 from inspect import ismethod
 from itertools import islice
+from numbers import Rational
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +17,16 @@ import numpy as np
 from ..checks import whole_number
 from ..exact.table import MOST_STATES
 from ..problem import Problem
+from .purity import Generators, contents
+from .rounding import SUSPECT, remainders_among
 
 Outcome = tuple[float, Hashable, float, bool]
 
-NO_ANSWER: list[Outcome] = [(1.0, None, 0.0, True)]  # The game ends with no reward.
-
 _MOST_ACTIONS = 10_000
 _SUM_TOLERANCE = 1e-6
+_WATCHED_PARTS = 200_000  # Of a problem's first outcomes. After those, only hashes are compared.
+_DRAWS_TO_BE_SURE = 5
+_NO_MORE = object()
 _NUMPY = np.ndarray, np.generic
 
 
@@ -39,14 +45,23 @@ class ProblemError(ValueError):
     """A slip in the code of a problem."""
 
 
-class NoAnswerError(ProblemError):
-    """A method raised, or listed no outcome. For a masked action that is no slip."""
+class ImpureError(ProblemError):
+    """A method draws random numbers or changes something, so none of its answers can be trusted."""
+
+
+class TooLargeError(ProblemError):
+    """The problem has more states or transitions than can be listed."""
 
 
 class CheckedProblem:
+    generators: Generators | None = None  # If set, no call may move them. That check is slow.
+    _left_to_watch = 0
+
     def __init__(self, problem: Problem) -> None:
         self.problem, self.name = problem, type(problem).__name__
         self.action_names = self._action_names(getattr(problem, "actions", None))
+        self.is_ours = type(problem).__module__.startswith("knowwhen.envs.")
+        self._left_to_watch = 0 if self.is_ours else _WATCHED_PARTS
 
     def _action_names(self, actions: Any) -> tuple[str, ...]:
         if isinstance(actions, str | set | frozenset) or actions is None or ismethod(actions):
@@ -74,9 +89,48 @@ class CheckedProblem:
             words.append(name if name == f"action {action}" else f'action {action} "{name}"')
         return f"{self.name}.{method}({', '.join(words)})"
 
+    def impure(self, call: tuple[Any, ...], fault: str) -> ImpureError:
+        return ImpureError(
+            f"{self.call_text(*call)} {fault}. It must not draw random numbers or change "
+            "anything. Let `start` and `step` list every outcome with its chance, and use states "
+            "that cannot be changed and compare by value, such as tuples"
+        )
+
+    def check_same(self, call: tuple[Any, ...], answer: Any, again: Any) -> None:
+        if again != answer:
+            answers = f"{brief(answer)}, then {brief(again)}"
+            raise self.impure(call, f"answered differently when asked again: {answers}")
+
     def _call(self, method: str, arguments: tuple[Any, ...], read: Callable[[Any], Any]) -> Any:
+        """The answer of a call that leaves its state and the random generators as they were."""
+        record = _hash_and_contents if self._left_to_watch > 0 else hash
+        before, positions = record(arguments), self.generators and self.generators.positions()
+        try:
+            return self._answer(method, arguments, read)
+        finally:  # A call that raises may have done harm first.
+            if not _is_unchanged(arguments, record, before):
+                raise self.impure((method, *arguments), "changed the state that it was given")
+            if self.generators and self._draws(method, arguments, read, positions):
+                raise self.impure((method, *arguments), "draws random numbers")
+
+    def _draws(
+        self, method: str, arguments: tuple[Any, ...], read: Callable[[Any], Any], positions: Any
+    ) -> bool:
+        """It must draw each time, since a cache draws once, and another thread now and then."""
+        assert self.generators
+        for _ in range(_DRAWS_TO_BE_SURE):
+            before, positions = positions, self.generators.positions()
+            if positions == before:
+                return False
+            with suppress(ProblemError):
+                self._answer(method, arguments, read)
+        return True
+
+    def _answer(self, method: str, arguments: tuple[Any, ...], read: Callable[[Any], Any]) -> Any:
         try:
             return read(getattr(self.problem, method)(*arguments))
+        except ImpureError:
+            raise
         except Exception as error:
             frames = [
                 one for one in traceback.extract_tb(error.__traceback__) if one.filename != __file__
@@ -84,7 +138,7 @@ class CheckedProblem:
             place = "".join(
                 f" ({Path(one.filename).name}, line {one.lineno})" for one in frames[-1:]
             )
-            raise NoAnswerError(
+            raise ProblemError(
                 f"{self.call_text(method, *arguments)} raised "
                 f"{type(error).__name__}: {error}{place}"
             ) from error
@@ -94,13 +148,28 @@ class CheckedProblem:
         return self._outcomes("start", ())
 
     def step(self, state: Hashable, action: int, masked: bool) -> list[Outcome]:
-        """A masked action for which the problem has no answer ends the game with no reward."""
+        """There is no outcome for a masked action that the rules reject, by whatever slip."""
         try:
             return self._outcomes("step", (state, action))
-        except NoAnswerError:
-            if masked:
-                return NO_ANSWER
+        except ProblemError as error:
+            if masked and not isinstance(error, ImpureError):
+                return []
             raise
+
+    def repeats(self, method: str, arguments: tuple[Any, ...], times: int) -> None:
+        """Ask `start` or `step` many times. To be quick, an answer is read only if it is new."""
+        ask, answers = partial(getattr(self.problem, method), *arguments), list[Any]()
+        try:
+            for _ in range(times):
+                entries = list(ask())
+                if not answers or _differ(entries, answers[-1]):
+                    answers.append(entries)
+        except Exception as error:
+            fault = f"answered differently when asked again: it raised {brief(error)}"
+            raise self.impure((method, *arguments), fault) from error
+        first = self._outcomes(method, arguments)
+        for entries in answers:
+            self.check_same((method, *arguments), first, self._read(method, arguments, entries))
 
     def observe(self, state: Hashable) -> Hashable:
         seen: Hashable = self._call("observe", (state,), _frozen)
@@ -122,16 +191,32 @@ class CheckedProblem:
         return text
 
     def _outcomes(self, method: str, arguments: tuple[Any, ...]) -> list[Outcome]:
-        def slip(fault: str, kind: type[ProblemError] = ProblemError) -> ProblemError:
-            return kind(f"{self.call_text(method, *arguments)} {fault}")
+        read = partial(self._watched, (method, *arguments)) if self._left_to_watch > 0 else _listed
+        return self._read(method, arguments, self._call(method, arguments, read))
 
-        entries = self._call(method, arguments, _listed)
+    def _watched(self, call: tuple[Any, ...], answer: Any) -> list[Any]:
+        """The entries of an answer, each of which must stay as it was when it was yielded."""
+        if not hasattr(answer, "__next__"):
+            answer = iter(_listed(answer))
+        entries, seen = islice(answer, MOST_STATES + 1), []
+        while self._left_to_watch > 0 and (entry := next(entries, _NO_MORE)) is not _NO_MORE:
+            seen.append((entry, record := contents(entry)))
+            self._left_to_watch -= len(record)
+        rest = list(entries)
+        if any(contents(entry) != before for entry, before in seen):
+            raise self.impure(call, "changed a state after yielding it")
+        return [entry for entry, _ in seen] + rest
+
+    def _read(self, method: str, arguments: tuple[Any, ...], entries: list[Any]) -> list[Outcome]:
+        def slip(fault: str) -> ProblemError:
+            return ProblemError(f"{self.call_text(method, *arguments)} {fault}")
+
         form = "(chance, next state, reward, terminated)" if arguments else "(chance, state)"
         if not entries:
-            raise slip(f"gave no outcome; it must yield {form}", NoAnswerError)
+            raise slip(f"gave no outcome; it must yield {form}")
         if len(entries) > MOST_STATES:
             raise slip(f"lists over {MOST_STATES:,} outcomes, and may go on without end")
-        outcomes, total = [], 0.0
+        outcomes, total, has_tiny = [], 0.0, False
         for entry in entries:
             try:
                 chance, state, reward, ends = entry if arguments else (*entry, 0, False)
@@ -141,8 +226,8 @@ class CheckedProblem:
                 has_form = False
             if not has_form:
                 raise slip(f"gave {brief(entry)}; it must yield {form} for each outcome")
-            if not (chance >= 0 and math.isfinite(reward)):
-                wrong = f"the reward {reward}" if chance >= 0 else f"the chance {chance}"
+            if not (chance >= -_SUM_TOLERANCE and math.isfinite(reward)):
+                wrong = f"the chance {chance}" if math.isfinite(reward) else f"the reward {reward}"
                 raise slip(f"gave {wrong}; a chance is from 0 to 1, and a reward is finite")
             try:
                 hash(state)
@@ -151,12 +236,33 @@ class CheckedProblem:
                     f"gave the state {brief(state)}, which cannot be hashed; "
                     "use tuples for lists and arrays, and frozensets for sets"
                 ) from None
-            total += chance
-            if chance:
+            if chance > 0:  # One just below zero is a remainder that was rounded.
+                total += chance
                 outcomes.append((chance, state, reward, bool(ends)))
+                has_tiny |= chance <= SUSPECT and not isinstance(next(iter(entry), 0), Rational)
         if abs(total - 1) > _SUM_TOLERANCE:
             raise slip(f"gave chances that sum to {total:.9g}, not to 1")
+        if has_tiny and (remainders := remainders_among([one[0] for one in outcomes])):
+            return [one for one in outcomes if one[0] not in remainders]
         return outcomes
+
+
+def _hash_and_contents(arguments: tuple[Any, ...]) -> object:
+    return hash(arguments), contents(arguments)
+
+
+def _is_unchanged(arguments: tuple[Any, ...], record: Callable[[Any], Any], before: Any) -> bool:
+    try:
+        return bool(record(arguments) == before)
+    except Exception:  # It could be hashed before the call.
+        return False
+
+
+def _differ(first: list[Any], second: list[Any]) -> bool:
+    try:
+        return first != second
+    except ValueError:  # Arrays have no single answer.
+        return True
 
 
 def _listed(answer: Any) -> list[Any]:

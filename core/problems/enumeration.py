@@ -2,22 +2,18 @@
 
 import sys
 from array import array
-from collections.abc import Callable, Container, Hashable
+from collections.abc import Container, Hashable
 from typing import Any
 
 from ..exact.model import END
 from ..exact.table import MOST_STATES, MOST_TRANSITIONS
-from .calls import NO_ANSWER, CheckedProblem, Outcome, ProblemError, brief
+from .calls import CheckedProblem, Outcome, TooLargeError, brief
 from .masks import MaskReader
 
 MOST_PARTS_PER_STATE, MOST_PARTS = 5_000, 10_000_000  # The numbers and such that states hold.
 REPEATS = -1  # In place of a last observation: the one before is shown again.
 _SIZED_ONE_IN = 16  # Sizing a state is slow, so after the first thousand only some are sized.
-_RECHECKED_OUTCOMES = 4000
-
-
-class TooLargeError(ProblemError):
-    """The problem has more states or transitions than can be listed."""
+_FORFEIT: list[Outcome] = [(1.0, None, 0.0, True)]
 
 
 class Enumeration:
@@ -27,17 +23,12 @@ class Enumeration:
         states: Those in which the player acts.
         seen: What `observe` returned, each value once.
         seen_in: [state]: its place in `seen`.
+        rejected: The moves that the rules reject. Here each ends the game with no reward.
         sizes: [move]: how many branches it has. The arrays below are by branch.
         last_seen: For a branch that ends the game, a place in `seen` or `REPEATS`.
     """
 
-    def __init__(
-        self,
-        problem: CheckedProblem,
-        mask_reader: MaskReader,
-        within: Container[Hashable] | None = None,
-    ) -> None:
-        """A masked action that may lead to a state not `within` these ends the game instead."""
+    def __init__(self, problem: CheckedProblem, mask_reader: MaskReader) -> None:
         self._problem, self._mask_reader = problem, mask_reader
         self.states: list[Hashable] = []
         self.seen: list[Hashable] = []
@@ -47,47 +38,48 @@ class Enumeration:
         self._last_places: dict[Hashable, int] = {None: REPEATS}
         self.seen_in, self.sizes, self.leads_to, self.last_seen = (array("q") for _ in range(4))
         self.chance, self.reward = array("d"), array("d")
-        self._parts = 0
+        self.rejected: set[int] = set()
+        self.start: list[tuple[int, float]] = []
+        self._parts, self.has_huge_states = 0, False
         self._call: tuple[Any, ...] = ("start",)
 
-        starts = self._twice(problem.start, self._call)
-        self.start = [(self._number(state), chance) for chance, state, _, _ in starts]
+    def run(self, within: Container[Hashable] | None, with_masked_moves: bool) -> None:
+        """A masked move counts as rejected if it may lead to a state that is not `within` these."""
+        problem, mask_reader = self._problem, self._mask_reader
+        self.start = [(self._number(state), chance) for chance, state, _, _ in problem.start()]
         for number, state in enumerate(self.states):  # The list grows meanwhile.
             for action, allowed in enumerate(self.masks[self.seen_in[number]]):
                 self._call = "step", state, action
-                may_be_masked = not allowed or mask_reader.had_to_guess is not None
-                outcomes = self._twice(problem.step, self._call, may_be_masked)
-                if within is not None and not allowed:
-                    stays = all(ends or reached in within for _, reached, _, ends in outcomes)
-                    outcomes = outcomes if stays else NO_ANSWER
-                self._add(outcomes)
-        if not mask_reader.had_to_guess:  # Otherwise the caller starts again.
-            self._ask_again()
+                if allowed:
+                    outcomes = problem.step(state, action, mask_reader.had_to_guess is not None)
+                else:
+                    outcomes = problem.step(state, action, True) if with_masked_moves else []
+                    if within is not None:
+                        outcomes = self._if_within(within, outcomes)
+                if not outcomes:
+                    self.rejected.add(len(self.sizes))
+                self._add(outcomes or _FORFEIT)
 
-    def _twice(
-        self, method: Callable[..., Any], call: tuple[Any, ...], *more: Any, times: int = 2
-    ) -> Any:
-        answer = method(*call[1:], *more)
-        for _ in range(times - 1):
-            if (again := method(*call[1:], *more)) != answer:
-                raise ProblemError(
-                    f"{self._problem.call_text(*call)} answered differently when asked twice: "
-                    f"{brief(answer)}, then {brief(again)}. It must not draw random numbers or "
-                    "change anything. Let `start` and `step` list every outcome with its chance, "
-                    "and use states that compare by value, such as tuples"
-                )
-        return answer
+    @staticmethod
+    def _if_within(within: Container[Hashable], outcomes: list[Outcome]) -> list[Outcome]:
+        """An ending outside is kept, but its state is not shown, as `observe` may fail on it."""
+        if not all(ends or state in within for _, state, _, ends in outcomes):
+            return []
+        return [
+            (chance, state if state in within else None, reward, ends)
+            for chance, state, reward, ends in outcomes
+        ]
 
-    def _ask_again(self) -> None:
-        """A random draw may well repeat once, so a small problem is asked many more times."""
-        problem = self._problem
-        times = min(200, _RECHECKED_OUTCOMES // (len(self.chance) + len(self.start)))
-        self._twice(problem.start, ("start",), times=max(times, 10))
-        for state, place in zip(self.states, self.seen_in, strict=True) if times > 2 else ():
-            self._twice(problem.observe, ("observe", state), times=times)
-            self._twice(problem.allowed, ("allowed", self.seen[place]), times=times)
-            for action, allowed in enumerate(self.masks[place]):
-                self._twice(problem.step, ("step", state, action), not allowed, times=times)
+    def ending_states(self) -> dict[Hashable, int]:
+        """The states in which the game ends, with their places in `seen`."""
+        return {state: at for state, at in self._last_places.items() if at != REPEATS}
+
+    def branches_of(self, outcomes: list[Outcome]) -> list[tuple[float, int | None, float]]:
+        """Outcomes as the arrays hold them: chance, where it leads, and reward."""
+        return [
+            (chance, END if ends else self._numbers.get(state), reward)
+            for chance, state, reward, ends in outcomes
+        ]
 
     def _add(self, outcomes: list[Outcome]) -> None:
         self.sizes.append(len(outcomes))
@@ -105,9 +97,7 @@ class Enumeration:
             self.states.append(state)
             self.seen_in.append(place := self._place(state, number))
             if place not in self.masks:
-                self.masks[place] = self._twice(
-                    self._mask_reader.mask, ("allowed", self.seen[place])
-                )
+                self.masks[place] = self._mask_reader.mask(self.seen[place])
         return number
 
     def _last_place(self, state: Hashable) -> int:
@@ -123,8 +113,9 @@ class Enumeration:
             parts = _parts_of(state)
             self._parts += parts * (1 if found < 1000 else _SIZED_ONE_IN)
             if parts > MOST_PARTS_PER_STATE or self._parts > MOST_PARTS:
+                self.has_huge_states = True
                 raise self._too_large("states that hold too much to be listed", state)
-        seen = self._twice(self._problem.observe, ("observe", state))
+        seen = self._problem.observe(state)
         place = self._places.setdefault(seen, len(self.seen))
         if place == len(self.seen):
             self.seen.append(seen)

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import fields, is_dataclass
+from functools import cached_property
 from typing import Any
 
 import gymnasium as gym
@@ -13,17 +14,22 @@ from ..exact.table import TransitionTable, graph_of_states
 from ..outline import GameOutline
 from ..problem import Problem
 from ..tabled_game import TabledGame
-from .calls import CheckedProblem, ProblemError, brief
-from .enumeration import REPEATS, Enumeration, TooLargeError
+from .calls import CheckedProblem, ImpureError, ProblemError, TooLargeError, brief
+from .enumeration import REPEATS, Enumeration
 from .masks import MaskReader
 from .observations import Encoding, encoding_for
 from .options import identity_of
+from .purity import Generators
+from .rejection import with_stand_ins
+from .repetition import ask_again
 
 # Finding that out takes seconds. A stale entry does no harm, as simulation is never wrong.
 _TOO_LARGE: dict[tuple[type, str], bool | None] = {}  # To how its masks are written.
 
 
 class TabledProblem(TabledGame):
+    _rejected: Bools  # [observation, action]. Pickles from earlier versions lack it.
+
     def __init__(self, problem: CheckedProblem, listed: Enumeration) -> None:
         self._problem, self._states = problem, listed.states
         declared = getattr(problem.problem, "observation_space", None)
@@ -46,6 +52,11 @@ class TabledProblem(TabledGame):
         before = observation_of[move_of_branches(graph) // allowed.shape[1]]
         at_end = np.where(numbers[listed.last_seen] == REPEATS, before, numbers[listed.last_seen])
         shown = np.where(graph.leads_to == END, at_end, observation_of[graph.leads_to])
+        rejected = np.zeros(allowed.shape, bool)
+        rejected.flat[[*listed.rejected]] = True
+        self._rejected = np.zeros((len(observations), allowed.shape[1]), bool)
+        np.logical_or.at(self._rejected, observation_of, rejected)
+        graph, shown = with_stand_ins(graph, shown, rejected)
         table = TransitionTable(graph, observation_of, shown, observations)
         super().__init__(identity_of(problem.problem, encoding.meaning), encoding.space, table)
         if (self._masks[observation_of] != allowed).any():
@@ -80,6 +91,10 @@ class TabledProblem(TabledGame):
         if (number := self.numbers_of([obs]).item()) < 0:
             raise ValueError(f"{obs!r} is no observation of {self}")
         return self._seen[int(number)]
+
+    def rejects(self, obs: Any, action: int) -> bool:
+        number = self.numbers_of([obs]).item()
+        return number >= 0 and hasattr(self, "_rejected") and bool(self._rejected[number, action])
 
     def describe_observation(self, number: int) -> str:
         return self._problem.describe(self._seen[number])
@@ -136,6 +151,20 @@ class UntabledProblem(GameOutline):
     def masks(self, observations: Array) -> Bools:
         return np.array([self.mask_reader.mask(self.decode(obs)) for obs in observations])
 
+    def rejects(self, obs: Any, action: int) -> bool:
+        """Only the state can tell, so where that is hidden, the env must have met the move."""
+        seen = self.decode(obs)
+        if self.mask_reader.mask(seen)[action]:
+            return False
+        if type(self.problem.problem).observe is Problem.observe:
+            return not self.problem.step(seen, action, True)
+        return (seen, action) in self.rejected_in_play
+
+    @cached_property
+    def rejected_in_play(self) -> set[tuple[Hashable, int]]:
+        """The decoded observations and the actions of the rejected moves that its envs have met."""
+        return set()
+
     def _is_continuous(self) -> bool:
         return False  # Each step has finitely many outcomes, so observations do recur.
 
@@ -147,15 +176,55 @@ def _outside_space(problem: CheckedProblem, state: Hashable, encoding: Encoding)
     )
 
 
-def _enumerate(problem: CheckedProblem, masks: MaskReader) -> Enumeration:
-    """Rules often take it for granted that no masked action is played, and go astray after one."""
+def _listed(
+    problem: CheckedProblem,
+    masks: MaskReader,
+    within: set[Hashable] | None = None,
+    with_masked_moves: bool = True,
+) -> Enumeration:
+    """An enumeration that has been checked for chance, as far as it got."""
+
+    def run(listed: Enumeration) -> ProblemError | None:
+        try:
+            listed.run(within, with_masked_moves)
+        except ProblemError as slip:
+            return slip
+        return None
+
+    generators, listed = Generators(problem.problem), Enumeration(problem, masks)
+    positions, slip = generators.positions(), run(listed)
+    if (moved := generators.positions()) != positions:
+        run(Enumeration(problem, masks))  # A draw that was made once and kept does not recur.
+        if generators.positions() != moved:
+            problem.generators = generators  # A slow run, to name the call that draws.
+            found, problem.generators = run(Enumeration(problem, masks)), None
+            slip = found if isinstance(found, ImpureError) else slip
+    if slip is None or (isinstance(slip, TooLargeError) and not listed.has_huge_states):
+        ask_again(problem, masks, listed)
+    if slip:
+        raise slip
+    return listed
+
+
+def _tabled(problem: CheckedProblem, masks: MaskReader) -> TabledProblem:
+    """Rules often take it for granted that no masked action is played, and go astray after one.
+
+    So the table keeps every masked move if it can, or those that stay within allowed play, or none.
+    """
     try:
-        return Enumeration(problem, masks)
-    except ProblemError:
-        if not masks.has_masked_any:
+        game = TabledProblem(problem, listed := _listed(problem, masks))
+        # A stray observation can turn whole numbers into floats, which may merge and hide states.
+        merges = len(set(game.table.observation_of.tolist())) < len(set(listed.seen_in))
+        if not (merges and masks.has_masked_any):
+            return game
+    except ProblemError as error:
+        if isinstance(error, ImpureError) or not masks.has_masked_any:
             raise
-    by_allowed_actions = Enumeration(problem, masks, within=()).states
-    return Enumeration(problem, masks, within=set(by_allowed_actions))
+    allowed_play = _listed(problem, masks, with_masked_moves=False)
+    try:
+        return TabledProblem(problem, _listed(problem, masks, set(allowed_play.states)))
+    except TooLargeError:
+        return TabledProblem(problem, allowed_play)
 
 
 def game_of(problem: Problem) -> TabledProblem | UntabledProblem:
@@ -164,13 +233,13 @@ def game_of(problem: Problem) -> TabledProblem | UntabledProblem:
     key, masks = (type(problem), repr(getattr(problem, "__dict__", problem))), MaskReader(checked)
     if key not in _TOO_LARGE:
         try:
-            listed = _enumerate(checked, masks)
+            game = _tabled(checked, masks)
             if masks.had_to_guess and masks.style_is_known:
                 masks.had_to_guess = None
-                listed = _enumerate(checked, masks)
+                game = _tabled(checked, masks)
             elif masks.had_to_guess:
                 raise masks.ambiguity()
-            return TabledProblem(checked, listed)
+            return game
         except TooLargeError as error:
             if getattr(problem, "observation_space", None) is None:
                 raise ProblemError(

@@ -215,7 +215,7 @@ def test_masks_may_be_flags_or_actions(first, second):
     masks = [info["action_mask"].tolist() for info in episode(env, lambda obs: 1)[2]]
     assert masks == [[0, 1], [1, 1], [1, 1]]
     assert knowwhen.optimal_value(env) == knowwhen.evaluate("random", env).value == -2
-    assert episode(env, lambda obs: 0)[1] == [0]
+    assert episode(env, lambda obs: 0)[1] == [-2, -1]  # The allowed move is played, for a fine.
 
 
 def ends(state, action):
