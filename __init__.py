@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from .agents.sb3.vec_env import make_sb3_vec_env as make_sb3_vec_env
     from .classroom.kwik.audit import audit as audit
     from .classroom.kwik.solver import solve_kwik as solve_kwik
+    from .core.from_table import from_table as from_table
     from .core.problem import Problem as Problem
     from .core.registry import register as register
     from .evaluation.callback import GradingCallback as GradingCallback
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from .evaluation.evaluate import evaluate as evaluate
     from .evaluation.explain import explain as explain
     from .evaluation.optimum import optimal_value as optimal_value
+    from .evaluation.solve import solve as solve
     from .evaluation.sweep import sweep as sweep
     from .evaluation.training import train as train
     from .evaluation.true_values import true_values as true_values
@@ -34,12 +36,14 @@ _HOMES = {
     "diagnose": ".testbed.diagnosis.diagnose",
     "evaluate": ".evaluation.evaluate",
     "explain": ".evaluation.explain",
+    "from_table": ".core.from_table",
     "load": ".agents.loading",
     "make_agent": ".interop.policies.adapting",
     "make_sb3_vec_env": ".agents.sb3.vec_env",
     "optimal_value": ".evaluation.optimum",
     "register": ".core.registry",
     "scorecard": ".testbed.scorecard.scoring",
+    "solve": ".evaluation.solve",
     "solve_kwik": ".classroom.kwik.solver",
     "sweep": ".evaluation.sweep",
     "train": ".evaluation.training",

@@ -1,5 +1,6 @@
 """A game that is played and solved from a table of transitions."""
 
+from collections.abc import Hashable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -7,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 
 from .arrays import Array, Bools, Ints
+from .display.grid import Grid
 from .engine.rules import UNBOUNDED
 from .engine.table_rules import STATE_SIZE, TableRules, alias_tables
 from .exact.beliefs import BeliefModel
@@ -88,6 +90,21 @@ class TabledGame(GameOutline, CompiledGame):
             return super().masks(observations)
         numbers = self.numbers_of(observations)
         return np.asarray(self._masks[numbers] | (numbers < 0)[:, None])
+
+    @property
+    def states(self) -> Sequence[Hashable]:
+        """What the game's author calls each state of the table."""
+        return range(len(self.table.observation_of))
+
+    @property
+    def ending_states(self) -> Sequence[Hashable]:
+        """The author's states in which the game is over, which the table has no rows for."""
+        return ()
+
+    @property
+    def grid(self) -> Grid | None:
+        """The game's map, if its states are cells."""
+        return None
 
     def describe(self, obs: Any) -> str:
         return self.describe_observation(self.numbers_of([obs]).item())

@@ -1,11 +1,12 @@
 """What a perfect critic would say: a policy's value and action values for each observation."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Array, Floats, as_keys
-from ..core.exact.model import Model, NotExactError
+from ..core.exact.model import END, Model, NotExactError, move_of_branches
 from ..core.exact.occupancy import StatePolicy, all_answers, plan_as_policy
 from ..core.exact.values import StageValues, policy_values
 from ..core.game import model_of
@@ -18,9 +19,18 @@ from ..interop.policies.policy_table import Trust
 from .exact_play import policy_table
 from .optimum import best_play
 
+_NEGLIGIBLE = 1e-9
+_USE_SOLVE = "knowwhen.solve gives the textbook's values, for every state and with no time limit."
+
 
 class TrueValues:
-    """The exact values of a policy, by the env's observation. `true_values` makes one."""
+    """The exact values of a policy, by the env's observation. `true_values` makes one.
+
+    Attributes:
+        note: It points to `solve` if the env's time limit bears on these values, and is else None.
+    """
+
+    note: str | None = None
 
     def __init__(self, resolved: ResolvedEnv, model: Model, policy: StatePolicy) -> None:
         self._resolved = resolved
@@ -28,11 +38,16 @@ class TrueValues:
         # A row per observation for each way to weigh its states: all alike, by visits, and by
         # visits in the long run. A row holds the sum of weights, of values, and of action values.
         self._sums = np.zeros((3, 0, 2 + resolved.game.actions))
-        numbers = None
+        numbers, horizon = None, resolved.objective.horizon
         for stage in policy_values(model, policy, resolved.objective):
             if numbers is None or model.stages:
                 numbers = self._number(model.observe(np.arange(len(stage.visits)), stage.stage))
             self._add(numbers, stage)
+            if stage.stage + 1 == horizon and _chance_of_going_on(model, stage) > _NEGLIGIBLE:
+                self.note = (
+                    f"These values are means over the time left within the limit of {horizon:,} "
+                    f"steps. {_USE_SOLVE}"
+                )
         self._endings = self._shown_only_at_the_end() - self._numbers.keys()
 
     def _number(self, observations: Array) -> Array:
@@ -74,13 +89,15 @@ class TrueValues:
         if key in self._endings:
             return np.zeros(self._sums.shape[2] - 1)
         if key not in self._numbers or not self._sums[0, self._numbers[key], 0]:
-            raise ValueError(f"{obs!r} is no observation of {self._resolved} in mid-episode")
+            raise ValueError(
+                f"{obs!r} is no observation of {self._resolved} in mid-episode. {_USE_SOLVE}"
+            )
         alike, by_visits, in_the_long_run = self._sums[:, self._numbers[key]]
         sums = alike if alike[0] == 1 else in_the_long_run if in_the_long_run[0] else by_visits
         if not sums[0]:
             raise ValueError(
                 f"the observation {obs!r} does not fix the state or the time left, and the policy "
-                "never meets it, so it has no true value"
+                f"never meets it, so it has no true value. {_USE_SOLVE}"
             )
         return np.asarray(sums[1:] / sums[0])
 
@@ -94,9 +111,18 @@ class TrueValues:
         return np.asarray(_defined(values if actions is None else values[actions], obs))
 
 
+def _chance_of_going_on(model: Model, stage: StageValues) -> float:
+    graph = model.graph
+    played = (stage.visits[:, None] * stage.action_probs).ravel()[move_of_branches(graph)]
+    return float(played @ (graph.chance * (graph.leads_to != END)))
+
+
 def _defined(values: Any, obs: Any) -> Any:
     if np.isnan(values).any():
-        raise ValueError(f"the value at {obs!r} is undefined, as gains and losses go on for ever")
+        raise ValueError(
+            f"the value at {obs!r} is undefined, as gains and losses go on for ever, or is that of "
+            "a masked move after which best play is not known"
+        )
     return values
 
 
@@ -106,7 +132,8 @@ def true_values(
     """The values that a critic should learn.
 
     Where an observation does not fix the state, or under a time limit the time left, its value is
-    the plain mean over the times that the policy meets it.
+    the plain mean over the times that the policy meets it. If a time limit cuts the policy's play
+    short, a warning points to `solve`, which has the textbook's values.
 
     Args:
         env: An id, a problem or an env.
@@ -125,7 +152,13 @@ def true_values(
         >>> true_values("MontyHall-v0").action_values([1, 2, 0]).round(4).tolist()
         [0.3333, 0.0, 0.6667]
     """
-    resolved = resolve_env(env, gamma)
+    values = _true_values(resolve_env(env, gamma), policy, deterministic)
+    if values.note:
+        warnings.warn(values.note, stacklevel=2)
+    return values
+
+
+def _true_values(resolved: ResolvedEnv, policy: Any, deterministic: bool) -> TrueValues:
     try:
         if isinstance(policy, str) and policy == "optimal":
             if resolved.why_not_exact:

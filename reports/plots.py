@@ -63,9 +63,9 @@ def axes_or_new(axes: Axes | None, height: float = 4.5) -> Axes:
     return axes
 
 
-def save_plots(plots: Sequence[Callable[[Axes], object]], path: Path) -> None:
+def save_plots(plots: Sequence[Callable[[Axes], object]], path: Path, height: float = 4.5) -> None:
     """One picture, with a panel for each plot."""
-    figure = Figure(figsize=(_WIDTH, 4.5 * len(plots)), layout="constrained")
+    figure = Figure(figsize=(_WIDTH, height * len(plots)), layout="constrained")
     for plot, axes in zip(plots, figure.subplots(len(plots), squeeze=False)[:, 0], strict=True):
         plot(axes)
     save_figure(figure, path)

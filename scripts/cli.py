@@ -11,6 +11,7 @@ from knowwhen.scripts import (
     lesson,
     play,
     scorecard,
+    solve,
     sweep,
     train,
 )
@@ -25,6 +26,7 @@ def main() -> None:
         evaluate.evaluate,
         train.train,
         explain.explain,
+        solve.solve,
         sweep.sweep,
         play.play,
         lesson.lesson,

@@ -81,7 +81,10 @@ def _solved(resolved: ResolvedEnv) -> Solution:
         if not resolved.is_bare:
             raise NotExactError("its wrappers change what the player sees or does")
         check_model(resolved, resolved.game.model_of_knowledge(resolved.objective))
-        return solution_of(resolved.game, resolved.objective)
+        solution = solution_of(resolved.game, resolved.objective)
+        if solution.model.omits_masked_moves:
+            raise NotExactError("best play is not known after its masked moves")
+        return solution
     except NotExactError as refusal:
         raise ValueError(
             f"a lesson needs a game's table and its best play, but {refusal}"

@@ -85,7 +85,9 @@ def _by_mixing(mdp: Mdp, gamma: float, goal: float) -> tuple[Floats, float, bool
     return middle, ahead * spread / 2, spread <= 2 * enough
 
 
-def _values_of(mdp: Mdp, gamma: float, moves: Ints, once: bool = False) -> Callable[[Floats], Floats]:
+def _values_of(
+    mdp: Mdp, gamma: float, moves: Ints, once: bool = False
+) -> Callable[[Floats], Floats]:
     """A function from the values of the states to those of these moves."""
     transitions, rewards = mdp.transitions, mdp.rewards.take(moves)
     if once and len(moves) > mdp.rewards.size / 3:  # Gathering their rows would cost more.

@@ -37,6 +37,8 @@ def moves_played(model: Model, episodes: Episodes) -> Array:
     arguments = episodes.lengths, seen, episodes.actions, episodes.rewards, moves
     if not kernel(_follow)(model.graph, _index_of(model), *arguments):
         raise NotExactError("an episode went where the model says that it cannot")
+    if model.omits_masked_moves:
+        model.check_has_moves(*np.divmod(moves, model.graph.allowed.shape[1]))
     return moves
 
 

@@ -92,5 +92,3 @@ def take_rows(rows: Rows, wanted: Ints, taken: Rows) -> None:
             taken.columns[size], taken.entries[size] = rows.columns[at], rows.entries[at]
             size += np.uint64(1)
         taken.first[place + 1] = size
-
-

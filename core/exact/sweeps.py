@@ -136,6 +136,25 @@ def sort_nodes(graph: Graph, waiting: Ints, order: Ints, depth: Ints) -> int:
     return placed
 
 
+def mark_reached(graph: Graph, reached: Bools, queue: Ints) -> None:
+    """Flag every state that play can get to from those that are flagged. A node has one state."""
+    actions, waiting = graph.allowed.shape[1], 0
+    for state in range(len(reached)):
+        queue[waiting] = state
+        waiting += reached[state]
+        if waiting == len(queue):
+            return
+    while waiting:
+        waiting -= 1
+        first = queue[waiting] * actions
+        for target in graph.leads_to[
+            graph.first_branch[first] : graph.first_branch[first + actions]
+        ]:
+            if target != END and not reached[target]:
+                reached[target], queue[waiting] = True, target
+                waiting += 1
+
+
 def drop_dead_ends(
     first_entry: Array, entries: Array, actions: int, kept: Bools, left: Ints, queue: Ints
 ) -> None:

@@ -30,17 +30,31 @@ def policy_values(model: Model, policy: StatePolicy, objective: Objective) -> It
         yield from _by_stage(model, policy, stages, objective.gamma)
         return
     graph, probs = model.graph, all_answers(model, policy)
+    action_values = action_values_under(model, probs, objective.gamma)
     if model.order is None:
-        action_values = _values_with_loops(model, probs, objective.gamma)
         visits, endless = _visits_with_loops(model, probs)
     else:
-        worth, action_values = np.zeros(len(graph.start)), np.empty(probs.shape)
-        kernel(back_up)(graph, model.order, objective.gamma, probs, worth, worth, action_values)
         reach, states = graph.start.copy(), np.argsort(np.argsort(model.order)[model.node_of])
         _push(model, states, probs, reach, reach)
         visits, endless = reach[model.node_of] * graph.arrival, np.zeros(len(probs))
     action_values = model.with_blanks_unknown(action_values)
     yield StageValues(0, graph.arrival > 0, probs, action_values, visits, endless)
+
+
+def action_values_under(
+    model: Model, probs: Floats, gamma: float, horizon: int | None = None
+) -> Floats:
+    """[state, action], for a policy that is given as each state's action probabilities."""
+    graph, stages = model.graph, model.steps_under(Objective(horizon))
+    if model.order is None and not stages:
+        return _values_with_loops(model, probs, gamma)
+    worth, action_values = np.zeros(len(graph.start)), np.empty(probs.shape)
+    if not stages:
+        kernel(back_up)(graph, model.order, gamma, probs, worth, worth, action_values)
+    for _ in stages_within_budget(model, stages or 0):
+        ahead, worth = worth, np.empty_like(worth)
+        kernel(back_up)(graph, np.arange(len(worth)), gamma, probs, ahead, worth, action_values)
+    return action_values
 
 
 def _push(model: Model, states: Ints, probs: Floats, reach: Floats, ahead: Floats) -> None:

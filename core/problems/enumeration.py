@@ -74,6 +74,10 @@ class Enumeration:
         """The states in which the game ends, with their places in `seen`."""
         return {state: at for state, at in self._last_places.items() if at != REPEATS}
 
+    def only_ending_states(self) -> list[Hashable]:
+        """Those of them in which the player never acts."""
+        return [state for state in self.ending_states() if state not in self._numbers]
+
     def branches_of(self, outcomes: list[Outcome]) -> list[tuple[float, int | None, float]]:
         """Outcomes as the arrays hold them: chance, where it leads, and reward."""
         return [

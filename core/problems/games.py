@@ -1,6 +1,6 @@
 """A problem as a game: a table if it can be enumerated, and else its own Python code."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import fields, is_dataclass
 from functools import cached_property
 from typing import Any
@@ -9,6 +9,7 @@ import gymnasium as gym
 import numpy as np
 
 from ..arrays import Array, Bools
+from ..display.grid import Grid, grid_of_pairs
 from ..exact.model import END, move_of_branches
 from ..exact.table import TransitionTable, graph_of_states
 from ..outline import GameOutline
@@ -32,6 +33,7 @@ class TabledProblem(TabledGame):
 
     def __init__(self, problem: CheckedProblem, listed: Enumeration) -> None:
         self._problem, self._states = problem, listed.states
+        self._ending_states = listed.only_ending_states()
         declared = getattr(problem.problem, "observation_space", None)
         live, last = (
             [listed.seen[at] for at in sorted({*places} - {REPEATS})]
@@ -85,6 +87,18 @@ class TabledProblem(TabledGame):
     @property
     def action_names(self) -> tuple[str, ...]:
         return self._problem.action_names
+
+    @property
+    def states(self) -> Sequence[Hashable]:
+        return self._states
+
+    @property
+    def ending_states(self) -> Sequence[Hashable]:
+        return vars(self).get("_ending_states", ())  # type: ignore[no-any-return]
+
+    @cached_property
+    def grid(self) -> Grid | None:
+        return grid_of_pairs(self._seen, self.table, self.action_names)
 
     def decode(self, obs: Any) -> Hashable:
         """What the problem's `observe` returned for an observation of the env."""
@@ -227,8 +241,10 @@ def _tabled(problem: CheckedProblem, masks: MaskReader) -> TabledProblem:
         return TabledProblem(problem, allowed_play)
 
 
-def game_of(problem: Problem) -> TabledProblem | UntabledProblem:
+def game_of(problem: Problem) -> TabledGame | UntabledProblem:
     """Enumerate a problem afresh. Its methods may read globals, so no table is ever reused."""
+    if isinstance(listed := getattr(problem, "_listed_game", None), TabledGame):
+        return listed  # `from_table` has made it already.
     checked = CheckedProblem(problem)
     key, masks = (type(problem), repr(getattr(problem, "__dict__", problem))), MaskReader(checked)
     if key not in _TOO_LARGE:

@@ -87,5 +87,12 @@ def kind_of(layer: Any) -> Kind:
     return Kind.UNKNOWN
 
 
+def is_as_shipped(env: Any) -> bool:
+    """Whether it is one of Gymnasium's own envs, under wrappers that at most limit its time."""
+    *wrappers, core = layers_of(env)
+    is_plain = all(kind_of(one) in (Kind.HARMLESS, Kind.TIME_LIMIT) for one in wrappers)
+    return is_plain and core is env.unwrapped and plays_as_shipped(core, "gymnasium")
+
+
 def may_change_play(layer: object) -> str:
     return f"{type(layer).__name__} may change the observations, actions, rewards or episode length"

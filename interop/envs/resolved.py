@@ -130,6 +130,8 @@ class ResolvedEnv:
     def shown(self, observations: Array) -> Any:
         """What a policy gets for a batch of the game's own observations."""
         batch = self.view.encode(observations) if self.view else observations
+        if self.env and isinstance(self.env.unwrapped.observation_space, gym.spaces.Tuple):
+            batch = [*map(tuple, batch.tolist())]  # type: ignore[assignment]
         for apply in self.observation_maps:
             batch = apply(batch)
         return batch

@@ -12,12 +12,14 @@ from ...agents.manifest import SavedGame
 from ...core.adapters.views import view_of
 from ...core.checks import number
 from ...core.game import Game
+from ...core.listed_game import ListedGame
 from ...core.making import is_own_id, own_game
 from ...core.outline import GameOutline
 from ...core.problems.options import is_problem
 from ...core.registry import REGISTRY, full_id
 from ..code.printing import prints_to_stderr
 from ..code.user_file import UserFile, names_code, split_reference
+from .layers import is_as_shipped
 from .play_check import checked
 from .resolved import Author, ResolvedEnv, bare
 from .single import resolve_single
@@ -26,11 +28,20 @@ from .vector import is_vector_env, resolve_vector
 
 def resolve_env(env: Any, gamma: float | None = None) -> ResolvedEnv:
     """Take apart an id, a problem, an env or a vector env. `gamma` is the discount to grade by."""
-    resolved = _resolve(env)
-    if gamma is not None:
-        objective = resolved.objective._replace(gamma=number("gamma", gamma))
-        resolved = replace(resolved, objective=objective)
-    return checked(resolved)
+    return checked(_discounted(_resolve(env), gamma))
+
+
+def resolve_for_its_table(env: Any, gamma: float | None) -> ResolvedEnv:
+    """For a caller that reads only the table. One of Gymnasium's own then needs no play."""
+    if isinstance(env, gym.Env) and is_as_shipped(env):
+        return _discounted(resolve_single(env.unwrapped), gamma)
+    return resolve_env(env, gamma)
+
+
+def _discounted(resolved: ResolvedEnv, gamma: float | None) -> ResolvedEnv:
+    if gamma is None:
+        return resolved
+    return replace(resolved, objective=resolved.objective._replace(gamma=number("gamma", gamma)))
 
 
 def resolve_name(name: str, options: Mapping[str, Any], gamma: float | None = None) -> ResolvedEnv:
@@ -54,7 +65,8 @@ def _named(name: str, options: Mapping[str, Any]) -> ResolvedEnv:
             f"or file.py:Class. Gymnasium says: {error}"
         ) from None
     # Gymnasium's own env, as we have just made it, does what its table does.
-    return replace(resolved, must_play_env=resolved.author is not Author.LIBRARY)
+    is_listed = isinstance(resolved.game, ListedGame)
+    return replace(resolved, must_play_env=not (is_listed and resolved.author is Author.LIBRARY))
 
 
 def resolve_with(env: Any, options: Mapping[str, Any], gamma: float | None) -> ResolvedEnv:
@@ -94,7 +106,7 @@ def problem_in_file(reference: str) -> tuple[UserFile, Any]:
     with prints_to_stderr():
         file, found = _defined_in(path, path.read_bytes(), name)
     if not is_problem(found):
-        raise ValueError(f"{reference} is not a subclass of knowwhen.Problem")
+        raise ValueError(f"{reference} is not a subclass of knowwhen.Problem, nor a table")
     return file, found
 
 

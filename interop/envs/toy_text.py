@@ -1,22 +1,28 @@
-"""Another library's env as a game: a table if it has a toy-text `P`."""
+"""Another library's env as a game, which has a table if the env has a `P` or is Blackjack."""
 
-from itertools import chain
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs import toy_text
 
-from ...core.arrays import Array
-from ...core.exact.model import END, NotExactError
-from ...core.exact.table import MOST_STATES, MOST_TRANSITIONS, TransitionTable, graph_of_states
+from ...core.display.grid import Cell, Grid
+from ...core.exact.model import NotExactError
+from ...core.exact.table import MOST_STATES, MOST_TRANSITIONS
 from ...core.game import Game
+from ...core.listed_game import SUM_TOLERANCE, ListedGame, Listing, listing_of_moves
 from ...core.outline import GameOutline, Identity
 from ...core.spaces import count_of
-from ...core.tabled_game import TabledGame
+from .blackjack import BlackjackGame
+
+_STEPS = {"up": (-1, 0), "down": (1, 0), "left": (0, -1), "right": (0, 1)}
+_STEPS |= {"north": (-1, 0), "south": (1, 0), "west": (0, -1), "east": (0, 1)}
+_LAKE_MARKS = {b"S": "start", b"H": "hole", b"G": "goal"}
+_TAXI_STANDS = "red", "green", "yellow", "blue"
 
 
 def game_of_env(env: gym.Env[Any, Any]) -> Game:
-    """The game that an unwrapped env plays."""
+    """The game that an unwrapped env claims to play."""
     usual = getattr(gym.registry.get(env.spec.id) if env.spec else None, "kwargs", {})
     options = {
         name: one
@@ -27,86 +33,91 @@ def game_of_env(env: gym.Env[Any, Any]) -> Game:
     name = env.spec.id if env.spec else type(env).__name__
     identity = Identity(name, options, changed, (type(env).__name__,))
     try:
+        if isinstance(env, toy_text.BlackjackEnv):
+            return BlackjackGame(identity, env)
         if getattr(env, "fickle_passenger", False):  # Taxi. It may be too rare for play to show.
             raise NotExactError("does not agree with its P, which leaves out the fickle passenger")
-        return TabledGame(identity, env.observation_space, _read_table(env))
+        listing = _read_listing(env)
     except NotExactError as refusal:
         return GameOutline(identity, env.observation_space, env.action_space, f"{name} {refusal}")
+    actions, grid = _words_and_map(env)
+    if grid and (len(grid.cells), len(actions)) == (
+        len(listing.start),
+        listing.actions,
+    ):  # A subclass may differ.
+        return ListedGame(identity, listing, actions, None, grid)
+    return ListedGame(identity, listing)
 
 
-def _read_table(env: Any) -> TransitionTable:
+def _read_listing(env: Any) -> Listing:
     states, actions = count_of(env.observation_space), count_of(env.action_space)
-    if not (states and actions and hasattr(env, "P") and hasattr(env, "initial_state_distrib")):
+    start = getattr(env, "initial_state_distrib", getattr(env, "isd", None))
+    if not (states and actions and hasattr(env, "P") and start is not None):
         raise NotExactError(
             "does not give its probabilities as toy-text's P and initial_state_distrib"
         )
-    too_large = NotExactError(
-        f"has over {MOST_STATES:,} states or {MOST_TRANSITIONS:,} transitions"
-    )
     if states > MOST_STATES or states * actions > MOST_TRANSITIONS:
-        raise too_large
+        raise NotExactError(f"has over {MOST_STATES:,} states or {MOST_TRANSITIONS:,} transitions")
+    no_sum = NotExactError("has probabilities in P or initial_state_distrib that do not sum to 1")
     try:
-        transitions = env.P
-        moves = [
-            _entry(row, action)
-            for state in range(states)
-            for row in [_entry(transitions, state)]
-            for action in range(actions)
-        ]
-        sizes = np.fromiter(map(len, moves), np.int64)
-        start = np.array(env.initial_state_distrib, float).reshape(states)
-        listed = chain.from_iterable(
-            chain.from_iterable(moves if sizes.sum() <= MOST_TRANSITIONS else [])
-        )
-        numbers = np.fromiter(listed, float)
+        start, moves = np.array(start, float).reshape(states), _moves(env.P, states, actions)
     except (TypeError, ValueError):
-        sizes, numbers = np.ones(1, np.int64), np.zeros(0)
-    if sizes.sum() > MOST_TRANSITIONS:
-        raise too_large
-    if len(numbers) != 4 * sizes.sum():
-        raise NotExactError(
-            "has a P that does not list (probability, next state, reward, terminated)"
-        )
-    return _reachable_table(
-        start, np.repeat(np.arange(len(moves)), sizes), numbers.reshape(-1, 4), actions
-    )
+        raise NotExactError("has a P or an initial_state_distrib of another shape") from None
+    if not (abs(start.sum() - 1) <= SUM_TOLERANCE and start.min() >= 0):
+        raise no_sum
+    listing = listing_of_moves(start, moves, np.ones((states, actions), bool))
+    if listing.unsound.any() and listing.unsound[listing.reached].any():
+        raise no_sum
+    return listing
+
+
+def _moves(table: Any, states: int, actions: int) -> list[Any]:
+    try:
+        return [row[a] for row in map(table.__getitem__, range(states)) for a in range(actions)]
+    except (LookupError, AttributeError):  # States that play never reaches are often left out.
+        rows = (_entry(table, state) for state in range(states))
+        return [_entry(row, action) for row in rows for action in range(actions)]
 
 
 def _entry(table: Any, key: int) -> Any:
-    """States that play never reaches are often left out of `P`."""
     try:
         return table[key]
     except LookupError:
         return ()
 
 
-def _reachable_table(start: Array, move_of: Array, listed: Array, actions: int) -> TransitionTable:
-    from scipy import sparse  # It is slow to import.
+def _words_and_map(env: Any) -> tuple[tuple[str, ...], Grid | None]:
+    """The names of the actions, and the map, of one of Gymnasium's three games on a grid."""
+    actions: tuple[str, ...]
+    if isinstance(env, toy_text.FrozenLakeEnv) and hasattr(env, "desc"):
+        actions = "left", "down", "right", "up"
+        marks = {mark: np.asarray(env.desc) == letter for letter, mark in _LAKE_MARKS.items()}
+        return actions, _plain_grid(np.shape(env.desc), actions, marks)
+    if isinstance(env, toy_text.CliffWalkingEnv) and hasattr(env, "_cliff"):
+        actions, states = ("up", "right", "down", "left"), np.arange(env.nS).reshape(env.shape)
+        ends = {"start": states == env.start_state_index, "goal": states == env.nS - 1}
+        return actions, _plain_grid(env.shape, actions, {"cliff": env._cliff, **ends})
+    if isinstance(env, toy_text.TaxiEnv) and hasattr(env, "locs"):
+        actions = "south", "north", "east", "west", "pick up", "drop off"
+        squares, layers = np.divmod(np.arange(500), 20)
+        places = [*(f"at {stand}" for stand in _TAXI_STANDS), "on board"]
+        names = [f"passenger {at}, going to {to}" for at in places for to in _TAXI_STANDS]
+        return actions, _plain_grid((5, 5), actions, {})._replace(
+            cells=np.column_stack(np.divmod(squares, 5)),
+            marks=dict(zip(env.locs, _TAXI_STANDS, strict=False)),
+            layers=layers,
+            layer_names=tuple(names),
+            walls=tuple(_cells_where(env.desc[1:-1, 2:-1:2] == b"|")),
+        )
+    return (), None
 
-    from ...core.exact.chain import steps_from
 
-    possible, count = listed[:, 0] != 0, len(start)
-    move_of, (chance, after, reward, ends) = move_of[possible], listed[possible].T
-    if not (np.isfinite(listed[possible]).all() and np.isin(after, np.arange(count)).all()):
-        raise NotExactError("has a P with a next state or a reward that cannot be")
-    after, live = after.astype(np.int64), ends == 0
-    links = sparse.csr_array(
-        (abs(chance[live]), (move_of[live] // actions, after[live])), (count, count)
-    )
-    reached = np.isfinite(steps_from(links, start > 0))
-    sums = np.append(
-        np.bincount(move_of, chance, count * actions).reshape(count, actions)[reached], start.sum()
-    )
-    if not (np.allclose(sums, 1, rtol=0, atol=1e-6) and min(chance.min(), start.min()) >= 0):
-        raise NotExactError("has probabilities in P or initial_state_distrib that do not sum to 1")
+def _plain_grid(shape: tuple[int, ...], actions: tuple[str, ...], marks: dict[str, Any]) -> Grid:
+    """With a state for each cell, row by row. `marks` has a map of where each word goes."""
+    cells = np.column_stack(np.divmod(np.arange(shape[0] * shape[1]), shape[1]))
+    words = {cell: mark for mark, where in marks.items() for cell in _cells_where(where)}
+    return Grid(range(shape[0]), range(shape[1]), cells, tuple(map(_STEPS.get, actions)), words)
 
-    kept, number = reached[move_of // actions], np.cumsum(reached) - 1
-    graph = graph_of_states(
-        start[reached],
-        np.ones((reached.sum(), actions), bool),
-        np.bincount(move_of, minlength=count * actions).reshape(count, actions)[reached].ravel(),
-        np.where(live, number[after], END)[kept],
-        chance[kept],
-        reward[kept],
-    )
-    return TransitionTable(graph, np.flatnonzero(reached), after[kept], np.arange(count))
+
+def _cells_where(flags: Any) -> list[Cell]:
+    return list(zip(*(axis.tolist() for axis in np.nonzero(flags)), strict=True))

@@ -145,6 +145,10 @@ class PolicyTable:
     def has_gaps(self) -> bool:
         return bool(self._errors)
 
+    def gaps(self, observations: Array) -> Bools:
+        """Those of the observations that it was asked about and had no answer for."""
+        return np.array([obs.tobytes() in self._errors for obs in observations], bool)
+
     def check_reached(self, observations: Array) -> None:
         """Raise the policy's own error if it had no answer for one of these, which it meets."""
         for obs in observations if self._errors else ():

@@ -1,0 +1,185 @@
+"""`from_table`: a textbook's table of transitions as a game."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from .arrays import Floats
+from .exact.model import END, NotExactError
+from .exact.table import MOST_STATES
+from .listed_game import SUM_TOLERANCE, ListedGame, Listing, listing_of_moves
+from .outline import Identity
+from .problem import Problem
+
+
+class Table(Problem):
+    """A game that was given as a table. `from_table` makes one."""
+
+    _listed_game: ListedGame
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        return self._listed_game.action_names
+
+    def start(self) -> Iterable[tuple[float, int]]:
+        chances = self._listed_game.listing.start
+        return [(chances.item(state), state) for state in np.flatnonzero(chances).tolist()]
+
+    def step(self, state: int, action: int, /) -> Iterable[tuple[float, int, float, bool]]:
+        table, move = self._listed_game.listing.table, state * self._listed_game.actions + action
+        graph = table.graph
+        branches = slice(*graph.first_branch[move : move + 2])
+        columns = graph.chance, table.shown, graph.reward
+        ends = (graph.leads_to[branches] == END).tolist()
+        return list(zip(*(column[branches].tolist() for column in columns), ends, strict=True))
+
+
+def from_table(
+    P: Any,
+    rewards: Any = None,
+    start: Any = None,
+    *,
+    states: Sequence[Hashable] | None = None,
+    actions: Sequence[str] | None = None,
+) -> Problem:
+    """Make a game of a table of transitions.
+
+    Args:
+        P: As in Gymnasium's toy-text envs, where `P[state][action]` lists `(probability, next
+            state, reward, terminated)`. Its dicts may be keyed by names. An action that a state
+            lacks is masked there, and a state with no actions ends the game. Or else an array
+            `P[action, state, next state]`, or a list of sparse matrices, as in pymdptoolbox.
+        rewards: For arrays: by `[state]`, `[state, action]` or `[action, state, next state]`.
+        start: A state, or the chance of each as an array or a dict. By default all are alike.
+        states: A name for each state.
+        actions: A name for each action.
+
+    Returns:
+        A problem, which goes wherever an env does. Its observation is the number of the state.
+
+    Example:
+        >>> wait, cut = [[0.1, 0.9], [0.1, 0.9]], [[1, 0], [1, 0]]
+        >>> forest = from_table([wait, cut], [[0, 0], [4, 2]], states=["young", "old"])
+        >>> round(solve(forest, gamma=0.9).values["old"], 2)
+        36.4
+    """
+    if _is_toy_text(P):
+        if rewards is not None:
+            raise ValueError("this P lists its own rewards, so leave out `rewards`")
+        listing, states, actions = _read_lists(P, start, states, actions)
+    else:
+        from .matrices import MatrixListing, read_matrices  # SciPy is slow to import.
+
+        if rewards is None:
+            raise ValueError("an array P holds no rewards, so give `rewards` too")
+        matrices = read_matrices(P)
+        count = matrices[0].shape[0]
+        states, actions = _names("states", states, count), _names("actions", actions, len(matrices))
+        listing = MatrixListing(matrices, rewards, _start_chances(start, states, count))
+    identity, problem = Identity("Table", {}, {}, ("Table",)), Table()
+    problem._listed_game = ListedGame(identity, listing, actions and [*map(str, actions)], states)
+    return problem
+
+
+def _is_toy_text(table: Any) -> bool:
+    """Its lists go four deep, where those of matrices go three."""
+    if isinstance(table, Mapping):
+        return True
+    rows = table if isinstance(table, list | tuple) else ()
+    return any(
+        isinstance(row, Mapping)
+        or (
+            isinstance(row, list | tuple) and any(move and np.ndim(move[0]) for move in _lists(row))
+        )
+        for row in rows
+    )
+
+
+def _lists(row: Sequence[Any]) -> list[Any]:
+    return [move for move in row if isinstance(move, list | tuple)]
+
+
+def _names(kind: str, given: Any, count: int) -> list[Any] | None:
+    if given is None:
+        return None
+    names = list(given)
+    if isinstance(given, str) or len(set(names)) != len(names) or len(names) != count:
+        raise ValueError(f"{kind} must be {count:,} different names, one for each of P's {kind}")
+    return names
+
+
+def _as_dict(entries: Any) -> Mapping[Any, Any]:
+    if not isinstance(entries, Mapping | list | tuple):
+        raise ValueError(f"P must hold a dict or a list of actions for each state, not {entries!r}")
+    return entries if isinstance(entries, Mapping) else dict(enumerate(entries))
+
+
+def _numbering(kind: str, keys: list[Any], names: Any) -> tuple[Sequence[Any], list[Any] | None]:
+    """P's keys in their order as numbers, and the names to show for them."""
+    if all(isinstance(key, Integral) for key in keys) and set(keys) == set(range(len(keys))):
+        return range(len(keys)), _names(kind, names, len(keys))
+    if names is not None and set(names) != set(keys):
+        raise ValueError(f"P has names for its {kind} already, so `{kind}` can only reorder those")
+    own = _names(kind, keys if names is None else names, len(keys))
+    return own or [], own
+
+
+def _read_lists(
+    table: Any, start: Any, state_names: Any, action_names: Any
+) -> tuple[Listing, list[Any] | None, list[Any] | None]:
+    rows = {state: _as_dict(row) for state, row in _as_dict(table).items()}
+    action_keys = list(dict.fromkeys(action for row in rows.values() for action in row))
+    if not action_keys or len(rows) > MOST_STATES:
+        raise ValueError(f"P must have an action, and at most {MOST_STATES:,} states")
+    actions, action_names = _numbering("actions", action_keys, action_names)
+    try:
+        listed = [one for row in rows.values() for move in row.values() for one in move]
+        # A state that only ends the game needs no row.
+        only_named = {after: None for _, after, _, _ in listed if after not in rows}
+        for _, after, _, ends in listed if only_named else ():
+            if after in only_named and not ends:
+                raise LookupError(after)
+    except LookupError as missing:
+        raise ValueError(f"P leads to the state {missing}, for which it has no row") from None
+    except (TypeError, ValueError):
+        raise ValueError("P must list (probability, next state, reward, terminated)") from None
+    states, state_names = _numbering("states", [*rows, *only_named], state_names)
+
+    moves = [rows.get(state, {}).get(action, ()) for state in states for action in actions]
+    if not isinstance(states, range):
+        number = {state: at for at, state in enumerate(states)}
+        moves = [[(one[0], number[one[1]], *one[2:]) for one in move] for move in moves]
+    allowed = np.array([len(move) > 0 for move in moves]).reshape(len(states), len(actions))
+    allowed |= ~allowed.any(axis=1, keepdims=True)
+    try:
+        listing = listing_of_moves(_start_chances(start, state_names, len(states)), moves, allowed)
+    except NotExactError as refusal:
+        raise ValueError(f"the table {refusal}") from None
+    for state, action in np.argwhere(listing.unsound & ~listing.is_blank)[:1]:
+        where = f"P[{states[state]!r}][{actions[action]!r}]"
+        raise ValueError(f"the chances in {where} are not all from 0 to 1 with a sum of 1")
+    return listing, state_names, action_names
+
+
+def _start_chances(start: Any, names: list[Any] | None, count: int) -> Floats:
+    def number_of(state: Any) -> int:
+        if names and state in names:
+            return names.index(state)
+        if isinstance(state, Integral) and 0 <= int(state) < count:
+            return int(state)
+        raise ValueError(f"start names the state {state!r}, which P does not have")
+
+    chances = np.zeros(count)
+    if start is None:
+        chances += 1 / count
+    elif isinstance(start, Mapping):
+        chances[[*map(number_of, start)]] = [*start.values()]
+    elif np.ndim(start) == 0 or (names and isinstance(start, tuple) and start in names):
+        chances[number_of(start)] = 1
+    elif np.shape(start) == (count,):
+        chances[:] = start
+    if not (abs(chances.sum() - 1) <= SUM_TOLERANCE and chances.min() >= 0):
+        raise ValueError(f"start must be a state, or {count:,} chances with a sum of 1")
+    return np.asarray(chances / chances.sum())

@@ -1,0 +1,167 @@
+"""A game that is handed over as a table with numbered states: toy-text's `P`, or matrices."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property, reduce
+from itertools import chain
+from operator import iconcat
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from .arrays import Array, Bools, Floats, Ints
+from .display.grid import Grid
+from .engine.jit import kernel
+from .exact.mdp import Mdp, mdp_of
+from .exact.model import END, Graph, Model, NotExactError
+from .exact.sweeps import mark_reached
+from .exact.table import MOST_TRANSITIONS, TableModel, TransitionTable, graph_of_states
+from .outline import GameOutline, Identity
+from .problems.rejection import with_stand_ins
+from .tabled_game import TabledGame
+
+SUM_TOLERANCE = 1e-6
+
+
+class Listing:
+    """Every row of a table, whether play can reach it or not.
+
+    Attributes:
+        start: [state]: the chance that play starts there.
+        unsound: [state, action]: whether that move's chances do not sum to 1.
+    """
+
+    def __init__(self, start: Floats, sizes: Ints, outcomes: Array, allowed: Bools) -> None:
+        """`outcomes` has rows of chance, next state, reward and ending, `sizes` for each move.
+
+        A move that lists nothing, or whose chances do not sum to 1, ends the game with no reward.
+        """
+        self.start, self.actions = start, allowed.shape[1]
+        move_of = np.repeat(np.arange(len(sizes)), sizes)
+        sums = np.bincount(move_of, outcomes[:, 0], len(sizes))
+        self.unsound: Bools = ~(abs(sums - 1) <= SUM_TOLERANCE).reshape(allowed.shape)
+        self.unsound.flat[move_of[outcomes[:, 0] < 0]] = True
+        self.is_blank = (sizes == 0).reshape(allowed.shape)
+        if self.unsound.any() or not outcomes[:, 0].all():
+            kept = (outcomes[:, 0] != 0) & ~self.unsound.ravel()[move_of]
+            blanks = np.flatnonzero(self.unsound)
+            endings = np.column_stack([blanks**0, blanks // self.actions, 0 * blanks, blanks**0])
+            move_of = np.append(move_of[kept], blanks)
+            outcomes = np.vstack([outcomes[kept], endings])[np.argsort(move_of, kind="stable")]
+            sizes = np.bincount(move_of, minlength=len(sizes))
+        chance, after, reward, ends = outcomes.T
+        with np.errstate(invalid="ignore"):
+            shown = after.astype(np.int64)
+        is_state = (shown == after) & (shown >= 0) & (shown < len(start))
+        if not (is_state.all() and np.isfinite(reward).all()):
+            raise NotExactError("has a P with a next state or a reward that cannot be")
+        graph = graph_of_states(start, allowed, sizes, np.where(ends, END, shown), chance, reward)
+        self._rows = with_stand_ins(graph, shown, ~allowed)
+
+    @property
+    def table(self) -> TransitionTable:
+        (graph, shown), states = self._rows, np.arange(len(self.start))
+        return TransitionTable(graph, states, shown, states)
+
+    @property
+    def mdp(self) -> Mdp:
+        return mdp_of(self.table.graph)
+
+    @cached_property
+    def reached(self) -> Bools:
+        reached, queue = self.start > 0, np.empty(len(self.start), np.int64)
+        kernel(mark_reached)(self.table.graph, reached, queue)
+        return reached
+
+
+def listing_of_moves(start: Floats, moves: Sequence[Any], allowed: Bools) -> Listing:
+    """From each move's list of `(probability, next state, reward, terminated)`."""
+    try:
+        sizes = np.fromiter(map(len, moves), np.int64, len(moves))
+        if sizes.sum() > MOST_TRANSITIONS:
+            raise NotExactError(f"has over {MOST_TRANSITIONS:,} transitions")
+        outcomes = _numbers_in(chain.from_iterable(moves)).reshape(sizes.sum(), 4)
+    except NotExactError:
+        raise
+    except (TypeError, ValueError):
+        raise NotExactError(
+            "has a P that does not list (probability, next state, reward, terminated)"
+        ) from None
+    return Listing(start, sizes, outcomes, allowed)
+
+
+def _numbers_in(outcomes: Iterable[Any]) -> Floats:
+    numbers: list[Any] = reduce(iconcat, outcomes, [])
+    return np.fromiter(numbers, np.float64, len(numbers))
+
+
+class ListedGame(TabledGame):
+    """Its observation is the number of its state, and its `table` has the rows that play reaches.
+
+    Attributes:
+        state_names: Words for each state, if it has any.
+    """
+
+    def __init__(
+        self,
+        identity: Identity,
+        listing: Listing,
+        action_names: Sequence[str] | None = None,
+        state_names: Sequence[Any] | None = None,
+        grid: Grid | None = None,
+    ) -> None:
+        spaces = gym.spaces.Discrete(len(listing.start)), gym.spaces.Discrete(listing.actions)
+        GameOutline.__init__(self, identity, *spaces)
+        self.listing, self.state_names = listing, state_names
+        self._action_names, self._grid = action_names, grid
+
+    @cached_property
+    def table(self) -> TransitionTable:  # type: ignore[override]
+        whole, reached = self.listing.table, self.listing.reached
+        if reached.all():
+            return whole
+        graph, number = whole.graph, np.cumsum(reached, dtype=np.int32) - 1
+        sizes = np.diff(graph.first_branch).reshape(graph.allowed.shape)
+        kept = np.repeat(reached, sizes.sum(axis=1))
+        leads_to = graph.leads_to[kept]
+        within_reach = Graph(
+            graph.start[reached],
+            np.arange(reached.sum() + 1),
+            graph.arrival[reached],
+            graph.allowed[reached],
+            np.append(0, sizes[reached].cumsum()),
+            np.where(leads_to == END, leads_to, number[leads_to]),
+            graph.chance[kept],
+            graph.reward[kept],
+        )
+        states = np.flatnonzero(reached)
+        return TransitionTable(within_reach, states, whole.shown[kept], whole.observations)
+
+    @cached_property
+    def model_of_every_row(self) -> Model:
+        whole = self.listing.table
+        return TableModel(whole.graph, whole.observation_of, whole.observations, self)
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        return tuple(self._action_names or super().action_names)
+
+    @property
+    def grid(self) -> Grid | None:
+        return self._grid
+
+    def rejects(self, obs: Any, action: int) -> bool:
+        return not self.masks(np.array([obs]))[0, action]
+
+    def numbers_of(self, observations: Any) -> Ints:
+        numbers = np.asarray(observations, np.int64).reshape(-1)
+        return np.where((numbers >= 0) & (numbers < len(self.listing.start)), numbers, -1)
+
+    def describe_observation(self, number: int) -> str:
+        if self.state_names is not None:
+            return f"state {number} ({self.state_names[number]})"
+        if grid := self._grid:
+            row, column = grid.cells[number]
+            layer = "" if grid.layers is None else f", {grid.layer_names[grid.layers[number]]}"
+            return f"state {number} (row {row}, column {column}{layer})"
+        return f"state {number}"

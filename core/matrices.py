@@ -1,0 +1,151 @@
+"""A game given as a matrix of transitions for each action, as pymdptoolbox takes one."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .arrays import Array, Bools, Floats
+from .engine.jit import kernel
+from .exact.mdp import Mdp, Rows, rows_of, take_rows
+from .exact.table import MOST_TRANSITIONS, TransitionTable
+from .listed_game import SUM_TOLERANCE, Listing
+
+_MOST_DENSE_CELLS = 200_000_000
+
+
+class MatrixListing(Listing):
+    """Values are found on the matrices, and branches are listed only if play needs them.
+
+    Matrices have no endings, so a step into a state that is never left and never pays is one.
+    """
+
+    def __init__(self, matrices: list[Any] | Floats, rewards: Any, start: Floats) -> None:
+        """`matrices` are as `read_matrices` gives them."""
+        self.start, self.actions, count = start, len(matrices), len(start)
+        self.unsound = self.is_blank = np.zeros((count, self.actions), bool)
+        self._by_branch = None  # The rewards, if they depend on the next state.
+        transitions = _stochastic(matrices)
+        if _is_sparse_list(rewards) or np.ndim(rewards) == 3:
+            self._by_branch = _rewards_by_branch(rewards, self.actions, count)
+            rewards = np.column_stack([*map(_weighted_means, matrices, self._by_branch)])
+        means = _mean_rewards(rewards, count, self.actions)
+        self._mdp = Mdp(transitions, means, np.ones(means.shape, bool), np.zeros(count, bool))
+
+    @property
+    def mdp(self) -> Mdp:
+        return self._mdp
+
+    @cached_property
+    def table(self) -> TransitionTable:
+        rows = self._mdp.transitions
+        rows = rows if isinstance(rows, Rows) else rows_of(rows)
+        sizes, after = np.diff(rows.first).astype(np.int64), rows.columns.astype(np.int64)
+        states, actions = np.divmod(np.repeat(np.arange(len(sizes)), sizes), self.actions)
+        paid = self._mdp.rewards[states, actions]
+        for action, rewards in enumerate(self._by_branch or ()):
+            own = actions == action
+            paid[own] = rewards[states[own], after[own]]
+        goes_on: Bools = np.bincount(states, (after != states) | (paid != 0)) > 0
+        outcomes = np.column_stack([rows.entries, after, paid, ~goes_on[after]])
+        return Listing(self.start, sizes, outcomes, self._mdp.allowed).table
+
+
+def _is_sparse_list(given: Any) -> bool:
+    is_list = isinstance(given, list | tuple) or getattr(given, "dtype", None) == np.dtype(object)
+    return bool(is_list and any(map(sparse.issparse, given)))
+
+
+def read_matrices(given: Any) -> list[Any] | Floats:
+    """One array, or a list of sparse matrices, of the shape [action, state, next state]."""
+    matrices: Any
+    if _is_sparse_list(given):
+        matrices = [sparse.csr_array(one, dtype=np.float64) for one in given]
+        shapes = {one.shape for one in matrices}
+        too_large = sum(one.nnz for one in matrices) > MOST_TRANSITIONS
+    else:
+        matrices = _numbers("P", given)
+        shapes, too_large = {matrices.shape[1:]}, matrices.size > _MOST_DENSE_CELLS
+    shape = shapes.pop()
+    if shapes or len(shape) != 2 or shape[0] != shape[1] or not shape[0] * len(matrices):
+        raise ValueError(
+            f"P must go by [action, state, next state], but its shape is {(len(matrices), *shape)}"
+            "; for one by [state, action, next state], pass P.transpose(1, 0, 2)"
+        )
+    if too_large:
+        raise ValueError(
+            f"P is too large: it may have {MOST_TRANSITIONS:,} entries if it is sparse, "
+            f"and {_MOST_DENSE_CELLS:,} if it is dense"
+        )
+    return matrices  # type: ignore[no-any-return]
+
+
+def _numbers(name: str, given: Any) -> Floats:
+    try:
+        return np.asarray(
+            given.tolist() if getattr(given, "dtype", 0) == "O" else given, np.float64
+        )
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be an array of numbers, with rows of one length") from None
+
+
+def _dense(matrix: Any) -> Array:
+    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
+
+
+def _sums(matrix: Any) -> Floats:
+    return np.asarray(matrix @ np.ones(matrix.shape[1]))
+
+
+def _weighted_means(chances: Any, rewards: Any) -> Floats:
+    products = chances.multiply(rewards) if sparse.issparse(chances) else chances * _dense(rewards)
+    return _sums(products) / _sums(chances)
+
+
+def _stochastic(matrices: list[Any] | Floats) -> Rows | Floats:
+    """A copy whose rows sum to 1 exactly, as a loop would magnify any gap."""
+    sums = np.array([_sums(one) for one in matrices])
+    for action, state in np.argwhere(~(abs(sums - 1) <= SUM_TOLERANCE))[:1]:
+        raise ValueError(
+            f"the chances in P[{action}][{state}] sum to {sums[action, state]:.9g}, and not to 1; "
+            "P goes by [action, state, next state], and a final state leads to itself"
+        )
+    for action, one in enumerate(matrices):
+        if (one.data if sparse.issparse(one) else one).min() < 0:
+            raise ValueError(f"P[{action}] has a negative chance")
+    if isinstance(matrices, np.ndarray):
+        return np.asarray(matrices * (1 / sums[..., None]))
+    stacked, (actions, count) = sparse.vstack(matrices, "csr"), sums.shape
+    stacked.data /= np.repeat(sums.ravel(), np.diff(stacked.indptr))
+    first, columns = (one.astype(np.uint32) for one in (stacked.indptr, stacked.indices))
+    by_action = Rows(first, columns, stacked.data)
+    by_move = Rows.blank(sums.size, stacked.nnz)
+    kernel(take_rows)(by_action, np.arange(sums.size).reshape(actions, count).T.ravel(), by_move)
+    return by_move
+
+
+def _rewards_by_branch(given: Any, actions: int, count: int) -> list[Any]:
+    if _is_sparse_list(given):
+        matrices = [sparse.csr_array(one, dtype=np.float64, copy=True) for one in given]
+    else:
+        matrices = list(_numbers("rewards", given).copy())
+    if len(matrices) != actions or any(one.shape != (count, count) for one in matrices):
+        raise _misshapen((len(matrices), *matrices[0].shape), count, actions)
+    return matrices
+
+
+def _mean_rewards(given: Any, count: int, actions: int) -> Floats:
+    rewards = _numbers("rewards", _dense(given) if sparse.issparse(given) else given)
+    if rewards.shape not in ((count,), (count, actions)):
+        raise _misshapen(rewards.shape, count, actions)
+    if not np.isfinite(rewards).all():
+        raise ValueError("rewards must be finite")
+    return np.array(np.broadcast_to(rewards.reshape(count, -1), (count, actions)), order="C")
+
+
+def _misshapen(shape: tuple[int, ...], count: int, actions: int) -> ValueError:
+    return ValueError(
+        f"rewards must go by [state], [state, action] or [action, state, next state], which is "
+        f"{(count,)}, {(count, actions)} or {(actions, count, count)} here, and not {shape}"
+    )

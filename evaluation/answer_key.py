@@ -1,0 +1,191 @@
+"""The answer key of a game: its values, action values and best actions, state by state."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+import numpy as np
+
+from ..core.arrays import Array, Bools
+from ..core.checks import number
+from ..core.tabled_game import TabledGame
+from ..interop.envs.resolved import ResolvedEnv
+from ..reports.export import versioned
+from ..reports.tables import Table
+from .key_check import KeyCheck, Solved, compared, read_action_values, read_policy, read_values
+from .key_rows import KeyRows
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_ROWS_SHOWN, _MOST_ACTIONS_SHOWN = 64, 8
+Entry = TypeVar("Entry")
+
+
+class ByState(Mapping[Hashable, Entry], Generic[Entry]):
+    """A dict with an entry for each state. `numpy.asarray` gives the entries in its order."""
+
+    def __init__(self, rows: KeyRows, array: Array, entry_of: Callable[[Any], Entry]) -> None:
+        self._rows, self._array, self._entry_of = rows, array, entry_of
+
+    def __getitem__(self, state: Any) -> Entry:
+        return self._entry_of(self._array[self._rows.number_of(state)])
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self._rows.keys)
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self._array, dtype)
+
+    def __repr__(self) -> str:
+        shown = (
+            f"{key!r}: {self[key]!r}" for key, _ in zip(self, range(MOST_ROWS_SHOWN), strict=False)
+        )
+        return "{" + ", ".join(shown) + ", ..." * (len(self) > MOST_ROWS_SHOWN) + "}"
+
+
+def _flagged(flags: Bools) -> tuple[int, ...]:
+    return tuple(np.flatnonzero(flags).tolist())
+
+
+class AnswerKey:
+    """The textbook's values of a game. It prints as a table, and a notebook shows it as one.
+
+    Its dicts go by the author's own states, or by the rows of the env's `P`. Where the state is
+    hidden, they go by what the player can know, in words.
+
+    Attributes:
+        value: The mean return from the start.
+        values: V for each state.
+        action_values: Q for each state, as an array. A masked action has `-inf`.
+        best_actions: For each state, all the actions that tie for the highest Q.
+        policy: The policy whose values these are, for `evaluate`.
+    """
+
+    def __init__(
+        self,
+        resolved: ResolvedEnv,
+        rows: KeyRows,
+        solved: Solved,
+        value: float,
+        policy_name: str,
+        make_policy: Callable[[], Any],
+    ) -> None:
+        self._resolved, self._rows, self._solved, self.value = resolved, rows, solved, value
+        self._policy_name, self._make_policy = policy_name, make_policy
+        self.values = ByState(rows, self._padded(solved.values), float)
+        self.action_values = ByState(rows, self._padded(solved.action_values), np.copy)
+
+    def _padded(self, array: Array, ending: Any = 0) -> Array:
+        if not (endings := len(self._rows.keys) - len(array)):
+            return array
+        return np.concatenate([array, np.full((endings, *array.shape[1:]), ending, array.dtype)])
+
+    @cached_property
+    def best_actions(self) -> ByState[tuple[int, ...]]:
+        return ByState(self._rows, self._padded(self._solved.losses() == 0, True), _flagged)
+
+    @cached_property
+    def policy(self) -> Any:
+        return self._make_policy()
+
+    def check(
+        self,
+        values: Any = None,
+        action_values: Any = None,
+        policy: Any = None,
+        tolerance: float | None = None,
+    ) -> KeyCheck:
+        """Hold a student's tables to the key. Each is an array or a dict, and any may be left out.
+
+        Args:
+            values: V for each state.
+            action_values: Q for each state and action.
+            policy: An action for each state, or the chance of each, or any policy without memory.
+                Any of the best actions is right.
+            tolerance: How far a value may be off, and how much an action may lose. By default
+                those are 0.0001 and nothing.
+        """
+        if values is None and action_values is None and policy is None:
+            raise TypeError("check needs values, action_values or policy")
+        rows = self._rows
+        return compared(
+            rows,
+            self._solved,
+            None if values is None else read_values(rows, values),
+            None if action_values is None else read_action_values(rows, action_values),
+            None if policy is None else read_policy(rows, policy, self._resolved),
+            None if tolerance is None else number("tolerance", tolerance, 0, 1e300),
+        )
+
+    @property
+    def title(self) -> str:
+        gamma, horizon = self._solved.gamma, self._solved.horizon
+        limit = f"{horizon:,} steps left" if horizon else "no time limit"
+        return f"{self._rows.game}, {self._policy_name}, gamma {gamma:g}, {limit}"
+
+    def table(self, most_rows: int = MOST_ROWS_SHOWN) -> Table:
+        names = self._rows.game.action_names
+        shown = names if len(names) <= _MOST_ACTIONS_SHOWN else ()
+        rows = [
+            [
+                row["description"],
+                "any"
+                if len(row["best_actions"]) == len(names) > 1
+                else ", ".join(row["best_actions"]),
+                *map(_figure, [row["value"], *row["action_values"].values()][: 1 + len(shown)]),
+            ]
+            for row in self._dicts(most_rows)
+        ]
+        notes = [f"The value from the start is {self.value:.6f}."]
+        if len(rows) < len(self.values):
+            notes.append(f"These are the first {len(rows):,} of {len(self.values):,} states.")
+        headers = ["state", "best", "V", *(f"Q({name})" for name in shown)]
+        return Table(self.title, headers, rows, 2, notes)
+
+    def as_dicts(self) -> list[dict[str, Any]]:
+        """A row for each state, as the command writes them. `pandas.DataFrame` takes them."""
+        return self._dicts(len(self.values))
+
+    def _dicts(self, count: int) -> list[dict[str, Any]]:
+        rows, names = self._rows, self._rows.game.action_names
+        columns = self.values, self.action_values, self.best_actions
+        entries = zip(rows.keys, *(one._array[:count].tolist() for one in columns), strict=False)
+        return [
+            versioned(
+                {
+                    "state": key,
+                    "description": rows.words(row),
+                    "value": value,
+                    "action_values": dict(zip(names, action_values, strict=True)),
+                    "best_actions": [
+                        name for name, is_best in zip(names, best, strict=True) if is_best
+                    ],
+                }
+            )
+            for row, (key, value, action_values, best) in enumerate(entries)
+        ]
+
+    def __repr__(self) -> str:
+        return self.table().text()
+
+    def _repr_html_(self) -> str:
+        return self.table().html()
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the values: on a map with arrows where states are cells, and else state by state.
+
+        It draws on these Matplotlib axes or on new ones, and returns them.
+        """
+        from .key_plot import draw_key
+
+        game, table = self._rows.game, self._rows.table
+        grid = game.grid if isinstance(game, TabledGame) and table else None
+        return draw_key(ax, self.title, self._rows, self._solved, grid)
+
+
+def _figure(value: float) -> str:
+    return f"{round(value, 6) + 0.0:.6f}"

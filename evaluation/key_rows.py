@@ -1,0 +1,196 @@
+"""The rows of an answer key: what each is called, and where it lies in a student's table."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Array, Bools, Floats, Ints
+from ..core.exact.model import Model
+from ..core.exact.table import TableModel, TransitionTable
+from ..core.game import Game
+from ..core.listed_game import ListedGame
+from ..core.spaces import count_of
+from ..core.tabled_game import TabledGame
+
+
+class KeyRows:
+    """A row for each state of a model, and after those one for each state that only ends the game.
+
+    Attributes:
+        live: How many rows are states of the model.
+        keys: What each row is looked up by.
+    """
+
+    keys: Sequence[Hashable]
+
+    def __init__(self, game: Game, model: Model | None) -> None:
+        """With no model, the rows are all those of a listed game."""
+        self.game, self._model = game, model
+        if isinstance(game, ListedGame):
+            self.live = len(game.listing.start)
+            self.keys = game.state_names or range(self.live)
+            return
+        assert model
+        self.live = len(model.node_of)
+        if isinstance(game, TabledGame) and type(model) is TableModel:
+            self.keys = [*game.states, *game.ending_states]
+        elif isinstance(game, TabledGame) or model.hidden_history:
+            self.keys = _made_distinct([_with_beliefs(model, state) for state in range(self.live)])
+        else:
+            self.keys = range(self.live + 1)  # The rows of the env's `P`.
+
+    @property
+    def model(self) -> Model:
+        if self._model is None:
+            assert isinstance(self.game, ListedGame)
+            return self.game.model_of_every_row
+        return self._model
+
+    @property
+    def table(self) -> TransitionTable | None:
+        """The table whose states these are, if they are any table's."""
+        game = self.game
+        if isinstance(game, ListedGame):
+            return game.listing.table
+        is_own = isinstance(game, TabledGame) and type(self.model) is TableModel
+        return game.table if isinstance(game, TabledGame) and is_own else None
+
+    def observations(self) -> Array:
+        return self.model.observe(np.arange(self.live), 0)
+
+    def words(self, row: int) -> str:
+        key = self.keys[row]
+        if isinstance(self.game, ListedGame):
+            return self.game.describe_observation(row)
+        if isinstance(key, str) and not self.table:
+            return key
+        words = self.model.describe(row) if row < self.live else "the game is over"
+        return words if words.endswith(f"state {key}") else f"{key}: {words}"
+
+    @cached_property
+    def _numbers(self) -> dict[Hashable, int]:
+        return {key: row for row, key in enumerate(self.keys)}
+
+    @cached_property
+    def _by_observation(self) -> dict[Hashable, int]:
+        """An observation that two rows share stands for neither."""
+        rows: dict[Hashable, int] = {}
+        for row, obs in enumerate(self.observations()):
+            rows[_hashable(obs)] = -1 if _hashable(obs) in rows else row
+        return rows
+
+    def number_of(self, key: Any) -> int:
+        """The row of a key, or else of an observation. It raises `KeyError` if there is none."""
+        key = _hashable(key)
+        if isinstance(self.keys, range):
+            if isinstance(key, Integral) and key in self.keys:
+                return int(key)
+        elif key in self._numbers:
+            return self._numbers[key]
+        own_type = self.game.observation_space.dtype
+        with suppress(TypeError, ValueError, OverflowError):
+            key = _hashable(np.array(key, own_type)) if own_type and own_type.kind == "f" else key
+        if (row := self._by_observation.get(key, -1)) < 0:
+            raise KeyError(key)
+        return row
+
+    @cached_property
+    def is_optional(self) -> Bools:
+        """[row]: whether a student's table may leave it out."""
+        optional = np.arange(len(self.keys)) >= self.live
+        if table := self.table:
+            graph = table.graph
+            stays = table.observation_of[graph.leads_to] == table.shown
+            busy = (graph.reward != 0) | ((graph.leads_to >= 0) & stays)
+            first_branch = graph.first_branch[:: self.game.actions][:-1]
+            optional[: self.live] = ~np.logical_or.reduceat(busy, first_branch)  # It is an ending.
+            # Of rows that look the same, the shortest key is the one that a student will have.
+            if table.hides_state:
+                optional[: self.live] |= [
+                    _hashable(obs) != key
+                    for obs, key in zip(self.observations(), self.keys, strict=False)
+                ]
+        return optional
+
+    def from_dict(
+        self, given: Mapping[Any, Any], read: Callable[[Any], Any], blank: Floats
+    ) -> Floats:
+        """Fill in `blank` with what `read` makes of each row's entry."""
+        default = getattr(given, "default_factory", None)
+        if default:
+            blank[:] = read(default())
+        found = 0
+        for key, entry in given.items():
+            try:
+                row = self.number_of(key)
+            except KeyError:  # Such as a state that play cannot reach.
+                continue
+            blank[row], found = read(entry), found + 1
+        if given and not found:
+            raise ValueError(
+                f"none of the table's keys, such as {next(iter(given))!r}, is a state of "
+                f"{self.game}, such as {self.keys[0]!r}"
+            )
+        return blank
+
+    def from_array(self, given: Array, entry_shape: tuple[int, ...]) -> Floats | None:
+        """Each row's entry, or NaN. It is None if the array has no shape that fits."""
+        dimensions = given.ndim - len(entry_shape)
+        if dimensions < 1 or given.shape[dimensions:] != entry_shape:
+            return None
+        shape, picked = given.shape[:dimensions], np.full((len(self.keys), *entry_shape), np.nan)
+        if dimensions > 1 and (places := self._coordinates(dimensions)):
+            rows, index = places
+            if (index.max(axis=0) >= shape).any():
+                return None
+            picked[rows] = given[tuple(index.T)]
+            return picked
+        flat, index = given.reshape(-1, *entry_shape), self._rows_of_p()
+        count = count_of(self.game.observation_space) or self.live
+        if len(flat) not in (count, count + 1) and not (
+            self.table and count > len(flat) > index.max()
+        ):
+            return None
+        if dimensions > 1 and not isinstance(self.game, ListedGame):
+            return None
+        picked[: self.live] = flat[index]
+        return picked
+
+    def _rows_of_p(self) -> Ints:
+        if isinstance(self.game, ListedGame) or not count_of(self.game.observation_space):
+            return np.arange(self.live)
+        return self.observations().astype(np.int64)
+
+    def _coordinates(self, dimensions: int) -> tuple[list[int], Ints] | None:
+        """The live rows whose keys are so many whole numbers from 0, and those numbers."""
+        keys = {
+            row: key
+            for row, key in zip(range(self.live), self.keys, strict=False)
+            if isinstance(key, tuple) and len(key) == dimensions
+            if all(isinstance(part, Integral) and int(part) >= 0 for part in key)
+        }
+        return (list(keys), np.array(list(keys.values()), np.int64)) if keys else None
+
+
+def _hashable(key: Any) -> Hashable:
+    key = key.tolist() if isinstance(key, np.ndarray | np.generic) else key
+    return tuple(map(_hashable, key)) if isinstance(key, list) else key
+
+
+def _with_beliefs(model: Model, state: int) -> str:
+    """A hand-written model's words tell the history. A table's tell only what is seen now."""
+    words, beliefs = model.describe(state), model.beliefs(state)
+    if not (isinstance(model, TableModel) and beliefs):
+        return words
+    return f"{words}, with " + ", ".join(f"{name} {chance:.4%}" for name, chance in beliefs.items())
+
+
+def _made_distinct(names: list[str]) -> list[str]:
+    found: dict[str, None] = {}
+    for row, name in enumerate(names):
+        found[f"{name} (row {row})" if name in found else name] = None
+    return list(found)

@@ -1,0 +1,193 @@
+"""`solve`: the values that a textbook gives for a game."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..agents.agent import Agent
+from ..agents.compiled_agent import CompiledAgent
+from ..agents.strategies.solved import tracking_agent
+from ..agents.tabular.q_table import make_table
+from ..agents.translated import translated
+from ..core.arrays import Array, Floats
+from ..core.checks import count_up_to
+from ..core.exact.discounted import best_values
+from ..core.exact.mdp import action_values, highest, mdp_of
+from ..core.exact.model import NotExactError, UnsolvableError
+from ..core.exact.solver import TIE
+from ..core.exact.solver import solve as solve_model
+from ..core.exact.unrolled import unrolled
+from ..core.exact.values import action_values_under
+from ..core.game import Game, model_of
+from ..core.listed_game import ListedGame
+from ..core.objective import Objective
+from ..core.optimum import solution_of
+from ..interop.envs.resolved import ResolvedEnv, key_of
+from ..interop.envs.resolving import resolve_for_its_table
+from .answer_key import AnswerKey
+from .key_check import Solved, read_policy
+from .key_rows import KeyRows
+
+_HIGHEST_SWEPT_GAMMA = 0.9999  # Above it, sweeps would leave too much to rounding.
+_TOLERANCE, _SMALL = 1e-10, 2000  # A game with few states is swept until only rounding is left.
+
+
+def solve(
+    env: Any, *, gamma: float | None = None, policy: Any = "optimal", horizon: int | None = None
+) -> AnswerKey:
+    """The answer key of a game: V, Q and the best actions in every state.
+
+    These are the textbook's values, so the env's time limit is not applied.
+
+    Args:
+        env: An id, a problem, an env, or what `from_table` makes.
+        gamma: The discount, from 0 to 1. By default it is 1, which is none.
+        policy: "optimal", any policy without memory, or an array or a dict with an action or
+            the chance of each action for every state.
+        horizon: Give the values after this many sweeps from zero, which are those with this many
+            steps left.
+
+    Returns:
+        An `AnswerKey`, whose `check` holds a student's tables to it.
+
+    Raises:
+        ValueError: If the game's probabilities are not known, or it has no finite values.
+
+    Example:
+        >>> key = solve("FrozenLake-v1", gamma=0.99)
+        >>> round(key.values[0], 6), key.best_actions[6]
+        (0.542026, (0, 2))
+    """
+    resolved = resolve_for_its_table(env, gamma)
+    horizon = None if horizon is None else count_up_to("horizon", horizon)
+    objective = Objective(horizon, resolved.objective.gamma)
+    make_policy: Callable[[], Any]
+    try:
+        if not resolved.is_bare:
+            wrappers = ", ".join(resolved.wrappers)
+            raise NotExactError(
+                resolved.why_not_exact or f"{wrappers} changes the game; pass env.unwrapped"
+            )
+        rows = _rows_of(resolved.game, objective)
+        if isinstance(policy, str) and policy == "optimal":
+            solved, plan = _best_play(rows, objective)
+            name, make_policy = "best play", partial(_best_agent, rows, solved, plan, resolved)
+        else:
+            solved = _values_under(rows, _action_probs(rows, policy, resolved), objective)
+            name, make_policy = (
+                "the given policy",
+                partial(_GivenTable, rows, solved.action_probs, resolved),
+            )
+    except UnsolvableError as refusal:
+        cause = str(refusal).partition("; set max_episode_steps")[0]
+        advice = "; give a gamma below 1, or a horizon" * (cause != str(refusal))
+        raise UnsolvableError(f"no answer key: {cause}{advice}") from None
+    except NotExactError as refusal:
+        raise NotExactError(f"no answer key: {refusal}") from None
+    start = _start_chances(rows)
+    value = float(start[start > 0] @ solved.values[start > 0])
+    return AnswerKey(resolved, rows, solved, value, name, make_policy)
+
+
+def _rows_of(game: Game, objective: Objective) -> KeyRows:
+    if isinstance(game, ListedGame):
+        if (game.listing.unsound & ~game.listing.is_blank).any():
+            raise NotExactError(f"{game} has rows in its P whose chances do not sum to 1")
+        return KeyRows(game, None)
+    model_of(game)  # It says why, if the game has no model.
+    endless = Objective(gamma=objective.gamma)
+    try:
+        model = game.model_of_knowledge(endless)
+    except NotExactError:
+        model = solution_of(game, endless).model  # It may do without the masked moves.
+    return KeyRows(game, unrolled(model) if model.stages else model)
+
+
+def _start_chances(rows: KeyRows) -> Floats:
+    if isinstance(rows.game, ListedGame):
+        return rows.game.listing.start
+    graph = rows.model.graph
+    return np.asarray(graph.start[rows.model.node_of] * graph.arrival)
+
+
+def _best_play(rows: KeyRows, objective: Objective) -> tuple[Solved, Array | None]:
+    """With it comes an action for each state, unless any best action will do."""
+    game, (horizon, gamma) = rows.game, objective
+    is_listed = isinstance(game, ListedGame)
+    if gamma <= _HIGHEST_SWEPT_GAMMA and not horizon and (is_listed or rows.model.order is None):
+        mdp = game.listing.mdp if isinstance(game, ListedGame) else mdp_of(rows.model.graph)
+        estimate = best_values(mdp, gamma, _TOLERANCE * (rows.live > _SMALL))
+        if estimate.is_settled:
+            found = np.where(mdp.allowed, action_values(mdp, gamma, estimate.values), -np.inf)
+            return Solved(highest(found), found, estimate.doubt, gamma, None, None), None
+    model = rows.model
+    try:
+        solution = solve_model(model, objective)
+    except UnsolvableError:
+        if is_listed or not (allowed_play := game.model_of_allowed_play(objective)):
+            raise
+        solution = solve_model(allowed_play, objective)
+    found = np.where(model.graph.allowed, solution.action_values(), -np.inf)
+    values = highest(found)
+    return Solved(values, found, _rounding(found), gamma, horizon, None), solution.best_actions()
+
+
+def _rounding(action_values: Floats) -> Floats:
+    sizes = np.where(np.isfinite(action_values), abs(action_values), 0)
+    return np.asarray(100 * TIE * highest(sizes))
+
+
+def _action_probs(rows: KeyRows, policy: Any, resolved: ResolvedEnv) -> Floats:
+    probs = read_policy(rows, policy, resolved)[: rows.live]
+    if (gaps := np.isnan(probs).any(axis=1)).any():
+        for row in np.flatnonzero(gaps & ~rows.is_optional[: rows.live])[:1]:
+            raise ValueError(f"the policy has no action for {rows.words(row)}")
+        allowed = rows.model.graph.allowed[gaps]
+        probs[gaps] = allowed / allowed.sum(axis=1, keepdims=True)
+    return probs
+
+
+def _values_under(rows: KeyRows, probs: Floats, objective: Objective) -> Solved:
+    model = rows.model
+    model.check_has_moves(*np.nonzero(probs))
+    found = action_values_under(model, probs, objective.gamma, objective.horizon)
+    with np.errstate(invalid="ignore"):
+        values = np.where(probs > 0, probs * found, 0).sum(axis=1)
+    if np.isnan(values).any():
+        raise UnsolvableError(
+            "the policy can go round for ever with both gains and losses; set max_episode_steps"
+        )
+    found = np.where(model.graph.allowed, found, -np.inf)
+    return Solved(values, found, _rounding(found), objective.gamma, objective.horizon, probs)
+
+
+def _best_agent(rows: KeyRows, solved: Solved, plan: Array | None, resolved: ResolvedEnv) -> Agent:
+    game = rows.game
+    if rows.model.hidden_history:  # The observation does not tell the row.
+        agent: Agent = tracking_agent(game, Objective(solved.horizon, solved.gamma))
+    else:
+        best = solved.action_values.argmax(axis=1) if plan is None else plan
+        seen = rows.observations().reshape(rows.live, -1)[:, game.table_columns()]
+        keys, first = np.unique(seen, axis=0, return_index=True)
+        choices = np.eye(game.actions)[best[first]]
+        agent = CompiledAgent(game, make_table(game, keys, choices, choices))
+    agent.name = "optimal"
+    return translated(agent, resolved.view)
+
+
+class _GivenTable:
+    """A policy that was given as an array or a dict, in a form that `evaluate` takes."""
+
+    memoryless = True
+
+    def __init__(self, rows: KeyRows, probs: Floats | None, resolved: ResolvedEnv) -> None:
+        assert probs is not None
+        self._resolved = resolved
+        self._probs: dict[Any, Floats] = dict(
+            zip(map(key_of, rows.observations()), probs, strict=True)
+        )
+
+    def act(self, obs: Any) -> Floats:
+        return self._probs[key_of(self._resolved.own_observations([obs])[0])]
