@@ -41,7 +41,7 @@ STUDENTS = {
         None,
         [1 / 2],
     ),
-    "tires": (  # Only after more calls than a check of its answers makes.
+    "tires": (  # Only after more calls than 1,400 games make.
         "calls = 0\ndef strategy(obs):\n    global calls\n    calls += 1\n"
         "    return obs.argmin() if calls < 10_400 else 0\n",
         None,

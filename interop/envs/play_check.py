@@ -50,8 +50,9 @@ def check_play(
     limit: Play,
     model: Any = None,
     longest: int | None = None,
+    fewest_steps: int = 0,
 ) -> Play:
-    """Play up to the limit, and return how much was played.
+    """Play up to the limit, and on while there are under `fewest_steps`. Returns how much that was.
 
     The env is held to its model if one is given, or if there is a doubt about it.
 
@@ -70,7 +71,9 @@ def check_play(
         with borrowed(env, seed), sealed(resolved.unplayed), spy as events:
             referee = Referee(resolved, env, events, model) if model else None
             read_mask = mask_reader(env) if player.takes_masks else None
-            played.append(_play(referee or env, player.act, read_mask, seed, share, longest))
+            played.append(
+                _play(referee or env, player.act, read_mask, seed, share, longest, fewest_steps)
+            )
     if model:
         model.hold_rates()
     return Play(*map(sum, zip(*played, strict=True)))
@@ -83,9 +86,10 @@ def _play(
     seed: int,
     limit: Play,
     longest: int,
+    fewest_steps: int,
 ) -> Play:
     is_refereed, games, steps = isinstance(env, Referee), 0, 0
-    while games < limit.games and steps < limit.steps:
+    while (games < limit.games or steps < fewest_steps) and steps < limit.steps:
         (obs, info), reward = env.reset(seed=None if games else seed), None
         games += 1
         for _ in range(min(longest, limit.steps - steps)):

@@ -11,7 +11,7 @@ from ...core.outline import GameOutline, Identity
 from .layers import Kind, is_from_sb3, kind_of, layers_of, may_change_play, origin, plays_as_shipped
 from .resolved import Author, ResolvedEnv, bare
 from .single import as_batch, outline_of, resolve_single, with_observation_map
-from .vector_play import InTurn, OneOfMany, copies_from_workers
+from .vector_play import InTurn, OneOfMany, autoreset_mode_of, copies_from_workers
 
 _IN_WORKERS = "SubprocVecEnv", "AsyncVectorEnv"
 _IN_THIS_PROCESS = "DummyVecEnv", "SyncVectorEnv"
@@ -44,7 +44,7 @@ def in_this_process(venv: Any) -> Any:
         return venv
     makers: list[Any] = [lambda env=env: env for env in copies]
     if isinstance(venv, gym.vector.VectorEnv):
-        return gym.vector.SyncVectorEnv(makers, autoreset_mode=venv.metadata["autoreset_mode"])
+        return gym.vector.SyncVectorEnv(makers, autoreset_mode=autoreset_mode_of(venv))
     from stable_baselines3.common.vec_env import DummyVecEnv
 
     return DummyVecEnv(makers)

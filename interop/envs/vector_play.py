@@ -100,10 +100,13 @@ class OneOfMany(gym.Env[Any, Any]):
 
     @property
     def _must_reset_by_hand(self) -> bool:
-        return (
-            self._is_gymnasiums
-            and self.venv.metadata.get("autoreset_mode") is gym.vector.AutoresetMode.DISABLED
-        )
+        disabled = gym.vector.AutoresetMode.DISABLED
+        return self._is_gymnasiums and autoreset_mode_of(self.venv) is disabled
+
+
+def autoreset_mode_of(venv: Any) -> Any:
+    """Before Gymnasium 1.4, vector envs share their metadata, so the attribute is surer."""
+    return getattr(venv.unwrapped, "autoreset_mode", None) or venv.metadata.get("autoreset_mode")
 
 
 def copies_from_workers(venv: Any) -> list[gym.Env[Any, Any]] | None:

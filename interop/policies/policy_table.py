@@ -22,6 +22,7 @@ from .user_agent import UserAgent
 
 _CHECK_OF_A_LIBRARYS = Play(games=32, steps=32)
 _SINGLE_CALLS, _BATCH = 3000, 256  # After so many calls, what takes batches is asked in batches.
+_STEPS_IF_PRESUMED = 30_000  # Short games are cheap, so they get more where nobody vouches.
 _REPEATS_IF_IT_DRAWS = 50_000
 _ROUNDING, _BATCH_ROUNDING = 1e-9, 1e-4  # A float32 network's sums depend on the size of the batch.
 
@@ -71,7 +72,8 @@ class PolicyTable:
     def _check_policy(self, limit: Play) -> None:
         agent, resolved = self._agent, self._resolved
         witness = _Witness(agent, self._deterministic)
-        self.checked = check_play(replace(resolved, peers=()), witness, limit)
+        fewest = _STEPS_IF_PRESUMED if self._trust is Trust.PRESUMED else 0
+        self.checked = check_play(replace(resolved, peers=()), witness, limit, fewest_steps=fewest)
         witness.ask_waiting()
         # The table is filled away from play, so the answers must be the same there.
         seen = list(witness.first_answers.values())
