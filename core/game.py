@@ -10,6 +10,7 @@ import gymnasium as gym
 import numpy as np
 
 from .arrays import Array, Bools
+from .default_rules import settings_in_words
 from .engine.rules import Rules
 from .exact.model import Model
 from .objective import Objective
@@ -79,6 +80,11 @@ class Game(ABC):
     @property
     def action_names(self) -> tuple[str, ...]:
         return tuple(f"action {action}" for action in range(self.actions))
+
+    @property
+    def rules_in_words(self) -> str:
+        """The rules with the options filled in. A blank line parts two paragraphs."""
+        return settings_in_words(self.options)
 
     def describe(self, obs: Any) -> str:
         """An observation in words."""

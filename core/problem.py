@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from .default_rules import DefaultRules
+
 
 class Problem(ABC):
     """A game, written once as its probabilities. Subclass it as a frozen dataclass.
@@ -41,6 +43,11 @@ class Problem(ABC):
         actions: Any
         observation_space: Any
         max_episode_steps: int | None
+
+        def rules(self) -> str: ...
+
+    else:
+        rules = DefaultRules()
 
     @abstractmethod
     def start(self) -> Iterable[tuple[float, Any]]:

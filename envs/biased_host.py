@@ -38,6 +38,15 @@ class BiasedHost(Problem):
         if not (isinstance(self.bias, Real) and 0 <= self.bias <= 1):
             raise ValueError(f"bias must be a number from 0 to 1, not {self.bias!r}")
 
+    def rules(self) -> str:
+        return (
+            "There are 3 doors. One hides a prize, which is placed at random. You pick a door. "
+            "You score 1 if the door that you end with hides the prize, and else 0.\n\n"
+            "The host knows where the prize is, and always opens another door that has none. "
+            "If he has two to choose from, he opens the higher-numbered one with the chance "
+            f"{float(self.bias):.10g}. Then you keep your door, or switch to the closed one."
+        )
+
     def start(self) -> Iterator[tuple[float, Doors]]:
         for prize in DOORS:
             yield 1 / 3, Doors(prize)

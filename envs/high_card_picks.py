@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ..core.display.scene import counted
 from ..core.problem import Problem
 
 GO_ON, TAKE = range(2)
@@ -36,6 +37,15 @@ class HighCardPicks(Problem):
         for name, most in ("deck_size", 5000), ("picks", 10):
             if (given := getattr(self, name)) not in range(1, most + 1):
                 raise ValueError(f"{name} must be a whole number from 1 to {most:,}, not {given!r}")
+
+    def rules(self) -> str:
+        return (
+            f"A shuffled deck of {counted(self.deck_size, 'card')} is turned one card at a time. "
+            "No two are equal, and all that you learn of a card is whether it is the highest so "
+            "far.\n\nTake the card just turned, or go on. There is no going back. You may take "
+            f"up to {counted(self.picks, 'card')}. You score 1 if you take the highest of the "
+            "whole deck, and else 0."
+        )
 
     def start(self) -> Iterator[tuple[float, Turn]]:
         yield 1.0, Turn(1, True, self.picks, False)

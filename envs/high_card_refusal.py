@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from numbers import Real
 
+from ..core.display.scene import counted
 from ..core.problem import Problem
 
 GO_ON, ASK = range(2)
@@ -34,6 +35,16 @@ class HighCardRefusal(Problem):
             )
         if not (isinstance(self.acceptance, Real) and 0 <= self.acceptance <= 1):
             raise ValueError(f"acceptance must be a number from 0 to 1, not {self.acceptance!r}")
+
+    def rules(self) -> str:
+        return (
+            f"A shuffled deck of {counted(self.deck_size, 'card')} is turned one card at a time. "
+            "No two are equal, and all that you learn of a card is whether it is the highest so "
+            "far.\n\nAsk for the card just turned, or go on. There is no going back. If you ask, "
+            f"you get it with the chance {float(self.acceptance):.10g}, which ends the game. If "
+            "you are refused, play goes on with the next card. You score 1 if you get the highest "
+            "of the whole deck, and 0 if you get another or none."
+        )
 
     def start(self) -> Iterator[tuple[float, Turn]]:
         yield 1.0, (1, True)

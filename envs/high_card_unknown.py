@@ -37,6 +37,15 @@ class HighCardUnknown(Problem):
                 f"deck_size must be a whole number from 1 to 400, not {self.deck_size!r}"
             )
 
+    def rules(self) -> str:
+        return (
+            "A shuffled deck is turned one card at a time. You are not told its size, and each "
+            f"size from 1 to {self.deck_size:,} is equally likely. No two cards are equal, and all "
+            "that you learn of a card is whether it is the highest so far.\n\n"
+            "Take the card just turned, or go on. There is no going back. You score 1 if you take "
+            "the highest of the whole deck, and 0 if you take another or the deck runs out."
+        )
+
     def start(self) -> Iterator[tuple[float, Turn]]:
         for size in range(1, self.deck_size + 1):
             yield 1 / self.deck_size, Turn(1, True, size)

@@ -33,6 +33,15 @@ class HouseSelling(Problem):
         if not (isinstance(self.cost, Real) and 0 <= self.cost < inf):
             raise ValueError(f"cost must be a number of 0 or more, not {self.cost!r}")
 
+    def rules(self) -> str:
+        return (
+            "You are selling a house, and offers come one at a time. Each is a whole number from 1 "
+            f"to {self.highest:,}, and all are equally likely, whatever came before.\n\n"
+            f"Sell at this offer, or wait for the next, which costs {float(self.cost):.10g}. There "
+            "is no going back, and no last offer. You score the offer that you take, less what "
+            "you paid for waiting."
+        )
+
     def start(self) -> Iterator[tuple[float, int]]:
         for offer in range(1, self.highest + 1):
             yield 1 / self.highest, offer

@@ -52,7 +52,10 @@ def play(
     with suppress(ValueError):  # The best move is not known.
         advisor = advisor_for(dialogue.game, resolved.objective)
         advisor.seed(seed)
-    print(f"{resolved}, seed {seed}. Type h for a hint, q to quit.\n{dialogue.rules_in_words}")
+    print(f"{resolved}, seed {seed}. Type h for a hint, q to quit.")
+    summary = "" if resolved.game.changed_options else dialogue.summary
+    rules = summary or dialogue.game.rules_in_words
+    print("\n\n".join(filter(None, [rules, dialogue.how_to_answer])))
     optimum = "The optimum is not known." if best is None else f"The optimum is {best:.3f}."
     total = 0.0
     try:

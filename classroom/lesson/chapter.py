@@ -1,5 +1,6 @@
 """What the lesson says about a game. The probabilities come from its model and are not here."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
@@ -12,6 +13,8 @@ from ...core.exact.model import Model
 from ...core.game import Game
 
 Taught = TypeVar("Taught", bound=Game)
+# A line break that starts no item of a list and no indented line.
+_WRAPPED_LINE = re.compile(r"\n(?!\s|[-*] |\d+[.)] )")
 
 
 class Variants(NamedTuple):
@@ -86,9 +89,10 @@ class Chapter(ABC, Generic[Taught]):
     def title(self) -> str: ...
 
     @property
-    @abstractmethod
     def rules(self) -> list[str]:
         """The rules, as paragraphs."""
+        paragraphs = re.split(r"\n\s*\n", self.game.rules_in_words)
+        return [_WRAPPED_LINE.sub(" ", paragraph) for paragraph in paragraphs if paragraph]
 
     @abstractmethod
     def choices(self, state: int) -> list[str | None]:

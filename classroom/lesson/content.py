@@ -1,18 +1,14 @@
 """Which chapters a lesson has, and which forms of its game each one offers."""
 
-import inspect
-import pkgutil
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from typing import Any
 
-from ...core.exact.model import Model, NotExactError
+from ...core.exact.model import NotExactError
 from ...core.exact.solver import Solution
 from ...core.optimum import solution_of
-from ...core.registry import REGISTRY, full_id, load_part
-from ...interop.code.user_file import names_code
+from ...core.registry import REGISTRY, load_part
 from ...interop.envs.resolved import ResolvedEnv
-from ...interop.envs.resolving import problem_in_file, resolve_name
+from ...interop.envs.resolving import resolve_name
 from .chapter import Chapter, Variants
 from .game_table import export_table
 from .plain import PlainChapter
@@ -35,7 +31,7 @@ def chapter_of(name: str, options: Mapping[str, Any], gamma: float = 1.0) -> Cha
     resolved = resolve_name(name, options, gamma)
     own: type[Chapter[Any]] | None = load_part(resolved.game.id, "lesson")
     if own is None or not (resolved.objective.is_plain and own.suits(resolved.game)):
-        return _export(partial(PlainChapter, docstring=_docstring(name)), {"": resolved}, None)
+        return _export(PlainChapter, {"": resolved}, None)
     variants = None if options else own.variants
     changes = (
         {words: {variants.option: value} for value, words in variants.names.items()}
@@ -50,7 +46,7 @@ def chapter_of(name: str, options: Mapping[str, Any], gamma: float = 1.0) -> Cha
 
 
 def _export(
-    make_chapter: Callable[[Any, Model], Chapter[Any]],
+    make_chapter: type[Chapter[Any]],
     forms: Mapping[str, ResolvedEnv],
     variants: Variants | None,
 ) -> ChapterData:
@@ -89,17 +85,3 @@ def _solved(resolved: ResolvedEnv) -> Solution:
         raise ValueError(
             f"a lesson needs a game's table and its best play, but {refusal}"
         ) from None
-
-
-def _docstring(name: str) -> str:
-    """What the author of a game wrote about it, if anything."""
-    if entry := REGISTRY.get(full_id(name)):
-        # After its first paragraph, a docstring of ours is for programmers.
-        return inspect.cleandoc(pkgutil.resolve_name(entry.game).__doc__ or "").split("\n\n")[0]
-    if not names_code(name):
-        return ""
-    _, source = problem_in_file(name)
-    cls = source if isinstance(source, type) else type(source)
-    text = inspect.cleandoc(cls.__doc__ or "")
-    # A dataclass without a docstring is given its signature as one.
-    return "" if text.startswith(f"{cls.__name__}(") else text

@@ -1,6 +1,5 @@
 """The chapter of a game that has no board: words, and a button for each action."""
 
-import re
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -10,13 +9,11 @@ import numpy as np
 from ...agents.catalogue import strategies_of
 from ...core.arrays import as_keys
 from ...core.display.display import display_of
-from ...core.exact.model import END, Model
+from ...core.exact.model import END
 from ...core.game import Game
 from ...core.tabled_game import TabledGame
 from .chapter import Chapter, Topic
 
-# A line break that starts no item of a list and no indented line.
-_WRAPPED_LINE = re.compile(r"\n(?!\s|[-*] |\d+[.)] )")
 _MOST_CHANCES, _MOST_TOPICS = 8, 12
 _GAMES_PER_MOVE, _FEWEST_GAMES, _MOST_GAMES = 500, 2_000, 50_000
 
@@ -28,22 +25,9 @@ class PlainChapter(Chapter[Game]):
         "It sees only the present situation and has no memory, so it may stay short of best play."
     )
 
-    def __init__(self, game: Game, model: Model, docstring: str = "") -> None:
-        super().__init__(game, model)
-        self._docstring, self._display = docstring, display_of(game)
-
     @property
     def title(self) -> str:
         return str(self.game)
-
-    @property
-    def rules(self) -> list[str]:
-        if not isinstance(self.game, TabledGame):
-            return [self._display.dialogue().rules_in_words]
-        paragraphs = re.split(r"\n\s*\n", self._docstring) if self._docstring else []
-        settings = ", ".join(f"{name}={value}" for name, value in self.game.options.items())
-        listed = [f"Settings: {settings}"] if settings else []
-        return [_WRAPPED_LINE.sub(" ", paragraph) for paragraph in paragraphs] + listed
 
     def choices(self, state: int) -> list[str | None]:
         if isinstance(self.game, TabledGame):
@@ -56,7 +40,7 @@ class PlainChapter(Chapter[Game]):
         likeliest = sorted(beliefs, key=lambda name: -beliefs[name])[:_MOST_CHANCES]
         return {
             "text": self.model.describe(state),
-            "hidden": self._display.belief_label,
+            "hidden": display_of(self.game).belief_label,
             "chances": [[name, chance] for name, chance in beliefs.items() if name in likeliest],
             "unlisted": len(beliefs) - len(likeliest),
         }

@@ -21,7 +21,8 @@ class Question(NamedTuple):
 
 class Dialogue(ABC):
     game: Game  # The game to play, which may show more than the one that was asked for.
-    rules_in_words: str
+    summary = ""  # Stands in for the rules of a famous game, unless an option is changed.
+    how_to_answer = ""  # Said once, where the questions do not make it plain.
     reward_word = "Right"  # What is said of a reward in mid-game.
     shows_last_reward = False  # For a game whose last picture does not say how it went.
 
@@ -44,7 +45,7 @@ class PlainDialogue(Dialogue):
             name if name.endswith(number) else f"{name} ({number})"
             for name, number in zip(self._names, self._numbers, strict=True)
         )
-        self.rules_in_words = f"Type an action's name or number: {', '.join(listed)}."
+        self.how_to_answer = f"Type an action's name or number: {', '.join(listed)}."
 
     def ask(self, obs: Array) -> Question:
         allowed = np.flatnonzero(self.game.masks(np.asarray(obs)[None])[0]).tolist()

@@ -49,6 +49,10 @@ class Scene(NamedTuple):
         return "\n".join([self.title, *(row.rstrip() for row in rows), self.caption]) + "\n"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def listed(noun: str, indices: Any, most: int = 8) -> str:
     """Indices from 0 in words, counted from 1: "door 2", "doors 1, 3 and 4", "no door"."""
     numbers = [str(index + 1) for index in indices]

@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from functools import partial
-from inspect import ismethod
+from inspect import cleandoc, ismethod
 from itertools import islice
 from numbers import Rational
 from pathlib import Path
@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from ..checks import whole_number
+from ..default_rules import default_rules, has_own_rules
 from ..exact.table import MOST_STATES
 from ..problem import Problem
 from .purity import Generators, contents
@@ -189,6 +190,11 @@ class CheckedProblem:
     def describe(self, obs: Hashable) -> str:
         text: str = self._call("describe", (obs,), str)
         return text
+
+    def rules(self) -> str:
+        """A `rules` that is not a method which gives words is the author's for some other use."""
+        text = self._call("rules", (), _frozen) if has_own_rules(self.problem) else None
+        return cleandoc(text) if isinstance(text, str) else default_rules(self.problem)
 
     def _outcomes(self, method: str, arguments: tuple[Any, ...]) -> list[Outcome]:
         read = partial(self._watched, (method, *arguments)) if self._left_to_watch > 0 else _listed

@@ -100,6 +100,10 @@ class TabledProblem(TabledGame):
     def grid(self) -> Grid | None:
         return grid_of_pairs(self._seen, self.table, self.action_names)
 
+    @property
+    def rules_in_words(self) -> str:
+        return self._problem.rules()
+
     def decode(self, obs: Any) -> Hashable:
         """What the problem's `observe` returned for an observation of the env."""
         if (number := self.numbers_of([obs]).item()) < 0:
@@ -147,6 +151,10 @@ class UntabledProblem(GameOutline):
     @property
     def action_names(self) -> tuple[str, ...]:
         return self.problem.action_names
+
+    @property
+    def rules_in_words(self) -> str:
+        return self.problem.rules()
 
     def observation(self, state: Hashable, seen: Hashable, last: bool) -> Array | None:
         """The observation for what is seen of a state. Only a last one may be outside the space."""

@@ -25,13 +25,14 @@ _TYPED = {
 
 
 class BarDialogue(Dialogue):
+    summary = (
+        "A fight breaks out when the instigator is in and the peacemaker is not. A right answer "
+        'scores 1. "I don\'t know" scores 0 and shows what happened. A wrong answer costs 12 and '
+        "ends the game."
+    )
+
     def __init__(self, game: BarBrawl) -> None:
         self.game = replace(game, suspects=True)  # So that hints count lucky guesses as evidence.
-        self.rules_in_words = (
-            "A fight breaks out when the instigator is in and the peacemaker is not. A right "
-            f'answer scores 1. "I don\'t know" scores 0 and shows what happened. A wrong answer '
-            f"costs {game.pairs} and ends the game."
-        )
 
     def ask(self, obs: Array) -> Question:
         expected = 'y, n, or ? for "I don\'t know"'

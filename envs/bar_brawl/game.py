@@ -9,7 +9,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.exact.model import Model
 from ...core.game import CompiledGame, Fact
-from . import formulas
+from . import formulas, words
 from .model import AdversaryModel, RandomCrowdModel
 from .options import BarOptions
 from .rules import AFTER_CROWD, CROWD, BarRules, ClassicBarRules
@@ -23,6 +23,10 @@ class BarBrawl(BarOptions, CompiledGame):
         kind = ClassicBarRules if self == BarBrawl() else BarRules
         shown, adversary = self.pairs * self.suspects, self.crowd == "adversary"
         return kind(self.patrons, self.evenings, self.attendance, shown, adversary)
+
+    @property
+    def rules_in_words(self) -> str:
+        return words.rules_in_words(self)
 
     @property
     def state_size(self) -> int:

@@ -30,19 +30,10 @@ def _face(game: HighCard, observed: float) -> str:
 
 
 class CardDialogue(Dialogue):
+    summary = "100 cards are turned one by one, and there is no going back. Take the highest card."
+
     def __init__(self, game: HighCard) -> None:
         self.game = replace(game, deck="disguised") if game.deck == "hidden" else game
-        aim = {
-            "best": "the highest card",
-            "second": "exactly the second-highest card",
-            "top": f"one of the {game.top} highest cards",
-            "rank": "as high a card as you can: you score minus its rank",
-            "value": "as high a card as you can: you score its value",
-        }[game.goal]
-        self.rules_in_words = (
-            f"{game.deck_size:,} cards are turned one by one, and there is no going back. "
-            f"Take {aim}."
-        )
 
     def ask(self, obs: Array) -> Question:
         return yes_or_no("take it?", TAKE, GO_ON, _MOVES.__getitem__)

@@ -11,7 +11,7 @@ from ...core.arrays import Array
 from ...core.engine.rules import Rules
 from ...core.exact.model import Model, NotExactError
 from ...core.game import CompiledGame, Fact, UnfitForTableError
-from . import formulas
+from . import formulas, words
 from .model import HiddenDeckModel, NumberedDeckModel
 from .options import CardOptions
 from .rules import (
@@ -40,6 +40,10 @@ class HighCard(CardOptions, CompiledGame):
             return HiddenBestRules(self.deck_size)
         goal, deck = GOALS.index(self.goal), DECKS.index(self.deck)
         return DealtRules(self.deck_size, goal, self.top, deck, self.shows_rank)
+
+    @property
+    def rules_in_words(self) -> str:
+        return words.rules_in_words(self)
 
     @property
     def state_size(self) -> int:

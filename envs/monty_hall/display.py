@@ -15,24 +15,16 @@ from .game import MontyHall
 from .rules import CLOSED, HELD, OPEN
 
 _TILES = {CLOSED: ("", Look.PLAIN), HELD: ("yours", Look.FOCUS), OPEN: ("pizza", Look.FADED)}
-_HOSTS = {
-    "standard": "The host opens doors that hide pizza.",
-    "crawl": "The host opens the lowest-numbered doors that hide pizza.",
-    "fall": "The host opens doors blindly, and if a prize shows, you lose.",
-    "angel": "The host offers a switch only when your door is wrong.",
-    "devil": "The host offers a switch only when your door is right.",
-    "no_offer": "The host never offers a switch.",
-}
 
 
 class MontyDialogue(Dialogue):
+    summary = (
+        "Prizes: 1, behind 3 doors. The rest hide stale pizza. "
+        "The host opens doors that hide pizza."
+    )
+
     def __init__(self, game: MontyHall) -> None:
         self.game = game
-        self.rules_in_words = (
-            f"Prizes: {game.prizes}, behind {game.doors} doors. The rest hide stale pizza. "
-            + _HOSTS[game.host]
-            + (f" The doors' odds are {game.prize_odds}." if game.prize_odds else "")
-        )
 
     def ask(self, obs: Array) -> Question:
         held, closed = (np.flatnonzero(obs == seen).tolist() for seen in (HELD, CLOSED))

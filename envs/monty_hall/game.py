@@ -9,7 +9,7 @@ import numpy as np
 from ...core.arrays import Array, Bools
 from ...core.exact.model import Model
 from ...core.game import CompiledGame, Fact
-from . import formulas
+from . import formulas, words
 from .model import MontyModel
 from .options import MontyOptions
 from .rules import DOORS, HOSTS, OPEN, ClassicMontyRules, MontyRules
@@ -25,6 +25,10 @@ class MontyHall(MontyOptions, CompiledGame):
         kind = ClassicMontyRules if self == MontyHall() else MontyRules
         host = HOSTS.index(self.host)
         return kind(self.doors, self.prizes, self.reveals, self.rounds, host, *odds)
+
+    @property
+    def rules_in_words(self) -> str:
+        return words.rules_in_words(self)
 
     @property
     def state_size(self) -> int:

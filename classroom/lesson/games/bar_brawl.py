@@ -30,17 +30,6 @@ class BarChapter(Chapter[BarBrawl]):
     def suits(cls, game: BarBrawl) -> bool:
         return game.crowd == "random"
 
-    @property
-    def rules(self) -> list[str]:
-        return [
-            "One patron is an instigator and another is a peacemaker, but you are not told who. "
-            "A fight breaks out when the instigator is in and the peacemaker is not. Each patron "
-            f"comes in with the chance {self.game.attendance:g}.",
-            f"Predict each of {self.game.evenings:,} evenings. A right answer scores 1. “I don't "
-            "know” scores 0 and shows what happened. A wrong answer costs "
-            f"{self.game.pairs} and ends the game.",
-        ]
-
     @cached_property
     def _verdicts(self) -> list[str]:
         """[state]: a letter for each pair, which says what it predicts or that it is ruled out."""

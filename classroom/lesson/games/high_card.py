@@ -26,14 +26,6 @@ class CardChapter(Chapter[HighCard]):
     def suits(cls, game: HighCard) -> bool:
         return game.goal == "best" and game.deck == "hidden"
 
-    @property
-    def rules(self) -> list[str]:
-        return [
-            f"A shuffled deck of {self.game.deck_size:,} is turned card by card. You are told only "
-            "whether each card is the highest so far. Take one, with no going back. You win if it "
-            "is the highest of the whole deck."
-        ]
-
     def _card(self, state: int) -> tuple[int, bool]:
         """Its place in the deck, and whether it is the highest so far."""
         share, leads = self.observations[state].tolist()

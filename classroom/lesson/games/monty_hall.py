@@ -16,37 +16,32 @@ _FIRST_PICK = 0  # The state in which every game starts.
 _MOST_DOORS = 10
 _ROUNDING = 1e-12
 
-# For each host: his name in the menu, what he does, and what an offer from him tells you.
+# For each host: his name in the menu, and what an offer from him tells you.
 _HOSTS = {
     "standard": (
         "Standard: always offers a switch",
-        "This host knows where the prize is. He always shows you pizza, and offers a switch.",
         "Your first pick is usually wrong. The host can always find pizza to show, so that makes "
         "your door no likelier. But whenever your pick is wrong, he has to leave the prize closed.",
     ),
     "devil": (
         "Devil: offers only if you are right",
-        "This host offers a switch only if your door hides the prize.",
         "The devil makes an offer only when you hold the prize, so the offer itself gives it away.",
     ),
     "angel": (
         "Angel: offers only if you are wrong",
-        "This host offers a switch only if your door hides pizza.",
         "The angel makes an offer only when you hold pizza, so the offer itself tells you to move.",
     ),
     "fall": (
         "Clumsy: opens a door blindly",
-        "This host does not know where the prize is. If he shows it by accident, you lose.",
         "He missed the prize by luck. That is easier when you hold it, which makes your door "
         "likelier: just enough that switching gains nothing.",
     ),
     "crawl": (
         "Lazy: opens the lowest door he may",
-        "This host always opens the lowest-numbered pizza that he may, and offers a switch.",
         "If he walks past a door, it must hide the prize. If he does not, the closed doors are "
         "equally likely.",
     ),
-    "no_offer": ("Silent: never offers", "This host never offers a switch.", ""),
+    "no_offer": ("Silent: never offers", ""),
 }
 
 
@@ -59,7 +54,7 @@ class MontyChapter(Chapter[MontyHall]):
     variants = Variants(
         "host",
         "Host",
-        {host: name for host, (name, _, _) in _HOSTS.items()},
+        {host: name for host, (name, _) in _HOSTS.items()},
         challenge=("devil", "Send it to the devil"),
     )
 
@@ -67,13 +62,6 @@ class MontyChapter(Chapter[MontyHall]):
     def suits(cls, game: MontyHall) -> bool:
         is_classic = game.prizes == game.rounds == 1 and game.prize_odds is None
         return is_classic and game.doors <= _MOST_DOORS
-
-    @property
-    def rules(self) -> list[str]:
-        return [
-            f"One of {self.game.doors} doors hides a prize, and the rest hide stale pizza. "
-            f"You pick a door. {_HOSTS[self.game.host][1]}"
-        ]
 
     def _doors(self, state: int, seen_as: int) -> list[int]:
         return list(map(int, np.flatnonzero(self.observations[state] == seen_as)))
@@ -93,7 +81,7 @@ class MontyChapter(Chapter[MontyHall]):
         else:
             shown = listed("door", opened)
             text = f"You hold door {held[0] + 1}. The host opens {shown}: pizza. Keep, or switch?"
-            reason = _HOSTS[self.game.host][2]
+            reason = _HOSTS[self.game.host][1]
         return {
             "held": held[0] if held else None,
             "opened": opened,
