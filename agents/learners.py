@@ -25,8 +25,8 @@ from .presets.fitting import (
     needs_a_survey,
 )
 from .progress import progress_bar
-from .sampling import SURVEY_STEPS, survey_game
 from .sb3.network import ALGORITHMS
+from .survey import SURVEY_STEPS, survey_game
 from .tabular.learner import TabularLearner
 
 Watcher = Callable[[Agent, int, int], None]  # The agent, the steps done and the steps planned.
@@ -57,7 +57,7 @@ def learn(
     changes = changes_for_size(name, game, preset) if can_fit else {}
     usual_steps = changes.pop("steps", preset.pop("steps"))
     steps, surveyed = count_up_to("steps", overrides.pop("steps", usual_steps)), 0
-    survey_seed, trial_seed = spawn_seeds(training.seed, 7)[5:]  # Others use the first five.
+    survey_seed, match_seed = spawn_seeds(training.seed, 7)[5:]  # Others use the first five.
 
     def set_up(extra: Preset) -> Learner:
         learner = _set_up(
@@ -75,7 +75,7 @@ def learn(
         changes = giving_way(name, changes, steps, overrides)
         learner = set_up(changes)
         if needs_a_rival(changes) and "features" not in overrides:
-            learner = Contest(learner, partial(set_up, {}), game, objective, trial_seed)
+            learner = Contest(learner, partial(set_up, {}), game, objective, match_seed)
 
     with progress_bar(f"{name} on {game}", steps, progress) as show:
 

@@ -1,4 +1,4 @@
-"""Times what `make demo` runs, beside version 0.1, and writes the table in docs/learning.md."""
+"""Times what `make demo` runs, beside version 0.1, for docs/benchmarks/learning.md."""
 
 import json
 import os
@@ -51,4 +51,5 @@ if __name__ == "__main__":
         for name in runs[0]
     ]
     headers = ["", "first run, 0.1", "first run, now", "second run, 0.1", "second run, now"]
-    publish("learning.md", "demo", table(headers, rows), machine("torch", "stable-baselines3"))
+    measured_on = machine("torch", "stable-baselines3")
+    publish("benchmarks/learning.md", "demo", table(headers, rows), measured_on)

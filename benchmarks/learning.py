@@ -1,14 +1,12 @@
-"""Trains the presets, two runs at a time, and writes the tables in docs/learning.md.
+"""Trains the presets, one run at a time, and writes the tables in docs/benchmarks/learning.md.
 
-Name `defaults` or `options` to run only that part.
+Name `defaults`, `other-networks` or `options` to run only that part.
 """
 
-import multiprocessing
-import os
 import sys
 import time
-from collections.abc import Callable, Iterable
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterable, Sequence
+from functools import partial
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -19,10 +17,10 @@ from publish import machine, publish, table
 
 import knowwhen
 from knowwhen.agents.presets.fitting import FITTED_LEARNERS, SHORTEST_FITTED_RUN
+from knowwhen.agents.sb3.network import ALGORITHMS
 from knowwhen.core.game import UnfitForTableError
 
 SEEDS = range(5)
-TABLES = ["q-learning", "monte-carlo"]
 SMALL_CHANGES = [
     {"host": "angel"},
     {"host": "devil"},
@@ -30,18 +28,16 @@ SMALL_CHANGES = [
     {"doors": 4, "rounds": 2},
 ]
 DEFAULTS = [
-    (MONTY, {}, [*TABLES, "ppo", "dqn", "a2c", "maskable-ppo", "recurrent-ppo"]),
-    *((MONTY, options, FITTED_LEARNERS) for options in SMALL_CHANGES),
-    (CARDS, {}, [*TABLES, "ppo", "dqn", "a2c"]),
+    *((MONTY, options, FITTED_LEARNERS) for options in [{}, *SMALL_CHANGES]),
+    (CARDS, {}, FITTED_LEARNERS),
     (CARDS, {"deck": "uniform", "deck_size": 20}, ["ppo"]),
     (BAR, {"patrons": 3, "suspects": True}, FITTED_LEARNERS),
     (BAR, {"suspects": True}, ["ppo"]),
-    (BAR, {"patrons": 3}, ["recurrent-ppo"]),
 ]
-TUNING_EXAMPLES = [
-    (CARDS, {"deck_size": 500}),
-    (CARDS, {"deck_size": 30, "goal": "rank"}),
-    (MONTY, {"doors": 100, "reveals": 98}),
+OTHER_NETWORKS = [
+    (MONTY, {}, ["dqn", "a2c", "maskable-ppo", "recurrent-ppo"]),
+    (CARDS, {}, ["dqn", "a2c"]),
+    (BAR, {"patrons": 3}, ["recurrent-ppo"]),
 ]
 
 
@@ -69,13 +65,13 @@ def percent(share: float) -> str:
 
 
 def timed_training(run: Run) -> tuple[Any, Any, float]:
-    """The agent, its env and the seconds. A short run first pays for imports and compiling."""
+    """The agent, its env and the CPU seconds. A short run first pays for imports and compiling."""
     env = gym.make(run.env_id, **run.options)
-    warm_up = SHORTEST_FITTED_RUN if run.learner in FITTED_LEARNERS else 100
+    warm_up = 100 if run.learner in ALGORITHMS else SHORTEST_FITTED_RUN
     knowwhen.train(run.learner, env, seed=100, steps=warm_up, record=False)
-    started = time.perf_counter()
+    started = time.process_time()
     agent = knowwhen.train(run.learner, env, seed=run.seed, record=False)
-    return agent, env, time.perf_counter() - started
+    return agent, env, time.process_time() - started
 
 
 def default_run(run: Run) -> tuple[Any, float]:
@@ -94,14 +90,6 @@ def option_run(run: Run) -> tuple[Grade, float] | None:
         outcome = None
     print(run, option_cell(outcome), sep=" | ", file=sys.stderr, flush=True)
     return outcome
-
-
-def in_parallel(work: Callable[[Run], Any], runs: list[Run], per_row: int) -> list[list[Any]]:
-    os.environ["OMP_NUM_THREADS"] = os.environ["NUMBA_NUM_THREADS"] = "1"
-    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
-        # Backwards, as the slowest runs are listed last and one would else finish alone.
-        outcomes = list(pool.map(work, runs[::-1]))[::-1]
-    return [outcomes[first : first + per_row] for first in range(0, len(runs), per_row)]
 
 
 def default_cells(outcomes: list[tuple[Any, float]]) -> list[str]:
@@ -133,42 +121,38 @@ def summary_cells(outcomes: Iterable[tuple[Grade, float] | None]) -> list[object
     ]
 
 
-def measure_defaults() -> list[str]:
-    pairs = [(env_id, options, one) for env_id, options, learners in DEFAULTS for one in learners]
-    runs = [Run(*pair, seed) for pair in pairs for seed in SEEDS]
-    rows = [
-        [name_of(env_id, options), learner, *default_cells(outcomes)]
-        for (env_id, options, learner), outcomes in zip(
-            pairs, in_parallel(default_run, runs, len(SEEDS)), strict=True
-        )
-    ]
+def measure_on_each_seed(games: Iterable[tuple[str, Options, Sequence[str]]]) -> list[str]:
+    rows = []
+    for env_id, options, learners in games:
+        for learner in learners:
+            outcomes = [default_run(Run(env_id, options, learner, seed)) for seed in SEEDS]
+            rows.append([name_of(env_id, options), learner, *default_cells(outcomes)])
     return [table(["game", "learner", "share of the optimum, seeds 0 to 4", "slowest, s"], rows)]
 
 
 def measure_options() -> list[str]:
-    games = [*TUNING_EXAMPLES, *drawn_sets()]
-    runs = [Run(*game, learner, 0) for game in games for learner in FITTED_LEARNERS]
-    outcomes = in_parallel(option_run, runs, len(FITTED_LEARNERS))
+    games = list(drawn_sets())
+    outcomes = [[option_run(Run(*game, one, 0)) for one in FITTED_LEARNERS] for game in games]
     rows = [
         [name_of(*game), *map(option_cell, row)] for game, row in zip(games, outcomes, strict=True)
     ]
-    examples = len(TUNING_EXAMPLES)
     summary = [
         [learner, *summary_cells(column)]
-        for learner, *column in zip(FITTED_LEARNERS, *outcomes[examples:], strict=True)
+        for learner, *column in zip(FITTED_LEARNERS, *outcomes, strict=True)
     ]
     headers = ["learner", "median share", "runs above 95%", "refused", "median, s", "slowest, s"]
-    return [
-        table(headers, summary),
-        table(["drawn game", *FITTED_LEARNERS], rows[examples:]),
-        table(["game used in tuning", *FITTED_LEARNERS], rows[:examples]),
-    ]
+    return [table(headers, summary), table(["drawn game", *FITTED_LEARNERS], rows)]
 
 
-PARTS = {"defaults": measure_defaults, "options": measure_options}
+PARTS = {
+    "defaults": partial(measure_on_each_seed, DEFAULTS),
+    "other-networks": partial(measure_on_each_seed, OTHER_NETWORKS),
+    "options": measure_options,
+}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - PARTS.keys():
         sys.exit(f"there is no part {unknown.pop()}; choose from {', '.join(PARTS)}")
     for part in sys.argv[1:] or PARTS:
-        publish("learning.md", part, *PARTS[part](), machine("torch", "stable-baselines3"))
+        tables = PARTS[part]()
+        publish("benchmarks/learning.md", part, *tables, machine("torch", "stable-baselines3"))

@@ -13,18 +13,18 @@ from knowwhen.envs.monty_hall.rules import HOSTS
 
 Options = dict[str, Any]
 MONTY, CARDS, BAR = "MontyHall-v0", "HighCard-v0", "BarBrawl-v0"
-SEED = 0
+SEED = 1  # Take a new one whenever the presets are tuned, and before seeing its results.
 
 # Each of these is completed at random. They make sure of every game, host and goal.
 SLOTS: list[tuple[str, Options]] = [
-    *((MONTY, {"host": host}) for host in [*HOSTS, "standard", "standard", "angel"]),
-    *((CARDS, {"goal": goal}) for goal in [*GOALS, *GOALS, "best"]),
-    *((BAR, {"crowd": crowd}) for crowd in ["random", "random", "random", "adversary"]),
+    *((MONTY, {"host": host}) for host in HOSTS),
+    *((CARDS, {"goal": goal}) for goal in GOALS),
+    *((BAR, {"crowd": crowd}) for crowd in ["random", "adversary"]),
     ("BiasedHost-v0", {}),
     ("HighCardPicks-v0", {}),
     ("HighCardUnknown-v0", {}),
     ("HighCardRefusal-v0", {}),
-    *[("HouseSelling-v0", {})] * 2,
+    ("HouseSelling-v0", {}),
 ]
 # The presets were tuned on games with these values, so no drawn set has any of them.
 TUNED_ON = {

@@ -3,7 +3,8 @@
 Tabular settings are explained in `tabular/updates.py`. Networks take Stable-Baselines3's own, and
 `n_envs`, `net_arch`, `anneal` (the learning rate falls to 0), `input_scale` and `reward_scale`.
 `fitting.py` then fits some to the size of a game and to its rewards.
-They were tuned on seeds from 100 on; docs/learning.md reports seeds 0 to 4.
+A comment gives the reason for a setting. Its exact value was found on seeds from 100 on, which the
+benchmarks do not use. `steps` is what the default games need, with some to spare.
 """
 
 from typing import Any
@@ -13,72 +14,78 @@ from ...core.registry import load_part
 
 Preset = dict[str, Any]
 
-_TABLE: Preset = {"steps": 4_000_000, "bonus": 0.3, "recency": 2}
+_TABLE: Preset = {
+    "steps": 4_000_000,
+    "bonus": 0.3,  # This is about the noise in one reward of 0 or 1.
+    "recency": 2,  # Early returns come from poor play, so later ones count for more.
+}
 _NETWORK: Preset = {
-    "gamma": 1.0,
-    "anneal": True,
-    "net_arch": [32, 32],
-    "input_scale": 2.0,
+    "gamma": 1.0,  # A policy is graded on its undiscounted total.
+    "learning_rate": 3e-3,  # Large batches allow ten times Stable-Baselines3's usual rate.
+    "anneal": True,  # The last policy is the one you get, so it must come to rest.
+    "net_arch": [32, 32],  # The games show only a few numbers.
+    "n_envs": 256,  # A call to the network costs about the same for one game as for hundreds.
+    "input_scale": 2.0,  # Inputs then run from -1 to 1.
     "reward_scale": 1.0,
 }
-_PPO = _NETWORK | {
+_POLICY_GRADIENT = _NETWORK | {
     "steps": 300_000,
-    "n_envs": 256,
-    "n_steps": 16,
-    "batch_size": 1024,
-    "n_epochs": 4,
-    "learning_rate": 3e-3,
-    "ent_coef": 0.01,
+    "ent_coef": 0.01,  # Without it, a policy settles on the first action that pays.
+}
+_PPO = _POLICY_GRADIENT | {
+    "n_steps": 16,  # With so many envs, short rollouts keep the updates frequent.
+    "batch_size": 1024,  # Rewards are mostly luck, which a large minibatch averages out.
+    "n_epochs": 4,  # Fresh games cost less than more passes over old ones.
 }
 
 LEARNERS: dict[str, Preset] = {
-    "q-learning": _TABLE | {"trace": 0.9},
+    "q-learning": _TABLE | {"trace": 0.9},  # A last reward reaches the first step in one episode.
     "monte-carlo": _TABLE,
     "ppo": _PPO | {"features": "plain"},
     "dqn": _NETWORK
     | {
         "steps": 200_000,
-        "n_envs": 256,
-        "train_freq": 1,
-        "batch_size": 1024,
-        "learning_rate": 3e-3,
-        "target_update_interval": 4096,
+        "train_freq": 1,  # One step of all the envs is already hundreds of new transitions.
+        "batch_size": 1024,  # As for PPO.
+        "target_update_interval": 4096,  # Values travel back one step with each such update.
     },
-    "a2c": _NETWORK
-    | {"steps": 300_000, "n_envs": 256, "n_steps": 8, "learning_rate": 3e-3, "ent_coef": 0.01},
+    "a2c": _POLICY_GRADIENT | {"n_steps": 8},  # It updates only once per rollout.
     "maskable-ppo": _PPO,
+    # An LSTM is slow, so it is small and takes fewer steps.
     "recurrent-ppo": _PPO | {"steps": 100_000, "policy_kwargs": {"lstm_hidden_size": 32}},
 }
 
-
 # Where episodes may loop, a discount makes ending sooner worth more than going round for nothing.
-# Rewards may be far apart and of any size, so these also explore more and forget sooner.
 _LOOPING_PPO: Preset = {
     "gamma": 0.99,
-    "n_envs": 64,
-    "n_steps": 64,
-    "batch_size": 512,
-    "ent_coef": 0.05,
+    "n_envs": 64,  # Fewer envs each play for longer, and so get to a distant goal.
+    "n_steps": 64,  # A rollout then spans the way there.
+    "batch_size": 512,  # More updates carry values further.
+    "ent_coef": 0.05,  # The goal has to be found by wandering.
     "max_grad_norm": 100.0,  # Otherwise the critic's large gradients would scale down the actor's.
-    "net_arch": [64],
+    "net_arch": [64],  # Numbered states share nothing, so width helps more than depth.
 }
 _LOOPING: dict[str, Preset] = {
+    # Rewards may be of any size, so `epsilon` explores where `bonus` would be too small. Returns
+    # then say less about the best play, hence a shorter `trace` and more `recency`.
     "q-learning": {"gamma": 0.995, "epsilon": 0.3, "trace": 0.5, "recency": 20},
+    # Whole returns are noisier than Q-learning's targets, and need more steps.
     "monte-carlo": {"gamma": 0.99, "epsilon": 0.25, "recency": 10, "steps": 20_000_000},
     "ppo": _LOOPING_PPO,
     "dqn": {
         "gamma": 0.99,
-        "n_envs": 64,
-        "batch_size": 256,
-        "target_update_interval": 512,
-        "net_arch": [64, 64],
+        "n_envs": 64,  # As for PPO.
+        "batch_size": 256,  # It shrinks with the envs, so each step is replayed as often.
+        "target_update_interval": 512,  # Values have further to travel.
+        "net_arch": [64, 64],  # There are more states to tell apart.
     },
     "a2c": {"gamma": 0.99},
     "maskable-ppo": _LOOPING_PPO,
     "recurrent-ppo": {"gamma": 0.99},
 }
 
-# A game that runs in Python is one env, and a hundred times slower than the compiled engine.
+# A game that runs in Python is one env, and a hundred times slower than the compiled engine. So it
+# gets fewer steps, and settings near Stable-Baselines3's own, which are made for one env.
 _ONE_ENV: Preset = {"steps": 100_000, "n_envs": 1, "learning_rate": 1e-3}
 _ONE_ENV_PPO = _ONE_ENV | {"n_steps": 1024, "batch_size": 128, "n_epochs": 8, "ent_coef": 0.01}
 _IN_PYTHON: dict[str, Preset] = {
@@ -102,4 +109,7 @@ def preset_for(learner: str, game: Game, gamma: float) -> Preset:
     if gamma < 1:
         preset["gamma"] = gamma
     changes: dict[str, Preset] = load_part(game.id, "presets") or {}
-    return preset | changes.get(learner, {})
+    preset |= changes.get(learner, {})
+    if callable(preset["steps"]):  # A game's own preset may go by its options.
+        preset["steps"] = preset["steps"](game)
+    return preset

@@ -7,36 +7,35 @@ name no game, and so they serve a user's own.
 import math
 
 from ...core.game import Game
-from ...core.spaces import count_of
 from ..features import BY_KIND, MAGNIFIED, PLAIN, fits
-from ..sampling import Survey
+from ..survey import Survey
 from .defaults import Preset
 
 FITTED_LEARNERS = "q-learning", "monte-carlo", "ppo"
 SHORTEST_FITTED_RUN = 50_000  # A shorter one has no steps to spare for a survey or a contest.
 
-_MANY_ACTIONS = 5
-_LONG_FOR_A_TABLE, _LONG_FOR_A_NETWORK = 20, 5  # Steps in an episode.
-_LEAST_LONG_PPO = 1_000_000  # Steps. In fewer, the plain preset does better.
-_OFTEN = 0.1  # As a share of random steps that end an episode.
-_MOST_PLAIN_ROWS = 200
+_MANY_ACTIONS = 5  # With fewer, there are few enough observations to learn each on its own.
+_LONG_FOR_A_TABLE = 20  # Steps. Exploring at every step seldom gets further than this.
+_LONG_FOR_A_NETWORK = 5  # Steps. From here on, one reward must be shared among many decisions.
+_LEAST_LONG_PPO = 1_000_000  # Steps. In fewer, large rollouts leave too few updates.
+_MOST_PLAIN_STEPS = 200  # Beyond this, neighbouring steps are so alike that they can share a row.
+_SELDOM = 0.1  # If a smaller share of random steps ends an episode, a survey sees few endings.
 _MOST_DOUBLINGS = 20  # Of the rewards' scale, which keeps `bonus` within its range.
-_USUAL_COLUMNS, _MOST_GROWN_COLUMNS = 19, 200
+
+# A step takes longer the more numbers it shows, so time is bounded by a count of numbers read.
+_MOST_READ_BY_A_TABLE, _MOST_READ_BY_A_NETWORK = 400_000_000, 20_000_000
 
 
 def changes_for_size(learner: str, game: Game, preset: Preset) -> Preset:
     """The budget, the features and the exploration that a game of this size needs."""
     length = game.longest_episode
-    if length is None:
-        states = min(count_of(game.observation_space), 1000)  # A network learns each on its own.
-        return {"steps": max(preset["steps"], 600 * states)} if learner == "ppo" else {}
-    if preset.get("gamma") == 0:  # Each step stands alone, so only the observation's width counts.
-        return _wide(learner, game, preset["steps"])
+    if length is None or preset.get("gamma") == 0:  # With no future, length does not matter.
+        return {}
     if game.actions >= _MANY_ACTIONS and fits(BY_KIND, game):
-        return _by_kind(learner, game.actions)
+        return dict(_BY_KIND_PPO if learner == "ppo" else _BY_KIND_TABLE)
     if learner == "ppo":
         is_long = length >= _LONG_FOR_A_NETWORK and fits(MAGNIFIED, game)
-        return _long_ppo(length, game.observation_size) if is_long else {}
+        return _long_ppo(game, length) if is_long else {}
     return _long_table(learner, game, length) if length >= _LONG_FOR_A_TABLE else {}
 
 
@@ -54,55 +53,47 @@ def needs_a_rival(changes: Preset) -> bool:
     return changes.get("features") == BY_KIND or "repeat" in changes
 
 
-def _wide(learner: str, game: Game, steps: int) -> Preset:
-    columns = game.observation_size
-    growth = min((columns / _USUAL_COLUMNS) ** 5, 2.5 if learner == "ppo" else 6)
-    affordable = _MOST_GROWN_COLUMNS / columns  # A step takes longer, too.
-    return {"steps": int(steps * max(1, min(growth, affordable)))}
-
-
-def _by_kind(learner: str, actions: int) -> Preset:
-    """The more actions there are, the rarer a reward may be, and the closer the kinds' values."""
-    size = min(actions, 100)
-    if learner == "ppo":
-        steps = max(2_000_000, 40_000 * size)
-        return {
-            "features": BY_KIND,
-            "steps": steps,
-            "n_envs": 1024,
-            "batch_size": 2048,
-            "n_epochs": 2,
-            "ent_coef": 0.03,
-        }
-    return {"features": BY_KIND, "steps": max(10_000_000, 150_000 * size)}
+# Among many actions a reward is rare and the kinds' values are close, so it takes many games.
+_BY_KIND_TABLE: Preset = {"features": BY_KIND, "steps": 10_000_000}
+_BY_KIND_PPO: Preset = {
+    "features": BY_KIND,
+    "steps": 1_500_000,
+    "n_envs": 1024,  # A rollout must hold enough games to tell close values apart.
+    "batch_size": 2048,  # So must a minibatch.
+    "n_epochs": 1,  # Fresh games cost less than more passes over old ones.
+    "ent_coef": 0.03,  # A kind that starts badly must still be tried.
+}
 
 
 def _long_table(learner: str, game: Game, length: int) -> Preset:
-    # As a rule one column counts the steps, one is a flag, and any other has a value per step.
-    rows = length ** min(game.observation_size - 1, 3)
+    # A clock and a flag make two rows for each step. A third number multiplies them by its values.
+    is_large = length > _MOST_PLAIN_STEPS or game.observation_size > 2
+    wanted = 800_000 * length  # An episode holds one trial, so the budget is a count of episodes.
     changes: Preset = {
-        "features": MAGNIFIED if rows > _MOST_PLAIN_ROWS and fits(MAGNIFIED, game) else PLAIN,
-        "steps": min(800_000 * length, 450_000_000 // max(3, game.observation_size)),
-        "repeat": 0.5,
+        "features": MAGNIFIED if is_large and fits(MAGNIFIED, game) else PLAIN,
+        "steps": min(wanted, _MOST_READ_BY_A_TABLE // game.observation_size),
+        "repeat": 0.5,  # Half of the episodes go deep by repeats, and half follow the best play.
     }
+    # A trace below 1 would fade before a late reward reached the first steps.
     return changes | {"trace": 1.0} if learner == "q-learning" else changes
 
 
-def _long_ppo(length: int, columns: int) -> Preset:
-    wanted = max(750_000 * max(columns, 2), 25_000 * length)
-    affordable = min(5_000_000 * columns, 15_000_000, max(100_000_000 // columns, 300_000))
+def _long_ppo(game: Game, length: int) -> Preset:
+    # The reward may come only once in an episode, so the budget is a count of episodes.
+    wanted = max(30_000 * length, 2 * _LEAST_LONG_PPO)
+    affordable = _MOST_READ_BY_A_NETWORK // game.observation_size
+    if affordable < _LEAST_LONG_PPO:
+        return {}
     return {
         "features": MAGNIFIED,
         "steps": min(wanted, affordable),
-        "n_envs": 1024,
-        "n_steps": 32,
-        "batch_size": 2048,
-        "n_epochs": 1,
-        "learning_rate": 5e-3,
-        "input_scale": 4.0,
-        "net_arch": {"pi": [32, 32], "vf": [32]},
-        # The bonus is paid at every step, so in a long episode it would outweigh the reward.
-        "ent_coef": min(0.01, 1 / length),
+        "n_envs": 1024,  # A rollout must hold many endings.
+        "n_steps": 32,  # A reward reaches this far back within one rollout.
+        "batch_size": 2048,  # A minibatch must hold some endings too.
+        "n_epochs": 1,  # Fresh games cost less than more passes over old ones.
+        "learning_rate": 5e-3,  # Large minibatches allow large steps.
+        "input_scale": 4.0,  # A sharp threshold then needs smaller weights.
+        "ent_coef": 0.01,  # With less, a policy that has learned to wait may never try stopping.
     }
 
 
@@ -119,9 +110,11 @@ def changes_for_survey(
 ) -> Preset:
     """What follows from random play, in a game that discounts rewards by `gamma`."""
     loops = game.longest_episode is None
-    if loops and survey.ending_rate < _OFTEN:
+    if loops and survey.ending_rate < _SELDOM:
         return {}  # Random play hardly finds the end, so it has not seen the rewards that count.
-    scale = 2.0 ** min(max(round(math.log2(survey.spread or 1)), -_MOST_DOUBLINGS), _MOST_DOUBLINGS)
+    # The presets suit rewards of about 1. A power of two keeps a survey's luck out of the scale.
+    doublings = round(math.log2(survey.spread or 1))
+    scale = 2.0 ** min(max(doublings, -_MOST_DOUBLINGS), _MOST_DOUBLINGS)
     changes = (
         {"reward_scale": 1 / scale} if learner == "ppo" else {"bonus": preset["bonus"] * scale}
     )

@@ -12,7 +12,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
 from ..features import kinds_of
 
-_BARRED = -1e8
+_MASKED_LOGIT = -1e8
 
 
 class KindCounts(BaseFeaturesExtractor):
@@ -23,7 +23,7 @@ class KindCounts(BaseFeaturesExtractor):
         super().__init__(observation_space, len(self.kinds))
 
     def summarize(self, observations: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        """For each kind: the input, what to add to its logit, and its first column."""
+        """For each kind: the input, a penalty if it is absent, and its first column."""
         columns = observations.flatten(1).to(torch.int16)
         kinds = torch.tensor(self.kinds, dtype=torch.int16, device=columns.device)
         holds = columns[:, None] == kinds[:, None]
@@ -32,7 +32,7 @@ class KindCounts(BaseFeaturesExtractor):
         first = (width - (holds * countdown).amax(dim=2)).long() % width
         # A logarithm keeps none, one and two far apart, however many columns there are.
         inputs = (counts.log1p() / torch.tensor(width).log1p() - 0.5) * self.scale
-        return inputs, _BARRED * (counts == 0), first
+        return inputs, _MASKED_LOGIT * (counts == 0), first
 
     def forward(self, observations: torch.Tensor) -> torch.Tensor:
         return self.summarize(observations)[0]
@@ -51,10 +51,10 @@ class ByKindPolicy(ActorCriticPolicy):
 
     def _judge(self, obs: Any) -> tuple[Any, torch.Tensor]:
         """The distribution of actions, and the value."""
-        inputs, barred, first = self.features_extractor.summarize(obs)
+        inputs, mask_penalty, first = self.features_extractor.summarize(obs)
         for_actor, for_critic = self.mlp_extractor(inputs)
-        by_kind = self.action_net(for_actor) + barred
-        logits = by_kind.new_full(obs.flatten(1).shape, _BARRED)
+        by_kind = self.action_net(for_actor) + mask_penalty
+        logits = by_kind.new_full(obs.flatten(1).shape, _MASKED_LOGIT)
         logits = logits.scatter_reduce(1, first, by_kind, "amax")
         return self.action_dist.proba_distribution(logits), self.value_net(for_critic)
 

@@ -20,7 +20,6 @@ from ...core.outline import GameOutline
 from ...core.seeds import spawn_seeds
 from ...core.spaces import ARRAY_SPACES
 from ..features import BY_KIND, MAGNIFIED, PLAIN, checked_features
-from . import numpy_ppo
 from .by_kind import ByKindPolicy, KindCounts
 from .inputs import BoundedInputs, MagnifiedInputs, ScaledInputs
 from .network import NetworkAgent, algorithm_class
@@ -30,7 +29,7 @@ _LEAST = {"learning_starts": 0, "verbose": 0, "gradient_steps": -1, "sde_sample_
 _WIDEST_LAYER, _MOST_LAYERS, _LARGEST_COUNT = 10_000, 100, 10**9
 _LARGEST_WEIGHT = 1e6
 _MOST_BUFFERED_CELLS = 2**31
-_FEWEST_ROLLOUTS = 16
+_FEWEST_ROLLOUTS = 16  # A short run plays fewer envs, so that its policy is updated this often.
 _RESTART_AFTER = 1000  # Steps, where nothing else would end an episode that is stuck in a loop.
 _MOST_STORED_CELLS = 2**26  # Of observations in a buffer, so that a wide game fits in memory.
 
@@ -91,7 +90,6 @@ class NetworkLearner:
             model.set_logger(Logger(None, []))  # The default one leaves a folder behind.
         self.agent = NetworkAgent(model, game)
         self.agent.features = features
-        self._in_numpy = name == "ppo" and env is None and overrides.keys() <= numpy_ppo.SETTINGS
 
     def learn(self, steps: int, report: Callable[[int], None]) -> None:
         """Learn for as many whole rollouts as fit in `steps`, and for at least one."""
@@ -109,10 +107,7 @@ class NetworkLearner:
 
         try:
             with _lean_torch():
-                if self._in_numpy:
-                    numpy_ppo.NumpyPPO(model).learn(steps, report_if_sound)
-                else:
-                    model.learn(steps, callback=_Reporter(report_if_sound))
+                model.learn(steps, callback=_Reporter(report_if_sound))
         except RuntimeError as error:  # Torch refuses to draw from probabilities that are NaN.
             raise self._diverged() if "nan" in str(error).lower() else error from None
         report_if_sound(model.num_timesteps)
@@ -224,6 +219,7 @@ def _policy_kwargs(settings: dict[str, Any], features: str, game: Game) -> dict[
     extractor = {BY_KIND: KindCounts, MAGNIFIED: MagnifiedInputs}.get(features, plain)
     arguments = {"scale": settings.pop("input_scale")}
     if features == MAGNIFIED:
+        # The best of n draws is about 1/n from its bound, and the inputs must see finer than that.
         arguments["resolution"] = 0.25 / (game.longest_episode or _RESTART_AFTER)
     return {
         "net_arch": settings.pop("net_arch"),

@@ -24,7 +24,8 @@ _STEPS_PER_REPORT = 2_000  # The same through an env.
 # would repeat a useless move until the next. Monte Carlo needs whole episodes.
 _STRETCH = {"q-learning": 16, "monte-carlo": 1000}
 _RESTART_AFTER = 10_000  # Steps, where nothing else would end an episode that is stuck in a loop.
-# With `repeat`, a magnified table's counts of visits fade after each of the earlier rounds.
+# With `repeat`, a magnified table's counts of visits fade in about the first half of the run, so
+# that early judgements are made again and the second half is left for values to settle.
 _ROUNDS, _FADING_ROUNDS, _FADING = 50, 28, 0.3
 
 

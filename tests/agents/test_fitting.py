@@ -5,15 +5,12 @@ from dataclasses import dataclass
 from zipfile import ZipFile
 
 import gymnasium as gym
-import numpy as np
 import pytest
 import torch
 from games import CARDS, MONTY
 from stable_baselines3 import PPO
-from stable_baselines3.common.callbacks import CallbackList
 
 import knowwhen
-from knowwhen.agents.sb3.numpy_ppo import NumpyPPO, Rollout
 
 TABULAR = pytest.mark.parametrize("learner", ["q-learning", "monte-carlo"])
 
@@ -105,44 +102,25 @@ def test_features_that_do_not_fit_are_refused():
 
 
 @pytest.mark.parametrize(
-    ("env_id", "options", "settings"),
+    ("env_id", "options", "features"),
     [
-        (CARDS, {"deck_size": 5}, {"features": "magnified", "max_grad_norm": 0.05}),
-        (CARDS, {"deck_size": 5}, {"normalize_advantage": False, "net_arch": [], "gamma": 0.9}),
-        (MONTY, {"doors": 5}, {"features": "by-kind", "clip_range": 0.02}),
+        (MONTY, {}, "plain"),
+        (CARDS, {"deck_size": 5}, "magnified"),
+        (MONTY, {"doors": 5}, "by-kind"),
     ],
 )
-def test_our_ppo_makes_the_updates_of_stable_baselines(env_id, options, settings):
-    sizes = {"n_envs": 16, "n_steps": 8, "batch_size": 128, "n_epochs": 6, "anneal": False}
-    env = gym.make(env_id, **options)
-    theirs, ours = (
-        knowwhen.train("ppo", env, seed=0, steps=1, record=False, **sizes, **settings).model
-        for _ in range(2)
-    )
-    _, callback = theirs._setup_learn(128, CallbackList([]))
-    buffer, trainer = theirs.rollout_buffer, NumpyPPO(ours)
-    theirs.collect_rollouts(theirs.env, callback, buffer, 8)
+def test_ppo_is_trained_by_stable_baselines(env_id, options, features):
+    def trained(**settings):
+        env = gym.make(env_id, **options)
+        settings |= {"seed": 0, "steps": 256, "record": False, "features": features}
+        return knowwhen.train("ppo", env, n_steps=128, batch_size=64, **settings).model
 
-    ended = np.append(buffer.episode_starts[1:], theirs._last_episode_starts) == 1
-    last_values = theirs.policy.predict_values(torch.from_numpy(theirs._last_obs)).detach()
-    values = np.append(buffer.values, last_values.numpy())
-    advantages = trainer._advantages(buffer.rewards.ravel(), values, ended)
-    assert advantages == pytest.approx(buffer.advantages.ravel(), abs=1e-5)
-
-    inputs, barred, actions = trainer._see(buffer.observations.reshape(128, -1))
-    choices = buffer.actions.ravel().astype(int)
-    if actions is not None:
-        choices = ((actions == choices[:, None]) & (barred == 0)).argmax(axis=1)
-    log_probs, returns = buffer.log_probs.ravel(), buffer.returns.ravel()
-    before = torch.nn.utils.parameters_to_vector(ours.policy.parameters()).detach()
-    trainer.update(Rollout(inputs, barred, choices, log_probs, advantages, returns), 1.0)
-    theirs.train()
-    moves = [
-        (torch.nn.utils.parameters_to_vector(one.policy.parameters()) - before).detach().numpy()
-        for one in (ours, theirs)
-    ]
-    assert np.abs(moves[1]).max() > 0.005
-    assert moves[0] == pytest.approx(moves[1], abs=1e-4)
+    model, with_a_default_given = trained(), trained(target_kl=None)
+    assert type(model) is PPO
+    assert model._n_updates == 2 * model.n_epochs
+    weights = list(model.policy.parameters())
+    assert all(model.policy.optimizer.state[one]["step"] == 4 * model.n_epochs for one in weights)
+    assert all(map(torch.equal, weights, with_a_default_given.policy.parameters()))
 
 
 def test_a_run_that_ends_far_from_the_optimum_says_what_to_change(command):
