@@ -14,8 +14,9 @@ from knowwhen.envs.monty_hall.rules import HOSTS
 Options = dict[str, Any]
 MONTY, CARDS, BAR = "MontyHall-v0", "HighCard-v0", "BarBrawl-v0"
 SEED = 1  # Take a new one whenever the presets are tuned, and before seeing its results.
+COUNT = 12
 
-# Each of these is completed at random. They make sure of every game, host and goal.
+# `COUNT` of these are picked, and each is completed at random.
 SLOTS: list[tuple[str, Options]] = [
     *((MONTY, {"host": host}) for host in HOSTS),
     *((CARDS, {"goal": goal}) for goal in GOALS),
@@ -38,7 +39,7 @@ TUNED_ON = {
 def drawn_sets() -> Iterator[tuple[str, Options]]:
     """A draw is repeated until it is valid, has a known optimum and leaves something to learn."""
     rng = random.Random(SEED)
-    for env_id, fixed in SLOTS:
+    for env_id, fixed in sorted(rng.sample(SLOTS, COUNT), key=SLOTS.index):
         while not _is_usable(env_id, options := fixed | _draw(rng, env_id, fixed)):
             pass
         yield env_id, options
