@@ -2,7 +2,6 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := $(VENV)-peers
-PLANNER := $(VENV)-planner
 CLIENTS := $(VENV)-clients
 LOWEST := $(VENV)-lowest
 TESTS ?= -n 2
@@ -54,8 +53,8 @@ clients: $(CLIENTS)/.ready
 bench: bench-solving $(PEERS)/.ready
 	$(BIN)/python benchmarks/speed.py $(PEERS)/bin/python
 
-bench-solving: $(VENV)/.demo $(PLANNER)/.ready
-	$(BIN)/python benchmarks/solving.py $(PLANNER)/bin/python
+bench-solving: $(VENV)/.planner
+	$(BIN)/python benchmarks/solving.py
 
 bench-scaling bench-learning bench-scorecards bench-grading bench-checking bench-diagnosis bench-demo: bench-%: $(VENV)/.demo
 	$(BIN)/python benchmarks/$*.py
@@ -91,10 +90,8 @@ $(PEERS)/.ready:
 	$(PEERS)/bin/pip install -q gymnax==1.1.0 envpool==1.2.5
 	touch $@
 
-# Apart from ours too, as bettermdptools holds NumPy back.
-$(PLANNER)/.ready:
-	$(PYTHON) -m venv $(PLANNER)
-	$(PLANNER)/bin/pip install -q bettermdptools==0.9.0
+$(VENV)/.planner: $(VENV)/.demo
+	$(BIN)/pip install -q -c constraints.txt quantecon==0.11.4
 	touch $@
 
 $(CLIENTS)/.ready: pyproject.toml constraints.txt

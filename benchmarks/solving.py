@@ -1,29 +1,27 @@
-"""The solver beside bettermdptools, its growth, and its refusals. Usage: solving.py PEER_PYTHON"""
+"""`solve` beside QuantEcon's `DiscreteDP`, how it grows, and how soon it refuses."""
 
-import json
 import multiprocessing
 import resource
-import subprocess
 import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import median
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.envs.toy_text.frozen_lake import generate_random_map
 from publish import machine, publish, table
+from quantecon.markov import DiscreteDP
+from scipy import sparse
 
 import knowwhen
 
-GAMMA, MAPS = 0.99, range(5)
-TARGET = 3  # The ratio to reach.
-PLANNER = "value_iteration_vectorized"  # Its other two loop over every transition in Python.
+GAMMAS, ROUNDS = (0.9, 0.99, 0.999), 3
+TOLERANCE = 1e-10  # Of the largest value. That is what `solve` promises.
 
 
-def lake(side: int, seed: int, frozen: float = 0.9):
+def lake(side: int, seed: int = 0, frozen: float = 0.9):
     return gym.make("FrozenLake-v1", -1, desc=generate_random_map(side, frozen, seed))
 
 
@@ -55,36 +53,85 @@ class Endless(knowwhen.Problem):
         yield 1.0, (*state, 0) if self.keeps_history else state + action, 0, False
 
 
-def timed_optimum(env) -> tuple[float, float | None]:
-    started = time.perf_counter()
-    try:
-        value = knowwhen.optimal_value(env, gamma=GAMMA)
-    except ValueError:
-        value = None
-    return time.perf_counter() - started, value
+def random_sparse(states: int, actions: int = 5, branches: int = 5):
+    rng, matrices = np.random.default_rng(0), []
+    for _ in range(actions):
+        chances = rng.dirichlet(np.ones(branches), states).ravel()
+        places = np.arange(states).repeat(branches), rng.integers(states, size=len(chances))
+        matrices.append(sparse.csr_matrix((chances, places), (states, states)))
+    return matrices, rng.random((states, actions))
 
 
-def beside_the_peer(ask: Callable[[list[str]], list[float]], frozen: float) -> list[str]:
-    ours, theirs = [], []
-    for seed in MAPS:  # A new map each time, as answers are cached.
-        env = lake(100, seed, frozen)
-        seconds, value = timed_optimum(env)
-        peer_seconds, peer_value = ask([b"".join(row).decode() for row in env.unwrapped.desc])
-        if abs(value - peer_value) > 1e-6:
-            raise RuntimeError(f"the values differ: {value} and {peer_value}")
-        ours.append(seconds)
-        theirs.append(peer_seconds)
-    ratio = median(np.divide(theirs, ours))
-    return [f"{1 - frozen:.0%}", f"{median(ours):.3f}", f"{median(theirs):.3f}", f"{ratio:.1f}x"]
+def random_dense(states: int, actions: int = 10):
+    rng = np.random.default_rng(0)
+    return rng.dirichlet(np.ones(states), (actions, states)), rng.random((states, actions))
+
+
+def ours(problem, gamma: float) -> np.ndarray:
+    game = knowwhen.from_table(*problem) if isinstance(problem, tuple) else problem
+    return np.asarray(knowwhen.solve(game, gamma=gamma).values)
+
+
+def peers_form(problem, gamma: float) -> DiscreteDP:
+    if isinstance(problem, gym.Env):  # One more state stands for the ended game.
+        rows = problem.unwrapped.P
+        states, actions = len(rows) + 1, len(rows[0])
+        moves = [move for row in rows.values() for move in row.values()]
+        moves += [[(1, 0, 0, True)]] * actions
+        numbers = (number for move in moves for outcome in move for number in outcome)
+        chance, after, reward, ends = np.fromiter(numbers, float).reshape(-1, 4).T
+        move_of = np.arange(len(moves)).repeat([len(move) for move in moves])
+        places = move_of, np.where(ends, states - 1, after).astype(int)
+        matrix = sparse.csr_matrix((chance, places), (len(moves), states))
+        rewards = np.bincount(move_of, chance * reward)
+    else:
+        matrices, rewards = problem
+        states, actions = rewards.shape
+        if isinstance(matrices, np.ndarray):
+            return DiscreteDP(rewards, matrices.transpose(1, 0, 2), gamma)
+        by_state = np.arange(rewards.size).reshape(actions, states).T.ravel()
+        matrix = sparse.vstack(matrices, "csr")[by_state]
+    return DiscreteDP(rewards.ravel(), matrix, gamma, *np.divmod(np.arange(rewards.size), actions))
+
+
+def theirs(problem, gamma: float, error: float) -> np.ndarray:
+    """Its values are within half of `epsilon`."""
+    return peers_form(problem, gamma).solve("mpi", epsilon=2 * error, max_iter=10**6).v
+
+
+def timed(work: Callable[..., np.ndarray], *arguments: object) -> tuple[float, np.ndarray]:
+    started = time.process_time()
+    values = work(*arguments)
+    return time.process_time() - started, values
+
+
+def beside_the_peer(problem, gamma: float) -> str:
+    rounds = []
+    for _ in range(ROUNDS):
+        seconds, values = timed(ours, problem, gamma)
+        error = TOLERANCE * abs(values).max()
+        peer_seconds, peer_values = timed(theirs, problem, gamma, error)
+        if abs(values - peer_values[: len(values)]).max() > 2 * error:
+            raise RuntimeError("the values differ")
+        rounds.append((seconds, peer_seconds))
+    seconds, peer_seconds = map(median, zip(*rounds, strict=True))
+    return f"{seconds:.3f} to {peer_seconds:.3f}, **{peer_seconds / seconds:.1f}x**"
 
 
 def cost(make: Callable[..., object], *arguments: object) -> tuple[float, float]:
     """Seconds, and the rise in the process's peak memory in MB, which counts SciPy's own."""
-    timed_optimum(lake(8, 0))
-    timed_optimum(Tangle(2500))
-    scale = 2**20 if sys.platform == "darwin" else 2**10
+
+    def solved(problem) -> np.ndarray | None:
+        try:
+            return ours(problem, 0.99)
+        except ValueError:
+            return None
+
+    for small in lake(50), Tangle(2500):
+        solved(small)
+    problem, scale = make(*arguments), 2**20 if sys.platform == "darwin" else 2**10
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    seconds = timed_optimum(make(*arguments))[0]
+    seconds = timed(solved, problem)[0]
     return seconds, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / scale
 
 
@@ -93,39 +140,38 @@ def cost_alone(*job: object) -> tuple[float, float]:
         return pool.apply(cost, job)
 
 
-def main(peer_python: str) -> None:
+GROWTH = {
+    "FrozenLake of 100,000 states": (lake, 316),
+    "FrozenLake of a million states": (lake, 1000),
+    "random sparse, 100,000 states": (random_sparse, 100_000),
+    "random sparse, a million states": (random_sparse, 1_000_000),
+    "refusing a `Problem` that counts up for ever": (Endless, False),
+    "refusing a `Problem` whose state is its history": (Endless, True),
+    "refusing a `Problem` of a billion states": (Tangle, 10**9),
+}
+PROBLEMS = {
+    "FrozenLake, 100 by 100": (lake, 100),
+    "FrozenLake, 316 by 316": (lake, 316),
+    "Taxi": (gym.make, "Taxi-v4"),
+    "random sparse, 1,000 states": (random_sparse, 1000),
+    "random sparse, 100,000 states": (random_sparse, 100_000),
+    "random dense, 200 states": (random_dense, 200),
+    "random dense, 2,000 states": (random_dense, 2000),
+}
+
+if __name__ == "__main__":
     # First, since a new process inherits the peak memory of the one that starts it.
-    jobs = {
-        "FrozenLake, 100 by 100": (lake, 100, 0),
-        "FrozenLake, 316 by 316": (lake, 316, 0),
-        "a tangled `Problem` of 120,000 transitions": (Tangle, 10_000),
-        "a tangled `Problem` of 1,200,000 transitions": (Tangle, 100_000),
-        "refusing a `Problem` that counts up for ever": (Endless, False),
-        "refusing a `Problem` whose state is its history": (Endless, True),
-        "refusing a `Problem` of a billion states": (Tangle, 10**9),
-    }
-    costs = [[name, *map("{:.3g}".format, cost_alone(*job))] for name, job in jobs.items()]
-
-    command, pipe = [peer_python, str(Path(__file__).with_name("planner_peer.py"))], subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as peer:
-        versions = peer.stdout.readline().strip()
-
-        def ask(rows: list[str]) -> list[float]:
-            print(json.dumps([PLANNER, rows, GAMMA]), file=peer.stdin, flush=True)
-            return json.loads(peer.stdout.readline())
-
-        timed_optimum(lake(8, 0))
-        rows = [beside_the_peer(ask, frozen) for frozen in (0.8, 0.9, 0.98)]
+    costs = [[name, *map("{:,.2f}".format, cost_alone(*job))] for name, job in GROWTH.items()]
+    for small in lake(8), random_sparse(10), random_dense(10):  # Both compile their loops.
+        beside_the_peer(small, 0.9)
+    rows = []
+    for name, (make, size) in PROBLEMS.items():
+        problem = make(size)
+        rows.append([name, *(beside_the_peer(problem, gamma) for gamma in GAMMAS)])
     publish(
         "benchmarks/speed.md",
         "solving",
-        table(["holes", "knowwhen, s", "bettermdptools, s", "ratio"], rows),
-        table(["game", "seconds", "memory, MB"], costs),
-        f"{machine('numba', 'scipy')} Peer: {versions}.",
+        table(["ours to theirs, in CPU seconds", *(f"gamma {one}" for one in GAMMAS)], rows),
+        table(["game", "CPU seconds", "memory, MB"], costs),
+        machine("numba", "scipy", "quantecon"),
     )
-    targets = [[f"{holes} holes", ratio, f"{TARGET}x"] for holes, *_, ratio in rows]
-    print(table(["for developers", "ratio", "at least"], targets))
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
