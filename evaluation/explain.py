@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..core.checks import count_up_to
+from ..core.checks import count_up_to, whole_number
 from ..core.exact.model import NotExactError
 from ..interop.policies.adapting import agent_and_env
 from ..interop.policies.policy_table import Trust
@@ -64,6 +64,8 @@ def result_and_mistakes(
     seed: int | None,
 ) -> tuple[Result, Mistakes]:
     agent, resolved = agent_and_env(policy, env, gamma)
+    if limit is not None:
+        limit = whole_number("limit", limit, 0)
     if episodes is not None:
         episodes = min(count_up_to("episodes", episodes), MOST_EPISODES)
     try:

@@ -97,6 +97,9 @@ class _Losses:
         self._first_stage[moves] = np.minimum(self._first_stage[moves], part.stage)
         self._last_stage[moves] = part.stage
 
+    def __bool__(self) -> bool:
+        return bool(self._cost.any())
+
     def most_costly(self, limit: int | None) -> Iterable[Mistake]:
         model, (states, actions) = self._model, np.nonzero(self._cost)
         groups = model.topics(states) * self._cost.shape[1] + actions
@@ -146,6 +149,7 @@ class Mistakes(list[Mistake]):
     exact = True
     note: str | None = None
     chances_label = "chances"
+    _has_any = False  # The list may be empty only because of its `limit`.
 
     def __init__(self, mistakes: Iterable[Mistake] = ()) -> None:
         super().__init__(mistakes)
@@ -169,13 +173,15 @@ class Mistakes(list[Mistake]):
 
     @property
     def _verdict(self) -> str:
+        if self._has_any:
+            return "It makes mistakes, but the limit leaves them all out."
         return "It makes no mistakes." if self.exact else f"It made no mistakes. {self.note}"
 
     def _with_chances(self, words: str, chances: dict[str, float]) -> str:
         return f"{words}\n  {self.chances_label}: {_in_words(chances)}" if chances else words
 
     def __repr__(self) -> str:
-        if self.chances and not self:
+        if not self and (self.chances or self._has_any):
             return "\n".join(["[]", *self.without_mistakes(MOST_SHOWN)])
         return super().__repr__() + (f"\n{self.note}" if self.note else "")
 
@@ -195,7 +201,7 @@ class Mistakes(list[Mistake]):
         axes = axes_or_new(ax, height=1.5 + len(shown) / 2)
         labels = [textwrap.fill(str(one), 48, max_lines=3, placeholder=" …") for one in shown]
         draw_bars(axes, labels, [one.cost for one in shown])
-        title = "Most costly mistakes" if self else "No mistakes"
+        title = "Most costly mistakes" if self or self._has_any else "No mistakes"
         tidy(axes, title + ", estimated" * (not self.exact), "cost per episode")
         return axes
 
@@ -212,7 +218,9 @@ def mistakes_in(
     chances: dict[str, dict[str, float]] = {}
     if solution.model.beliefs(0):
         parts = _noting_chances(solution.model, parts, chances, limit or _MOST_SITUATIONS)
-    mistakes = Mistakes(_Losses(solution, parts).most_costly(limit))
+    losses = _Losses(solution, parts)
+    mistakes = Mistakes(losses.most_costly(limit))
+    mistakes._has_any = bool(losses)
     mistakes.chances, mistakes.chances_label = chances, display_of(game).belief_label
     return mistakes
 

@@ -9,6 +9,7 @@ from ..core.optimum import optimum_of, solution_of
 from ..core.tabled_game import TabledGame
 from ..interop.envs.resolved import ResolvedEnv
 from ..interop.envs.resolving import resolve_env
+from .need_for_memory import surely_needs_memory
 
 
 def optimal_value(env: Any, *, gamma: float | None = None) -> float | None:
@@ -58,20 +59,31 @@ def best_play(resolved: ResolvedEnv) -> Solution:
     return solution_of(resolved.game, resolved.objective)
 
 
-def memory_note(resolved: ResolvedEnv) -> str | None:
-    """Says so if the optimum may be out of reach for a policy without memory."""
+def memory_note(resolved: ResolvedEnv, *, in_our_games: bool = False) -> str | None:
+    """Says so if the optimum is, or may be, out of reach for a policy without memory.
+
+    Our own games' pages say what they hide, so that is only repeated if `in_our_games` asks.
+    """
     game, objective = resolved.game, resolved.objective
-    if resolved.why_no_optimum or not (
-        objective.horizon or (isinstance(game, TabledGame) and game.table.hides_state)
-    ):
+    hides_state = isinstance(game, TabledGame) and game.table.hides_state
+    if resolved.why_no_optimum or not (objective.horizon or hides_state or in_our_games):
         return None
     try:
-        model = solution_of(game, objective).model
-        if model.stages or not may_need_memory(game, objective):  # Stages show in the observation.
+        solution = solution_of(game, objective)
+        model = solution.model
+        needs = ["a clock"] * bool(objective.horizon and not model.stages)  # Stages are shown.
+        needs += ["the past"] * bool(model.hidden_history)
+        if not needs or not (in_our_games if model.stages else may_need_memory(game, objective)):
             return None
+        may_show_more = resolved.why_not_exact or resolved.has_own_masks
+        is_certain = not may_show_more and surely_needs_memory(solution)
     except NotExactError:
         return None
-    needs = ["a clock"] * bool(objective.horizon) + ["the past"] * bool(model.hidden_history)
+    if is_certain:
+        return (
+            "A policy without memory cannot reach the optimum: best play needs "
+            f"{' or '.join(needs)}, which the observation lacks."
+        )
     return (
         f"Best play may need {' or '.join(needs)}, which the observation lacks, "
         "so some regret may be unavoidable without memory."

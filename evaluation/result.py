@@ -1,7 +1,7 @@
 """The result of an evaluation, and its row in JSON or CSV."""
 
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..reports.export import versioned
 from ..reports.tables import Table
@@ -48,26 +48,78 @@ class Result:
     steps_checked: int | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
-        if self.exact:
-            text = f"{self.value:.6f} (exact)"
-        else:
-            text = (
-                f"{self.value:.4f} (simulated, 95% interval {self.low:.4f} to {self.high:.4f}, "
-                f"{self.episodes:,} episodes, seed {self.seed})"
-            )
-        if self.optimal is not None:
-            text += f", optimum {self.optimal:.6f}, regret {self.regret:.6f}"
-        return f"{text} ({self.note})" if self.note else text
+        return in_words(self, regret_amid_noise(self))
 
     def _repr_html_(self) -> str:
-        digits = 6 if self.exact else 4
+        digits, estimate = 6 if self.exact else 4, regret_amid_noise(self)
         cells = {"value": f"{self.value:.{digits}f}", "95% interval": interval(self)}
         if self.optimal is not None:
-            cells |= {"optimum": f"{self.optimal:.6f}", "regret": f"{self.regret:.{digits}f}"}
+            regret = estimate.amount if estimate else self.regret
+            cells |= {"optimum": f"{self.optimal:.6f}", "regret": f"{regret:z.{digits}f}"}
         cells |= {name.replace("_", " "): f"{mean:,.4f}" for name, mean in self.stats.items()}
         title = ", ".join(filter(None, ["Exact value" if self.exact else "Value", basis(self)]))
-        notes = [f"Note: {self.note}."] if self.note else []
+        notes = [f"The regret is {estimate}."] if estimate else []
+        notes += [f"Note: {self.note}."] if self.note else []
         return Table(title, [*cells], [[*cells.values()]], 0, notes).html()
+
+
+class Regret(NamedTuple):
+    """An estimate of the regret, with its 95% interval."""
+
+    amount: float
+    low: float
+    high: float
+    is_by_decisions: bool  # Otherwise it is the optimum less the value.
+
+    @property
+    def interval(self) -> str:
+        return f"{self.low:z.4f} to {self.high:z.4f}"
+
+    def __str__(self) -> str:
+        if self.is_by_decisions:
+            return (
+                f"{self.amount:z.4f} (by its decisions, 95% interval {self.interval}; "
+                "any other gap between value and optimum is noise)"
+            )
+        doubt = ", so it may be all noise" if self.low <= 0 else ""
+        return f"{self.amount:z.4f} (95% interval {self.interval}{doubt})"
+
+
+def sharpest_regret(result: Result) -> Regret | None:
+    """The estimate with the narrower interval, or that by decisions if none of them lost."""
+    best, amount = result.optimal, result.decision_regret
+    if best is None or result.regret is None:
+        return None
+    if result.exact:
+        return Regret(result.regret, result.regret, result.regret, False)
+    low, high = result.decision_low, result.decision_high
+    if amount is not None and low is not None and high is not None:
+        by_decisions = Regret(amount, low, high, True)
+        if amount == 0 or high - low <= result.high - result.low:
+            return by_decisions
+    return Regret(result.regret, best - result.high, best - result.low, False)
+
+
+def regret_amid_noise(result: Result) -> Regret | None:
+    """The sharpest estimate, where the gap from a simulated value to the optimum may be luck."""
+    regret = None if result.exact else sharpest_regret(result)
+    if regret is None or result.optimal is None:
+        return None
+    return regret if regret.low <= 0 or result.optimal <= result.high else None
+
+
+def in_words(result: Result, estimate: Regret | None) -> str:
+    """The result on one line. An `estimate` takes the place of its own regret."""
+    if result.exact:
+        text = f"{result.value:.6f} (exact)"
+    else:
+        text = (
+            f"{result.value:.4f} (simulated, 95% interval {interval(result)}, "
+            f"{result.episodes:,} episodes, seed {result.seed})"
+        )
+    if result.optimal is not None:
+        text += f", optimum {result.optimal:.6f}, regret {estimate or f'{result.regret:.6f}'}"
+    return f"{text} ({result.note})" if result.note else text
 
 
 def interval(result: Result) -> str:

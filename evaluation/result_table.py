@@ -6,7 +6,7 @@ from ..core.display.display import display_of
 from ..interop.envs.resolved import ResolvedEnv
 from ..reports.tables import Table
 from .optimum import memory_note, optimum_or_refusal
-from .result import Result, basis, interval
+from .result import Result, basis, interval, regret_amid_noise
 
 
 def results_table(
@@ -31,7 +31,9 @@ def results_table(
     rows = []
     for name, result in results.items():
         digits = 6 if result.exact else 4
-        regret = "" if best is None else f"{round(best - result.value, digits) + 0.0:.{digits}f}"
+        regret, estimate = "", regret_amid_noise(result)
+        if best is not None:
+            regret = f"{estimate.amount if estimate else best - result.value:z.{digits}f}"
         figures = [
             form.format(result.stats[stat]) if stat in result.stats else ""
             for stat, (_, form) in zip(stats, columns, strict=True)
@@ -48,5 +50,10 @@ def _notes(resolved: ResolvedEnv, results: Mapping[str, Result]) -> Iterator[str
             names_by_note.setdefault(note, []).append(name)
     for note, names in names_by_note.items():
         yield f"{', '.join(names)}: {note}."
-    if any(result.regret for result in results.values()) and (caveat := memory_note(resolved)):
+    falls_short = False
+    for name, result in results.items():
+        if estimate := regret_amid_noise(result):
+            yield f"{name}: regret {estimate}."
+        falls_short |= estimate.low > 0 if estimate else bool(result.regret)
+    if falls_short and (caveat := memory_note(resolved)):
         yield caveat

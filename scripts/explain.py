@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from knowwhen.core.seeds import choose_seed
+from knowwhen.evaluation.result import in_words, sharpest_regret
 from knowwhen.reports.export import versioned, write_csv
 from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
@@ -50,7 +51,8 @@ def explain(
             output.tell(mistakes.note)
         return output.print_json(entries)
 
-    title = f"{agent} on {resolved}: {result}"
+    estimate = None if result.exact else sharpest_regret(result)
+    title = f"{agent} on {resolved}: {in_words(result, estimate)}"
     if mistakes:
         regret = result.regret if mistakes.exact else result.decision_regret
         output.show(mistakes.table(title, top or MOST_SHOWN, regret or 0))

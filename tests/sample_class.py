@@ -8,6 +8,12 @@ SWITCH = "def strategy(obs):\n    return int(obs.argmin())\n"
 USES_HELPER = "from helpers import choose\n\nstrategy = choose\n"
 
 
+def write(files):
+    for name, content in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
 def notebook(*cells):
     code = map(nbformat.v4.new_code_cell, cells)
     return nbformat.v4.new_notebook(cells=[nbformat.v4.new_markdown_cell("# Homework"), *code])
@@ -52,7 +58,7 @@ STUDENTS = {
     "loops": (
         "def strategy(obs):\n    while True: pass\n",
         None,
-        "timed out after 3 s, at hw.py, line 2",
+        "timed out after 3 s, at hw.py, line 2; --timeout SECONDS raises the limit",
     ),
     "loops-at-top": ("while True: pass\n", None, "timed out after 3 s, while its code was loading"),
     "asks": (

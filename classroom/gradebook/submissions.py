@@ -1,62 +1,198 @@
-"""Finds the submissions among the files and folders that a teacher names."""
+"""Sorts all that lies in the files, folders and zips that a teacher names. Nothing is run."""
 
 import os
 import re
-from collections.abc import Collection, Sequence
+import shutil
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from ...interop.code.text import decode
 from ...interop.code.user_file import is_code_file
+from .archives import Unpacker, unused_path
 
-_NOT_HANDED_IN = "__pycache__", "__MACOSX", "__init__.py", "site-packages", "node_modules"
-# By pattern and not by parsing, so that a file with a syntax error still keeps its helpers.
-_IMPORT = re.compile(r"\b(?:from|import)[ \t]+([\w.]+(?:[ \t]*,[ \t]*[\w.]+)*)")
+_MADE_BY_TOOLS = {
+    *("__pycache__", "__init__.py", "site-packages", "node_modules"),
+    *("__MACOSX", "Thumbs.db", "desktop.ini", "submission_metadata.yml"),
+}
+# Canvas puts all files in one folder, as student_userid_fileid_name. A name used before gets "-1".
+_CANVAS_NAME = re.compile(r"(?P<student>.*?_\d{4,})_\d{4,}_(?P<stem>.+?)(-\d+)?(?P<suffix>\.\w+)")
+_FILES_NAMED = 3
 
 
-def find_submissions(given: Sequence[str], name: str, left_out: Collection[Path]) -> list[str]:
-    """Each path as it was given, and for a folder the submissions in it.
+class Submission(NamedTuple):
+    """A file of code, or something else that stands for a student."""
 
-    A student must never be lost, so a file that is missing or a folder with no code is kept, and
-    gets a row that says so.
+    label: str  # Its path as the teacher knows it, which may lead through a zip.
+    path: Path  # Where it is now.
+    problem: str | None = None  # Why it cannot be run.
+    seems_to_define_name: bool = False  # A guess from its text, on which no code's row depends.
+    neighbours: Path | None = None  # The folder that it came from, if it was copied out of one.
+
+
+@dataclass
+class HandedIn:
+    """Each thing that was found is in one of these lists."""
+
+    submissions: list[Submission] = field(default_factory=list)
+    extras: list[str] = field(default_factory=list)  # What lies beside one student's code.
+    litter: list[str] = field(default_factory=list)  # Hidden, or made by a tool.
+
+
+class _Folder(NamedTuple):
+    """A folder, an unpacked zip, or the files of one student in a download from Canvas."""
+
+    label: str
+    path: Path
+    entries: list["Submission | _Folder"]
+
+    def files(self) -> Iterator[Submission]:
+        for entry in self.entries:
+            yield from entry.files() if isinstance(entry, _Folder) else [entry]
+
+
+def find_submissions(
+    given: Sequence[str], name: str, scratch: Path, is_own: Callable[[Path], bool]
+) -> HandedIn:
+    """Find what was handed in.
+
+    Args:
+        name: What each submission should define.
+        scratch: An empty folder for what is unpacked, which must last until all is graded.
+        is_own: Whether a path is one of the command's own, such as its game or its output.
     """
-    found: dict[str, str] = {}
+    reader, found = _Reader(name, scratch, is_own), HandedIn()
     for path in given:
-        for one in _in_folder(path, name, left_out) if os.path.isdir(path) else [path]:
-            found.setdefault(os.path.normcase(os.path.abspath(one)), one)
-    if not any(map(os.path.isfile, found)):
-        raise FileNotFoundError(f"there is no .py or .ipynb file at {', '.join(given)}")
-    return list(found.values())
+        entry = reader.read(path, Path(path), depth=0)
+        if len(given) == 1 and isinstance(entry, _Folder):
+            _sort_class(entry, found)
+        else:
+            _sort(entry, found, is_students_own=False)
+    once: dict[str, Submission] = {}
+    for one in found.submissions:
+        once.setdefault(os.path.normcase(os.path.abspath(one.label)), one)
+    found.submissions, found.litter = list(once.values()), reader.litter
+    if all(one.problem for one in found.submissions):
+        causes = "".join(f"; {one.label}: {one.problem}" for one in found.submissions[:1])
+        raise FileNotFoundError(f"there is no .py or .ipynb file at {', '.join(given)}{causes}")
+    return found
 
 
-def _in_folder(folder: str, name: str, left_out: Collection[Path]) -> list[str]:
-    entries = [one for one in sorted(Path(folder).iterdir()) if _may_be_handed_in(one, left_out)]
-    texts = {
-        one: decode(one.read_bytes()) for one in entries if is_code_file(one.name) and one.is_file()
-    }
-    imported = {
-        module
-        for path, text in texts.items()
-        for names in _IMPORT.findall(text)
-        for one in names.split(",")
-        if (module := one.strip().partition(".")[0]) != path.stem
-    }
-    defines_name = re.compile(rf"\b(?:def|class) +{re.escape(name)}\b|\b{re.escape(name)} *=")
-    found = []
-    for entry in entries:
-        path = os.path.join(folder, entry.name)
-        if entry in texts:
-            is_helper = entry.suffix == ".py" and entry.stem in imported
-            if not is_helper or defines_name.search(texts[entry]):
-                found.append(path)
-        elif entry.is_dir() and entry.name not in imported and not entry.is_symlink():
-            # Beside code, a folder with none is a student's data. Elsewhere it is a student.
-            found += [
-                one for one in _in_folder(path, name, left_out) if not texts or is_code_file(one)
-            ]
-    return found if any(is_code_file(one) for one in found) else [folder]
+def _sort_class(folder: _Folder, found: HandedIn) -> None:
+    """Each entry of the class's own folder is a student's, unless a download only wraps it."""
+    match folder.entries:
+        case [_Folder() as only] if _is_zip(folder.label) or _is_zip(only.label):
+            _sort_class(only, found)
+        case entries:
+            for entry in entries:
+                _sort(entry, found, is_students_own=False)
 
 
-def _may_be_handed_in(path: Path, left_out: Collection[Path]) -> bool:
-    is_environment = (path / "pyvenv.cfg").exists()
-    is_litter = path.name.startswith(".") or path.name in _NOT_HANDED_IN
-    return not (is_litter or is_environment or path.resolve() in left_out)
+def _sort(entry: Submission | _Folder, found: HandedIn, is_students_own: bool) -> None:
+    """What is not code gets a row, unless it lies in the folder of one student who has code."""
+    if isinstance(entry, _Folder):
+        code = [one for one in entry.files() if not one.problem]
+        if code:
+            works = {os.path.splitext(one.label)[0] for one in code if one.seems_to_define_name}
+            for inner in entry.entries:
+                _sort(inner, found, is_students_own=len(works) <= 1)
+            return
+        entry = Submission(entry.label, entry.path, _without_code(entry))
+    if entry.problem and is_students_own and not is_code_file(entry.label):
+        found.extras.append(entry.label)
+    else:
+        found.submissions.append(entry)
+
+
+def _without_code(folder: _Folder) -> str:
+    files, kind = list(folder.files()), "zip" if _is_zip(folder.label) else "folder"
+    if len(files) == 1:
+        return f"this {kind} has only {Path(files[0].label).name}: {files[0].problem}"
+    names = [Path(one.label).name for one in files[:_FILES_NAMED]]
+    more = f" and {len(files) - len(names)} more" if len(files) > len(names) else ""
+    only = f", only {', '.join(names)}{more}" if files else ""
+    return f"there is no .py or .ipynb file in this {kind}{only}"
+
+
+def _is_zip(name: str) -> bool:
+    return name.lower().endswith(".zip")
+
+
+class _Reader:
+    """Reads paths into a tree, and opens the zips that it meets."""
+
+    def __init__(self, name: str, scratch: Path, is_own: Callable[[Path], bool]) -> None:
+        self._definition = re.compile(rf"\b(?:def|class) +{name}\b|\b{name} *=")
+        self._scratch, self._is_own, self._unpacker = scratch, is_own, Unpacker()
+        self.litter: list[str] = []
+
+    def read(self, label: str, path: Path, depth: int) -> Submission | _Folder:
+        """`depth` counts the zips around it."""
+        if problem := self._unpacker.problems.get(path):
+            return Submission(label, path, problem)
+        try:
+            if path.is_dir():
+                return self._folder(label, path, depth)
+            path.stat()  # It says so if the file is missing.
+            if path.is_file() and _is_zip(path.name):
+                self._unpacker.unpack(path, unpacked := self._new_folder(), depth)
+                return self._folder(label, unpacked, depth + 1)
+            if path.is_file() and is_code_file(path.name):
+                seems_to = bool(self._definition.search(decode(path.read_bytes())))
+                return Submission(label, path, seems_to_define_name=seems_to)
+        except (OSError, ValueError) as error:
+            return Submission(label, path, getattr(error, "strerror", None) or str(error))
+        return Submission(label, path, _not_code(path))
+
+    def _folder(self, label: str, folder: Path, depth: int) -> _Folder:
+        by_student: dict[str, list[Submission | _Folder]] = defaultdict(list)
+        for path in sorted(folder.iterdir()):
+            inner = os.path.join(label, path.name)
+            if self._is_own(path):
+                continue
+            if _is_litter(path):
+                self.litter.append(inner)
+            elif path.is_symlink() and path.is_dir():  # It could lead anywhere, or in a circle.
+                problem = "this is a link to a folder; to grade that, name it in the command"
+                by_student[path.name].append(Submission(inner, path, problem))
+            else:
+                canvas = _CANVAS_NAME.fullmatch(path.name)
+                student = canvas["student"] if canvas else path.name
+                by_student[student].append(self.read(inner, path, depth))
+        entries = [
+            own[0] if len(own) == 1 else self._reunited(os.path.join(label, student), own)
+            for student, own in by_student.items()
+        ]
+        return _Folder(label, folder, entries)
+
+    def _reunited(self, label: str, entries: list[Submission | _Folder]) -> _Folder:
+        """A student's files from Canvas get their own names back, so that they find each other."""
+        folder = _Folder(label, self._new_folder(), [])
+        for entry in entries:
+            source, canvas = entry.path, _CANVAS_NAME.fullmatch(Path(entry.label).name)
+            if canvas and isinstance(entry, Submission) and source.is_file():
+                copy = unused_path(folder.path / (canvas["stem"] + canvas["suffix"]))
+                with suppress(OSError):  # Its row says why it cannot be read.
+                    shutil.copyfile(source, copy)
+                    entry = entry._replace(path=copy, neighbours=source.parent.resolve())
+            folder.entries.append(entry)
+        return folder
+
+    def _new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self._scratch))
+
+
+def _is_litter(path: Path) -> bool:
+    is_environment = os.path.exists(path / "pyvenv.cfg")
+    return path.name.startswith((".", "~$")) or path.name in _MADE_BY_TOOLS or is_environment
+
+
+def _not_code(path: Path) -> str:
+    if is_code_file(path.stem):
+        return f"its name ends in {path.suffix}; if it is code, rename it to {path.stem}"
+    kind = f"a {path.suffix} file, and " if path.suffix and not is_code_file(path.name) else ""
+    return f"this is {kind}not a .py or .ipynb file"

@@ -7,13 +7,12 @@ from pathlib import Path
 import nbformat
 import pytest
 import sample_class
+from sample_class import write
 
 import knowwhen
 from knowwhen.classroom.gradebook.feedback import page_names
-from knowwhen.classroom.gradebook.submissions import find_submissions
 from knowwhen.interop.policies.named import NamedPolicy
 
-SWITCH = "def strategy(obs):\n    return int(obs.argmin())\n"
 ENUMERATION = """
 from itertools import permutations
 
@@ -28,12 +27,6 @@ class strategy:
     def learn(self, crowd, fight):
         self.pairs = [(i, p) for i, p in self.pairs if (crowd[i] > crowd[p]) == fight]
 """
-
-
-def write(files):
-    for name, text in files.items():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(text, "utf-8")
 
 
 @pytest.mark.slow
@@ -78,36 +71,14 @@ def test_a_kwik_learner_starts_afresh_in_each_bar(command, instance):
     assert (audit["passed"], audit["needless"], audit["dont_knows"]) == (True, 0, 50)
 
 
-def test_a_folder_gives_every_student_and_no_helper(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    write(
-        {
-            "class/ada/hw.py": "import os, tools\nfrom lib.more import (",
-            "class/ada/tools.py": "",
-            "class/ada/lib/more.py": "",
-            "class/ada/data/table.csv": "",
-            "class/ada/.ipynb_checkpoints/hw.ipynb": "",
-            "class/bo/homework.docx": "",
-            "class/cy/week 1/hw.ipynb": "",
-            "flat/ada.py": SWITCH,
-            "flat/bo.py": "from ada import strategy",
-            "flat/cy.PY": "def stratgey(obs): ...",
-        }
-    )
-    found = find_submissions(["class", "flat", "flat/ada.py"], "strategy", [])
-    assert [Path(one).as_posix() for one in found] == [
-        *("class/ada/hw.py", "class/bo", "class/cy/week 1/hw.ipynb"),
-        *("flat/ada.py", "flat/bo.py", "flat/cy.PY"),
-    ]
-    with pytest.raises(FileNotFoundError, match=r"no \.py or \.ipynb file at class/bo"):
-        find_submissions(["class/bo"], "strategy", [])
-
-
 def test_no_two_pages_share_a_name():
     paths = ["c/a/hw.py", "c/a/hw.ipynb", "c/A/hw.py", "c/a-hw.py", "c/../d/<b>.py"]
+    paths += ["c/zo\xeb.py", "c/zoe\u0308.py", *(f"c/{'long' * 20}{n}/hw.py" for n in "12")]
     names = page_names(paths)
     assert len({name.casefold() for name in names}) == len(paths)
     assert all(Path(name).name == name and "<" not in name for name in names)
+    assert page_names(["ada/hw.py"]) != page_names(["bo/hw.py"])
+    assert page_names(["con.py", "index.py"], ["Index.html"]) == ["_con.html", "index-2.html"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])

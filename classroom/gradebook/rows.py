@@ -1,0 +1,90 @@
+"""The gradebook as the teacher gets it: a table, a count, and rows for JSON or CSV."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, fields, replace
+from pathlib import Path
+from typing import Any
+
+from ...evaluation.optimum import known_optimum, memory_note
+from ...evaluation.result import Result, entry, interval, sharpest_regret
+from ...interop.envs.resolved import ResolvedEnv
+from ...reports.export import write_csv
+from ...reports.tables import Table
+from .archives import unused_path
+from .grades import Grade, Gradebook
+
+
+def note_on_memory(resolved: ResolvedEnv, grade: Grade) -> str | None:
+    """For a grade that falls short of an optimum which may take memory to reach."""
+    regret = grade.result and sharpest_regret(grade.result)
+    return memory_note(resolved, in_our_games=True) if regret and regret.low > 0 else None
+
+
+def row_of(resolved: ResolvedEnv, grade: Grade) -> dict[str, Any]:
+    result = grade.result
+    if result and (memory := note_on_memory(resolved, grade)):
+        result = replace(result, note=". ".join(filter(None, [result.note, memory])))
+    blank: dict[str, Any] = dict.fromkeys(one.name for one in fields(Result)) | {"stats": {}}
+    audit = {"audit": asdict(grade.audit)} if grade.audit else {}
+    figures = entry(resolved, grade.path, result)
+    return {"agent": grade.path, "error": grade.error, **blank, **figures, **audit}
+
+
+def save_rows(path: Path, rows: Sequence[dict[str, Any]]) -> None:
+    """If the file is locked, as Excel locks one that is open, the rows are saved beside it."""
+    try:
+        write_csv(path, rows)
+    except PermissionError as error:
+        write_csv(spare := unused_path(path), rows)
+        raise PermissionError(f"{error}; the grades are in {spare} instead") from None
+
+
+def table_of(resolved: ResolvedEnv, grades: Sequence[Grade]) -> Table:
+    best = known_optimum(resolved)
+    title = f"{resolved}: the optimum is {'not known' if best is None else f'{best:.6f}'}"
+    notes = [f"{one.path}: {remark}" for one in grades if (remark := _remark(one))]
+    notes += {note for one in grades if (note := note_on_memory(resolved, one))}
+    headers = ["submission", "value", "95% interval", "regret"]
+    rows = [[_printable(one.path), *_figures(one.result)] for one in grades]
+    return Table(title, headers, rows, notes=[_printable(note) for note in notes])
+
+
+def _figures(result: Result | None) -> list[str]:
+    if result is None:
+        return ["error", "", ""]
+    digits, regret = 6 if result.exact else 4, sharpest_regret(result)
+    shown = "" if regret is None else f"{regret.amount:z.{digits}f}"
+    return [f"{result.value:.{digits}f}", interval(result), shown]
+
+
+def _remark(grade: Grade) -> str | None:
+    if (result := grade.result) is None:
+        return grade.error
+    regret = None if result.exact else sharpest_regret(result)
+    said = [
+        result.reason and f"simulated over {result.episodes:,} episodes, as {result.reason}",
+        f"regret {regret}" if regret else None,
+        f"the KWIK audit {grade.audit.verdict}" if grade.audit else None,
+        result.note,
+    ]
+    return "; ".join(filter(None, said))
+
+
+def account_of(book: Gradebook) -> Iterator[str]:
+    """A line for each kind of file that has no row, and last the count."""
+    litter = sorted({Path(one).name for one in book.litter})
+    for kind, paths in [
+        ("Imported as helpers", book.helpers),
+        ("Ignored beside a student's code", book.extras),
+        ("Ignored as hidden or made by a tool", litter),
+    ]:
+        if paths:
+            yield _printable(f"{kind}: {', '.join(paths)}")
+    failed = sum(one.result is None for one in book.grades)
+    ignored = len(book.extras) + len(book.litter)
+    yield f"{len(book.grades) - failed} graded, {failed} failed, {ignored} ignored"
+
+
+def _printable(text: str) -> str:
+    """Students' names and messages must not steer the terminal, or start a line of their own."""
+    return "".join(one if one.isprintable() else " " for one in text)
