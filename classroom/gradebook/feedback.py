@@ -100,7 +100,7 @@ def feedback_page(grade: Grade, resolved: ResolvedEnv) -> str:
 
 
 def _figures(result: Result) -> Table:
-    """The regret comes first, as it is the figure that luck moves least."""
+    """The regret comes first, as luck moves it least."""
     digits, regret = 6 if result.exact else 4, sharpest_regret(result)
     earns = "what your strategy earns per game, on average"
     rows = [["value", f"{result.value:.{digits}f}", interval(result), earns]]

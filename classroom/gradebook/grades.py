@@ -45,13 +45,8 @@ def grade_all(found: HandedIn, name: str, work: Work, runner: Runner, scratch: P
     def run(label: str, submissions: Iterable[Submission]) -> dict[Submission, _Run]:
         return _run_each(label, submissions, name, work, runner, scratch)
 
-    code = [one for one in found.submissions if not one.problem]
     with fixed_order_of_sets():
-        # The likely ones go first, so that most helpers need no run of their own.
-        runs = run("grading", (one for one in code if one.seems_to_define_name))
-        imported = _imported_by(one for one in runs.values() if one.outcome.loaded)
-        rest = [one for one in code if one not in runs and one.path.resolve() not in imported]
-        runs |= run("grading the rest", rest)
+        runs = run("grading", (one for one in found.submissions if not one.problem))
         may_vary = [
             submission
             for submission, one in runs.items()

@@ -23,7 +23,7 @@ from ...interop.runs.job import Work
 from ..kwik.audit import audit
 from .common_errors import counting_note, watching_for_slips
 
-_MISTAKES_KEPT, _TRIAL_STEPS, _STATE_WATCHED = 5, 200, 100_000
+_MISTAKES_KEPT, _TRIAL_STEPS = 5, 200
 # Enough to tell grades apart, and few enough for a large class to take about a minute.
 _MOST_EPISODES, _STEPS_SIMULATED, _EVENINGS_AUDITED = 10_000, 100_000, 4000
 

@@ -30,7 +30,7 @@ class Submission(NamedTuple):
     label: str  # Its path as the teacher knows it, which may lead through a zip.
     path: Path  # Where it is now.
     problem: str | None = None  # Why it cannot be run.
-    seems_to_define_name: bool = False  # A guess from its text, on which no code's row depends.
+    seems_to_define_name: bool = False  # A guess from its text, to tell a section from a student.
     neighbours: Path | None = None  # The folder that it came from, if it was copied out of one.
 
 

@@ -53,7 +53,8 @@ def test_a_file_has_a_row_unless_it_was_really_imported(command):
             "class/bo.py": "def stratgy(obs):\n    return 0\n",
             "class/cy.py.txt": SWITCH,
             "class/di.pdf": "%PDF",
-            "class/ed.py": "from ada import strategy\n",
+            "class/ed.py": "from ada import *\n",
+            "class/eve.py": "from ed import strategy\n",
             "class/fay/hw.docx": "",
             "class/gus/hw.py": "def strategy(obs):\n"
             "    return __import__('li' + 'b.more').more.choose(obs)\n",
@@ -75,6 +76,7 @@ def test_a_file_has_a_row_unless_it_was_really_imported(command):
         "class/cy.py.txt": "its name ends in .txt; if it is code, rename it to cy.py",
         "class/di.pdf": "this is a .pdf file, and not a .py or .ipynb file",
         "class/ed.py": BEST,
+        "class/eve.py": BEST,
         "class/fay": "this folder has only hw.docx: "
         "this is a .docx file, and not a .py or .ipynb file",
         "class/gus/hw.py": BEST,
@@ -82,7 +84,7 @@ def test_a_file_has_a_row_unless_it_was_really_imported(command):
         "class/jo.py": "jo.py defines no 'strategy'",
     }
     assert all(name in "".join(said) for name in ("deep.py", "tools.py", "report.pdf", ".DS_Store"))
-    assert said[-1] == "3 graded, 7 failed, 2 ignored"
+    assert said[-1] == "4 graded, 7 failed, 2 ignored"
 
 
 @pytest.mark.slow

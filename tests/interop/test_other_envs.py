@@ -65,11 +65,14 @@ def test_an_episode_that_never_ends_is_reported():
 
 
 def test_q_learning_crosses_the_lake_and_is_told_what_a_clock_is_worth(command):
-    assert "may be unavoidable without memory" in command(f"train {LAKE} --seed 0 --out a.zip").out
+    assert (
+        "without memory cannot reach the optimum"
+        in command(f"train {LAKE} --seed 0 --out a.zip").out
+    )
     result = json.loads(command("evaluate --agent a.zip --json").out)
     assert result["value"] > 0.72
     assert result["options"] == {"max_episode_steps": 100}
-    assert "may be unavoidable without memory" in command("explain --agent a.zip").out
+    assert "without memory cannot reach the optimum" in command("explain --agent a.zip").out
     mistakes = knowwhen.explain(knowwhen.load("a.zip"), LAKE)
     assert sum(one.cost for one in mistakes) == pytest.approx(result["regret"])
     assert "steps left" in mistakes[0].situation
