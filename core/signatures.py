@@ -13,3 +13,31 @@ def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Paramete
 
         return inspect.signature(function, annotation_format=Format.STRING).parameters
     return inspect.signature(function).parameters
+
+
+def signature_of(thing: Any) -> inspect.Signature | None:
+    """It has no annotations, and is None for what cannot be called or does not tell."""
+    try:
+        parameters = parameters_of(thing).values()
+    except (TypeError, ValueError):
+        return None
+    return inspect.Signature([one.replace(annotation=one.empty) for one in parameters])
+
+
+def call_of(name: str, thing: Any) -> str:
+    """Such as "train(env, episodes=500)"."""
+    return f"{name}{signature_of(thing) or ''}"
+
+
+def can_be_called(function: Any, /, *names: str, **keywords: Any) -> bool:
+    """Whether it takes arguments of these names in this order, under those names or others.
+
+    With two of them swapped a call would go through, and give a wrong result.
+    """
+    if (signature := signature_of(function)) is None:
+        return callable(function)
+    try:
+        given = signature.bind(*names, **keywords).arguments
+    except TypeError:
+        return False
+    return all(given.get(name, name) == name for name in names)

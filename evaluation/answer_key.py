@@ -12,8 +12,9 @@ from ..core.tabled_game import TabledGame
 from ..interop.envs.resolved import ResolvedEnv
 from ..reports.export import versioned
 from ..reports.tables import Table
-from .key_check import KeyCheck, Solved, compared, read_action_values, read_policy, read_values
-from .key_rows import KeyRows
+from .key_check import KeyCheck, compared
+from .key_reading import read_action_values, read_policy, read_values
+from .key_rows import KeyRows, Solved
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -25,7 +25,8 @@ from .grid import Column, Grid, graded_series
 from .optimum import known_optimum
 from .result import Result, entry
 from .result_table import results_table
-from .training import advice_if_far, train
+from .training import advice_if_far, train, train_users
+from .user_learner import is_learner
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -136,8 +137,9 @@ def compare(
     Args:
         env: An id, a problem or an env.
         agents: A list of policies as `evaluate` takes them, or a dict of them by name. The name
-            of a learner, such as "q-learning", stands for that learner once it is trained. By
-            default they are the game's hand-coded agents, "q-learning" and "ppo".
+            of a learner, such as "q-learning", stands for that learner once it is trained, and so
+            does your own `train(make_env, steps, seed)`. By default they are the game's
+            hand-coded agents, "q-learning" and "ppo".
         options: The game's options, for an id or a problem.
         episodes: Simulate this many. Several counts, such as [10, 100, 1000], give a convergence
             table, which ends with the exact values.
@@ -229,7 +231,9 @@ def _trained(
     """The same agents, with each learner's name replaced by that learner, trained."""
     ready = {one.name: one for one in agents}
     learners = [
-        one.name for one in agents if isinstance(one.policy, str) and one.policy in LEARNERS
+        one.name
+        for one in agents
+        if is_learner(one.policy) or (isinstance(one.policy, str) and one.policy in LEARNERS)
     ]
     for name in ready.keys() - learners:  # Refuse a bad one before time goes into training.
         with ready[name].running():
@@ -237,7 +241,11 @@ def _trained(
     for name in learners:
         learner = ready[name].policy
         if progress:
-            _tell(f"training {learner} on {resolved}")
+            _tell(f"training {name} on {resolved}")
+        if not isinstance(learner, str):
+            agent = train_users(ready[name], resolved, seed, steps, False, {})
+            ready[name] = ready[name].trained_into(agent)
+            continue
         try:
             with prints_to_stderr():
                 agent = train(

@@ -7,10 +7,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from ..agents.agent import Agent
 from ..core.checks import count_up_to, flag
 from ..core.exact.model import NotExactError, UnsolvableError
 from ..core.exact.occupancy import Occupancy
+from ..core.game import rejected_move
 from ..core.seeds import choose_seed
 from ..interop.envs.play_check import after_departure
 from ..interop.envs.referee import DepartureError
@@ -102,6 +105,17 @@ class Assessment:
         elif mistakes:
             mistakes.note = memory_note(resolved)
         return mistakes
+
+    def rejected_move(self) -> str | None:
+        """Words for a move that it played and the rules reject. It raises as `mistakes` does."""
+        model = best_play(self._resolved).model
+        for part in () if model.graph.allowed.all() else self._occupancy():
+            rows, actions = np.nonzero((part.flow > 0) & ~model.graph.allowed[part.states])
+            observations = model.observe(part.states[rows], part.stage)
+            for obs, action in zip(observations, actions.tolist(), strict=True):
+                if words := rejected_move(self._resolved.game, obs, action):
+                    return words
+        return None
 
 
 def assess(

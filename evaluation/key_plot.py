@@ -9,8 +9,7 @@ from matplotlib.axes import Axes
 from ..core.arrays import Bools, Floats
 from ..core.display.grid import Grid
 from ..reports.plots import axes_or_new, finite, legend, listed_as, shortened, tidy
-from .key_check import Solved
-from .key_rows import KeyRows
+from .key_rows import KeyRows, Solved
 
 _MOST_NUMBERED, _MOST_ARROWED = 13, 60  # Cells across, beyond which there is no room for them.
 _MOST_LABELLED, _MOST_COLOURS = 20, 10

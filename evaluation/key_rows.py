@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from functools import cached_property
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Array, Bools, Floats, Ints
+from ..core.exact.mdp import highest
 from ..core.exact.model import Model
 from ..core.exact.table import TableModel, TransitionTable
 from ..core.game import Game
@@ -17,15 +19,37 @@ from ..core.spaces import count_of
 from ..core.tabled_game import TabledGame
 
 
+class Solved(NamedTuple):
+    """The key's numbers, for the rows that are states of its model."""
+
+    values: Floats
+    action_values: Floats  # A masked action has -inf.
+    doubt: Floats  # Action values that are this close count as equal.
+    gamma: float
+    horizon: int | None
+    action_probs: Floats | None  # Of the policy whose values they are, or None for best play.
+
+    def losses(self) -> Floats:
+        """[state, action]: how far each action falls short of the best, or 0 if it ties."""
+        best = highest(self.action_values)[:, None]
+        with np.errstate(invalid="ignore"):
+            return np.where(
+                self.action_values >= best - self.doubt[:, None], 0, best - self.action_values
+            )
+
+
 class KeyRows:
     """A row for each state of a model, and after those one for each state that only ends the game.
 
     Attributes:
         live: How many rows are states of the model.
         keys: What each row is looked up by.
+        is_counted: [live row]: whether a student's table is held to the key there.
     """
 
     keys: Sequence[Hashable]
+    is_counted: Bools | np.bool_ = np.True_
+    _places: Sequence[Hashable] | None = None  # In an array of several axes, if not at `keys`.
 
     def __init__(self, game: Game, model: Model | None) -> None:
         """With no model, the rows are all those of a listed game."""
@@ -42,6 +66,21 @@ class KeyRows:
             self.keys = _made_distinct([_with_beliefs(model, state) for state in range(self.live)])
         else:
             self.keys = range(self.live + 1)  # The rows of the env's `P`.
+
+    def as_a_player_knows_them(self, only_reached: bool) -> "KeyRows":
+        """The same rows, for tables that go by observations or by the rows of the env's `P`.
+
+        Code that has only the env cannot know the author's states, which may be other numbers.
+        """
+        rows = copy(self)
+        rows._places = [*map(hashable, self.observations())]
+        known = {obs: row for obs, row in self._by_observation.items() if row >= 0}
+        in_p = {number: row for row, number in enumerate(self._rows_of_p().tolist())}
+        as_bytes = {obs.tobytes(): row for row, obs in enumerate(self.observations())}
+        rows._numbers = self._numbers | in_p | as_bytes | known
+        if only_reached and isinstance(self.game, ListedGame):
+            rows.is_counted = self.game.listing.reached
+        return rows
 
     @property
     def model(self) -> Model:
@@ -80,20 +119,20 @@ class KeyRows:
         """An observation that two rows share stands for neither."""
         rows: dict[Hashable, int] = {}
         for row, obs in enumerate(self.observations()):
-            rows[_hashable(obs)] = -1 if _hashable(obs) in rows else row
+            rows[hashable(obs)] = -1 if hashable(obs) in rows else row
         return rows
 
     def number_of(self, key: Any) -> int:
         """The row of a key, or else of an observation. It raises `KeyError` if there is none."""
-        key = _hashable(key)
-        if isinstance(self.keys, range):
+        key = hashable(key)
+        if isinstance(self.keys, range) and self._places is None:
             if isinstance(key, Integral) and key in self.keys:
                 return int(key)
         elif key in self._numbers:
             return self._numbers[key]
         own_type = self.game.observation_space.dtype
         with suppress(TypeError, ValueError, OverflowError):
-            key = _hashable(np.array(key, own_type)) if own_type and own_type.kind == "f" else key
+            key = hashable(np.array(key, own_type)) if own_type and own_type.kind == "f" else key
         if (row := self._by_observation.get(key, -1)) < 0:
             raise KeyError(key)
         return row
@@ -111,7 +150,7 @@ class KeyRows:
             # Of rows that look the same, the shortest key is the one that a student will have.
             if table.hides_state:
                 optional[: self.live] |= [
-                    _hashable(obs) != key
+                    hashable(obs) != key
                     for obs, key in zip(self.observations(), self.keys, strict=False)
                 ]
         return optional
@@ -169,16 +208,16 @@ class KeyRows:
         """The live rows whose keys are so many whole numbers from 0, and those numbers."""
         keys = {
             row: key
-            for row, key in zip(range(self.live), self.keys, strict=False)
+            for row, key in zip(range(self.live), self._places or self.keys, strict=False)
             if isinstance(key, tuple) and len(key) == dimensions
             if all(isinstance(part, Integral) and int(part) >= 0 for part in key)
         }
         return (list(keys), np.array(list(keys.values()), np.int64)) if keys else None
 
 
-def _hashable(key: Any) -> Hashable:
+def hashable(key: Any) -> Hashable:
     key = key.tolist() if isinstance(key, np.ndarray | np.generic) else key
-    return tuple(map(_hashable, key)) if isinstance(key, list) else key
+    return tuple(map(hashable, key)) if isinstance(key, list) else key
 
 
 def _with_beliefs(model: Model, state: int) -> str:

@@ -1,6 +1,7 @@
 """The result of an evaluation, and its row in JSON or CSV."""
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..reports.export import versioned
@@ -61,6 +62,32 @@ class Result:
         notes = [f"The regret is {estimate}."] if estimate else []
         notes += [f"Note: {self.note}."] if self.note else []
         return Table(title, [*cells], [[*cells.values()]], 0, notes).html()
+
+
+def mean_of(results: Sequence[Result]) -> Result:
+    """Of several policies on one game. The mean of their intervals is wider than it need be."""
+
+    def mean(name: str) -> Any:
+        # The exact regret of one policy stands in for the estimate that the others have.
+        figures: list[Any] = [
+            one.regret if one.exact and name.startswith("decision") else getattr(one, name)
+            for one in results
+        ]
+        return None if None in figures else sum(figures) / len(figures)
+
+    def total(name: str) -> Any:
+        return sum(getattr(one, name) or 0 for one in results) or None
+
+    first = next((one for one in results if not one.exact), results[0])
+    estimates = () if first.exact else ("decision_regret", "decision_low", "decision_high")
+    shared = [name for name in first.stats if all(name in one.stats for one in results)]
+    return replace(
+        first,
+        **{name: mean(name) for name in ("value", "low", "high", "regret", *estimates)},
+        **{name: total(name) for name in ("episodes", "games_checked", "steps_checked")},
+        stats={name: sum(one.stats[name] for one in results) / len(results) for name in shared},
+        note="; ".join(dict.fromkeys(one.note for one in results if one.note)) or None,
+    )
 
 
 class Regret(NamedTuple):

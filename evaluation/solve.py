@@ -24,11 +24,11 @@ from ..core.game import Game, model_of
 from ..core.listed_game import ListedGame
 from ..core.objective import Objective
 from ..core.optimum import solution_of
-from ..interop.envs.resolved import ResolvedEnv, key_of
+from ..interop.envs.resolved import ResolvedEnv
 from ..interop.envs.resolving import resolve_for_its_table
 from .answer_key import AnswerKey
-from .key_check import Solved, read_policy
-from .key_rows import KeyRows
+from .key_reading import policy_by_row, read_policy
+from .key_rows import KeyRows, Solved
 
 _HIGHEST_SWEPT_GAMMA = 0.9999  # Above it, sweeps would leave too much to rounding.
 _TOLERANCE, _SMALL = 1e-10, 2000  # A game with few states is swept until only rounding is left.
@@ -75,11 +75,9 @@ def solve(
             solved, plan = _best_play(rows, objective)
             name, make_policy = "best play", partial(_best_agent, rows, solved, plan, resolved)
         else:
-            solved = _values_under(rows, _action_probs(rows, policy, resolved), objective)
-            name, make_policy = (
-                "the given policy",
-                partial(_GivenTable, rows, solved.action_probs, resolved),
-            )
+            probs = _action_probs(rows, policy, resolved)
+            solved = _values_under(rows, probs, objective)
+            name, make_policy = "the given policy", partial(policy_by_row, rows, probs, resolved)
     except UnsolvableError as refusal:
         cause = str(refusal).partition("; set max_episode_steps")[0]
         advice = "; give a gamma below 1, or a horizon" * (cause != str(refusal))
@@ -89,6 +87,13 @@ def solve(
     start = _start_chances(rows)
     value = float(start[start > 0] @ solved.values[start > 0])
     return AnswerKey(resolved, rows, solved, value, name, make_policy)
+
+
+def best_play_by_row(resolved: ResolvedEnv) -> tuple[KeyRows, Solved]:
+    """The numbers behind the key of a bare game. It raises `NotExactError` if there are none."""
+    objective = Objective(gamma=resolved.objective.gamma)
+    rows = _rows_of(resolved.game, objective)
+    return rows, _best_play(rows, objective)[0]
 
 
 def _rows_of(game: Game, objective: Objective) -> KeyRows:
@@ -175,19 +180,3 @@ def _best_agent(rows: KeyRows, solved: Solved, plan: Array | None, resolved: Res
         agent = CompiledAgent(game, make_table(game, keys, choices, choices))
     agent.name = "optimal"
     return translated(agent, resolved.view)
-
-
-class _GivenTable:
-    """A policy that was given as an array or a dict, in a form that `evaluate` takes."""
-
-    memoryless = True
-
-    def __init__(self, rows: KeyRows, probs: Floats | None, resolved: ResolvedEnv) -> None:
-        assert probs is not None
-        self._resolved = resolved
-        self._probs: dict[Any, Floats] = dict(
-            zip(map(key_of, rows.observations()), probs, strict=True)
-        )
-
-    def act(self, obs: Any) -> Floats:
-        return self._probs[key_of(self._resolved.own_observations([obs])[0])]

@@ -1,7 +1,7 @@
 """Training that grades the policy as it goes. The grades never reach the learner."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from os import PathLike
 from typing import Any
@@ -14,27 +14,31 @@ from ..agents.learners import learn
 from ..agents.manifest import CurveContext, Point, SavedGame, Training
 from ..agents.sb3.network import ALGORITHMS
 from ..agents.translated import translated
+from ..core.checks import count_up_to
 from ..core.exact.model import NotExactError, UnsolvableError
 from ..core.game import CompiledGame, Game, model_of
 from ..core.network_size import check_fits_a_network
 from ..core.outline import Identity
 from ..core.seeds import choose_seed
+from ..interop.code.user_file import names_code
 from ..interop.envs.resolved import ResolvedEnv
 from ..interop.envs.resolving import resolve_env
-from ..interop.policies.adapting import agent_and_env
+from ..interop.policies.adapting import agent_and_env, agent_for
+from ..interop.policies.named import NamedPolicy, named_policies
 from ..interop.policies.provenance import wrappers_that_change
 from ..reports.export import write_csv
 from .evaluate import assess, evaluate
 from .optimum import known_optimum
 from .playing import EndlessEpisodeError
 from .result import Result
+from .user_learner import USUAL_STEPS, run_learner
 
 _CURVE_EPISODES = 2000
 _CURVE_POINTS = 12  # Evenly spaced, and more at the start, where the steps double between points.
 
 
 def train(
-    learner: str,
+    learner: str | Callable[..., Any],
     env: Any,
     *,
     seed: int | None = None,
@@ -47,10 +51,11 @@ def train(
 
     Args:
         learner: "q-learning" or "monte-carlo", or with the sb3 extra "ppo", "dqn", "a2c",
-            "maskable-ppo" or "recurrent-ppo".
+            "maskable-ppo" or "recurrent-ppo". Or your own `train(make_env, steps, seed)`, as a
+            function or as "file.py:function", which returns a policy or a Q-table.
         env: An id, a problem or an env.
         seed: Fixes the run. By default a fresh one is drawn.
-        steps: How long to train, in place of the preset's number.
+        steps: How long to train, in place of the preset's number. Your own learner gets 100,000.
         record: Grade the policy as it trains. The learner never sees the grades.
         progress: Show a progress bar on a terminal.
         **settings: The learner's own settings, such as `gamma`, in place of the preset's.
@@ -68,6 +73,8 @@ def train(
     resolved, seed = resolve_env(env), choose_seed(seed)
     if "VecNormalize" in resolved.wrappers:
         raise ValueError("train cannot save a VecNormalize; train with Stable-Baselines3 itself")
+    if not isinstance(learner, str) or names_code(learner):
+        return train_users(named_policies(learner)[0], resolved, seed, steps, record, settings)
     if steps is not None:
         settings["steps"] = steps
 
@@ -92,8 +99,7 @@ def train(
     game, played = resolved.game, None
     training = Training(seed, time_limit=resolved.objective.horizon)
     if record:
-        title = f"{learner} on {resolved}"
-        training.context = CurveContext(title, known_optimum(resolved), resolved.counts_wins)
+        training.context = _context_of(learner, resolved)
     needs_its_masks = (
         learner == "maskable-ppo"
         and resolved.has_own_masks
@@ -116,6 +122,34 @@ def train(
     if record and graded_at != training.steps:
         grade(agent, training.steps)
     return agent if played else translated(agent, resolved.view)
+
+
+def train_users(
+    learner: NamedPolicy,
+    resolved: ResolvedEnv,
+    seed: int,
+    steps: int | None,
+    record: bool,
+    settings: Mapping[str, Any],
+) -> Agent:
+    """Only its end can be graded, as nothing is known of the policy until it is returned."""
+    steps = USUAL_STEPS if steps is None else count_up_to("steps", steps)
+    with learner.running():
+        learned, used = run_learner(learner.policy, resolved, steps, seed, **settings)
+        agent = agent_for(learned.policy, resolved)
+        agent.name, agent.training = learner.name, Training(seed, used)
+        agent.training.time_limit = resolved.objective.horizon
+        agent.training.observation = resolved.observation_setting
+        agent.training.wrappers = wrappers_that_change(resolved.env) if resolved.env else ()
+        if record:
+            agent.training.context = _context_of(learner.name, resolved)
+            with suppress(EndlessEpisodeError, UnsolvableError):
+                agent.training.curve.append(grade_point(agent, resolved, used, seed))
+    return agent
+
+
+def _context_of(learner: str, resolved: ResolvedEnv) -> CurveContext:
+    return CurveContext(f"{learner} on {resolved}", known_optimum(resolved), resolved.counts_wins)
 
 
 def _as_seen_through(env: gym.Env[Any, Any], game: Game, learner: str) -> Game:

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from knowwhen.core.checks import count_up_to
-from knowwhen.core.seeds import choose_seed
+from knowwhen.core.seeds import MOST_SEEDS, choose_seed
 from knowwhen.interop.code.user_file import names_code, split_reference
 from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
@@ -15,6 +15,17 @@ from knowwhen.scripts.launch import launch
 Submissions = Annotated[
     list[str],
     Argument(metavar="PATH...", help="Files (.py or .ipynb), or folders or zips of them."),
+]
+Learner = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Grade what each file's NAME(make_env, steps, seed) returns."),
+]
+Adapter = Annotated[
+    str | None,
+    Option(
+        metavar="FILE.py:NAME",
+        help="Grade what your NAME(student, make_env, steps, seed) returns for each file's module.",
+    ),
 ]
 
 
@@ -35,36 +46,62 @@ def grade(
     ] = None,
     as_json: arguments.Json = False,
     csv: arguments.Csv = None,
+    learner: Learner = None,
+    adapter: Adapter = None,
+    steps: Annotated[
+        int | None, Option(help="The budget of each run of a learner. By default, 100,000.")
+    ] = None,
+    seeds: Annotated[
+        int | None, Option(help="Run each learner this often, with the seeds from --seed on.")
+    ] = None,
 ) -> None:
-    """Grade a class's submissions.
+    """Grade a class's strategies, learners or planners.
 
     Each runs in a process of its own. That guards against accidents and is no sandbox: a
     submission can do whatever you can.
     """
     from knowwhen.classroom.gradebook import feedback, rows
     from knowwhen.classroom.gradebook.grades import grade_all
+    from knowwhen.classroom.gradebook.homework import Homework, checked_adapter
     from knowwhen.classroom.gradebook.marking import Marking
     from knowwhen.classroom.gradebook.submissions import find_submissions
+    from knowwhen.evaluation.user_learner import USUAL_STEPS
     from knowwhen.interop.runs.runner import Runner
 
-    if not name.isidentifier():
-        raise ValueError(f"--name takes the name of a function or class, not {name!r}")
+    for flag, given in ("--name", name), ("--learner", learner):
+        if given is not None and not given.isidentifier():
+            raise ValueError(f"{flag} takes the name of a function or class, not {given!r}")
+    if sum([name != "strategy", learner is not None, adapter is not None]) > 1:
+        raise ValueError("give only one of --name, --learner and --adapter")
+    has_runs = learner is not None or adapter is not None
+    if not has_runs and (steps is not None or seeds is not None):
+        raise ValueError("--steps and --seeds are for --learner or --adapter")
     episodes = None if episodes is None else count_up_to("--episodes", episodes)
     settings, seed = arguments.parse_pairs(options), choose_seed(seed)
     resolved = arguments.env_from(env, settings, gamma)
-    game_file = split_reference(env)[0] if names_code(env) else None
-    is_own = feedback.own_paths(game_file, csv, out)
+    works: list[Marking] = [Marking(env, settings, gamma, episodes, seed)]
+    if has_runs:
+        budget = USUAL_STEPS if steps is None else count_up_to("--steps", steps)
+        count = 1 if seeds is None else count_up_to("--seeds", seeds, MOST_SEEDS)
+        caller = learner or checked_adapter(adapter or "")
+        works = [
+            Homework(env, settings, gamma, episodes, seed + run, budget, caller)
+            for run in range(count)
+        ]
+    own_code = [one for one in (env, adapter) if one and names_code(one)]
+    is_own = feedback.own_paths([split_reference(one)[0] for one in own_code], csv, out)
     with TemporaryDirectory(prefix="knowwhen-", ignore_cleanup_errors=True) as scratch:
-        found = find_submissions(submissions, name, Path(scratch), is_own)
+        found = find_submissions(submissions, learner if has_runs else name, Path(scratch), is_own)
         with Runner(timeout, jobs=jobs) as runner:
             if out:
                 feedback.make_page_folder(out)
-            _check_csv(csv, [env, *submissions, *(one.label for one in found.submissions)], out)
+            _check_csv(
+                csv, [*own_code, *submissions, *(one.label for one in found.submissions)], out
+            )
             output.outlast_readers()
             output.tell(f"seed {seed}")
-            marking = Marking(env, settings, gamma, episodes, seed)
-            book = grade_all(found, name, marking, runner, Path(scratch))
-    entries = [rows.row_of(resolved, one) for one in book.grades]
+            book = grade_all(found, None if has_runs else name, works, runner, Path(scratch))
+    entries = [rows.row_of(resolved, one, has_runs) for one in book.grades]
     if as_json:
         output.print_json(entries)
     else:

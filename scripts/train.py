@@ -10,13 +10,22 @@ import knowwhen
 from knowwhen.agents.files import is_stream
 from knowwhen.core.checks import count_up_to
 from knowwhen.core.seeds import MOST_SEEDS, choose_seed
+from knowwhen.interop.code.user_file import names_code
 from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
 
 if TYPE_CHECKING:
     from knowwhen.agents.agent import Agent
 
-Learner = Annotated[str, Option("--agent", "--algo", help="A learner from `knowwhen list`.")]
+Learner = Annotated[
+    str,
+    Option(
+        "--agent",
+        "--algo",
+        help="A learner from `knowwhen list`, or file.py:function for your own "
+        "train(make_env, steps, seed).",
+    ),
+]
 Settings = Annotated[
     list[str] | None,
     Option("--param", metavar="NAME=VALUE", help="A learner's setting, such as gamma=0.9."),
@@ -56,11 +65,13 @@ def train(
     if taken := overrides.keys() & {"seed", "record", "progress", "learner", "env"}:
         raise ValueError(f"{taken.pop()} is not a learner's setting, so --param cannot set it")
     files = dict.fromkeys(range(first, first + count_up_to("--seeds", seeds, MOST_SEEDS)), out)
+    if out and names_code(learner):
+        raise ValueError("--out saves only knowwhen's learners; let your function save its own")
     if out and out.is_dir():
         raise ValueError(f"--out names the folder {out}; name a file, such as {out / 'agent.zip'}")
     if out and seeds > 1:
         files = {one: out.with_stem(f"{out.stem}-{one}") for one in files}
-    arguments.check_outputs(*files.values(), csv, plot=plot, inputs=[env])
+    arguments.check_outputs(*files.values(), csv, plot=plot, inputs=[env, learner])
     agents, results = {}, {}
     for one, file in files.items():
         output.tell(f"training {learner} on {resolved} with seed {one}")

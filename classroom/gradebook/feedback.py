@@ -29,11 +29,11 @@ def make_page_folder(out: Path) -> None:
     check_writable(unused_path(out / "feedback.html"))
 
 
-def own_paths(game: Path | None, csv: Path | None, out: Path | None) -> Callable[[Path], bool]:
+def own_paths(code: Sequence[Path], csv: Path | None, out: Path | None) -> Callable[[Path], bool]:
     """Tells the command's own files, which may lie in the class folder, from students'."""
     if csv and csv.suffix.lower() != ".csv":  # It may be a student's, and must then be kept.
         csv = None
-    own = {os.path.realpath(one) for one in (game, csv, out, out and out / _EARLIER) if one}
+    own = {os.path.realpath(one) for one in (*code, csv, out, out and out / _EARLIER) if one}
     return lambda path: os.path.realpath(path) in own or _is_feedback_page(path)
 
 
@@ -94,9 +94,19 @@ def feedback_page(grade: Grade, resolved: ResolvedEnv) -> str:
         result=grade.result,
         regret=grade.result and sharpest_regret(grade.result),
         figures=grade.result and _figures(grade.result),
+        runs=_runs(grade),
+        worst=grade.worst_run,
         memory_note=note_on_memory(resolved, grade),
         mistakes=Table("", ["Mistake", "Times per game", "Its part of the regret"], rows),
     )
+
+
+def _runs(grade: Grade) -> Table:
+    rows = [
+        [str(run.seed), f"{run.steps:,}", f"{run.result.value:.6f}", interval(run.result)]
+        for run in grade.runs
+    ]
+    return Table("", ["Seed", "Steps played", "Value", "95% interval"], rows, words=0)
 
 
 def _figures(result: Result) -> Table:

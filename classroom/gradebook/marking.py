@@ -9,6 +9,7 @@ from typing import Any
 
 from ...agents.agent import Agent
 from ...core.exact.model import NotExactError
+from ...core.game import rejected_move
 from ...evaluation.evaluate import assess
 from ...evaluation.mistakes import Mistake
 from ...evaluation.playing import Move, moves
@@ -40,14 +41,17 @@ class Marking(Work):
     is_silent = True
 
     def warm_up(self) -> None:
-        _prepared_game(self)
+        prepared_game(self)
 
     def do(self, loaded: Any) -> dict[str, Any]:
-        policy = policy_of(loaded)
-        agent, resolved = agent_and_env(policy, _prepared_game(self))
+        return self.marks_of(policy_of(loaded))
+
+    def marks_of(self, policy: Any) -> dict[str, Any]:
+        agent, resolved = agent_and_env(policy, prepared_game(self))
         if isinstance(agent, UserAgent):
             agent.answer = watching_for_slips(agent.answer, resolved.game)
         trial = _some_moves(agent, resolved, self.seed)
+        _refuse(_rejected_among(trial, resolved))
         assessment = assess(
             agent,
             resolved,
@@ -58,6 +62,7 @@ class Marking(Work):
         result = assessment.result
         mistakes: list[Mistake] = []
         with suppress(NotExactError):  # Best play is not known.
+            _refuse(assessment.rejected_move())
             mistakes = assessment.mistakes(_MISTAKES_KEPT)
         result = replace(result, note=counting_note(resolved, trial) or result.note)
         marks = {"result": asdict(result), "mistakes": [asdict(one) for one in mistakes]}
@@ -72,7 +77,7 @@ class Marking(Work):
 
 
 @cache
-def _prepared_game(marking: Marking) -> ResolvedEnv:
+def prepared_game(marking: Marking) -> ResolvedEnv:
     """Solve the game and compile its env once, and not within each student's time."""
     resolved = resolve_name(marking.env, marking.options, marking.gamma)
     import_module("knowwhen.evaluation.intervals")  # SciPy is slow to import.
@@ -80,6 +85,22 @@ def _prepared_game(marking: Marking) -> ResolvedEnv:
     with suppress(NotExactError):
         assess(*agent_and_env("random", resolved), exact=True).mistakes(1)
     return resolved
+
+
+def _rejected_among(trial: list[Move], resolved: ResolvedEnv) -> str | None:
+    if not (resolved.is_bare and resolved.game.actions):
+        return None
+    observations = resolved.own_observations([move.obs for move in trial])
+    named = (
+        rejected_move(resolved.game, obs, int(move.action))
+        for obs, move in zip(observations, trial, strict=True)
+    )
+    return next(filter(None, named), None)
+
+
+def _refuse(rejected: str | None) -> None:
+    if rejected:
+        raise ValueError(rejected)
 
 
 def _some_moves(agent: Agent, resolved: ResolvedEnv, seed: int) -> list[Move]:

@@ -13,6 +13,8 @@ from ...reports.tables import Table
 from .archives import unused_path
 from .grades import Grade, Gradebook
 
+_MOST_SEEDS_SHOWN = 5
+
 
 def note_on_memory(resolved: ResolvedEnv, grade: Grade) -> str | None:
     """For a grade that falls short of an optimum which may take memory to reach."""
@@ -20,14 +22,32 @@ def note_on_memory(resolved: ResolvedEnv, grade: Grade) -> str | None:
     return memory_note(resolved, in_our_games=True) if regret and regret.low > 0 else None
 
 
-def row_of(resolved: ResolvedEnv, grade: Grade) -> dict[str, Any]:
+def row_of(resolved: ResolvedEnv, grade: Grade, has_runs: bool) -> dict[str, Any]:
     result = grade.result
     if result and (memory := note_on_memory(resolved, grade)):
         result = replace(result, note=". ".join(filter(None, [result.note, memory])))
     blank: dict[str, Any] = dict.fromkeys(one.name for one in fields(Result)) | {"stats": {}}
     audit = {"audit": asdict(grade.audit)} if grade.audit else {}
+    runs = _runs_of(grade) if has_runs else {}
     figures = entry(resolved, grade.path, result)
-    return {"agent": grade.path, "error": grade.error, **blank, **figures, **audit}
+    return {"agent": grade.path, "error": grade.error, **blank, **figures, **audit, **runs}
+
+
+def _runs_of(grade: Grade) -> dict[str, Any]:
+    runs = [
+        {
+            "seed": run.seed,
+            "steps": run.steps,
+            **{name: getattr(run.result, name) for name in ("value", "regret", "exact")},
+            "largest_error": run.largest_error,
+        }
+        for run in grade.runs
+    ]
+    return {"largest_error": grade.largest_error, "slip": _slip_of(grade), "runs": runs}
+
+
+def _slip_of(grade: Grade) -> str | None:
+    return next((run.slip for run in grade.runs if run.slip), None)
 
 
 def save_rows(path: Path, rows: Sequence[dict[str, Any]]) -> None:
@@ -46,7 +66,22 @@ def table_of(resolved: ResolvedEnv, grades: Sequence[Grade]) -> Table:
     notes += {note for one in grades if (note := note_on_memory(resolved, one))}
     headers = ["submission", "value", "95% interval", "regret"]
     rows = [[_printable(one.path), *_figures(one.result)] for one in grades]
+    if any(one.largest_error is not None for one in grades):
+        headers.append("largest error")
+        for row, one in zip(rows, grades, strict=True):
+            row.append("" if one.largest_error is None else f"{one.largest_error:.6f}")
+    if any(len(one.runs) > 1 for one in grades):
+        headers.append("value by seed")
+        for row, one in zip(rows, grades, strict=True):
+            row.append(_by_seed(one))
     return Table(title, headers, rows, notes=[_printable(note) for note in notes])
+
+
+def _by_seed(grade: Grade) -> str:
+    values = [run.result.value for run in grade.runs]
+    if len(values) > _MOST_SEEDS_SHOWN:
+        return f"{min(values):.4g} to {max(values):.4g}"
+    return ", ".join(f"{value:.4g}" for value in values)
 
 
 def _figures(result: Result | None) -> list[str]:
@@ -65,6 +100,7 @@ def _remark(grade: Grade) -> str | None:
         result.reason and f"simulated over {result.episodes:,} episodes, as {result.reason}",
         f"regret {regret}" if regret else None,
         f"the KWIK audit {grade.audit.verdict}" if grade.audit else None,
+        _slip_of(grade),
         result.note,
     ]
     return "; ".join(filter(None, said))

@@ -27,7 +27,7 @@ class Trace(NamedTuple):
 class StudentCode(FileCode):
     """It writes to `log` as it goes, so that its trace outlasts a crash or a time-out."""
 
-    def __init__(self, submission: Submission, name: str, seed: int, log: Path) -> None:
+    def __init__(self, submission: Submission, name: str | None, seed: int, log: Path) -> None:
         super().__init__(submission.path.resolve(), name)
         self._seed, self._log, self._neighbours = seed, log, submission.neighbours
 

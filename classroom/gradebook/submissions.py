@@ -56,12 +56,12 @@ class _Folder(NamedTuple):
 
 
 def find_submissions(
-    given: Sequence[str], name: str, scratch: Path, is_own: Callable[[Path], bool]
+    given: Sequence[str], name: str | None, scratch: Path, is_own: Callable[[Path], bool]
 ) -> HandedIn:
     """Find what was handed in.
 
     Args:
-        name: What each submission should define.
+        name: What each submission should define, if that is known.
         scratch: An empty folder for what is unpacked, which must last until all is graded.
         is_own: Whether a path is one of the command's own, such as its game or its output.
     """
@@ -125,7 +125,8 @@ def _is_zip(name: str) -> bool:
 class _Reader:
     """Reads paths into a tree, and opens the zips that it meets."""
 
-    def __init__(self, name: str, scratch: Path, is_own: Callable[[Path], bool]) -> None:
+    def __init__(self, name: str | None, scratch: Path, is_own: Callable[[Path], bool]) -> None:
+        name = name or r"\w+"
         self._definition = re.compile(rf"\b(?:def|class) +{name}\b|\b{name} *=")
         self._scratch, self._is_own, self._unpacker = scratch, is_own, Unpacker()
         self.litter: list[str] = []

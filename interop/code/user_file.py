@@ -56,8 +56,8 @@ class UserFile:
         except (SyntaxError, ValueError) as error:
             raise self._failed_to_load(error) from None
 
-    def load(self, name: str) -> Any:
-        """Run the file as a module, and take one of the names that it defines."""
+    def load(self, name: str | None) -> Any:
+        """Run the file as a module, and take one of the names that it defines, or the module."""
         unique = hashlib.sha256(bytes(self.path) + self.content).hexdigest()
         module = ModuleType(f"{FILE_MODULE}{unique[:12]}")
         module.__file__, sys.modules[module.__name__] = str(self.path), module
@@ -69,14 +69,9 @@ class UserFile:
                 exec(code, vars(module))
             except (Exception, SystemExit) as error:
                 raise self._failed_to_load(error) from None
-        if not hasattr(module, name):
-            own = [
-                key
-                for key, one in vars(module).items()
-                if callable(one) and getattr(one, "__module__", None) == module.__name__
-            ]
-            raise self.lacks(name, own)
-        return getattr(module, name)
+        if name and not hasattr(module, name):
+            raise self.lacks(name, [*defined_in(module)])
+        return getattr(module, name) if name else module
 
     def lacks(self, name: str, defined: list[str]) -> LoadError:
         others = f"; it has {', '.join(defined[:8])}" if defined else ""
@@ -84,6 +79,15 @@ class UserFile:
 
     def _failed_to_load(self, error: BaseException) -> LoadError:
         return LoadError(f"{self.path.name} failed to load: {describe_error(error)}")
+
+
+def defined_in(module: ModuleType) -> dict[str, Any]:
+    """A module's own functions and classes."""
+    return {
+        name: one
+        for name, one in vars(module).items()
+        if callable(one) and getattr(one, "__module__", None) == module.__name__
+    }
 
 
 def _snapshot_of_files() -> Snapshot:

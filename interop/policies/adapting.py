@@ -36,7 +36,8 @@ def agent_and_env(policy: Any, env: Any, gamma: float | None = None) -> tuple[Ag
     own = agent.inner if isinstance(agent, TranslatedAgent) else agent
     # Taxi gives a mask in `info`, of which an agent that was made for its table knows nothing.
     masks_by_method = resolved.env and resolved.env.has_wrapper_attr("action_masks")
-    ignores_own_masks = isinstance(own, CompiledAgent) or (own.training and not masks_by_method)
+    learned_without_masks = own.training and not (masks_by_method or isinstance(own, UserAgent))
+    ignores_own_masks = isinstance(own, CompiledAgent) or learned_without_masks
     if resolved.is_foreign:
         agent.takes_masks &= not ignores_own_masks
     elif is_translated or (resolved.has_own_masks and ignores_own_masks):

@@ -45,6 +45,10 @@ class NamedPolicy:
     def renamed(self, name: str) -> "NamedPolicy":
         return NamedPolicy(name, self.policy, self._file)
 
+    def trained_into(self, policy: Any) -> "NamedPolicy":
+        """What a learner returned. Its code may still need the modules of the learner's file."""
+        return NamedPolicy(self.name, policy, self._file)
+
     @contextmanager
     def running(self) -> Iterator[None]:
         """Give a file its own modules, keep prints out of the results, and name it in errors."""

@@ -9,8 +9,10 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from ...core.arrays import Array
+from ...core.signatures import call_of, can_be_called
 from ..code.errors import describe_error
 
+_TEMPLATE = "make_env", "steps", "seed"
 GRACE = 0.05  # Past the budget, to finish an episode or a rollout.
 
 
@@ -104,15 +106,28 @@ class _CountedVectorEnv(gym.vector.VectorWrapper):
 def trained_policy(train: Any, budget: Budget, seed: int, global_seed: int, **more: Any) -> Any:
     if not callable(train):
         raise TypeError(f"the algorithm must be a function, not a {type(train).__name__}")
+    if not can_be_called(train, *_TEMPLATE, **more):
+        raise TypeError(_other_template(train))
     random.seed(global_seed)
     np.random.seed(global_seed)
     if torch := sys.modules.get("torch"):
         torch.manual_seed(global_seed)
-    policy = train(budget.make_env, budget.steps, seed, **more)
+    try:
+        policy = train(budget.make_env, budget.steps, seed, **more)
+    except AttributeError as error:
+        if error.obj is not Budget.make_env:
+            raise
+        misuse = f"{_other_template(train)}, which uses make_env as an env; call it to get one"
+        raise TypeError(misuse).with_traceback(error.__traceback__) from None
     budget.close()
     if policy is None:
         raise TypeError("the training function returned None; it must return the policy")
     return policy
+
+
+def _other_template(train: Any) -> str:
+    name = getattr(train, "__name__", type(train).__name__)
+    return f"expected {name}({', '.join(_TEMPLATE)}), but found {call_of(name, train)}"
 
 
 def describe_training_error(error: BaseException) -> str:

@@ -79,5 +79,6 @@ class Job:
                 slow = tuple(name for name in SLOW_LIBRARIES if name in sys.modules)
                 return Outcome(result, files=imported_files(), slow_libraries=slow)
         except BaseException as error:
-            text = str(error) if isinstance(error, LoadError) else self.work.describe(error)
-            return Outcome(error=text, loaded=is_loaded)
+            if isinstance(error, LoadError):
+                return Outcome(error=str(error), loaded=False)
+            return Outcome(error=self.work.describe(error), loaded=is_loaded)

@@ -50,9 +50,9 @@ class LearnerName(Code):
 
 
 class FileCode(Code):
-    """A name that a file defines."""
+    """A name that a file defines, or with no name the file as a module."""
 
-    def __init__(self, path: Path, name: str) -> None:
+    def __init__(self, path: Path, name: str | None) -> None:
         self.file, self._name = UserFile(path), name
         self.content, self.place, self.folder = self.file.content, f"{path}:{name}", path.parent
 

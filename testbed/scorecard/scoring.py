@@ -13,11 +13,13 @@ from ...agents.progress import progress_bar
 from ...core.checks import count_up_to, one_of, whole_number
 from ...core.seeds import MOST_SEEDS, spawn_seeds
 from ...evaluation.evaluate import assess
+from ...evaluation.learned import read_learned
 from ...evaluation.mistakes import Mistake
 from ...evaluation.training import train
+from ...interop.envs.resolving import resolve_env
 from ...interop.policies.adapting import agent_and_env
 from ...interop.policies.policy_table import Trust
-from ...interop.policies.wrapped_model import WrappedModel, model_in, needs_its_wrappers
+from ...interop.policies.wrapped_model import WrappedModel
 from ...interop.runs.budget import Budget, describe_training_error, trained_policy
 from ...interop.runs.job import Work
 from ...interop.runs.runner import Request, Runner
@@ -175,7 +177,5 @@ class Trial(Work):
             assert agent.training
             budget.spend(agent.training.steps)
             return agent
-        policy = trained_policy(algorithm, budget, self.seed, global_seed)
-        if needs_its_wrappers(model := model_in(policy)):
-            return WrappedModel(model)
-        return policy
+        returned = trained_policy(algorithm, budget, self.seed, global_seed)
+        return read_learned(returned, resolve_env(game), from_play=True).policy
