@@ -8,7 +8,7 @@ from scipy import sparse
 
 from .arrays import Array, Bools, Floats
 from .engine.jit import kernel
-from .exact.mdp import Mdp, Rows, rows_of, take_rows
+from .exact.mdp import DenseRows, Mdp, Rows, as_sparse, blank_rows
 from .exact.table import MOST_TRANSITIONS, TransitionTable
 from .listed_game import SUM_TOLERANCE, Listing
 
@@ -39,8 +39,7 @@ class MatrixListing(Listing):
 
     @cached_property
     def table(self) -> TransitionTable:
-        rows = self._mdp.transitions
-        rows = rows if isinstance(rows, Rows) else rows_of(rows)
+        rows = as_sparse(self._mdp.transitions)
         sizes, after = np.diff(rows.first).astype(np.int64), rows.columns.astype(np.int64)
         states, actions = np.divmod(np.repeat(np.arange(len(sizes)), sizes), self.actions)
         paid = self._mdp.rewards[states, actions]
@@ -103,26 +102,55 @@ def _weighted_means(chances: Any, rewards: Any) -> Floats:
     return _sums(products) / _sums(chances)
 
 
-def _stochastic(matrices: list[Any] | Floats) -> Rows | Floats:
-    """A copy whose rows sum to 1 exactly, as a loop would magnify any gap."""
-    sums = np.array([_sums(one) for one in matrices])
+def _stochastic(matrices: list[Any] | Floats) -> Rows | DenseRows:
+    """A copy by move, whose rows sum to 1 exactly, as a loop would magnify any gap."""
+    actions, count = len(matrices), matrices[0].shape[0]
+    sums = np.empty((actions, count))  # A row with a negative chance gets -inf.
+    by_move: Rows | DenseRows
+    if isinstance(matrices, np.ndarray):
+        by_move = DenseRows(np.empty((sums.size, count)))
+        kernel(_copy_dense)(np.ascontiguousarray(matrices), by_move.entries, np.ones(count), sums)
+    else:
+        by_move = blank_rows(sums.size, sum(one.nnz for one in matrices))
+        sizes = np.column_stack([np.diff(one.indptr) for one in matrices])
+        np.cumsum(sizes.ravel(), out=by_move.first[1:], dtype=np.uint32)
+        for action, one in enumerate(matrices):
+            rows = Rows(one.indptr.astype(np.uint32), one.indices.astype(np.uint32), one.data)
+            kernel(_copy_sparse)(rows, action, by_move, sums)
     for action, state in np.argwhere(~(abs(sums - 1) <= SUM_TOLERANCE))[:1]:
+        if sums[action, state] == -np.inf:
+            raise ValueError(f"P[{action}] has a negative chance")
         raise ValueError(
             f"the chances in P[{action}][{state}] sum to {sums[action, state]:.9g}, and not to 1; "
             "P goes by [action, state, next state], and a final state leads to itself"
         )
-    for action, one in enumerate(matrices):
-        if (one.data if sparse.issparse(one) else one).min() < 0:
-            raise ValueError(f"P[{action}] has a negative chance")
-    if isinstance(matrices, np.ndarray):
-        return np.asarray(matrices * (1 / sums[..., None]))
-    stacked, (actions, count) = sparse.vstack(matrices, "csr"), sums.shape
-    stacked.data /= np.repeat(sums.ravel(), np.diff(stacked.indptr))
-    first, columns = (one.astype(np.uint32) for one in (stacked.indptr, stacked.indices))
-    by_action = Rows(first, columns, stacked.data)
-    by_move = Rows.blank(sums.size, stacked.nnz)
-    kernel(take_rows)(by_action, np.arange(sums.size).reshape(actions, count).T.ravel(), by_move)
     return by_move
+
+
+def _copy_dense(matrices: Floats, by_move: Floats, ones: Floats, sums: Floats) -> None:
+    actions, count = sums.shape
+    for state in range(count):
+        for action in range(actions):
+            row, copy, negatives = matrices[action, state], by_move[state * actions + action], 0
+            total = np.dot(row, ones)
+            scale = 1 / total if total else 0.0
+            for at in range(count):
+                copy[at] = row[at] * scale
+                negatives += row[at] < 0
+            sums[action, state] = -np.inf if negatives else total
+
+
+def _copy_sparse(rows: Rows, action: int, by_move: Rows, sums: Floats) -> None:
+    actions, count = sums.shape
+    for state in range(count):
+        total, least, to = 0.0, 0.0, np.uint64(by_move.first[state * actions + action])
+        for at in range(rows.first[state], rows.first[state + 1]):
+            total, least = total + rows.entries[at], min(least, rows.entries[at])
+        scale = 1 / total if total else 0.0
+        for at in range(rows.first[state], rows.first[state + 1]):
+            by_move.columns[to], by_move.entries[to] = rows.columns[at], rows.entries[at] * scale
+            to += np.uint64(1)
+        sums[action, state] = -np.inf if least < 0 else total
 
 
 def _rewards_by_branch(given: Any, actions: int, count: int) -> list[Any]:

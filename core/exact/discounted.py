@@ -9,21 +9,20 @@ which is several times cheaper. Sweeps come in two kinds:
   leaves out the states whose values have stopped moving.
 """
 
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array, Bools, Floats, Ints
 from ..engine.jit import kernel
-from .mdp import Mdp, Rows, action_values, highest, rows_of, take_rows
+from .mdp import DenseRows, Mdp, Rows, as_sparse, blank_rows, highest, take_rows
 
 _MOST_ROUNDS, _SWEEPS_PER_ROUND = 400, 30
 _SLOW_MIXING = 0.05  # Jacobi's sweeps are given up if a round leaves this share of the spread.
 _SMALLEST_SHARE = 1e-10  # Of the largest value. A smaller one is known only as well as that is.
 _DOUBT = 30  # A value far from the reward adds up the errors of all the states on the way.
 _ROUNDING = 4 * np.finfo(float).eps  # Of the largest value: what one sweep may be off by.
+_ROUNDING_OF_LONG_ROWS = 8 * _ROUNDING
 
 
 class Estimate(NamedTuple):
@@ -42,10 +41,11 @@ def best_values(mdp: Mdp, gamma: float, tolerance: float) -> Estimate:
     goal = max(tolerance * (1 - gamma), _ROUNDING)  # For the change in one sweep.
     values, is_settled = np.full(len(best_rewards), min(best_rewards.min(), 0) / (1 - gamma)), False
     if not mdp.may_end.any():
+        goal = max(goal, _ROUNDING_OF_LONG_ROWS) if isinstance(mdp.transitions, DenseRows) else goal
         mixed, error, is_settled = _by_mixing(mdp, gamma, goal)
         values, floor = (mixed, 1.0) if is_settled else (np.maximum(values, mixed - error), floor)
     if not is_settled:
-        rows = mdp.transitions if isinstance(mdp.transitions, Rows) else rows_of(mdp.transitions)
+        rows = as_sparse(mdp.transitions)
         order = _outward_order(rows, best_rewards, mdp)
         values, is_settled = _by_spreading(rows, mdp.rewards, order, gamma, goal, floor, values)
     sizes = abs(values) + floor * abs(values).max()
@@ -54,51 +54,77 @@ def best_values(mdp: Mdp, gamma: float, tolerance: float) -> Estimate:
 
 def _by_mixing(mdp: Mdp, gamma: float, goal: float) -> tuple[Floats, float, bool]:
     """The values, a bound on their error, and whether that is small enough."""
-    count, actions = mdp.rewards.shape
-    values, ahead = np.zeros(count), gamma / (1 - gamma)
-    ceilings = mdp.rewards.copy()  # Of the action values. Only the highest in a row is exact.
+    (count, actions), rows, rewards = mdp.rewards.shape, mdp.transitions, mdp.rewards.reshape(-1)
+    states, ahead = np.arange(count), gamma / (1 - gamma)
+    moves, ceilings = states * actions + mdp.rewards.argmax(axis=1), rewards.copy()
+    values, best = np.zeros(count), rewards[moves]  # `best` is always one sweep ahead.
+    chosen = blank_rows(count, len(rows.entries)) if isinstance(rows, Rows) else rows
     spread, is_slow = np.inf, False
     for rounds_left in reversed(range(_MOST_ROUNDS)):
-        moves = np.arange(count) * actions + ceilings.argmax(axis=1)
-        best = ceilings.take(moves)
-        low, high = (best - values).min(), (best - values).max()
-        progress, spread = (high - low) / spread, high - low
-        middle = best + ahead * (low + high) / 2
-        enough = goal * abs(middle).max()
+        low, high = (change := best - values).min(), change.max()
+        progress, spread, shift = (high - low) / spread, high - low, ahead * (low + high) / 2
+        enough = goal * max(abs(best.min() + shift), abs(best.max() + shift))
         if spread <= 2 * enough or is_slow or not rounds_left:
             break
         # While the policy is still changing, there is little point in knowing its values well.
         wanted = max(enough, spread * min(progress or 0.1, 0.1) ** 2)
-        sweep, before, values = _values_of(mdp, gamma, moves), values, best
-        for _ in range(_SWEEPS_PER_ROUND):
-            if (left := np.ptp((best := sweep(values)) - values)) <= wanted:
-                break
-            values = best
-        else:
-            is_slow, best = left > _SLOW_MIXING * spread, sweep(values)
-        # No action has gained more than the state that gained most, so few need a second look.
-        ceilings += gamma * (values - before).max()
-        ceilings.put(moves, -np.inf)
-        rivals = np.flatnonzero(ceilings >= best[:, None])
-        ceilings.put(rivals, _values_of(mdp, gamma, rivals, once=True)(values))
-        ceilings.put(moves, best)
-    return middle, ahead * spread / 2, spread <= 2 * enough
+        if isinstance(rows, Rows):  # Side by side, short rows are read several times as fast.
+            kernel(take_rows)(rows, moves, chosen)
+        places, before = states if isinstance(rows, Rows) else moves, values.copy()
+        left = kernel(_sweep_old_values)(
+            chosen, places, rewards[moves], gamma, wanted, values, best
+        )
+        is_slow = left > max(wanted, _SLOW_MIXING * spread)
+        rise = gamma * (values - before).max()
+        kernel(_choose_among_rivals)(rows, rewards, gamma, rise, values, ceilings, moves, best)
+    return best + shift, ahead * spread / 2, spread <= 2 * enough
 
 
-def _values_of(
-    mdp: Mdp, gamma: float, moves: Ints, once: bool = False
-) -> Callable[[Floats], Floats]:
-    """A function from the values of the states to those of these moves."""
-    transitions, rewards = mdp.transitions, mdp.rewards.take(moves)
-    if once and len(moves) > mdp.rewards.size / 3:  # Gathering their rows would cost more.
-        return lambda values: action_values(mdp, gamma, values).take(moves)
-    if isinstance(transitions, Rows):
-        sizes = transitions.first[moves + 1] - transitions.first[moves]
-        kernel(take_rows)(transitions, moves, rows := Rows.blank(len(moves), int(sizes.sum())))
-        return partial(action_values, mdp._replace(transitions=rows, rewards=rewards), gamma)
-    states, actions = np.divmod(moves, mdp.rewards.shape[1])
-    matrix = transitions[actions, states]
-    return lambda values: rewards + gamma * (matrix @ values)
+def _sweep_old_values(
+    rows: Rows,
+    places: Ints,
+    rewards: Floats,
+    gamma: float,
+    wanted: float,
+    values: Floats,
+    best: Floats,
+) -> float:
+    """Sweep until the changes spread by no more than `wanted`, and return what they spread by."""
+    low = high = 0.0
+    for _ in range(_SWEEPS_PER_ROUND):
+        for state in range(len(values)):
+            values[state] = best[state]
+        low, high = np.inf, -np.inf
+        for state in range(len(values)):
+            best[state] = value = rewards[state] + gamma * rows.dot(places[state], values)
+            low, high = min(low, value - values[state]), max(high, value - values[state])
+        if high - low <= wanted:
+            break
+    return high - low
+
+
+def _choose_among_rivals(
+    rows: Rows,
+    rewards: Floats,
+    gamma: float,
+    rise: float,
+    values: Floats,
+    ceilings: Floats,
+    moves: Ints,
+    best: Floats,
+) -> None:
+    """No action has gained more than `rise`, so only those that were that close need a look."""
+    actions = len(rewards) // len(values)
+    for state in range(len(values)):
+        current = moves[state]
+        for move in range(state * actions, (state + 1) * actions):
+            ceilings[move] += rise
+        ceilings[current] = best[state]
+        for move in range(state * actions, (state + 1) * actions):
+            if ceilings[move] > best[state] and move != current:
+                ceilings[move] = rewards[move] + gamma * rows.dot(move, values)
+                if ceilings[move] > best[state]:
+                    best[state], moves[state] = ceilings[move], move
 
 
 def _by_spreading(
@@ -114,9 +140,9 @@ def _by_spreading(
     (count, actions), entries = rewards.shape, int(transitions.first[-1])
     place = np.empty(count, np.int64)
     place[order] = np.arange(count)
-    rows, earned = Rows.blank(rewards.size, entries), np.empty(rewards.size)
+    rows, earned = blank_rows(rewards.size, entries), np.empty(rewards.size)
     kernel(_prepare)(transitions, rewards, gamma, order, place, rows, earned)
-    values, chosen, moving = lower_bounds[order], Rows.blank(count, entries), np.empty_like(order)
+    values, chosen, moving = lower_bounds[order], blank_rows(count, entries), np.empty_like(order)
     for _ in range(_MOST_ROUNDS):
         least = floor * abs(values).max()
         found, has_settled = kernel(_choose)(rows, earned, goal, least, values, moving)

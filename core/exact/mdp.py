@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, Bools, Floats, Ints
-from ..engine.jit import kernel
+from ..engine.jit import jit_struct, kernel
 from .model import END, Graph
 
 
+@jit_struct
 class Rows(NamedTuple):
     """A sparse matrix. Its indices are unsigned, which saves compiled code a check of the sign."""
 
@@ -17,13 +18,27 @@ class Rows(NamedTuple):
     columns: Array
     entries: Floats
 
-    @classmethod
-    def blank(cls, rows: int, entries: int) -> "Rows":
-        return cls(np.zeros(rows + 1, np.uint32), np.empty(entries, np.uint32), np.empty(entries))
+    def dot(self, row: int, values: Floats) -> float:
+        total = 0.0
+        for at in range(self.first[row], self.first[row + 1]):
+            total += self.entries[at] * values[self.columns[at]]
+        return total
+
+
+@jit_struct
+class DenseRows(NamedTuple):
+    entries: Floats
+
+    def dot(self, row: int, values: Floats) -> float:
+        return float(np.dot(self.entries[row], values))
+
+
+def blank_rows(rows: int, entries: int) -> Rows:
+    return Rows(np.zeros(rows + 1, np.uint32), np.empty(entries, np.uint32), np.empty(entries))
 
 
 class Mdp(NamedTuple):
-    transitions: Rows | Floats  # [move, next state], or dense as [action, state, next state].
+    transitions: Rows | DenseRows  # [move, next state]
     rewards: Floats  # [state, action]: their means.
     allowed: Bools
     may_end: Bools  # [state]: whether an allowed action may end the episode.
@@ -32,23 +47,22 @@ class Mdp(NamedTuple):
 def mdp_of(graph: Graph) -> Mdp:
     """For a graph with one state per node. Branches to the same state are joined."""
     count, moves = len(graph.allowed), graph.allowed.size
-    rows = Rows.blank(moves, min(len(graph.chance), moves * count))
+    rows = blank_rows(moves, min(len(graph.chance), moves * count))
     rewards, may_end = np.empty(graph.allowed.shape), np.zeros(count, bool)
     kernel(_join_branches)(graph, np.full(count, -1), rows, rewards.reshape(-1), may_end)
     return Mdp(rows, rewards, graph.allowed, may_end)
 
 
-def rows_of(dense: Floats) -> Rows:
-    by_move = dense.transpose(1, 0, 2).reshape(-1, dense.shape[2])
-    moves, columns = np.nonzero(by_move)
-    first = np.searchsorted(moves, np.arange(len(by_move) + 1))
-    return Rows(first.astype(np.uint32), columns.astype(np.uint32), by_move[moves, columns])
+def as_sparse(rows: Rows | DenseRows) -> Rows:
+    if isinstance(rows, Rows):
+        return rows
+    moves, columns = np.nonzero(rows.entries)
+    first = np.searchsorted(moves, np.arange(len(rows.entries) + 1))
+    return Rows(first.astype(np.uint32), columns.astype(np.uint32), rows.entries[moves, columns])
 
 
 def action_values(mdp: Mdp, gamma: float, values: Floats) -> Floats:
     """[state, action]: the mean reward, and then these values."""
-    if not isinstance(mdp.transitions, Rows):
-        return np.asarray(mdp.rewards + gamma * (mdp.transitions @ values).T)
     found = np.empty(mdp.rewards.shape)
     kernel(_multiply)(mdp.transitions, mdp.rewards.reshape(-1), gamma, values, found.reshape(-1))
     return found
@@ -79,10 +93,7 @@ def _join_branches(graph: Graph, place: Ints, rows: Rows, rewards: Floats, may_e
 
 def _multiply(rows: Rows, rewards: Floats, gamma: float, values: Floats, sums: Floats) -> None:
     for row in range(len(sums)):
-        total = 0.0
-        for at in range(rows.first[row], rows.first[row + 1]):
-            total += rows.entries[at] * values[rows.columns[at]]
-        sums[row] = rewards[row] + gamma * total
+        sums[row] = rewards[row] + gamma * rows.dot(row, values)
 
 
 def take_rows(rows: Rows, wanted: Ints, taken: Rows) -> None:

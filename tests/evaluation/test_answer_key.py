@@ -378,3 +378,13 @@ def test_the_command_writes_the_key(command):
     assert Path("key.png").read_bytes().startswith(b"\x89PNG")
     one_step = json.loads(command(f"solve {LAKE} --horizon 1 --policy random --json").out)
     assert one_step[14]["value"] == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize("gamma", [0.5, 0.9, 0.999])
+def test_rounding_in_long_rows_does_not_keep_the_sweeps_from_settling(gamma, monkeypatch):
+    monkeypatch.delattr("knowwhen.core.exact.discounted._by_spreading")  # The slow way out.
+    rng = np.random.default_rng(0)
+    chances, rewards = rng.dirichlet(np.ones(1500), (2, 1500)), rng.random((1500, 2))
+    values = np.asarray(knowwhen.solve(knowwhen.from_table(chances, rewards), gamma=gamma).values)
+    backed_up = (rewards + gamma * (chances @ values).T).max(axis=1)
+    assert backed_up == pytest.approx(values, rel=1e-13)
