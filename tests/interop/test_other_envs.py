@@ -46,7 +46,7 @@ def test_walking_into_a_wall_for_ever_is_worth_minus_infinity():
     result = knowwhen.evaluate(lambda obs: 3, CLIFF, exact=True)
     assert (result.value, result.regret) == (-np.inf, np.inf)
     assert [str(one) for one in knowwhen.explain(lambda obs: 3, CLIFF)] == [
-        "state 36: chooses action 3, should choose action 0"
+        'state 36 (row 3, column 0): chooses "left", should choose "up"'
     ]
     assert knowwhen.evaluate(lambda obs: 3, CLIFF, exact=True, gamma=0.9).value == pytest.approx(
         -10
@@ -139,7 +139,7 @@ def test_an_episode_under_way_is_left_as_it_was(env_id):
     assert (pickle.dumps(env.unwrapped), env._elapsed_steps) == before
 
 
-@pytest.mark.parametrize("env_id", ["CartPole-v1", "Blackjack-v1", "Pendulum-v1"])
+@pytest.mark.parametrize("env_id", ["CartPole-v1", "MountainCar-v0", "Pendulum-v1"])
 def test_any_other_env_is_simulated(env_id):
     result = knowwhen.evaluate("random", env_id, episodes=30, seed=0)
     assert result == knowwhen.evaluate("random", env_id, episodes=30, seed=0)
