@@ -85,7 +85,9 @@ def test_a_lake_that_pays_tenfold_does_not_get_its_tables_value():
     desc = generate_random_map(12, seed=1)
     rich = gym.wrappers.TimeLimit(RichLake(desc=desc), 1000)
     assert knowwhen.optimal_value(rich) is None
-    with pytest.raises(ValueError, match=r"does not agree with its P: action \d in state \d+ gave"):
+    with pytest.raises(
+        ValueError, match=r"does not agree with its P: action \d in state \d+ .* gave"
+    ):
         knowwhen.evaluate("optimal", rich)
 
 

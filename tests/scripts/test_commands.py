@@ -143,7 +143,7 @@ def test_compare_goes_on_without_a_table_that_cannot_work(command):
     ran = command(
         "compare HighCard-v0 --set deck=uniform --agent q-learning --agent skip --episodes 9"
     )
-    assert (ran.status, ran.out.count("skip")) == (0, 2)
+    assert (ran.status, "\nskip " in ran.out, "q-learning" in ran.out) == (0, True, False)
     assert "q-learning is left out: a table cannot hold" in ran.err
 
 

@@ -128,7 +128,8 @@ def test_a_name_that_the_locale_lacks_costs_no_file(tmp_path, locale):
 def test_a_full_disk_leaves_both_old_reports(tmp_path, monkeypatch):
     settings = {"seeds": 1, "tasks": ["switch"], "quick": True, "out": tmp_path}
     knowwhen.scorecard({"old": "q-learning"}, **settings)
-    before, room = {path: path.read_bytes() for path in tmp_path.glob("*.*")}, iter([True, False])
+    before = {path: path.read_bytes() for path in tmp_path.glob("*.*")}
+    room = iter([True, True, False])  # For the kept run and report.json, but not for the page.
 
     def fsync(descriptor):
         if not next(room):
