@@ -10,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 
 from .arrays import Array, Bools, Floats, Ints
-from .display.grid import Grid
+from .display.grid import Grid, grid_of_pairs
 from .engine.jit import kernel
 from .exact.mdp import Mdp, mdp_of
 from .exact.model import END, Graph, Model, NotExactError
@@ -18,6 +18,7 @@ from .exact.sweeps import mark_reached
 from .exact.table import MOST_TRANSITIONS, TableModel, TransitionTable, graph_of_states
 from .outline import GameOutline, Identity
 from .problems.rejection import with_stand_ins
+from .state_words import state_in_words
 from .tabled_game import TabledGame
 
 SUM_TOLERANCE = 1e-6
@@ -109,11 +110,12 @@ class ListedGame(TabledGame):
         action_names: Sequence[str] | None = None,
         state_names: Sequence[Any] | None = None,
         grid: Grid | None = None,
+        rules_in_words: str = "",
     ) -> None:
         spaces = gym.spaces.Discrete(len(listing.start)), gym.spaces.Discrete(listing.actions)
         GameOutline.__init__(self, identity, *spaces)
         self.listing, self.state_names = listing, state_names
-        self._action_names, self._grid = action_names, grid
+        self._action_names, self._grid, self._rules_in_words = action_names, grid, rules_in_words
 
     @cached_property
     def table(self) -> TransitionTable:  # type: ignore[override]
@@ -147,8 +149,14 @@ class ListedGame(TabledGame):
         return tuple(self._action_names or super().action_names)
 
     @property
+    def rules_in_words(self) -> str:
+        return self._rules_in_words or super().rules_in_words
+
+    @cached_property
     def grid(self) -> Grid | None:
-        return self._grid
+        if self.state_names is None:
+            return self._grid
+        return grid_of_pairs(self.state_names, self.table, self.action_names)
 
     def rejects(self, obs: Any, action: int) -> bool:
         return not self.masks(np.array([obs]))[0, action]
@@ -159,9 +167,5 @@ class ListedGame(TabledGame):
 
     def describe_observation(self, number: int) -> str:
         if self.state_names is not None:
-            return f"state {number} ({self.state_names[number]})"
-        if grid := self._grid:
-            row, column = grid.cells[number]
-            layer = "" if grid.layers is None else f", {grid.layer_names[grid.layers[number]]}"
-            return f"state {number} (row {row}, column {column}{layer})"
-        return f"state {number}"
+            return f"state {number} ({state_in_words(self.state_names[number])})"
+        return f"state {number} ({self._grid.words(number)})" if self._grid else f"state {number}"

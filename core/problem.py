@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from .default_rules import DefaultRules
+from .state_words import state_in_words
 
 
 class Problem(ABC):
@@ -79,4 +80,5 @@ class Problem(ABC):
 
     def describe(self, obs: Any, /) -> str:
         """What `observe` returned in words, for rendering, `explain` and `knowwhen play`."""
-        return f"{'state' if type(self).observe is Problem.observe else 'observation'} {obs}"
+        kind = "state" if type(self).observe is Problem.observe else "observation"
+        return f"{kind} {state_in_words(obs)}"

@@ -16,6 +16,7 @@ from ..core.exact.table import TableModel, TransitionTable
 from ..core.game import Game
 from ..core.listed_game import ListedGame
 from ..core.spaces import count_of
+from ..core.state_words import state_in_words
 from ..core.tabled_game import TabledGame
 
 
@@ -108,7 +109,7 @@ class KeyRows:
         if isinstance(key, str) and not self.table:
             return key
         words = self.model.describe(row) if row < self.live else "the game is over"
-        return words if words.endswith(f"state {key}") else f"{key}: {words}"
+        return words if words.endswith(f"state {state_in_words(key)}") else f"{key}: {words}"
 
     @cached_property
     def _numbers(self) -> dict[Hashable, int]:

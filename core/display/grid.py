@@ -26,6 +26,9 @@ class Grid(NamedTuple):
         layers: Where several observations share a cell, the map that each is drawn on.
         layer_names: A heading for each of those maps.
         walls: The cells that have a wall on their right.
+        layer_marks: For each of those maps, a word for each thing that lies on it alone, with its
+            cell, or with None if the player carries it.
+        piece: A word for what the player moves.
     """
 
     row_labels: Sequence[int]
@@ -36,6 +39,16 @@ class Grid(NamedTuple):
     layers: Ints | None = None
     layer_names: tuple[str, ...] = ("",)
     walls: tuple[Cell, ...] = ()
+    layer_marks: tuple[dict[str, Cell | None], ...] = ()
+    piece: str = "player"
+
+    def words(self, observation: int) -> str:
+        """Where it lies, and what is there."""
+        row, column = self.cells[observation].tolist()
+        place = f"row {self.row_labels[row]}, column {self.column_labels[column]}"
+        if self.layers is not None:
+            return f"{place}, {self.layer_names[self.layers[observation]]}"
+        return f"{place}, {mark}" if (mark := self.marks.get((row, column))) else place
 
 
 def grid_of_pairs(

@@ -1,7 +1,6 @@
 """A problem as a game: a table if it can be enumerated, and else its own Python code."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import fields, is_dataclass
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +13,7 @@ from ..exact.model import END, move_of_branches
 from ..exact.table import TransitionTable, graph_of_states
 from ..outline import GameOutline
 from ..problem import Problem
+from ..state_words import told_apart
 from ..tabled_game import TabledGame
 from .calls import CheckedProblem, ImpureError, ProblemError, TooLargeError, brief
 from .enumeration import REPEATS, Enumeration
@@ -118,25 +118,7 @@ class TabledProblem(TabledGame):
         return self._problem.describe(self._seen[number])
 
     def describe_states(self, states: list[int]) -> list[str]:
-        """Where states have named fields, only those that differ among them are given."""
-        values: list[Any] = [self._states[state] for state in states]
-        first = values[0]
-        names = (
-            [one.name for one in fields(first)]
-            if is_dataclass(first)
-            else getattr(first, "_fields", ())
-        )
-        if any(type(value) is not type(first) for value in values):
-            names = []
-        hidden = [
-            name
-            for name in names
-            if any(getattr(one, name) != getattr(first, name) for one in values)
-        ]
-        return [
-            " and ".join(f"{name}={getattr(value, name)}" for name in hidden) or str(value)
-            for value in values
-        ]
+        return told_apart([self._states[state] for state in states])
 
 
 class UntabledProblem(GameOutline):

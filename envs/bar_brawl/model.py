@@ -13,6 +13,7 @@ from .rules import DONT_KNOW, FIGHT, NO_FIGHT, NOTHING
 
 _MOST_VISITS = 60_000_000  # States times evenings, which bounds the time that grading takes.
 _MOST_EVENINGS = 20_000
+_MOST_NAMED = 5  # Instigators, in the words for a state.
 _ANSWERS = ('"no fight"', '"fight"', '"I don\'t know"')
 
 
@@ -60,10 +61,14 @@ class _BarModel(DenseModel):
     def describe(self, state: int) -> str:
         pairs = np.column_stack(all_pairs(self._game.patrons)) + 1
         left = pairs[self._suspects(np.array([state]))[0]]
-        names = " ".join(f"({instigator},{peacemaker})" for instigator, peacemaker in left[:20])
-        suspects = "every pair" if len(left) == len(pairs) else names + " ..." * (len(left) > 20)
+        names = "; ".join(
+            f"instigator {one} with {listed('peacemaker', left[left[:, 0] == one, 1] - 1)}"
+            for one in np.unique(left[:, 0])[:_MOST_NAMED]
+        )
+        names += "; ..." * (len(np.unique(left[:, 0])) > _MOST_NAMED)
+        suspects = "every pair possible" if len(left) == len(pairs) else f"only {names}"
         crowd = listed("patron", np.flatnonzero(self._crowds(np.array([state]))[0]))
-        return f"{crowd} in, after evenings that leave {suspects} possible"
+        return f"{crowd} in, after evenings that leave {suspects}"
 
     def describe_action(self, state: int, action: int) -> tuple[str, str]:
         return f"says {_ANSWERS[action]}", f"say {_ANSWERS[action]}"

@@ -26,11 +26,18 @@ class _Round(NamedTuple):
 
 
 class MontyModel(DenseModel):
+    """A state is a history of play.
+
+    Attributes:
+        placements: [way to place the prizes, door]: whether that door has one.
+        placement_chances: [state, way to place the prizes]: its chance, given what was seen.
+    """
+
     def __init__(self, game: MontyOptions) -> None:
         self._game = game
         self._check_size()
-        self._placements = _subsets(game.doors, game.prizes)
-        prior = np.array([game.prize_odds or np.ones(len(self._placements))])
+        self.placements = _subsets(game.doors, game.prizes)
+        prior = np.array([game.prize_odds or np.ones(len(self.placements))])
         nothing = np.array([NO_DOOR])
         start = np.zeros((1, game.doors), bool)
         rounds = [_Round(nothing, nothing, start, prior / prior.sum(), np.ones(1))]
@@ -40,7 +47,7 @@ class MontyModel(DenseModel):
         self.parent, self._held, self._opened, belief, likelihood = map(
             np.concatenate, zip(*rounds, strict=True)
         )
-        self._door_chances = belief @ self._placements
+        self.placement_chances, self._door_chances = belief, belief @ self.placements
         self._link(likelihood, last_round=len(likelihood) - len(rounds[-1].held))
         if game.rounds > 1:
             self.hidden_history = (
@@ -56,7 +63,7 @@ class MontyModel(DenseModel):
 
     def _after_reveal(self, now: _Round, first_state: int) -> _Round:
         """Every history one round longer: each door chosen, then each set of doors opened."""
-        game, placements = self._game, self._placements
+        game, placements = self._game, self.placements
         if not len(now.held):
             return now
         parent, held = np.nonzero(~now.opened)

@@ -54,6 +54,19 @@ class Blackjack(Problem):
     actions = "stick", "hit"
     observation_space = spaces.MultiDiscrete([32, 11, 2])
 
+    def rules(self) -> str:
+        bonus = " A win with 21 from your first two cards scores 1.5." * self.natural
+        if self.sab:
+            bonus = " With 21 from your first two cards you win, unless the dealer has that too."
+        return (
+            "You and the dealer get two cards each from an endless deck, and you see one of the "
+            "dealer's. A picture counts 10. An ace counts 11, and is called usable, unless that "
+            "takes the total past 21, and then it counts 1.\n\n"
+            "Hit to take another card, or stick. If you go past 21, you lose. Once you stick, the "
+            "dealer draws to 17 or more, and loses by going past 21. Otherwise the higher total "
+            f"wins. You score 1 for a win, 0 for a draw and -1 for a loss.{bonus}"
+        )
+
     def start(self) -> Iterator[tuple[float, Hashable]]:
         for first, second, shown in product(_CARDS, repeat=3):
             total, has_ace = _with_card(_with_card((0, 0), first), second)
@@ -91,7 +104,11 @@ class BlackjackGame(TabledGame):
     def __init__(self, identity: Identity, env: Any) -> None:
         listed = _enumerated(*(bool(getattr(env, name, False)) for name in ("natural", "sab")))
         super().__init__(identity, listed.observation_space, listed.table)
-        self._states = listed.states
+        self._states, self._rules_in_words = listed.states, listed.rules_in_words
+
+    @property
+    def rules_in_words(self) -> str:
+        return self._rules_in_words
 
     @property
     def states(self) -> Sequence[Hashable]:

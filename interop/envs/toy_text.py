@@ -14,6 +14,7 @@ from ...core.listed_game import SUM_TOLERANCE, ListedGame, Listing, listing_of_m
 from ...core.outline import GameOutline, Identity
 from ...core.spaces import count_of
 from .blackjack import BlackjackGame
+from .toy_text_rules import rules_of
 
 _STEPS = {"up": (-1, 0), "down": (1, 0), "left": (0, -1), "right": (0, 1)}
 _STEPS |= {"north": (-1, 0), "south": (1, 0), "west": (0, -1), "east": (0, 1)}
@@ -45,7 +46,7 @@ def game_of_env(env: gym.Env[Any, Any]) -> Game:
         len(listing.start),
         listing.actions,
     ):  # A subclass may differ.
-        return ListedGame(identity, listing, actions, None, grid)
+        return ListedGame(identity, listing, actions, None, grid, rules_of(env, options))
     return ListedGame(identity, listing)
 
 
@@ -108,6 +109,10 @@ def _words_and_map(env: Any) -> tuple[tuple[str, ...], Grid | None]:
             layers=layers,
             layer_names=tuple(names),
             walls=tuple(_cells_where(env.desc[1:-1, 2:-1:2] == b"|")),
+            layer_marks=tuple(
+                {"destination": to, "passenger": at} for at in [*env.locs, None] for to in env.locs
+            ),
+            piece="taxi",
         )
     return (), None
 
