@@ -56,6 +56,6 @@ def write_csv(path: str | PathLike[str], rows: Sequence[Row]) -> None:
 def _cell(value: Any) -> Any:
     """Text that a spreadsheet would run as a formula gets an apostrophe, which marks it as text."""
     if isinstance(value, dict | list):
-        return json.dumps(value, default=repr)
+        return json.dumps(value, default=repr, ensure_ascii=False)
     is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{value}" if is_formula else value

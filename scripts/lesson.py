@@ -34,9 +34,12 @@ def lesson(
     path = out or _default_file()
     arguments.check_outputs(path, inputs=[env])
     changes = arguments.parse_pairs(options)
-    page = page_of(standard_chapters() if env is None else [chapter_of(env, changes, gamma)])
+    chapters = standard_chapters() if env is None else [chapter_of(env, changes, gamma)]
+    page = page_of(chapters)
     write_text(path, page)
     output.tell(f"Wrote {path} ({len(page.encode()) / 1000:,.0f} kB). Open it in a browser.")
+    for caveat in filter(None, (chapter["caveat"] for chapter in chapters)):
+        output.tell(caveat)
 
 
 def _default_file() -> Path:

@@ -11,6 +11,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.exact.model import Model
 from ...core.game import Game
+from ...core.objective import Objective
 
 Taught = TypeVar("Taught", bound=Game)
 # A line break that starts no item of a list and no indented line.
@@ -59,6 +60,9 @@ class Chapter(ABC, Generic[Taught]):
     Attributes:
         board: The script that draws the game, without its suffix and relative to this folder.
             Its styles lie beside it. It is given what `view` and `outcome` return.
+        dealer: The name under which a script adds the dealer, which draws what is hidden before
+            the first move. The open one draws from the table, for a game that hides nothing.
+        caveat: What the teacher should know about this page, if anything.
         question: What the student is to find out.
         learner_hint: What to look out for while the learner trains.
         variants: The forms that are offered unless the teacher sets options.
@@ -66,13 +70,15 @@ class Chapter(ABC, Generic[Taught]):
     """
 
     board: ClassVar[str]
+    dealer = "open"
+    caveat = ""
     question: ClassVar[str]
     learner_hint: ClassVar[str]
     variants: ClassVar[Variants | None] = None
     fixed_options: ClassVar[Mapping[str, Any]] = {}
 
-    def __init__(self, game: Taught, model: Model) -> None:
-        self.game, self.model = game, model
+    def __init__(self, game: Taught, model: Model, objective: Objective) -> None:
+        self.game, self.model, self.objective = game, model, objective
 
     @classmethod
     def suits(cls, game: Taught) -> bool:
@@ -93,6 +99,16 @@ class Chapter(ABC, Generic[Taught]):
         """The rules, as paragraphs."""
         paragraphs = re.split(r"\n\s*\n", self.game.rules_in_words)
         return [_WRAPPED_LINE.sub(" ", paragraph) for paragraph in paragraphs if paragraph]
+
+    @property
+    def setup(self) -> dict[str, Any]:
+        """What the board and the dealer need to know of the game as a whole."""
+        return {}
+
+    @property
+    def map(self) -> dict[str, Any] | None:
+        """For a game whose states are cells, the `GameMap` of `web/types.d.ts`."""
+        return None
 
     @abstractmethod
     def choices(self, state: int) -> list[str | None]:
@@ -131,4 +147,6 @@ class Chapter(ABC, Generic[Taught]):
     @property
     def learner_discount(self) -> float:
         """Where play may loop, a discount makes ending sooner worth more than going round."""
+        if self.objective.gamma < 1:
+            return self.objective.gamma
         return 0.99 if self.model.order is None else 1.0

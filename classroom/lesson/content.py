@@ -11,6 +11,7 @@ from ...interop.envs.resolved import ResolvedEnv
 from ...interop.envs.resolving import resolve_name
 from .chapter import Chapter, Variants
 from .game_table import export_table
+from .grid import GridChapter
 from .plain import PlainChapter
 from .size import check_model
 
@@ -30,8 +31,9 @@ def chapter_of(name: str, options: Mapping[str, Any], gamma: float = 1.0) -> Cha
     """
     resolved = resolve_name(name, options, gamma)
     own: type[Chapter[Any]] | None = load_part(resolved.game.id, "lesson")
-    if own is None or not (resolved.objective.is_plain and own.suits(resolved.game)):
-        return _export(PlainChapter, {"": resolved}, None)
+    if own is None or not own.suits(resolved.game):
+        general = GridChapter if GridChapter.suits(resolved.game) else PlainChapter
+        return _export(general, {"": resolved}, None)
     variants = None if options else own.variants
     changes = (
         {words: {variants.option: value} for value, words in variants.names.items()}
@@ -39,7 +41,7 @@ def chapter_of(name: str, options: Mapping[str, Any], gamma: float = 1.0) -> Cha
         else {"": {}}
     )
     forms = {
-        words: resolve_name(name, {**options, **change, **own.fixed_options})
+        words: resolve_name(name, {**options, **change, **own.fixed_options}, gamma)
         for words, change in changes.items()
     }
     return _export(own, forms, variants)
@@ -53,7 +55,7 @@ def _export(
     tables, numbers = [], dict[bytes, int]()
     for words, resolved in forms.items():
         solution = _solved(resolved)
-        chapter = make_chapter(resolved.game, solution.model)
+        chapter = make_chapter(resolved.game, solution.model, resolved.objective)
         tables.append({"name": words, **export_table(chapter, solution, numbers)})
     challenge = None
     if variants and variants.challenge:
@@ -63,6 +65,7 @@ def _export(
         "title": chapter.title,
         "question": chapter.question,
         "learnerHint": chapter.learner_hint,
+        "caveat": chapter.caveat,
         "board": chapter.board,
         "variantLabel": variants.label if variants else "",
         "challenge": challenge,

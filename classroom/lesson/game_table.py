@@ -33,6 +33,9 @@ def export_table(
     seen = chapter.observations.reshape(len(states), -1)[:, game.table_columns()]
     return {
         "rules": chapter.rules,
+        "dealer": chapter.dealer,
+        "setup": chapter.setup,
+        "map": chapter.map,
         "countsWins": ResolvedEnv(game, objective).counts_wins,
         "gamma": objective.gamma,
         "horizon": solution.stages,
@@ -53,7 +56,7 @@ def export_table(
         "topics": pooled(topic and topic._asdict() for topic in map(chapter.topic, states)),
         "observations": [numbers.setdefault(row.tobytes(), len(numbers)) for row in seen],
         "trainingGames": chapter.training_games,
-        "learnerDiscount": objective.gamma if objective.gamma < 1 else chapter.learner_discount,
+        "learnerDiscount": chapter.learner_discount,
         **strategies,
     }
 

@@ -21,7 +21,7 @@ def page_of(chapters: list[ChapterData]) -> str:
     page = render(
         "classroom/lesson/web/page.html",
         title=title.encode(errors="replace").decode(),
-        styles="".join(_read(f"{name}.css") for name in ["web/page", *boards]),
+        styles="".join(_read(f"{name}.css") for name in ["web/page", "web/map", *boards]),
         chapters=data,
         script=joined(f"{name}.js" for name in [*boards, "web/main"]),
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,14 @@ import numpy as np
 from ...agents.catalogue import strategies_of
 from ...core.arrays import as_keys
 from ...core.display.display import display_of
-from ...core.exact.model import END
+from ...core.exact.beliefs import BeliefModel
+from ...core.exact.model import END, Model
 from ...core.game import Game
+from ...core.objective import Objective
 from ...core.tabled_game import TabledGame
 from .chapter import Chapter, Topic
+from .game_table import pooled
+from .size import MOST_HIDDEN_BRANCHES
 
 _MOST_CHANCES, _MOST_TOPICS = 8, 12
 _GAMES_PER_MOVE, _FEWEST_GAMES, _MOST_GAMES = 500, 2_000, 50_000
@@ -24,6 +29,40 @@ class PlainChapter(Chapter[Game]):
     learner_hint = (
         "It sees only the present situation and has no memory, so it may stay short of best play."
     )
+
+    def __init__(self, game: Game, model: Model, objective: Objective) -> None:
+        super().__init__(game, model, objective)
+        if not (isinstance(game, TabledGame) and isinstance(model, BeliefModel)):
+            return
+        if len(game.table.graph.chance) <= MOST_HIDDEN_BRANCHES:
+            self.dealer = "hidden"
+        else:
+            self.caveat = (
+                "Its hidden states are too many for the page, which draws each outcome by its "
+                "chance instead. So a seed does not give everyone the same games, and an ending "
+                "has no words."
+            )
+
+    @property
+    def setup(self) -> dict[str, Any]:
+        """The game's own table, whose states the player does not see."""
+        if not (self.dealer == "hidden" and isinstance(self.game, TabledGame)):
+            return {}
+        table, graph = self.game.table, self.game.table.graph
+        columns = [one.tolist() for one in (graph.chance, graph.leads_to, graph.reward)]
+        moves = (
+            [
+                [*(column[at] for column in columns), self._ending(move // self.game.actions, at)]
+                for at in range(*span)
+            ]
+            for move, span in enumerate(pairwise(graph.first_branch.tolist()))
+        )
+        return {
+            "start": graph.start.tolist(),
+            "moves": pooled(moves),
+            "seenInHidden": table.observation_of.tolist(),
+            "seenInState": self.game.numbers_of(self.observations).tolist(),
+        }
 
     @property
     def title(self) -> str:
@@ -46,14 +85,18 @@ class PlainChapter(Chapter[Game]):
         }
 
     def outcome(self, state: int, action: int, branch: int) -> dict[str, Any]:
-        """Words for the last observation, where the game shows a new one as it ends."""
-        game = self.game
-        if isinstance(game, TabledGame) and not game.table.hides_state:
-            table = game.table
-            at = table.graph.first_branch[state * game.actions + action] + branch
-            if table.graph.leads_to[at] == END and table.shown[at] != table.observation_of[state]:
-                return {"text": game.describe_observation(int(table.shown[at]))}
-        return {}
+        if not isinstance(self.game, TabledGame) or isinstance(self.model, BeliefModel):
+            return {}
+        first = self.game.table.graph.first_branch[state * self.game.actions + action]
+        return self._ending(state, first + branch)
+
+    def _ending(self, state: int, branch: int) -> dict[str, Any]:
+        """Words for a branch of the game's own table, if it shows something new as it ends."""
+        assert isinstance(self.game, TabledGame)
+        table = self.game.table
+        if table.graph.leads_to[branch] != END or table.shown[branch] == table.observation_of[state]:
+            return {}
+        return {"text": self.game.describe_observation(int(table.shown[branch]))}
 
     @cached_property
     def _states_with_topics(self) -> set[int]:

@@ -3,6 +3,7 @@
 from ...core.exact.model import Model
 
 MOST_BYTES = 2_000_000
+MOST_HIDDEN_BRANCHES = 25_000  # They take about half of that.
 # A table with more than these would hardly fit, so it is refused before work is spent on it.
 _MOST_STATES, _MOST_BRANCHES, _MOST_VALUES, _MOST_ANSWERS = 40_000, 400_000, 200_000, 500_000
 

@@ -1,16 +1,11 @@
 """The scorecard as one HTML page. It has a row per algorithm, so it fits any number of them."""
 
-from math import ceil
+from collections.abc import Callable
 
-from matplotlib.figure import Figure
-
-from ...reports.pages import picture, render
-from ...reports.plots import PALE_BLUE, shortened, tidy
+from ...reports.pages import render
 from ...reports.tables import Shaded, Table
-from .card import LOWEST_DRAWN, Scorecard, TaskScore, draw_scores
+from .card import LOWEST_DRAWN, Scorecard, TaskScore
 from .tasks import scale_of
-
-_PANELS_ACROSS = 5
 
 
 def page_of(card: Scorecard) -> str:
@@ -19,7 +14,8 @@ def page_of(card: Scorecard) -> str:
         title="knowwhen scorecard",
         card=card,
         scores=_scores(card),
-        chart=picture(skills_figure(card)),
+        place=_placing(card),
+        lowest=LOWEST_DRAWN,
         tasks=_tasks(card),
         findings={name: _findings(row) for name, row in card.results.items()},
     )
@@ -65,21 +61,8 @@ def _findings(row: dict[str, TaskScore]) -> dict[str, list[str]]:
     return findings
 
 
-def skills_figure(card: Scorecard) -> Figure:
-    """A panel per task, with a bar per algorithm."""
-    across, places = min(len(card.tasks), _PANELS_ACROSS), range(len(card.results))
-    down = ceil(len(card.tasks) / across)
-    size = 2 + 1.9 * across, 0.4 + down * (0.7 + 0.22 * len(places))
-    figure = Figure(figsize=size, layout="constrained")
-    panels = figure.subplots(down, across, sharex=True, sharey=True, squeeze=False).ravel()
-    for axes, task in zip(panels, card.tasks, strict=False):
-        scores = [row[task.name] for row in card.results.values()]
-        draw_scores(axes, places, scores, color=PALE_BLUE)
-        tidy(axes, task.name, "")
-        labels = [shortened(name) for name in card.results]
-        axes.set_yticks(places, labels, parse_math=False, fontsize=9)
-    for axes in panels[len(card.tasks) :]:
-        axes.set_visible(False)
-    panels[0].invert_yaxis()
-    figure.supxlabel(f"score, drawn no lower than {LOWEST_DRAWN}", fontsize=10)
-    return figure
+def _placing(card: Scorecard) -> Callable[[float], float]:
+    """Where a score lies along a bar of the chart, in percent. The page draws it at any width."""
+    scores = [one for row in card.results.values() for task in row.values() for one in task.scores]
+    low, high = max(min([0, *scores]), LOWEST_DRAWN), max([1, *scores])
+    return lambda score: round(100 * (max(score, low) - low) / (high - low), 1)

@@ -1,17 +1,39 @@
-// The bar, its patrons, and the pairs that are still possible.
+// The bar's dealer, its patrons, and the pairs that are still possible.
 
 import { addBoard } from "../web/boards.js";
 import { dataTable, html } from "../web/dom.js";
-import { counted, plainNumber } from "../web/format.js";
+import { counted, listed, plainNumber } from "../web/format.js";
+import { dealers, drawStart, entryOf, follow, moveOf } from "../web/player.js";
 
 /**
  * @typedef {object} View
  * @property {string} crowd For each patron, "1" if they are in.
  * @property {string} pairs A letter for each pair, by instigator and then by peacemaker.
  */
+/** @typedef {{ fight: boolean }} Outcome */
+/** @typedef {{ instigator: number, peacemaker: number, says: string }} Pair */
 
 const [SAYS_CALM, SAYS_FIGHT] = ["c", "f"];
 const FACES = ["🧑‍🍳", "👩‍🎤", "🤠", "🧙", "🕵️"];
+
+/** @type {Dealer<number>} Its secret is the true pair's place among the pairs. */
+const dealPair = (table, random) => {
+  /** @param {number} state */
+  const pairsIn = (state) => /** @type {View} */ (entryOf(table.views, state)).pairs;
+  const start = drawStart(table, random);
+  const secret = Math.floor(random() * pairsIn(start).length);
+  return {
+    secret,
+    start,
+    play(state, action) {
+      const { branches } = moveOf(table, state, action);
+      const fights = pairsIn(state)[secret] === SAYS_FIGHT;
+      const outcomes = /** @type {Outcome[]} */ (table.outcomes);
+      const drawn = branches.findIndex(([, , , outcome]) => outcomes[outcome].fight === fights);
+      return follow(table, branches[drawn], random);
+    },
+  };
+};
 
 /** @param {View} view */
 function pairsOf({ crowd, pairs }) {
@@ -31,7 +53,7 @@ function patronsIn(crowd) {
 function whoIsIn(crowd) {
   const present = patronsIn(crowd);
   if (present.length < 2) return present.length ? `patron ${present[0]} is in` : "nobody is in";
-  return `patrons ${present.slice(0, -1).join(", ")} and ${present[present.length - 1]} are in`;
+  return `patrons ${listed(present)} are in`;
 }
 
 /** @param {string} crowd */
@@ -51,18 +73,51 @@ function seats(crowd) {
   );
 }
 
-/** @type {(crowd: string, fight: boolean) => HTMLElement} */
-const diaryEntry = (crowd, fight) => {
-  const words = `${patronsIn(crowd).join(", ") || "Nobody"} in: ${fight ? "fight" : "calm"}`;
-  return html("li", { class: fight ? "fought" : "" }, words);
-};
+/**
+ * Those who were in, brawling or drinking together.
+ * @param {string} crowd
+ * @param {boolean} fight
+ */
+function sceneOf(crowd, fight) {
+  const faces = patronsIn(crowd).map((patron) => FACES[(patron - 1) % FACES.length]);
+  const sign = fight ? "💥" : "🍺";
+  return html("span", { class: "scene" }, faces.length > 1 ? faces.join(sign) : `${faces}${sign}`);
+}
 
-/** @type {BoardMaker<View, { fight: boolean }>} */
+/** @param {Pair[]} pairs */
+function pairsInWords(pairs) {
+  const instigators = [...new Set(pairs.map(({ instigator }) => instigator))];
+  const groups = instigators.map((one) => {
+    const others = pairs.filter(({ instigator }) => instigator === one);
+    const peacemakers = listed(others.map(({ peacemaker }) => peacemaker));
+    return `instigator ${one} with peacemaker${others.length > 1 ? "s" : ""} ${peacemakers}`;
+  });
+  return groups.join("; ");
+}
+
+/**
+ * @param {number} reward
+ * @param {Pair[]} left The pairs that foretold what happened.
+ * @param {Pair[]} ruledOut Those that did not.
+ */
+function verdictOn(reward, left, ruledOut) {
+  const all = left.length + ruledOut.length;
+  if (reward < 0 && !ruledOut.length) return "Wrong! Every pair still possible was against you.";
+  if (reward < 0) {
+    const against = `${left.length} of the ${all} pairs still possible ${left.length > 1 ? "were" : "was"} against you`;
+    return `Wrong! Your answer was not safe: ${against}.`;
+  }
+  const right = ruledOut.length ? "Right, but by luck. " : "Right! ";
+  const lesson = ruledOut.length ? `That rules out ${counted(ruledOut.length, "pair")}.` : "";
+  return `${reward > 0 ? right : ""}${lesson}`;
+}
+
+/** @type {BoardMaker<View, Outcome, number>} */
 const barBoard = (table) => {
   const progress = html("p", { class: "progress" });
-  const patrons = html("div", { class: "patrons", "aria-hidden": "true" });
-  const diary = html("ul", { class: "diary", "aria-label": "Earlier evenings" });
-  const crowdsSeen = new Set();
+  const patrons = html("div", { class: "patrons" });
+  const recap = html("div", { class: "recap" });
+  const diary = html("ol", { class: "diary" });
   let scoreSoFar = 0;
 
   /** @param {number} step */
@@ -72,30 +127,47 @@ const barBoard = (table) => {
   }
 
   return {
-    element: html("div", {}, progress, patrons, diary),
+    element: html("div", {}, progress, html("div", { "aria-hidden": "true" }, patrons, recap)),
+    notes: html(
+      "div",
+      { class: "diary-box" },
+      html("h4", {}, "What the evenings ruled out"),
+      diary,
+    ),
     show({ view, step }) {
       if (step === 0) {
         scoreSoFar = 0;
-        crowdsSeen.clear();
         diary.replaceChildren();
+        recap.replaceChildren();
       }
       showProgress(step);
+      patrons.classList.remove("brawl");
       patrons.replaceChildren(...seats(view.crowd));
       return `Tonight ${whoIsIn(view.crowd)}. Will there be a fight?`;
     },
-    resolve({ view, step }, { outcome: { fight }, reward, score, ended }) {
+    resolve({ view, step, secret }, { outcome: { fight }, reward, score, ended }) {
       scoreSoFar = score;
       showProgress(step);
-      if (!crowdsSeen.has(view.crowd)) diary.append(diaryEntry(view.crowd, fight));
-      crowdsSeen.add(view.crowd);
-      const verdict = reward > 0 ? "Right! " : reward < 0 ? "Wrong! " : "";
-      const news = `${verdict}Evening ${plainNumber(step + 1)} had ${fight ? "a" : "no"} fight.`;
-      if (!ended) return news;
-      const left = pairsOf(view).filter(({ says }) => says === (fight ? SAYS_FIGHT : SAYS_CALM));
-      const [{ instigator, peacemaker }] = left;
-      return left.length > 1
-        ? `${news} ${left.length} pairs were still possible.`
-        : `${news} The instigator was ${instigator} and the peacemaker ${peacemaker}.`;
+      const pairs = pairsOf(view);
+      const [calm, fighting] = [SAYS_CALM, SAYS_FIGHT].map((letter) =>
+        pairs.filter(({ says }) => says === letter),
+      );
+      const [left, ruledOut] = fight ? [fighting, calm] : [calm, fighting];
+      const [evening, look] = [`Evening ${plainNumber(step + 1)}`, fight ? "fought" : ""];
+      const words = html("span", {}, `${evening}: `, html("b", {}, fight ? "a fight" : "calm"));
+      recap.replaceChildren(html("div", { class: look }, words, sceneOf(view.crowd, fight)));
+      const news = `${evening} had ${fight ? "a" : "no"} fight`;
+      if (ruledOut.length) {
+        const heading = html("b", {}, `${news}, with ${listed(patronsIn(view.crowd))} in.`);
+        diary.prepend(
+          html("li", { class: look }, heading, ` That rules out ${pairsInWords(ruledOut)}.`),
+        );
+      }
+      const told = `${news}. ${verdictOn(reward, left, ruledOut)}`.trim();
+      if (!ended) return told;
+      patrons.classList.toggle("brawl", fight);
+      const { instigator, peacemaker } = pairs[secret];
+      return `${told} The instigator was ${instigator} and the peacemaker ${peacemaker}.`;
     },
     explain({ view }) {
       const [calm, fight] = [SAYS_CALM, SAYS_FIGHT].map(
@@ -134,4 +206,5 @@ function tableOfPairs(view) {
   );
 }
 
+dealers.set("games/bar_brawl", dealPair);
 addBoard("games/bar_brawl", barBoard);

@@ -16,7 +16,7 @@ _RULED_OUT, _SAYS_CALM, _SAYS_FIGHT = "-", "c", "f"
 
 
 class BarChapter(Chapter[BarBrawl]):
-    board = "games/bar_brawl"
+    board = dealer = "games/bar_brawl"
     title = "Bar brawl"
     question = "When should you say “I don't know”?"
     learner_hint = (

@@ -14,7 +14,7 @@ _MOST_STOPS, _MOST_TOPICS = 100, 10
 
 
 class CardChapter(Chapter[HighCard]):
-    board = "games/high_card"
+    board = dealer = "games/high_card"
     title = "High card"
     question = "When should you stop?"
     learner_hint = (
@@ -24,12 +24,25 @@ class CardChapter(Chapter[HighCard]):
 
     @classmethod
     def suits(cls, game: HighCard) -> bool:
-        return game.goal == "best" and game.deck == "hidden"
+        return game.deck == "hidden"
 
-    def _card(self, state: int) -> tuple[int, bool]:
-        """Its place in the deck, and whether it is the highest so far."""
-        share, leads = self.observations[state].tolist()
-        return round(share * self.game.deck_size), bool(leads)
+    @property
+    def rules(self) -> list[str]:
+        note = "The numbers on the cards show only their order. Their size tells nothing of the rest."
+        return [*super().rules, note]
+
+    @property
+    def setup(self) -> dict[str, Any]:
+        """The model pays a card's mean worth, so the dealer needs the reward for each rank."""
+        game, ranks = self.game, np.arange(1, self.game.deck_size + 1)
+        wins = {"best": ranks == 1, "second": ranks == 2, "top": ranks <= game.top}
+        rewards = -ranks if game.goal == "rank" else wins[game.goal].astype(int)
+        return {"rewards": rewards.tolist(), "showsRank": game.shows_rank}
+
+    def _card(self, state: int) -> tuple[int, int]:
+        """Its place in the deck and its rank so far. Where ranks are not shown, 2 is any but 1."""
+        node = int(self.model.node_of[state])
+        return node + 1, state - int(self.model.graph.first_state[node]) + 1
 
     def choices(self, state: int) -> list[str | None]:
         is_last = self._card(state)[0] == self.game.deck_size
@@ -37,28 +50,33 @@ class CardChapter(Chapter[HighCard]):
         return [words[action] for action in sorted(words)]
 
     def view(self, state: int) -> dict[str, Any]:
-        place, leads = self._card(state)
-        return {"place": place, "leads": leads, "deckSize": self.game.deck_size}
+        place, rank = self._card(state)
+        return {"place": place, "rank": rank}
 
     def outcome(self, state: int, action: int, branch: int) -> dict[str, Any]:
         return {}
 
     def topic(self, state: int) -> Topic | None:
-        (place, leads), cards = self._card(state), self.game.deck_size
-        if not leads or place == cards or place % max(1, cards // _MOST_TOPICS):
+        (place, rank), cards = self._card(state), self.game.deck_size
+        if rank > 1 or place == cards or place % max(1, cards // _MOST_TOPICS):
             return None
         return Topic(f"Card {place:,}, highest so far", self.choices(state), place)
 
     @property
     def strategies(self) -> Mapping[str, str]:
+        skip = best_skip(self.game)
+        skipping = {f"skip:{skip}": f"Skip {skip:,}, then take the next that is highest so far"}
         return {
             "optimal": "Best play",
+            **({} if self.slider else skipping),
             "pick:1": "Take the first card",
             "random": "Toss a coin at each card",
         }
 
     @property
-    def slider(self) -> Slider:
+    def slider(self) -> Slider | None:
+        if self.game.goal != "best":
+            return None
         spread = np.linspace(0, self.game.deck_size - 1, _MOST_STOPS).round().astype(int).tolist()
         numbers = sorted({*spread, best_skip(self.game)})
         return Slider(

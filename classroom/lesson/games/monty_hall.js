@@ -1,9 +1,18 @@
-// Monty Hall's doors.
+// Monty Hall's dealer and doors.
 
 import { addBoard } from "../web/boards.js";
 import { barList, dataTable, html } from "../web/dom.js";
-import { fraction, percent } from "../web/format.js";
-import { actionCount } from "../web/player.js";
+import { fraction, listed, percent } from "../web/format.js";
+import {
+  actionCount,
+  dealers,
+  drawStart,
+  END,
+  entryOf,
+  follow,
+  moveOf,
+  statesOf,
+} from "../web/player.js";
 import { drawIndex } from "../web/random.js";
 
 /** @typedef {{ prize: number, opened: number | null, chance: number }} Way */
@@ -12,13 +21,50 @@ import { drawIndex } from "../web/random.js";
  * @property {number | null} held
  * @property {number[]} opened
  * @property {number[]} chances
+ * @property {number[]} [odds] Of each way to place the prizes, if there are several prizes.
  * @property {Way[]} ways
  * @property {string} text
  * @property {string} reason
  */
-/** @typedef {{ text?: string, prizeChances?: number[] }} Outcome */
+/** @typedef {{ text?: string }} Outcome */
 
 const [PRIZE, PIZZA] = ["🏆", "🍕"];
+
+/**
+ * Its secret is the doors with a prize. The table gives the chance of each offer, and the chance
+ * of the secret after it. So by Bayes' rule it also gives the chance of each offer, given the secret.
+ * @type {Dealer<number[]>}
+ */
+const dealPrizes = (table, random) => {
+  const { placements } = /** @type {{ placements: number[][] }} */ (table.setup);
+  /** @param {number} state */
+  const oddsIn = (state) => {
+    const view = /** @type {View} */ (entryOf(table.views, state));
+    return view.odds ?? view.chances;
+  };
+  const start = drawStart(table, random);
+  const dealt = drawIndex(placements.length, (placement) => oddsIn(start)[placement], random);
+  return {
+    secret: placements[dealt],
+    start,
+    play(state, action) {
+      const { branches } = moveOf(table, state, action);
+      const [goesOn, node] = branches.find(([, next]) => next !== END) ?? [0, END];
+      const offers = node === END ? [] : statesOf(table, node);
+      const chances = offers.map(
+        (offer) =>
+          (goesOn * entryOf(table.arrival, offer) * oddsIn(offer)[dealt]) / oddsIn(state)[dealt],
+      );
+      const rest = chances.reduce((left, chance) => left - chance, 1);
+      const drawn = drawIndex(offers.length + +(rest > 1e-9), (at) => chances[at] ?? rest, random);
+      if (drawn < offers.length) return { state: offers[drawn], reward: 0, outcome: {} };
+      // A host who stumbles into a prize leaves only the ending that loses.
+      const endings = branches.filter(([, next]) => next === END);
+      const ending = endings.find(([, , reward]) => reward === +placements[dealt].includes(action));
+      return follow(table, ending ?? endings[0], random);
+    },
+  };
+};
 
 class Door {
   /** @param {number} door */
@@ -42,8 +88,7 @@ class Door {
    * @param {{ shows?: string, isHeld: boolean, words: string }} look
    */
   draw({ shows, isHeld, words }) {
-    // A door that is closing goes on showing what it hid in the last game.
-    if (shows) this.contents.textContent = shows;
+    this.contents.textContent = shows ?? "";
     this.button.classList.toggle("open", shows !== undefined);
     this.button.classList.toggle("prize", shows === PRIZE);
     this.button.classList.toggle("held", isHeld);
@@ -52,13 +97,15 @@ class Door {
   }
 }
 
-/** @type {BoardMaker<View, Outcome>} */
-const doorsBoard = (table, random) => {
+/** @type {BoardMaker<View, Outcome, number[]>} */
+const doorsBoard = (table) => {
   const doors = Array.from({ length: actionCount(table) }, (_, door) => new Door(door));
   const buttons = doors.map(({ button }) => button);
   return {
-    element: html("div", { class: doors.length > 5 ? "doors many" : "doors" }, ...buttons),
-    buttons,
+    controls: {
+      element: html("div", { class: doors.length > 5 ? "doors many" : "doors" }, ...buttons),
+      buttons,
+    },
     show({ view, choices }) {
       doors.forEach((door, place) => {
         door.draw({
@@ -70,19 +117,19 @@ const doorsBoard = (table, random) => {
       });
       return view.text;
     },
-    resolve(_, { action, outcome: { text, prizeChances } }) {
-      if (!prizeChances) return "";
-      const prize = drawIndex(doors.length, (door) => prizeChances[door], random);
+    resolve({ secret: prizes }, { action, outcome: { text = "" }, ended }) {
+      if (!ended) return "";
       doors.forEach((door, place) => {
-        const [isHeld, found] = [place === action, place === prize ? "Prize" : "Pizza"];
+        const [isHeld, found] = [place === action, prizes.includes(place) ? "Prize" : "Pizza"];
         door.draw({
-          shows: place === prize ? PRIZE : PIZZA,
+          shows: prizes.includes(place) ? PRIZE : PIZZA,
           isHeld,
           words: `${isHeld ? "Yours " : ""}${found} behind door ${place + 1}`,
         });
         door.chance.textContent = "";
       });
-      return `${text} The prize is behind door ${prize + 1}.`;
+      const where = prizes.length > 1 ? "prizes are behind doors" : "prize is behind door";
+      return `${text} The ${where} ${listed(prizes.map((door) => door + 1))}.`;
     },
     explain({ view }) {
       const bars = view.chances.map((share, door) => ({
@@ -91,7 +138,7 @@ const doorsBoard = (table, random) => {
         share,
       }));
       return [
-        html("div", {}, html("h4", {}, "Chance that it hides the prize"), barList(bars)),
+        html("div", {}, html("h4", {}, "Chance that it hides a prize"), barList(bars)),
         html("p", { class: "wide" }, view.reason),
         ...(view.ways.length ? [tableOfWays(view)] : []),
       ];
@@ -125,4 +172,5 @@ function tableOfWays({ ways, held, opened: [seen] }) {
   return html("div", { class: "wide ways" }, table, html("p", {}, sums));
 }
 
+dealers.set("games/monty_hall", dealPrizes);
 addBoard("games/monty_hall", doorsBoard);

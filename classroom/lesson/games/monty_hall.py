@@ -8,13 +8,13 @@ import numpy as np
 from ....core.arrays import Floats
 from ....core.display.scene import listed
 from ....envs.monty_hall.game import MontyHall
-from ....envs.monty_hall.model import GO_ON, WIN, MontyModel
+from ....envs.monty_hall.model import GO_ON, MontyModel
 from ....envs.monty_hall.rules import HELD, OPEN
 from ..chapter import Chapter, Topic, Variants
 
 _FIRST_PICK = 0  # The state in which every game starts.
-_MOST_DOORS = 10
 _ROUNDING = 1e-12
+_BY_BAYES = "These follow from the rules and all that you have seen, by Bayes' rule."
 
 # For each host: his name in the menu, and what an offer from him tells you.
 _HOSTS = {
@@ -47,7 +47,7 @@ _HOSTS = {
 
 class MontyChapter(Chapter[MontyHall]):
     model: MontyModel
-    board = "games/monty_hall"
+    board = dealer = "games/monty_hall"
     title = "Monty Hall"
     question = "When should you switch?"
     learner_hint = "Watch its estimates for keeping and for switching move apart."
@@ -58,10 +58,17 @@ class MontyChapter(Chapter[MontyHall]):
         challenge=("devil", "Send it to the devil"),
     )
 
-    @classmethod
-    def suits(cls, game: MontyHall) -> bool:
-        is_classic = game.prizes == game.rounds == 1 and game.prize_odds is None
-        return is_classic and game.doors <= _MOST_DOORS
+    @property
+    def _is_classic(self) -> bool:
+        return self.game.prizes == self.game.rounds == 1 and self.game.prize_odds is None
+
+    @property
+    def setup(self) -> dict[str, Any]:
+        return {"placements": [np.flatnonzero(one).tolist() for one in self.model.placements]}
+
+    def _offers(self, state: int) -> int:
+        """How many the host has made."""
+        return len(self._doors(state, OPEN)) // self.game.reveals
 
     def _doors(self, state: int, seen_as: int) -> list[int]:
         return list(map(int, np.flatnonzero(self.observations[state] == seen_as)))
@@ -79,21 +86,24 @@ class MontyChapter(Chapter[MontyHall]):
             text = "Pick a door."
             reason = "Nothing tells the doors apart yet, so any first pick is as good as another."
         else:
-            shown = listed("door", opened)
+            before = self._doors(self.model.parent[state], OPEN)
+            shown = listed("door", [door for door in opened if door not in before])
             text = f"You hold door {held[0] + 1}. The host opens {shown}: pizza. Keep, or switch?"
             reason = _HOSTS[self.game.host][1]
+        odds = self.model.placement_chances[state].tolist()
         return {
             "held": held[0] if held else None,
             "opened": opened,
             "chances": self._chances(state).tolist(),
+            **({"odds": odds} if self.game.prizes > 1 else {}),
             "ways": self._ways(state),
             "text": text,
-            "reason": reason,
+            "reason": reason if self._is_classic else _BY_BAYES,
         }
 
     def _ways(self, state: int) -> list[dict[str, Any]]:
         """Each way that the game could have gone after this first pick, if they are few."""
-        if state == _FIRST_PICK or self.game.doors > 3:
+        if state == _FIRST_PICK or self.game.doors > 3 or self.game.prizes > 1:
             return []
         model, (held,) = self.model, self._doors(state, HELD)
         offers = np.flatnonzero(model.node_of == model.node_of[state]).tolist()
@@ -109,17 +119,13 @@ class MontyChapter(Chapter[MontyHall]):
         return [way for way in ways if way["chance"] > _ROUNDING]
 
     def outcome(self, state: int, action: int, branch: int) -> dict[str, Any]:
-        """The model never places the prize, so this gives its chances after a win or a loss."""
         if branch == GO_ON:
             return {}
-        chances = self._chances(state) * ((np.arange(self.game.doors) == action) == (branch == WIN))
-        if state != _FIRST_PICK:
-            text = f"You {self.model.describe_action(state, action)[1]}."
-        elif self.game.host == "fall":
-            text = "The host stumbles into the prize's door."
-        else:
-            text = f"The host makes no offer, so you get door {action + 1}."
-        return {"text": text, "prizeChances": (chances / chances.sum()).tolist()}
+        if self._offers(state) == self.game.rounds:
+            return {"text": f"You {self.model.describe_action(state, action)[1]}."}
+        if self.game.host == "fall":
+            return {"text": "The host stumbles into a door with a prize."}
+        return {"text": f"The host makes no offer, so you get door {action + 1}."}
 
     def _keeps(self, state: int, door: int) -> bool:
         return bool(self.observations[state, door] == HELD)
@@ -134,7 +140,9 @@ class MontyChapter(Chapter[MontyHall]):
             return None
         doors = range(self.game.doors)
         names: list[str | None] = ["Keep" if self._keeps(state, one) else "Switch" for one in doors]
-        return Topic("The host offers a switch", names)
+        offer = self._offers(state)
+        which = f"Offer {offer} of a switch" if self.game.rounds > 1 else "The host offers a switch"
+        return Topic(which, names, offer)
 
     @property
     def strategies(self) -> Mapping[str, str]:

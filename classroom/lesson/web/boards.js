@@ -4,17 +4,17 @@
 const makers = new Map();
 
 /**
- * @template View, Outcome
+ * @template View, Outcome, Secret
  * @param {string} name
- * @param {BoardMaker<View, Outcome>} maker
+ * @param {BoardMaker<View, Outcome, Secret>} maker
  */
 export function addBoard(name, maker) {
   makers.set(name, maker);
 }
 
-/** @type {(name: string, table: Table, random: Random) => Board<unknown, unknown>} */
-export const makeBoard = (name, table, random) => {
+/** @type {(name: string, table: Table) => Board<unknown, unknown, unknown>} */
+export const makeBoard = (name, table) => {
   const maker = makers.get(name);
   if (!maker) throw new Error(`no script adds the board ${name}`);
-  return maker(table, random);
+  return maker(table);
 };

@@ -2,7 +2,7 @@
 
 import { html, svg } from "./dom.js";
 
-const MARGIN = { left: 48, right: 24, top: 30, bottom: 44 };
+const MARGIN = { left: 52, right: 24, top: 30, bottom: 44 };
 
 export class Chart {
   /** @param {HTMLElement} element Its height comes from the styles. */
@@ -57,7 +57,7 @@ const picture = (plot, width, height) => {
   const yText = (y) =>
     plot.yIsChance ? `${tickText(100 * y, plot.yRange)}%` : tickText(y, plot.yRange);
   const yAxis = roundTicks(yLow, yHigh, height / 40).flatMap((y) => [
-    svg("line", { class: "grid", x1: MARGIN.left, x2: right, y1: down(y), y2: down(y) }),
+    svg("line", { class: "level", x1: MARGIN.left, x2: right, y1: down(y), y2: down(y) }),
     label(MARGIN.left - 6, down(y) + 4, "end", yText(y)),
   ]);
   const lines = plot.lines.map(({ points, look }) => {
@@ -67,6 +67,10 @@ const picture = (plot, width, height) => {
   const dots = plot.dot
     ? [svg("circle", { r: 5, cx: across(plot.dot[0]), cy: down(plot.dot[1]) })]
     : [];
+  const flags = (plot.flag ? [plot.flag] : []).flatMap(({ point: [x, y], words }) => [
+    svg("polyline", { class: "target", points: `${across(x)},${bottom} ${across(x)},${down(y)}` }),
+    label(across(x) + 6, bottom - 8, "start", words),
+  ]);
   return svg(
     "svg",
     { width, height, "aria-hidden": "true" },
@@ -74,7 +78,9 @@ const picture = (plot, width, height) => {
     ...xTicks.map((x) => label(across(x), bottom + 18, "middle", tickText(x, plot.xRange))),
     label(0, 13, "start", plot.yLabel),
     label((MARGIN.left + right) / 2, height - 5, "middle", plot.xLabel),
-    ...lines,
+    ...flags,
+    // An inner picture cuts off what lies under the axis.
+    svg("svg", { width, height: bottom + 2 }, ...lines),
     ...dots,
   );
 };
@@ -85,7 +91,9 @@ const label = (x, y, anchor, words) => svg("text", { x, y, "text-anchor": anchor
 /** @type {(tick: number, range: [number, number]) => string} */
 const tickText = (tick, range) => {
   const notation = Math.max(...range.map(Math.abs)) > 10_000 ? "compact" : "standard";
-  return (tick + 0).toLocaleString("en", { notation, maximumSignificantDigits: 6 });
+  return (tick + 0)
+    .toLocaleString("en", { notation, maximumSignificantDigits: 6 })
+    .replace("-", "−");
 };
 
 /** @type {(low: number, high: number, wanted: number) => number[]} */

@@ -76,6 +76,16 @@ export function barList(entries) {
 }
 
 /**
+ * A button that is out of use keeps its place and can be focused, so that a thumb or a keyboard
+ * keeps its place too.
+ * @param {HTMLButtonElement} button
+ * @param {boolean} isUsable
+ */
+export function setUsable(button, isUsable) {
+  button.setAttribute("aria-disabled", `${!isUsable}`);
+}
+
+/**
  * Fills a section's menu of the game's forms. A game with one form has no menu.
  * @param {HTMLElement} section
  * @param {Chapter} chapter

@@ -3,24 +3,39 @@
 import { dataTable, html } from "./dom.js";
 import { valueText } from "./format.js";
 import { entryOf } from "./player.js";
+import { actionValue } from "./values.js";
 
 /** @typedef {import("./learner.js").Learner} Learner */
-/** @typedef {{ tries: number, estimates: number, chosen: number }} Sums */
+/** @typedef {{ tries: number, estimates: number, chosen: number, weight: number, exact: number }} Sums */
 
 /**
  * @param {Table} table
  * @param {Learner} learner
  */
 export function tableOfEstimates(table, learner) {
+  const isStale = learner.table !== null && learner.table !== table;
+  // An estimate can be held to an exact value only if the learner sees all that matters.
+  const hasExact =
+    table.horizon === null &&
+    table.learnerDiscount === table.gamma &&
+    new Set(table.observations).size === table.observations.length;
   const rows = pooledByTopic(table, learner).map(({ situation, visits, actions }) => {
-    const chips = [...actions].map(([name, { tries, estimates, chosen }]) => {
-      const figure = html("b", {}, tries ? valueText(table, estimates / tries) : "untried");
+    const chips = [...actions].map(([name, { tries, estimates, chosen, weight, exact }]) => {
+      const figure = html(
+        isStale ? "s" : "b",
+        {},
+        tries ? valueText(table, estimates / tries) : "untried",
+      );
+      const truth = hasExact
+        ? [" ", html("small", {}, `exact ${valueText(table, exact / weight)}`)]
+        : [];
       return html(
         "span",
         { class: chosen > visits / 2 ? "chip chosen" : "chip" },
         name,
         " ",
         figure,
+        ...truth,
       );
     });
     const habit = [...actions].find(([, { chosen }]) => chosen > visits / 2);
@@ -29,7 +44,9 @@ export function tableOfEstimates(table, learner) {
     return [situation, estimates, habit ? `${mostly}${habit[0]}` : "Undecided"];
   });
   if (!rows.length) return html("p", { class: "note" }, "The learner has no choice to show here.");
-  const caption = "What it has learned (its own estimates, not exact values)";
+  const caption = isStale
+    ? `These estimates are out of date. It learned them under “${learner.table?.name}”.`
+    : "What it has learned, by its own estimates";
   return dataTable(caption, ["Situation", "It expects", "It chooses"], rows);
 }
 
@@ -54,10 +71,19 @@ function pooledByTopic(table, learner) {
     row.visits += known.visits;
     for (const action of known.allowed) {
       const name = topic.actions[action] ?? "";
-      const sums = row.actions.get(name) ?? { tries: 0, estimates: 0, chosen: 0 };
+      const sums = row.actions.get(name) ?? {
+        tries: 0,
+        estimates: 0,
+        chosen: 0,
+        weight: 0,
+        exact: 0,
+      };
       row.actions.set(name, sums);
       sums.tries += known.tries[action];
       sums.estimates += known.tries[action] * known.estimates[action];
+      const weight = known.tries[action] || 1e-9;
+      sums.weight += weight;
+      sums.exact += weight * actionValue(table, state, action, 0);
       if (favourites.includes(action)) sums.chosen += known.visits / favourites.length;
     }
   });

@@ -51,6 +51,22 @@ export function valueName(table) {
   return table.countsWins ? "chance of winning" : "mean score";
 }
 
+/** @type {(table: Table, step: number, score: number) => string} */
+export const progressText = ({ horizon, countsWins }, step, score) => {
+  const limit = horizon ? ` of at most ${plainNumber(horizon)}` : "";
+  return `Step ${plainNumber(step + 1)}${limit}${countsWins ? "" : ` · Score ${plainNumber(score)}`}`;
+};
+
+/**
+ * "1", "1 and 2" or "1, 2 and 3".
+ * @param {(string | number)[]} items
+ */
+export function listed(items) {
+  return [items.slice(0, -1).join(", "), ...items.slice(-1)]
+    .filter((part) => part !== "")
+    .join(" and ");
+}
+
 /** @param {string} words */
 export function capitalized(words) {
   return words.charAt(0).toUpperCase() + words.slice(1);

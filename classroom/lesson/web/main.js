@@ -2,14 +2,17 @@
 
 import { html, part } from "./dom.js";
 import { setUpPlay } from "./play.js";
-import { randomStream, spawnStream } from "./random.js";
+import { setUpRace } from "./race.js";
+import { randomStream, seedOf, spawnStream } from "./random.js";
 import { setUpSimulation } from "./simulate.js";
+import { setUpSweeps } from "./sweeps.js";
+import { steadyControls } from "./thumb.js";
 import { setUpTraining } from "./train.js";
 
 /** @type {Chapter[]} */
 const chapters = JSON.parse(part(document, "chapters", HTMLScriptElement).text);
-const seed = Number.parseInt(new URLSearchParams(location.search).get("seed") ?? "", 10);
-const pageRandom = randomStream(Number.isNaN(seed) ? Math.random() * 2 ** 32 : seed);
+const seed = new URLSearchParams(location.search).get("seed");
+const pageRandom = randomStream(seed ? seedOf(seed) : Math.random() * 2 ** 32);
 const navigation = part(document, "tabs", HTMLElement);
 
 /**
@@ -24,6 +27,11 @@ function articleOf(chapter, random) {
   setUpPlay(part(article, "play", HTMLElement), chapter, spawnStream(random));
   setUpSimulation(part(article, "simulate", HTMLElement), chapter, spawnStream(random));
   setUpTraining(part(article, "train", HTMLElement), chapter, spawnStream(random));
+  const [table] = chapter.tables;
+  if (table.map) {
+    setUpSweeps(part(article, "sweeps", HTMLElement), table, table.map);
+    setUpRace(part(article, "race", HTMLElement), table, table.map, spawnStream(random));
+  } else for (const name of ["sweeps", "race"]) part(article, name, HTMLElement).remove();
   return article;
 }
 
@@ -46,4 +54,5 @@ tabs.forEach((tab, place) => {
 });
 navigation.append(...tabs);
 navigation.hidden = tabs.length === 1;
+steadyControls();
 showChapter(0);

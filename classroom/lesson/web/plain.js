@@ -1,35 +1,63 @@
-// The board of a game that has no picture.
+// The board of a game that has no picture, and the dealer of one whose state is hidden.
 
 import { addBoard } from "./boards.js";
 import { barList, html } from "./dom.js";
-import { capitalized, counted, percent, plainNumber } from "./format.js";
+import { capitalized, percent, plainNumber, progressText } from "./format.js";
+import { actionCount, dealers, END, entryOf, moveOf } from "./player.js";
+import { drawIndex } from "./random.js";
 
 /** @typedef {{ text: string, hidden: string, chances: [string, number][], unlisted: number }} View */
+/**
+ * The game's own table. A state of the lesson's table is what the player can know of this one.
+ * @typedef {object} HiddenTable
+ * @property {number[]} start
+ * @property {Pooled<[chance: number, next: number, reward: number, outcome: unknown][]>} moves
+ * @property {number[]} seenInHidden The observation of each hidden state.
+ * @property {number[]} seenInState The same for each state of the lesson's table.
+ */
+
+/** @type {Dealer<null>} */
+const dealHiddenState = (table, random) => {
+  const { start, moves, seenInHidden, seenInState } = /** @type {HiddenTable} */ (table.setup);
+  let hidden = drawIndex(start.length, (state) => start[state], random);
+  /** @param {number[]} states Here each node is one state. */
+  const theOneSeen = (states) => {
+    const found = states.find((state) => seenInState[state] === seenInHidden[hidden]);
+    if (found === undefined) throw new Error("the table lacks what the player has seen");
+    return found;
+  };
+  return {
+    secret: null,
+    start: theOneSeen(table.start.map(([, state]) => state)),
+    play(state, action) {
+      const branches = entryOf(moves, hidden * actionCount(table) + action);
+      const drawn = drawIndex(branches.length, (index) => branches[index][0], random);
+      const [, next, reward, outcome] = branches[drawn];
+      if (next === END) return { state: END, reward, outcome };
+      hidden = next;
+      const paying = moveOf(table, state, action).branches.filter(([, , paid]) => paid === reward);
+      return { state: theOneSeen(paying.map(([, node]) => node)), reward, outcome };
+    },
+  };
+};
 
 /** @type {BoardMaker<View, { text?: string }>} */
 const plainBoard = (table) => {
-  const situation = html("p", { class: "situation", "aria-live": "polite" });
+  const situation = html("p", { class: "situation steady", "aria-live": "polite" });
   const progress = html("p", { class: "progress" });
   let scoreSoFar = 0;
-
-  /** @param {number} step */
-  function showProgress(step) {
-    const limit = table.horizon ? ` of at most ${plainNumber(table.horizon)}` : "";
-    const score = table.countsWins ? "" : ` · Score ${plainNumber(scoreSoFar)}`;
-    progress.textContent = `Step ${plainNumber(step + 1)}${limit}${score}`;
-  }
 
   return {
     element: html("div", { class: "plain" }, progress, situation),
     show({ view, step }) {
       if (step === 0) scoreSoFar = 0;
       situation.textContent = view.text;
-      showProgress(step);
+      progress.textContent = progressText(table, step, scoreSoFar);
       return "What do you do?";
     },
     resolve({ choices, step }, { action, outcome, reward, score }) {
       scoreSoFar = score;
-      showProgress(step);
+      progress.textContent = progressText(table, step, score);
       if (outcome.text) situation.textContent = outcome.text;
       const paid = reward && !table.countsWins ? `, which paid ${plainNumber(reward)}` : "";
       return `You chose “${choices[action]}”${paid}.`;
@@ -37,7 +65,8 @@ const plainBoard = (table) => {
     explain({ view: { hidden, chances, unlisted } }) {
       if (!chances.length) return [];
       const bars = chances.map(([label, share]) => ({ label, share, figure: percent(share) }));
-      const rest = unlisted ? ` The list leaves out ${counted(unlisted, "less likely one")}.` : "";
+      const left = percent(chances.reduce((sum, [, share]) => sum - share, 1));
+      const rest = unlisted ? ` The list leaves out ${unlisted} more, with ${left} in all.` : "";
       const note = `These follow by Bayes' rule from all that you have seen.${rest}`;
       const heading = html("h4", {}, capitalized(hidden));
       return [html("div", {}, heading, barList(bars), html("p", { class: "note" }, note))];
@@ -45,4 +74,5 @@ const plainBoard = (table) => {
   };
 };
 
+dealers.set("hidden", dealHiddenState);
 addBoard("web/plain", plainBoard);

@@ -1,4 +1,4 @@
-// Plays any game from its table. This is all that the page knows of any rules.
+// Plays any game from its table, with a dealer to draw what is hidden.
 
 import { drawIndex } from "./random.js";
 
@@ -22,11 +22,22 @@ export function actionCount(table) {
 export const moveOf = (table, state, action) =>
   entryOf(table.moves, state * actionCount(table) + action);
 
+/**
+ * The words for each action that the game ever offers, as it is first offered.
+ * @param {Table} table
+ */
+export function actionNames({ choices: { distinct } }) {
+  return distinct[0].map((_, action) => distinct.find((row) => row[action])?.[action] ?? null);
+}
+
+/** @type {(table: Table, node: number) => number[]} */
+export const statesOf = ({ firstState }, node) =>
+  Array.from({ length: firstState[node + 1] - firstState[node] }, (_, at) => firstState[node] + at);
+
 /** @type {(table: Table, node: number, random: Random) => number} */
-export const drawState = (table, node, random) => {
+const drawState = (table, node, random) => {
   const first = table.firstState[node];
   const count = table.firstState[node + 1] - first;
-  if (count === 1) return first;
   return first + drawIndex(count, (index) => entryOf(table.arrival, first + index), random);
 };
 
@@ -36,9 +47,25 @@ export const drawStart = (table, random) => {
   return drawState(table, table.start[drawn][1], random);
 };
 
-/** @type {(move: Move, random: Random) => Branch} */
-export const drawBranch = ({ branches }, random) =>
-  branches[drawIndex(branches.length, (index) => branches[index][0], random)];
+/** @type {(table: Table, branch: Branch, random: Random) => Step} */
+export const follow = (table, [, node, reward, outcome], random) => ({
+  state: node === END ? END : drawState(table, node, random),
+  reward,
+  outcome: table.outcomes[outcome],
+});
+
+/** @type {Map<string, Dealer<unknown>>} A game that hides something adds its own. */
+export const dealers = new Map();
+
+dealers.set("open", (table, random) => ({
+  secret: null,
+  start: drawStart(table, random),
+  play(state, action) {
+    const { branches } = moveOf(table, state, action);
+    const drawn = drawIndex(branches.length, (index) => branches[index][0], random);
+    return follow(table, branches[drawn], random);
+  },
+}));
 
 /** One game, from its start to its end. */
 export class Episode {
@@ -47,9 +74,11 @@ export class Episode {
    * @param {Random} random
    */
   constructor(table, random) {
+    const dealer = dealers.get(table.dealer);
+    if (!dealer) throw new Error(`no script adds the dealer ${table.dealer}`);
     this.table = table;
-    this.random = random;
-    this.state = drawStart(table, random);
+    this.deal = dealer(table, random);
+    this.state = this.deal.start;
     this.step = 0;
     this.score = 0;
     this.weight = 1;
@@ -58,15 +87,13 @@ export class Episode {
 
   /** @param {number} action */
   play(action) {
-    const { table, random } = this;
-    const branch = drawBranch(moveOf(table, this.state, action), random);
-    const [, node, reward] = branch;
-    this.score += this.weight * reward;
-    this.weight *= table.gamma;
+    const step = this.deal.play(this.state, action);
+    this.score += this.weight * step.reward;
+    this.weight *= this.table.gamma;
     this.step += 1;
-    this.ended = node === END || this.step === table.horizon;
-    if (node !== END) this.state = drawState(table, node, random);
-    return branch;
+    this.ended = step.state === END || this.step === this.table.horizon;
+    if (step.state !== END) this.state = step.state;
+    return step;
   }
 }
 

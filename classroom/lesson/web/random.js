@@ -28,6 +28,14 @@ export function spawnStream(random) {
 }
 
 /**
+ * A seed for any text, so that a class may agree on a word as well as on a number.
+ * @param {string} text
+ */
+export function seedOf(text) {
+  return [...text].reduce((seed, letter) => scramble(seed + (letter.codePointAt(0) ?? 0)), 1);
+}
+
+/**
  * Draws an index by its chance. One whose chance is 0 is never drawn, whatever the rounding.
  * @param {number} count
  * @param {(index: number) => number} chanceOf

@@ -81,7 +81,7 @@ export const setUpSimulation = (section, chapter, random) => {
     strategies.offer(chapter.tables[menu.selectedIndex]);
     preview();
   });
-  part(section, "controls", HTMLFormElement).addEventListener("submit", (event) => {
+  part(section, "columns", HTMLFormElement).addEventListener("submit", (event) => {
     event.preventDefault();
     if (paced?.isRunning) paced.stop();
     else start(gamesInput.valueAsNumber);

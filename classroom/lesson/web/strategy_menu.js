@@ -53,9 +53,14 @@ export class StrategyMenu {
 
     const number = slider.numbers[this.range.valueAsNumber];
     const values = slider.strategies.map(({ value }) => value);
-    const peak = slider.numbers[values.indexOf(Math.max(...values))];
+    const highest = Math.max(...values);
+    const peak = slider.numbers[values.findIndex((value) => value > highest - 1e-12)];
+    const verdict = highest > table.optimum - 1e-12 ? " No strategy does better." : "";
+    const best = `The best setting is ${peak}, with ${valueText(table, highest)}.${verdict}`;
     const worth = `${valueName(table)} ${valueText(table, this.chosen.value)}`;
-    part(sliderBox, "slider-label", HTMLElement).textContent = `${slider.label}: ${number}`;
+    part(sliderBox, "slider-label", HTMLElement).textContent =
+      `${slider.label}: ${number} (${valueText(table, this.chosen.value)})`;
+    part(sliderBox, "slider-best", HTMLElement).textContent = best;
     part(sliderBox, "slider-note", HTMLElement).textContent = slider.note;
     this.range.setAttribute("aria-valuetext", `${number}, with an exact ${worth}`);
     this.chart.draw({
@@ -66,6 +71,7 @@ export class StrategyMenu {
       yRange: [Math.min(0, ...values), rangeAround([0, ...values])[1]],
       yIsChance: table.countsWins,
       lines: [{ points: values.map((value, at) => [slider.numbers[at], value]), look: "curve" }],
+      flag: { point: [peak, highest], words: `best: ${peak}` },
       dot: [number, this.chosen.value],
     });
   }

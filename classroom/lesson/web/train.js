@@ -1,12 +1,13 @@
 // The section in which a learner finds its own way to play.
 
 import { Chart, rangeAround } from "./chart.js";
-import { html, part, variantMenu } from "./dom.js";
+import { html, part, setUsable, variantMenu } from "./dom.js";
 import { tableOfEstimates } from "./estimates.js";
-import { capitalized, counted, valueName, valueText } from "./format.js";
+import { capitalized, counted, valueText } from "./format.js";
 import { Learner } from "./learner.js";
+import { discountNote, ValueMaps } from "./map.js";
 import { PacedRun } from "./pacing.js";
-import { gradingCutoff, policyValue } from "./values.js";
+import { gradeName, policyValue, sweep } from "./values.js";
 
 const GRADES_PER_RUN = 40;
 
@@ -20,6 +21,8 @@ export const setUpTraining = (section, chapter, random) => {
   const chart = new Chart(part(section, "learning-chart", HTMLElement));
   const { challenge } = chapter;
   let table = chapter.tables[0];
+  const maps = table.map && new ValueMaps(part(section, "maps", HTMLElement), table, table.map);
+  const exact = table.map ? sweep(table, table.map.values) : [];
   let learner = new Learner(random);
   /** @type {{ games: number, value: number, optimum: number }[]} */
   let grades = [];
@@ -28,13 +31,18 @@ export const setUpTraining = (section, chapter, random) => {
   let paced;
 
   function grade() {
-    const value = policyValue(table, learner.greedyPolicy(table));
+    const value = policyValue(table, learner.policy(table));
     grades.push({ games: learner.games, value, optimum: table.optimum });
   }
 
   function draw() {
     chart.draw(plotOf(table, grades, Math.max(lastGame, table.trainingGames)));
-    part(section, "estimates", HTMLElement).replaceChildren(tableOfEstimates(table, learner));
+    if (maps)
+      maps.draw([
+        ["The learner", learner.actionValues(table)],
+        ["Exact", exact],
+      ]);
+    else part(section, "estimates", HTMLElement).replaceChildren(tableOfEstimates(table, learner));
   }
 
   /** @param {string} opening */
@@ -46,10 +54,9 @@ export const setUpTraining = (section, chapter, random) => {
       html("strong", { class: "exact-value" }, valueText(table, grades[grades.length - 1].value)),
       `. Best play gets ${valueText(table, table.optimum)}.`,
     );
-    const more = learner.games ? "more game" : "game";
-    trainButton.textContent = `Train for ${counted(table.trainingGames, more)}`;
-    challengeButton.hidden = !challenge || !learner.games || menu.selectedIndex === challenge.table;
-    forgetButton.hidden = !learner.games;
+    trainButton.textContent = `Train for ${counted(table.trainingGames, "game")}`;
+    setUsable(challengeButton, learner.games > 0 && menu.selectedIndex !== challenge?.table);
+    setUsable(forgetButton, learner.games > 0);
   }
 
   function forget() {
@@ -63,8 +70,8 @@ export const setUpTraining = (section, chapter, random) => {
     table = chapter.tables[menu.selectedIndex];
     if (!challenge || !learner.games) return forget();
     lastGame = learner.games + table.trainingGames;
-    report("The game has changed, and the learner has not been told. With its old habits,");
-    status.append(" Train it again to see whether it can adapt.");
+    report("The game has changed. With its old habits,");
+    status.append(" Train it again, and it will explore afresh.");
   }
 
   function train() {
@@ -95,28 +102,19 @@ export const setUpTraining = (section, chapter, random) => {
     });
   }
 
-  part(section, "hint", HTMLElement).textContent = chapter.learnerHint;
+  part(section, "hint", HTMLElement).textContent =
+    `${chapter.learnerHint} ${table.map ? discountNote(table) : ""}`;
+  challengeButton.hidden = !challenge;
   challengeButton.textContent = challenge?.words ?? "";
   menu.addEventListener("change", changeTable);
   trainButton.addEventListener("click", () => (paced?.isRunning ? paced.stop() : train()));
-  // These two hide themselves, so the keyboard's focus has to move on.
   challengeButton.addEventListener("click", () => {
     menu.selectedIndex = challenge?.table ?? 0;
     changeTable();
-    trainButton.focus();
   });
-  forgetButton.addEventListener("click", () => {
-    forget();
-    trainButton.focus();
-  });
+  forgetButton.addEventListener("click", forget);
   forget();
 };
-
-/** @param {Table} table */
-function gradeName(table) {
-  const cutoff = gradingCutoff(table);
-  return `exact ${valueName(table)}${cutoff ? ` within ${counted(cutoff, "step")}` : ""}`;
-}
 
 /**
  * @param {Table} table

@@ -25,6 +25,11 @@ interface Chapter {
 interface Table {
   name: string;
   rules: string[];
+  /** The name of the `Dealer` that plays it. */
+  dealer: string;
+  /** What the board and the dealer need to know of the game as a whole. */
+  setup: unknown;
+  map: GameMap | null;
   /** Whether every score is 0 or 1, so that a value is a chance of winning. */
   countsWins: boolean;
   gamma: number;
@@ -63,6 +68,30 @@ interface Table {
   slider: Slider | null;
 }
 
+/** A row from the top and a column from the left, or a step between cells. */
+type Cell = [row: number, column: number];
+
+/** Where several states share a cell, each is drawn on a map of its own, which is its layer. */
+type Place = [row: number, column: number, layer: number];
+
+interface GameMap {
+  rows: number;
+  columns: number;
+  marks: [row: number, column: number, word: string][];
+  /** The cells that have a wall on their right. */
+  walls: Cell[];
+  /** By action: the step that it aims to take, if it is one. */
+  arrows: (Cell | null)[];
+  piece: string;
+  layerNames: string[];
+  /** By layer: the things on it, each with its cell, or with null if the player carries it. */
+  layerMarks: Record<string, Cell | null>[];
+  /** By state. */
+  places: Place[];
+  /** By state: its value under best play, with the learner's discount and no time limit. */
+  values: number[];
+}
+
 type Branch = [chance: number, node: number, reward: number, outcome: number];
 
 interface Move {
@@ -99,8 +128,29 @@ type Policy = (state: number, step: number) => number[];
 /** Gives a number from 0 up to 1. */
 type Random = () => number;
 
+/** What a move leads to. The state is `END` if the game's own rules end it. */
+interface Step {
+  state: number;
+  reward: number;
+  outcome: unknown;
+}
+
+/**
+ * One game, whose secret was drawn before the first move. Every move draws equally many random
+ * numbers, so that two players with one stream have the same luck, whatever they choose.
+ */
+interface Deal<Secret> {
+  secret: Secret;
+  start: number;
+  play(state: number, action: number): Step;
+}
+
+type Dealer<Secret> = (table: Table, random: Random) => Deal<Secret>;
+
 /** A decision that the student faces. */
-interface Turn<View> {
+interface Turn<View, Secret = unknown> {
+  state: number;
+  secret: Secret;
   view: View;
   choices: (string | null)[];
   step: number;
@@ -109,6 +159,8 @@ interface Turn<View> {
 /** What came of a decision. */
 interface Result<Outcome> {
   action: number;
+  /** The next state, or the same one if there is none. */
+  state: number;
   outcome: Outcome;
   reward: number;
   score: number;
@@ -116,19 +168,24 @@ interface Result<Outcome> {
 }
 
 /** Draws one game. It knows no probabilities except those that it is handed. */
-interface Board<View, Outcome> {
-  element: HTMLElement;
-  /** A button for each action, if they are part of the picture. */
-  buttons?: HTMLButtonElement[];
+interface Board<View, Outcome, Secret> {
+  /** The picture. Its height must not change during play, as the buttons stand under it. */
+  element?: HTMLElement;
+  /** A button for each action, if they are a picture themselves, and what holds them. */
+  controls?: { element: HTMLElement; buttons: HTMLButtonElement[] };
+  /** By action: the arrow key that takes it, if any. */
+  keys?: (string | undefined)[];
+  /** What the board notes down during a game. */
+  notes?: HTMLElement;
   /** Draws a decision, and returns it in words. Step 0 starts a new game. */
-  show(turn: Turn<View>): string;
+  show(turn: Turn<View, Secret>): string;
   /** Draws what came of a decision, and returns it in words. */
-  resolve(turn: Turn<View>, result: Result<Outcome>): string;
+  resolve(turn: Turn<View, Secret>, result: Result<Outcome>): string;
   /** What can be known at a decision, for a student who asks why. */
-  explain(turn: Turn<View>): Node[];
+  explain(turn: Turn<View, Secret>): Node[];
 }
 
-type BoardMaker<View, Outcome> = (table: Table, random: Random) => Board<View, Outcome>;
+type BoardMaker<View, Outcome, Secret = unknown> = (table: Table) => Board<View, Outcome, Secret>;
 
 type Point = [x: number, y: number];
 
@@ -144,4 +201,6 @@ interface Plot {
   /** `look` is a class in page.css. A line with a label is listed in the legend. */
   lines: { points: Point[]; look: string; label?: string }[];
   dot?: Point;
+  /** A point to single out, with its words. */
+  flag?: { point: Point; words: string };
 }

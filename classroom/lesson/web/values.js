@@ -1,5 +1,6 @@
 // Exact values that follow from a table.
 
+import { counted, valueName } from "./format.js";
 import { END, entryOf, moveOf } from "./player.js";
 
 const MOST_GRADED_STEPS = 2000;
@@ -26,8 +27,37 @@ export function actionValue(table, state, action, step) {
  * The steps that `policyValue` counts, if a game can outlast them.
  * @param {Table} table
  */
-export function gradingCutoff(table) {
+function gradingCutoff(table) {
   return table.mostSteps > MOST_GRADED_STEPS ? MOST_GRADED_STEPS : null;
+}
+
+/**
+ * What `policyValue` gives, in words.
+ * @param {Table} table
+ */
+export function gradeName(table) {
+  const cutoff = gradingCutoff(table);
+  return `exact ${valueName(table)}${cutoff ? ` within ${counted(cutoff, "step")}` : ""}`;
+}
+
+/**
+ * One sweep of value iteration, with the learner's discount, where each node is one state.
+ * It gives each action's value in each state, from these values of the states.
+ * @param {Table} table
+ * @param {number[]} values
+ */
+export function sweep(table, values) {
+  return values.map((_, state) =>
+    entryOf(table.choices, state).map((words, action) =>
+      words === null
+        ? -Infinity
+        : moveOf(table, state, action).branches.reduce(
+            (sum, [chance, next, reward]) =>
+              sum + chance * (reward + (next === END ? 0 : table.learnerDiscount * values[next])),
+            0,
+          ),
+    ),
+  );
 }
 
 /**

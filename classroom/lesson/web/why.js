@@ -5,10 +5,9 @@ import { actionValue } from "./values.js";
 /**
  * The exact value of each action that is offered in a state.
  * @param {Table} table
- * @param {number} state
  * @param {Turn<unknown>} turn
  */
-export function valuesOfChoices(table, state, { choices, step }) {
+export function valuesOfChoices(table, { state, choices, step }) {
   const offered = choices.flatMap((label, action) =>
     label === null ? [] : [{ label, value: actionValue(table, state, action, step) }],
   );

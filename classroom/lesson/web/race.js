@@ -1,0 +1,122 @@
+// The section in which Q-learning and SARSA learn side by side.
+
+import { Chart, rangeAround } from "./chart.js";
+import { dataTable, part } from "./dom.js";
+import { capitalized, counted, valueName, valueText } from "./format.js";
+import { Learner } from "./learner.js";
+import { discountNote, ValueMaps } from "./map.js";
+import { PacedRun } from "./pacing.js";
+import { gradeName, policyValue } from "./values.js";
+
+const [EXPLORATION, STEP_SIZE] = [0.1, 0.25];
+const POINTS = 20;
+
+/** One of the two learners, with its mean score in each stretch of games. */
+export class Racer {
+  /**
+   * @param {Table} table
+   * @param {boolean} isSarsa
+   * @param {Random} random
+   */
+  constructor(table, isSarsa, random) {
+    const method = { exploration: () => EXPLORATION, stepSize: () => STEP_SIZE, isSarsa };
+    this.table = table;
+    this.name = isSarsa ? "SARSA" : "Q-learning";
+    this.look = isSarsa ? "rival" : "curve";
+    this.learner = new Learner(random, method);
+    this.total = 0;
+    /** @type {Point[]} */
+    this.points = [];
+  }
+
+  playOne() {
+    const { table, learner } = this;
+    const stretch = table.trainingGames / POINTS;
+    this.total += learner.practise(table);
+    if (learner.games % stretch) return;
+    this.points.push([learner.games, this.total / stretch]);
+    this.total = 0;
+  }
+
+  /** Its exact value while it explores, and if it stops. */
+  grades() {
+    const { table, learner } = this;
+    return [EXPLORATION, 0].map((chance) => policyValue(table, learner.policy(table, chance)));
+  }
+}
+
+/** @type {(section: HTMLElement, table: Table, map: GameMap, random: Random) => void} */
+export const setUpRace = (section, table, map, random) => {
+  const maps = new ValueMaps(part(section, "maps", HTMLElement), table, map);
+  const chart = new Chart(part(section, "race-chart", HTMLElement));
+  const button = part(section, "run", HTMLButtonElement);
+  const games = table.trainingGames;
+  const lineUp = () => [false, true].map((isSarsa) => new Racer(table, isSarsa, random));
+  let racers = lineUp();
+  /** @type {PacedRun | undefined} */
+  let paced;
+
+  function draw() {
+    chart.draw(plotOf(table, racers));
+    maps.draw(
+      racers.map(({ name, learner }) => [name, learner.actionValues(table)]),
+      true,
+    );
+  }
+
+  /** @param {boolean} isGraded */
+  function report(isGraded) {
+    const rows = racers.map((racer) => [
+      racer.name,
+      ...(isGraded ? racer.grades().map((value) => valueText(table, value)) : ["–", "–"]),
+    ]);
+    const headings = ["Learner", "Exploring", "Not exploring"];
+    part(section, "standings", HTMLElement).replaceChildren(
+      dataTable(capitalized(gradeName(table)), headings, rows),
+    );
+    button.textContent = paced?.isRunning ? "Stop" : `Race for ${counted(games, "game")}`;
+    draw();
+  }
+
+  function start() {
+    racers = lineUp();
+    paced = new PacedRun({
+      games,
+      seconds: 4,
+      dueBy: (share) => games * share,
+      playOne() {
+        for (const racer of racers) racer.playOne();
+      },
+      draw,
+      finish: () => report(true),
+    });
+    report(false);
+  }
+
+  part(section, "hint", HTMLElement).textContent =
+    `Both move at random with the chance ${EXPLORATION}, and learn with a ` +
+    `step size of ${STEP_SIZE}. ${discountNote(table)}`;
+  button.addEventListener("click", () => (paced?.isRunning ? paced.stop() : start()));
+  report(false);
+};
+
+/** @type {(table: Table, racers: Racer[]) => Plot} */
+const plotOf = (table, racers) => {
+  // The first games can be so bad that they would flatten the rest, so the chart cuts them off.
+  const later = racers.flatMap(({ points }) => points.slice(points.length / 4));
+  const floor = table.countsWins ? [0] : [];
+  /** @type {Point[]} */
+  const best = [0, table.trainingGames].map((games) => [games, table.optimum]);
+  return {
+    summary: `Each learner's ${valueName(table)} as it trains. The table has where they end.`,
+    xLabel: "Games of training",
+    xRange: [0, table.trainingGames],
+    yLabel: `${table.countsWins ? "Share won" : "Mean score"} in the latest games`,
+    yRange: rangeAround([table.optimum, ...floor, ...later.map(([, mean]) => mean)]),
+    yIsChance: table.countsWins,
+    lines: [
+      ...racers.map(({ points, look, name }) => ({ points, look, label: name })),
+      { points: best, look: "target", label: "Best play" },
+    ],
+  };
+};

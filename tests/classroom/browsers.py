@@ -1,0 +1,147 @@
+"""Chromium and Firefox, worked as a student would: by finger, mouse and keyboard."""
+
+import os
+import shutil
+from pathlib import Path
+
+AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
+PROGRAMS = {
+    "chromium": os.environ.get("KNOWWHEN_BROWSER"),
+    "firefox": os.environ.get("KNOWWHEN_FIREFOX"),
+}
+PHONE, DESKTOP = (320, 568), (1280, 800)
+# The page reads the time of each tap from this clock, so the machine's load makes no difference.
+CLOCK = """
+let now = 0;
+window.pauses = [];
+addEventListener("pointerdown", () => { now += pauses.shift() ?? 1000; }, true);
+Object.defineProperty(Event.prototype, "timeStamp", { get: () => now });
+"""
+# As in Safari, a click does not move the focus to a button.
+NO_FOCUS = """
+addEventListener("mousedown", (event) => {
+  if (!event.target.closest("button")) return;
+  event.preventDefault();
+  document.activeElement.blur();
+}, true);
+"""
+FIND = """
+const name = arguments[0];
+const shown = [...document.querySelectorAll("button")].filter((one) => one.offsetWidth);
+const words = (button) => (button.querySelector(".tag") ?? button).textContent.trim();
+const named = shown.find((one) => words(one).startsWith(name));
+const found = name.startsWith(".") ? document.querySelector(name) : named;
+if (arguments[1]) found.scrollIntoView({ block: arguments[1] });
+const box = found.getBoundingClientRect();
+"""
+
+
+def start(name):
+    """Chromium gets the light colours and Firefox the dark ones. Neither animates."""
+    from selenium import webdriver
+
+    if name == "chromium":
+        options = webdriver.ChromeOptions()
+        flags = ["force-prefers-reduced-motion", "hide-scrollbars", "disable-gpu"]
+        flags += ["disable-background-networking", "disable-component-update"]
+        flags += ["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+        for flag in flags:
+            options.add_argument(f"--{flag}")
+        launch, service = webdriver.Chrome, webdriver.ChromeService(shutil.which("chromedriver"))
+    else:
+        options = webdriver.FirefoxOptions()
+        options.set_preference("ui.prefersReducedMotion", 1)
+        options.set_preference("ui.useOverlayScrollbars", 1)
+        options.set_preference("layout.css.prefers-color-scheme.content-override", 0)
+        launch, service = webdriver.Firefox, webdriver.FirefoxService(shutil.which("geckodriver"))
+    options.add_argument("--headless")
+    options.binary_location, options.enable_bidi = PROGRAMS[name], True
+    driver = launch(options, service)
+    driver.set_script_timeout(300)
+    return driver
+
+
+class Page:
+    """A control is named by how its words start, or by a selector that starts with a dot."""
+
+    def __init__(self, driver, url, size):
+        self.driver, self.size = driver, size
+        viewport = {"width": size[0], "height": size[1]}
+        driver.browsing_context.set_viewport(context=driver.current_window_handle, viewport=viewport)
+        driver.get("about:blank")  # So that nothing is restored of the last visit.
+        driver.get(url)
+        self.js(CLOCK + NO_FOCUS)
+
+    def js(self, body, *arguments):
+        return self.driver.execute_script(body, *arguments)
+
+    def texts(self, selector):
+        script = "return [...document.querySelectorAll(arguments[0])].map((one) => one.innerText ?? one.textContent)"  # noqa: E501
+        return [" ".join(text.split()) for text in self.js(script, selector)]
+
+    def text(self, selector):
+        return self.texts(selector)[0]
+
+    def box(self, name, scroll=None):
+        """Its left, top, right and bottom on the screen."""
+        return self.js(FIND + "return [box.left, box.top, box.right, box.bottom]", name, scroll)
+
+    def is_in_view(self, name):
+        _, top, _, bottom = self.box(name)
+        return top >= -1 and bottom <= self.size[1] + 1
+
+    def press(self, name, pauses=(1000,)):
+        """By finger on a phone, and else by mouse, once after each pause in milliseconds."""
+        from selenium.webdriver.common.actions.action_builder import ActionBuilder
+        from selenium.webdriver.common.actions.pointer_input import PointerInput
+
+        aim = "pauses = arguments[2]; return [box.x + box.width / 2, box.y + box.height / 2]"
+        x, y = self.js(FIND + aim, name, "nearest", list(pauses))
+        kind = "touch" if self.size == PHONE else "mouse"
+        actions = ActionBuilder(self.driver, mouse=PointerInput(kind, kind), duration=0)
+        for _ in pauses:
+            actions.pointer_action.move_to_location(x, y).pointer_down().pointer_up()
+        actions.perform()
+        self.wait_until("!pauses.length")
+
+    def double_press(self, name):
+        self.press(name, (1000, 200))
+
+    def type(self, *keys):
+        """Each key is a character, or a name such as "ARROW_UP"."""
+        from selenium.webdriver import ActionChains, Keys
+
+        ActionChains(self.driver).send_keys(*(getattr(Keys, key, key) for key in keys)).perform()
+
+    def enter(self, selector, value):
+        """Sets a field, or a menu by its words."""
+        self.js(
+            """const field = document.querySelector(arguments[0]);
+            field.value = arguments[1];
+            for (const kind of ["input", "change"])
+              field.dispatchEvent(new Event(kind, { bubbles: true }));""",
+            selector,
+            value,
+        )
+
+    def wait_until(self, condition):
+        self.js(
+            f"""return new Promise((done) => {{
+              const look = () => ({condition} ? done() : setTimeout(look, 10));
+              requestAnimationFrame(look);
+            }})"""
+        )
+
+    def run(self, section):
+        self.press(f"{section} .run")
+        self.wait_until(f"document.querySelector('{section} .run').textContent !== 'Stop'")
+        return self.text(f"{section} [role=status]")
+
+    def faults_of_access(self):
+        """What axe finds, and whether the page is wider than the screen."""
+        found = self.js(
+            AXE.read_text(encoding="utf-8")
+            + ";return axe.run({ resultTypes: ['violations'] }).then((all) => all.violations)"
+        )
+        is_too_wide = self.js("return document.documentElement.scrollWidth") > self.size[0]
+        return [(one["id"], one["nodes"][0]["html"]) for one in found] + ["too wide"] * is_too_wide
