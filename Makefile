@@ -7,6 +7,8 @@ LOWEST := $(VENV)-lowest
 TESTS ?= -n 2
 PACKAGES := core envs agents reports interop evaluation classroom testbed scripts
 KNOWWHEN_BROWSER ?= $(shell command -v chromium || command -v chromium-browser || command -v google-chrome)
+KNOWWHEN_FIREFOX ?= $(shell command -v firefox-esr || command -v firefox)
+GECKO := $(abspath $(VENV)-gecko)
 # Setting it turns the browser tests on, which only test-browser should do.
 unexport KNOWWHEN_BROWSER
 
@@ -22,9 +24,11 @@ test: $(VENV)/.dev
 test-lengthy: $(VENV)/.dev
 	$(BIN)/pytest -m lengthy $(TESTS)
 
-test-browser: $(VENV)/.browser node_modules/.ready
+test-browser: $(VENV)/.browser $(GECKO)/.ready node_modules/.ready
 	@test -n "$(KNOWWHEN_BROWSER)" || { echo "Install Chromium, or set KNOWWHEN_BROWSER to its path."; exit 1; }
-	KNOWWHEN_BROWSER="$(KNOWWHEN_BROWSER)" $(BIN)/pytest tests/classroom/test_lesson_browser.py
+	@test -n "$(KNOWWHEN_FIREFOX)" || { echo "Install Firefox, or set KNOWWHEN_FIREFOX to its path."; exit 1; }
+	PATH="$$PATH:$(GECKO)/bin" KNOWWHEN_BROWSER="$(KNOWWHEN_BROWSER)" KNOWWHEN_FIREFOX="$(KNOWWHEN_FIREFOX)" \
+		$(BIN)/pytest tests/classroom/test_lesson_browser.py
 
 test-lowest: $(LOWEST)/.ready
 	$(LOWEST)/bin/pytest $(TESTS)
@@ -75,10 +79,15 @@ $(VENV)/.docs: $(VENV)/.demo
 	$(BIN)/pip install -q -c constraints.txt -e ".[sb3,docs]"
 	touch $@
 
-# Playwright drives the browser that is installed, and downloads none.
 $(VENV)/.browser: $(VENV)/.dev
-	$(BIN)/pip install -q playwright==1.66.1
+	$(BIN)/pip install -q selenium==4.51.0
 	touch $@
+
+# Debian has no driver for Firefox. Without micromamba, Selenium downloads one when it needs it.
+$(GECKO)/.ready:
+	if command -v micromamba >/dev/null && ! command -v geckodriver >/dev/null; then \
+		micromamba create -q -y -p $(GECKO) -c conda-forge geckodriver; fi
+	mkdir -p $(GECKO) && touch $@
 
 node_modules/.ready: package.json package-lock.json
 	npm ci --no-audit --no-fund

@@ -102,7 +102,7 @@ class GridChapter(PlainChapter):
         """For each vacant cell that ends the game, what it pays, if that is always the same."""
         graph, rewards = self.model.graph, dict[Cell, set[float]]()
         states, actions = np.divmod(move_of_branches(graph), self.game.actions)
-        for at in np.flatnonzero((graph.leads_to == END) & graph.allowed[states, actions]):
+        for at in np.flatnonzero((graph.leads_to == END) & graph.allowed[states, actions]).tolist():
             row, column, _ = self._last_place(states[at], actions[at], at)
             rewards.setdefault((row, column), set()).add(graph.reward[at])
         return {

@@ -94,7 +94,10 @@ class PlainChapter(Chapter[Game]):
         """Words for a branch of the game's own table, if it shows something new as it ends."""
         assert isinstance(self.game, TabledGame)
         table = self.game.table
-        if table.graph.leads_to[branch] != END or table.shown[branch] == table.observation_of[state]:
+        if (
+            table.graph.leads_to[branch] != END
+            or table.shown[branch] == table.observation_of[state]
+        ):
             return {}
         return {"text": self.game.describe_observation(int(table.shown[branch]))}
 

@@ -67,7 +67,9 @@ class Page:
     def __init__(self, driver, url, size):
         self.driver, self.size = driver, size
         viewport = {"width": size[0], "height": size[1]}
-        driver.browsing_context.set_viewport(context=driver.current_window_handle, viewport=viewport)
+        driver.browsing_context.set_viewport(
+            context=driver.current_window_handle, viewport=viewport
+        )
         driver.get("about:blank")  # So that nothing is restored of the last visit.
         driver.get(url)
         self.js(CLOCK + NO_FOCUS)

@@ -39,6 +39,22 @@ class Documented(Walk):
     - with a list
     """
 
+class Maze(knowwhen.Problem):
+    actions = ("up", "right", "down", "left")
+
+    def start(self):
+        yield 1.0, (0, 0)
+
+    def step(self, cell, action):
+        for chance, turn in (0.8, 0), (0.1, 1), (0.1, 3):
+            east, north = [(0, 1), (1, 0), (0, -1), (-1, 0)][(action + turn) % 4]
+            x, y = cell[0] + east, cell[1] + north
+            if (x, y) in [(3, 2), (3, 1)]:
+                yield (chance, None, 1, True) if y == 2 else (chance, (x, y), -1, True)
+            else:
+                is_open = 0 <= x < 4 and 0 <= y < 3 and (x, y) != (1, 1)
+                yield chance, (x, y) if is_open else cell, -0.04, False
+
 class Endless(Walk):
     def step(self, place, action):
         yield 1.0, 0, 1, False
@@ -104,8 +120,46 @@ def test_options_give_one_form_and_a_plain_page_where_the_board_cannot_draw_it()
     assert four_doors["board"] == "games/monty_hall"
     assert [table["optimum"] for table in four_doors["tables"]] == pytest.approx([3 / 8])
     two_rounds = chapter_of("MontyHall-v0", {"doors": 4, "rounds": 2})
-    assert two_rounds["board"] == "web/plain"
     assert values_of(two_rounds["tables"][0])["switch"] == pytest.approx(5 / 8)
+    assert chapter_of("HighCard-v0", {"deck_size": 4, "deck": "numbered"})["board"] == "web/plain"
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "moves", "discount", "first_value"),
+    [
+        ("FrozenLake-v1", (4, 4), "left down right up", 0.99, 0.542026),
+        ("CliffWalking-v1", (4, 12), "up right down left", 1, -14),
+        ("Taxi-v4", (5, 5), "south north east west pick up drop off", 1, 11),
+    ],
+)
+def test_the_textbooks_games_have_a_map_and_words(name, shape, moves, discount, first_value):
+    (table,) = chapter_of(name, {})["tables"]
+    assert (table["map"]["rows"], table["map"]["columns"]) == shape
+    assert " ".join(table["choices"]["distinct"][0]) == moves
+    assert table["views"]["distinct"][0]["text"].startswith("row 0, column 0")
+    assert table["learnerDiscount"] == discount
+    assert table["map"]["values"][0] == pytest.approx(first_value, abs=1e-6)
+    assert "score" in table["rules"][0]
+
+
+def test_a_users_cells_get_a_map_with_its_walls_and_endings(lesson):
+    assert lesson("games.py:Maze").status == 0
+    (table,) = chapters_in("lesson.html")[0]["tables"]
+    assert sorted(table["map"]["marks"]) == [[0, 3, "+1"], [1, 1, "blocked"], [1, 3, "-1"]]
+    assert table["map"]["arrows"] == [[-1, 0], [0, 1], [1, 0], [0, -1]]
+    assert table["map"]["places"][0] == [2, 0, 0]
+    # Russell and Norvig's 0.705, whose last step costs 0.04 too.
+    assert table["map"]["values"][0] == pytest.approx(0.705 + 0.04, abs=5e-4)
+
+
+@pytest.mark.parametrize("name", ["HighCardRefusal-v0", "Blackjack-v1"])
+def test_pairs_of_numbers_that_are_no_places_get_no_map(name):
+    assert chapter_of(name, {})["board"] == "web/plain"
+
+
+def test_the_teacher_is_told_if_a_seed_cannot_share_the_games(lesson):
+    assert "seed" not in lesson("HighCardUnknown-v0").err
+    assert "a seed does not give everyone" in lesson("HighCardUnknown-v0 --set deck_size=100").err
 
 
 def test_a_teachers_words_arrive_unchanged_and_close_no_element(lesson):

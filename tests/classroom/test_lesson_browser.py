@@ -1,23 +1,20 @@
-"""Plays the lesson in headless Chromium. `make test-browser` finds one and runs these."""
+"""Plays the lesson in headless Chromium and Firefox. `make test-browser` runs these."""
 
 import math
-import os
 import re
-from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 import pytest
+from browsers import DESKTOP, PHONE, PROGRAMS, Page, start
 
 import knowwhen
 from knowwhen.classroom.lesson.content import chapter_of, standard_chapters
 from knowwhen.classroom.lesson.html_file import joined, page_of
 
-BROWSER = os.environ.get("KNOWWHEN_BROWSER")
-pytestmark = pytest.mark.skipif(BROWSER is None, reason="`make test-browser` runs these")
+pytestmark = pytest.mark.skipif(not PROGRAMS["chromium"], reason="`make test-browser` runs these")
 
-AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
-PHONE = {"viewport": {"width": 320, "height": 640}, "has_touch": True}
-# About 80 means are checked, so a sound player would fail one seed in 2,000.
+# About 130 means are checked, so a sound player would fail one seed in 1,000.
 STANDARD_ERRORS = 4.5
 ODD_TEXT = "</script><img src=x onerror=alert(1)> &amp; 虎"
 GAMES = f'''
@@ -39,7 +36,7 @@ class Tiger(knowwhen.Problem):
             yield 0.85, (tiger, tiger), -1, False
             yield 0.15, (tiger, other), -1, False
         else:
-            yield 1.0, None, -100 if (action == 1) == (tiger == "left") else 10, True
+            yield 1.0, (tiger, "the door"), -100 if (action == 1) == (tiger == "left") else 10, True
 
     def observe(self, state):
         return state[1]
@@ -65,14 +62,6 @@ class Trap(knowwhen.Problem):
 
 
 @pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=BROWSER)
-
-
-@pytest.fixture(scope="module")
 def lessons(tmp_path_factory):
     folder = tmp_path_factory.mktemp("lessons")
     (folder / "games.py").write_text(GAMES, encoding="utf-8")
@@ -80,11 +69,21 @@ def lessons(tmp_path_factory):
         "standard": standard_chapters(),
         "tiger": [chapter_of(f"{folder / 'games.py'}:Tiger", {})],
         "trap": [chapter_of(f"{folder / 'games.py'}:Trap", {})],
+        "maps": [chapter_of(name, {}) for name in ("FrozenLake-v1", "CliffWalking-v1", "Taxi-v4")],
         "others": [
             chapter_of("BiasedHost-v0", {}),
             chapter_of("HighCardUnknown-v0", {}),
             chapter_of("HouseSelling-v0", {}, gamma=0.9),
             chapter_of("FrozenLake-v1", {}),
+            chapter_of("Blackjack-v1", {}),
+            chapter_of("MontyHall-v0", {"doors": 5, "rounds": 2, "prizes": 2}),
+            chapter_of("MontyHall-v0", {"doors": 4, "prizes": 2, "host": "fall"}, gamma=0.9),
+            chapter_of("MontyHall-v0", {"prize_odds": (0.7, 0.3, 0), "host": "crawl"}),
+            chapter_of("BarBrawl-v0", {"patrons": 3, "max_episode_steps": 5}),
+            *(
+                chapter_of("HighCard-v0", {"deck_size": 6, "goal": goal})
+                for goal in ("second", "top", "rank")
+            ),
         ],
     }
     for name, chapters in contents.items():
@@ -92,60 +91,60 @@ def lessons(tmp_path_factory):
     return folder
 
 
-@pytest.fixture
-def visit(browser, lessons):
-    """Opens a lesson. An error on the page, or a request for anything else, fails the test."""
-    pages, faults = [], []
+@pytest.fixture(scope="module")
+def visit_in(lessons):
+    """Opens a page, in a browser that is started when it is first needed."""
+    drivers = {}
 
-    def open_lesson(name="standard", tab=None, **device):
-        url = f"{(lessons / f'{name}.html').as_uri()}?seed=0"
-        page = browser.new_page(**{"reduced_motion": "reduce", "offline": True} | device)
-        pages.append(page)
-        page.on("pageerror", faults.append)
-        page.on("console", faults.append)
-        page.on("request", lambda request: request.url == url or faults.append(request.url))
-        page.goto(url)
+    def visit(browser, name, tab=None, size=PHONE, seed=0):
+        if browser not in drivers:
+            drivers[browser] = start(browser)
+            drivers[browser].script.add_javascript_error_handler(visit.faults.append)
+            drivers[browser].script.add_console_message_handler(visit.faults.append)
+        page = Page(drivers[browser], f"{(lessons / f'{name}.html').as_uri()}?seed={seed}", size)
         if tab:
-            press(page, tab)
+            page.press(tab)
         return page
 
-    yield open_lesson
-    for page in pages:
-        page.close()
-    assert not faults
+    visit.faults = []
+    yield visit
+    for driver in drivers.values():
+        driver.quit()
 
 
-def press(page, name):
-    page.get_by_role("button", name=name).first.click()
+@pytest.fixture(params=PROGRAMS)
+def visit(request, visit_in):
+    """An error on the page fails the test."""
+    visit_in.faults.clear()
+    yield lambda name="standard", *rest, **more: visit_in(request.param, name, *rest, **more)
+    assert not [fault.text for fault in visit_in.faults]
 
 
-def text(page, selector):
-    return " ".join(page.inner_text(selector).split())
-
-
-def run(page, section):
-    page.click(f"{section} .run")
-    page.wait_for_selector(f"{section} .run:not(:text-is('Stop'))")
-    return text(page, f"{section} .status")
-
-
-def with_modules(page, body):
+@pytest.fixture
+def with_modules(visit_in):
     """Runs JavaScript beside the page's own modules, with `tables` holding all of its tables."""
-    modules = joined(["web/values.js", "web/sample.js", "web/format.js"])
+    games = [f"games/{game}.js" for game in ("monty_hall", "high_card", "bar_brawl")]
+    modules = joined([*games, "web/plain.js", "web/race.js", "web/sample.js"])
     tables = "JSON.parse(document.querySelector('.chapters').text).flatMap((one) => one.tables)"
-    return page.evaluate(f"() => {{ {modules} const tables = {tables}; {body} }}")
+    return lambda name, body: visit_in("chromium", name).js(
+        f"{modules} const tables = {tables}; {body}"
+    )
+
+
+def minus(text):
+    return text.replace("\N{MINUS SIGN}", "-")
 
 
 @pytest.mark.parametrize("name", ["standard", "tiger", "others"])
-def test_every_strategy_earns_on_the_page_what_python_says(visit, name):
+def test_every_strategy_earns_on_the_page_what_python_says(with_modules, name):
     rows = with_modules(
-        visit(name),
+        name,
         """const random = randomStream(0);
         return tables.flatMap((table) => {
           const sliding = (table.slider?.strategies ?? []).filter((_, at) => at % 9 === 1);
           return [...table.strategies, ...sliding].map((strategy) => {
             const [policy, scores] = [policyOf(table, strategy), new Sample()];
-            while (scores.games < 5000) scores.add(scoreOfOneGame(table, policy, random));
+            while (scores.games < 10000) scores.add(scoreOfOneGame(table, policy, random));
             const error = Math.sqrt(scores.squaredDeviations) / scores.games;
             return [strategy.name, strategy.value, policyValue(table, policy), scores.mean, error];
           });
@@ -158,9 +157,9 @@ def test_every_strategy_earns_on_the_page_what_python_says(visit, name):
 
 
 @pytest.mark.parametrize("name", ["standard", "tiger", "others"])
-def test_the_choices_marked_best_earn_the_optimum(visit, name):
+def test_the_choices_marked_best_earn_the_optimum(with_modules, name):
     rows = with_modules(
-        visit(name),
+        name,
         """return tables.map((table) => [table.optimum, policyValue(table, (state, step) => {
           const values = entryOf(table.choices, state).map((words, action) =>
             words === null ? -Infinity : actionValue(table, state, action, step));
@@ -172,9 +171,69 @@ def test_the_choices_marked_best_earn_the_optimum(visit, name):
     assert earned == pytest.approx(optima, abs=1e-9)
 
 
-def test_rounding_never_makes_a_chance_look_certain_and_the_interval_is_wilsons(visit):
+@pytest.mark.parametrize(
+    ("name", "table", "plays", "scores"),
+    [
+        ("standard", 0, [[door, door] for door in range(3)], [0, 0, 1]),
+        ("standard", 6, [[0] * card + [1] for card in range(10)], [0] * 9 + [1]),
+        ("others", 0, [[door, door] for door in range(3)], [0, 0, 1]),
+        ("others", 5, [[door] * 3 for door in range(5)], [0, 0, 0, 1, 1]),
+        ("others", -1, [[0] * card + [1] for card in range(6)], [-6, -5, -4, -3, -2, -1]),
+        ("tiger", 0, [[1], [0, 0, 2]], [-100, 10]),
+    ],
+    ids=["doors", "cards", "biased host", "two prizes", "ranks", "tiger"],
+)
+def test_players_who_share_a_seed_share_what_is_hidden(with_modules, name, table, plays, scores):
+    games = with_modules(
+        name,
+        f"""return Array.from({{ length: 200 }}, (_, seed) => {plays}.map((actions) => {{
+          const episode = new Episode(tables.at({table}), randomStream(seed));
+          return actions.map((action) => episode.play(action)).pop().reward;
+        }}));""",
+    )
+    assert all(sorted(last_rewards) == scores for last_rewards in games)
+    assert len({tuple(last_rewards) for last_rewards in games}) >= len(plays)
+
+
+def test_the_bars_evenings_do_not_depend_on_the_answers(with_modules):
+    games = with_modules(
+        "standard",
+        """const table = tables.at(-2);
+        return Array.from({ length: 100 }, (_, seed) => {
+          const [asking, answering] = [0, 1].map(() => new Episode(table, randomStream(seed)));
+          const evenings = [];
+          while (!asking.ended) {
+            const { fight } = asking.play(2).outcome;
+            answering.play(+fight);
+            evenings.push([asking, answering].map(({ state }) => entryOf(table.views, state)));
+          }
+          return [answering.score, evenings];
+        });""",
+    )
+    assert all(score == 20 and all(a == b for a, b in evenings) for score, evenings in games)
+
+
+def test_the_cards_numbers_keep_their_order_and_tell_nothing_of_the_rest(with_modules):
+    decks = with_modules(
+        "standard",
+        """const random = randomStream(0);
+        return [tables[8], tables[6]].map((table, isShort) =>
+          Array.from({ length: isShort ? 6000 : 100 }, () => {
+            const deck = new Episode(table, random).deal.secret;
+            return [deck.ranks, numbersOf(deck)];
+          }));""",
+    )
+    for ranks, numbers in decks[0]:
+        assert ranks == [sum(one >= n for one in numbers[: k + 1]) for k, n in enumerate(numbers)]
+    numbers = np.array(decks[1])[:, 1]
+    looks_high = numbers[:, :3].max(axis=1) > np.median(numbers[:, :3].max(axis=1))
+    holds_highest = numbers[looks_high].argmax(axis=1) < 3
+    assert abs(holds_highest.mean() - 0.3) < STANDARD_ERRORS * math.sqrt(0.21 / looks_high.sum())
+
+
+def test_rounding_never_makes_a_chance_look_certain_and_the_interval_is_wilsons(with_modules):
     shown, interval = with_modules(
-        visit("trap"),
+        "trap",
         """const scores = new Sample();
         for (let game = 0; game < 10; game++) scores.add(0);
         return [[0, 1e-5, 2 / 3, 0.99999, 1].map(percent), scores.interval(true)];""",
@@ -183,151 +242,300 @@ def test_rounding_never_makes_a_chance_look_certain_and_the_interval_is_wilsons(
     assert interval == pytest.approx([0, 1.96**2 / (10 + 1.96**2)])
 
 
+def test_sarsa_earns_more_on_the_cliff_while_q_learning_finds_the_edge(with_modules):
+    """Sutton and Barto, example 6.6."""
+    races = with_modules(
+        "maps",
+        """return Array.from({ length: 20 }, (_, seed) => [false, true].map((isSarsa) => {
+          const racer = new Racer(tables[1], isSarsa, randomStream(seed));
+          while (racer.learner.games < tables[1].trainingGames) racer.playOne();
+          return racer.grades();
+        }));""",
+    )
+    (q_exploring, q_greedy), (sarsa_exploring, sarsa_greedy) = np.median(races, axis=0)
+    assert q_greedy == -13 > sarsa_greedy >= -17
+    assert sarsa_exploring > -30 > q_exploring
+
+
+def test_a_seed_gives_the_same_prizes_whichever_doors_are_picked(visit):
+    def prizes(door, seed):
+        page, found = visit(size=DESKTOP, seed=seed), []
+        for _ in range(6):
+            page.type(door, door)
+            found += re.findall(r"prize is behind door (\d)", page.text(".play .status"))
+            page.type("ENTER")
+        return found
+
+    first = prizes("1", 7)
+    assert len(first) == 6
+    assert first == prizes("3", 7) != prizes("1", "monday") == prizes("2", "monday")
+
+
 def test_monty_hall_by_mouse_shows_why_switching_wins(visit):
-    page, wins = visit(), {"Keep": 0, "Switch": 0}
-    press(page, "Ask why")
-    for choice in ["Keep", "Switch"] * 3:
-        press(page, "Pick door 1")
-        assert page.locator(".door.open").count() == 1
-        why = text(page, ".why")
+    page, wins = visit(size=DESKTOP), {"Keep": 0, "Switch": 0}
+    page.press("Ask why")
+    for choice in ["Keep", "Switch"] * 2:
+        assert page.texts(".contents") == ["", "", ""]
+        page.press("Pick door 1")
+        asked = page.text(".play .status")
+        page.press(".door.open")
+        assert (page.text(".play .status"), len(page.texts(".door.open"))) == (asked, 1)
+        why = page.text(".why")
         assert re.search(r"Keep door 1 33.3% Switch to door \d best 66.7%", why)
         assert "1/3 ÷ 1/2 = 2/3" in why
-        press(page, choice)
-        won = "You win!" in text(page, ".play .status")
-        assert page.locator(".door.prize").count() == 1
-        assert page.locator(".door.prize.held").count() == won
+        page.press(choice)
+        won = "You win!" in page.text(".play .status")
+        assert (len(page.texts(".door.prize")), len(page.texts(".door.prize.held"))) == (1, won)
         wins[choice] += won
-        press(page, "Play again")
-    tally = text(page, ".tally")
-    assert f"You kept {wins['Keep']} of 3 {wins['Keep'] / 3:.1%} 33.3%" in tally
-    assert f"You switched {wins['Switch']} of 3 {wins['Switch'] / 3:.1%} 66.7%" in tally
-
-
-def test_an_open_door_cannot_be_chosen(visit):
-    page = visit()
-    press(page, "Pick door 2")
-    asked = text(page, ".play .status")
-    page.click(".door.open", force=True)
-    assert text(page, ".play .status") == asked
+        page.press("Play again")
+    tally = page.text(".tally")
+    assert f"You kept {wins['Keep']} of 2 {wins['Keep'] / 2:.1%} 33.3%" in tally
+    assert f"You switched {wins['Switch']} of 2 {wins['Switch'] / 2:.1%} 66.7%" in tally
 
 
 def test_high_card_by_keyboard_has_the_true_values_of_each_card(visit):
-    page = visit(tab="High card")
+    page, numbers = visit("standard", "High card", DESKTOP), []
     truth = knowwhen.true_values(gym.make("HighCard-v0", deck_size=10))
-    press(page, "Ask why")
+    page.press("Ask why")
     for card in range(1, 10):
-        leads = f"Card {card} of 10 is the highest" in text(page, ".play .status")
-        shown = page.locator(".why b").all_inner_texts()
+        numbers.append(float(page.text(".face .number")))
+        leads = numbers[-1] == max(numbers)
+        assert ("is the highest so far" in page.text(".play .status")) == leads
+        shown = page.texts(".why b")
         assert shown == [f"{value:.1%}" for value in truth.action_values([card / 10, leads])]
-        page.keyboard.press("1")
-    page.keyboard.press("2")
-    assert re.fullmatch(r"You take card 10.*You (win!|lose\.)", text(page, ".play .status"))
-    page.keyboard.press("Enter")
-    assert text(page, ".play .status").startswith("Card 1 of 10")
-    assert page.evaluate("document.activeElement.textContent") == "Go on"
+        page.type("1")
+    page.type("2")
+    assert re.fullmatch(r"You take card 10.*You (win!|lose\.)", page.text(".play .status"))
+    page.type("ENTER")
+    assert page.text(".play .status").startswith("Card 1 of 10")
+    assert page.js("return document.activeElement.textContent") == "Go on"
+
+
+def test_a_game_for_rank_pays_the_rank_of_the_card_taken(visit):
+    page = visit("others", ".tabs > :last-child")
+    page.press("Take it")
+    numbers = list(map(float, page.texts(".history > *")))
+    rank = sum(number >= numbers[0] for number in numbers)
+    assert minus(page.text(".play .status")).endswith(f"You score -{rank}.")
 
 
 def test_the_bar_by_touch_never_misleads_a_player_who_reads_the_pairs(visit):
-    page, score = visit(tab="Bar brawl", **PHONE), 0
-    page.tap(".ask")
-    assert page.locator(".pair").count() == 12
+    page, score = visit("standard", "Bar brawl"), 0
+    page.press(".ask")
     for _ in range(20):
-        says = set(page.locator(".pair").all_inner_texts())
-        answer = "I don't know" if len(says) > 1 else "Fight" if "fight" in says else "No fight"
-        score += len(says) == 1
-        page.get_by_role("button", name=answer, exact=True).tap()
-    assert text(page, ".play .status").endswith(f"You score {score}.")
-    assert f"All yours 1 {score} Best play 16.01" in text(page, ".tally")
+        says = page.texts(".pair")
+        is_sure = len(set(says)) == 1
+        score += is_sure
+        page.press("I don't" if not is_sure else "Fight" if "fight" in says else "No fight")
+        status, left = page.text(".play .status"), len(page.texts(".pair"))
+        assert ("💥" in page.text(".scene")) == ("had a fight" in status)
+        assert is_sure or "You score" in status or f"rules out {len(says) - left} pair" in status
+    assert status.endswith(f"You score {score}.")
+    assert f"All yours 1 {score} Best play 16.01" in page.text(".tally")
+    diary = re.findall(r"instigator (\d) with ([^;.]*)", page.text(".diary"))
+    named = {(one, other) for one, others in diary for other in re.findall(r"\d", others)}
+    assert len(named) == 12 - left
+    assert re.search(r"instigator was (\d) and the peacemaker (\d)", status).groups() not in named
+
+
+def test_a_wrong_guess_at_the_bar_is_told_why_it_was_not_safe(visit):
+    page = visit("standard", "Bar brawl")
+    page.press(".ask")
+    while "Wrong" not in page.text(".play .status"):
+        says = page.texts(".pair")
+        page.press("Fight" if set(says) == {"fight"} else "No fight")
+        if "You score" in (status := page.text(".play .status")) and "Wrong" not in status:
+            page.press("Play again")
+    assert f"not safe: {says.count('fight')} of the {len(says)} pairs still possible" in status
+    assert page.texts(".brawl")
+
+
+def test_a_double_tap_is_one_tap(visit):
+    page = visit()
+    page.double_press("Pick door 1")
+    assert page.text(".play .status").endswith("Keep, or switch?")
+    page.double_press("Keep")
+    page.double_press("Play again")
+    assert (page.text(".game-number"), page.text(".play .status")) == ("Game 2", "Pick a door.")
+    page.double_press("Train")
+    page.wait_until("document.querySelector('.train .status').innerText.includes('1,000 games')")
+    page.double_press("Send it to the devil")
+    assert "With its old habits" in page.text(".train .status")
+    page.press("High card")
+    page.double_press("Go on")
+    assert page.text(".play .status").startswith("Card 2 of 10")
+
+
+@pytest.mark.parametrize(
+    ("name", "tab", "taps"),
+    [
+        ("standard", "Monty Hall", [".door", ".door", ".again", ".door"]),
+        ("standard", "High card", ["Go on", "Go on", "Take it", ".again"]),
+        ("standard", "Bar brawl", ["I don't", "I don't", "Fight", "Fight", "No fight"]),
+        ("maps", "Taxi", ["north", "pick up", "west", ".again"]),
+        ("tiger", None, ["listen", "open left", ".again"]),
+    ],
+)
+def test_a_button_stays_under_the_thumb_and_its_answer_is_in_view(visit, name, tab, taps):
+    page = visit(name, tab)
+    for button in taps:
+        before = page.box(button, "end")
+        page.press(button)
+        assert page.box(button) == pytest.approx(before, abs=1), button
+        assert page.is_in_view(".play .status")
+    for section in ".simulate", ".train":
+        before = page.box(f"{section} .run", "end")
+        page.run(section)
+        assert page.box(f"{section} .run") == pytest.approx(before, abs=1), section
+        assert page.is_in_view(f"{section} .status")
+    page.box(".ask", "end")
+    page.press(".ask")
+    assert page.is_in_view(".why li")
+    assert page.faults_of_access() == []
 
 
 def test_runs_settle_on_the_exact_rate_for_the_host_and_the_slider_chosen(visit):
-    def check(page, exact):
-        status = run(page, ".simulate")
+    def check(exact):
+        status = page.run(".simulate")
         wins = int(re.search(r"won ([\d,]+) of 10,000 games", status)[1].replace(",", ""))
         assert abs(wins / 10_000 - exact) <= STANDARD_ERRORS * math.sqrt(exact * (1 - exact) / 1e4)
         assert status.endswith(f"is {exact:.1%}.")
 
-    page = visit(reduced_motion="no-preference")
-    check(page, 2 / 3)
-    page.emulate_media(reduced_motion="reduce")
-    page.select_option(".simulate .variant select", index=1)
-    check(page, 0)
-    press(page, "High card")
-    page.select_option(".simulate .variant select", "100 cards")
-    page.fill(".slider-input", "37")
-    check(page, knowwhen.evaluate("skip:37", "HighCard-v0").value)
-    page.fill(".games", "1")
-    assert " of 1 game:" in run(page, ".simulate")
-    page.fill(".games", "10001")
-    assert " of 1 game:" in run(page, ".simulate")
+    page = visit(size=DESKTOP)
+    page.js("window.asked = matchMedia; matchMedia = () => ({ matches: false })")  # Animated.
+    check(2 / 3)
+    page.js("matchMedia = asked")
+    page.enter(".simulate .variant select", "Devil: offers only if you are right")
+    check(0)
+    page.press("High card")
+    page.enter(".simulate .variant select", "100 cards")
+    assert (
+        page.text(".slider-best") == "The best setting is 37, with 37.1%. No strategy does better."
+    )
+    page.enter(".slider-input", "20")
+    check(knowwhen.evaluate("skip:20", "HighCard-v0").value)
+    for games in "1", "10001":
+        page.enter(".games", games)
+        assert " of 1 game:" in page.run(".simulate")
 
 
-def test_the_learner_discovers_switching_and_then_fails_under_the_devil(visit):
+def test_the_learner_discovers_switching_and_then_unlearns_it_under_the_devil(visit):
+    def estimates():
+        found = re.findall(r"(Keep|Switch) (?:under|over)? ?([\d.]+)%", page.text(".chips"))
+        return [float(figure) for _, figure in sorted(found)]
+
     page = visit()
-    assert "is 50.0%" in text(page, ".train .status")
-    assert "is 66.7%" in run(page, ".train")
-    # It need not learn what to do after a first pick that it has stopped making.
-    assert text(page, ".estimates td:last-child") in ("Switch", "Mostly: Switch")
-    press(page, "Send it to the devil")
-    assert "is 0.0%. Best play gets 33.3%." in text(page, ".train .status")
-    assert "is 33.3%" in run(page, ".train")
-    assert text(page, ".estimates td:last-child") in ("Keep", "Mostly: Keep")
-    press(page, "Forget everything")
-    assert "is 16.7%" in text(page, ".train .status")
+    assert "is 50.0%" in page.text(".train .status")
+    assert "is 66.7%" in page.run(".train")
+    assert estimates() == pytest.approx([33, 67], abs=20)
+    page.press("Send it to the devil")
+    assert "is 0.0%. Best play gets 33.3%." in page.text(".train .status")
+    assert "out of date" in page.text(".estimates caption")
+    assert page.texts(".chip small") == ["exact 100.0%", "exact 0.0%"]
+    assert "is 33.3%" in page.run(".train")
+    assert estimates() == pytest.approx([100, 0], abs=15)
+    assert not page.texts(".estimates s")
+    page.press("Forget everything")
+    assert "is 16.7%" in page.text(".train .status")
 
 
 @pytest.mark.parametrize(
-    ("tab", "form", "best"), [("High card", "10 cards", 39.9), ("Bar brawl", "3 patrons", 17.27)]
+    ("name", "table"),
+    [("standard", 6), ("standard", -1), ("maps", 0), ("maps", 2)],
+    ids=["10 cards", "3 patrons", "lake", "taxi"],
 )
-def test_the_learner_gets_near_best_play_in_the_other_games(visit, tab, form, best):
-    page = visit(tab=tab)
-    page.select_option(".train .variant select", form)
-    learned = float(re.search(r" is ([\d.]*\d)", run(page, ".train"))[1])
-    assert 0.9 * best < learned <= best
+def test_the_learner_gets_near_best_play_in_the_other_games(with_modules, name, table):
+    share = with_modules(
+        name,
+        f"""const [table, learner] = [tables.at({table}), new Learner(randomStream(0))];
+        while (learner.games < table.trainingGames) learner.practise(table);
+        return policyValue(table, learner.policy(table)) / table.optimum;""",
+    )
+    assert 0.9 < share <= 1 + 1e-9
 
 
-def test_a_teachers_game_keeps_its_text_its_beliefs_and_its_time_limit(visit):
+def test_the_cliff_is_walked_with_the_arrow_keys(visit):
+    page = visit("maps", "CliffWalking", DESKTOP)
+    page.type("ARROW_RIGHT")
+    assert "fell off the cliff. That paid -100." in minus(page.text(".play .status"))
+    page.press("up")
+    page.type(*["ARROW_RIGHT"] * 11)
+    assert page.text(".whereabouts") == "Row 2, column 11"
+    page.type("ARROW_DOWN")
+    assert minus(page.text(".play .status")).endswith("You reach the goal. You score -113.")
+    assert page.js("return scrollY") == 0
+
+
+def test_each_sweep_shows_the_answer_keys_values_after_that_many(visit):
+    def check(figure, **horizon):
+        key = knowwhen.solve("FrozenLake-v1", gamma=0.99, **horizon)
+        shown = list(map(float, page.texts(f".sweeps figure:nth-child({figure}) .value")))
+        frozen = [key.values[state] for state in range(15) if state not in (5, 7, 11, 12)]
+        assert shown == pytest.approx(frozen, abs=0.005)
+
+    page = visit("maps")
+    check(2)
+    page.double_press("Next sweep")
+    page.double_press("Next sweep")
+    check(1, horizon=4)
+    page.press("Back one")
+    check(1, horizon=3)
+    page.press("To the end")
+    check(1)
+    assert "settled" in page.text(".sweeps .status")
+    summary = page.js("return document.querySelector('.sweeps .map').getAttribute('aria-label')")
+    assert summary.endswith("the value is 0.542 and the best move is left.")
+
+
+def test_the_learners_map_fills_and_the_race_is_run_on_the_cliff(visit):
+    page = visit("maps", "CliffWalking")
+    assert not page.texts(".train figure:first-child .value")
+    assert "is -13. Best play gets -13." in minus(page.run(".train"))
+    for figure in "first", "last":
+        assert minus(page.texts(f".train figure:{figure}-child .value")[-1]) == "-13"
+    assert re.search(r"Q-learning -\d\d[.\d]* -13 SARSA -\d", minus(page.run(".race")))
+    assert len(page.texts(".race .route")) == 2
+    assert page.faults_of_access() == []
+
+
+def test_a_teachers_game_keeps_its_text_its_beliefs_its_ending_and_its_time_limit(visit):
     page = visit("tiger")
-    assert text(page, ".rules") == f"{ODD_TEXT} A game lasts at most 4 steps."
-    assert text(page, ".situation") == f"You hear nothing. {ODD_TEXT}"
-    press(page, "Ask why")
-    press(page, "listen <b>")
-    heard = re.search(r"hear (\w+)", text(page, ".situation"))[1]
-    assert f"('{heard}', '{heard}') 85.0%" in text(page, ".why")
+    assert page.text(".rules") == f"{ODD_TEXT} A game lasts at most 4 steps."
+    assert page.text(".situation") == f"You hear nothing. {ODD_TEXT}"
+    page.press("Ask why")
+    page.press("listen <b>")
+    heard = re.search(r"hear (\w+)", page.text(".situation"))[1]
+    assert f" {heard} 85.0%" in page.text(".why")
     for _ in range(3):
-        press(page, "listen <b>")
-    assert text(page, ".play .status").endswith("You score −4.")  # noqa: RUF001
-    assert page.locator("img").count() == 0
+        page.press("listen <b>")
+    assert minus(page.text(".play .status")).endswith("You score -4.")
+    page.press("Play again")
+    page.press("open left")
+    assert page.text(".situation") == f"You hear the door. {ODD_TEXT}"
+    assert not page.texts("img")
 
 
 def test_a_game_without_an_end_has_a_way_out_and_gives_no_false_figure(visit):
     page = visit("trap")
-    assert page.locator(".actions button:visible").all_inner_texts() == ["pay", "enter", "idle"]
-    press(page, "Ask why")
-    assert page.locator(".why b").all_inner_texts() == ["−1", "−∞", "0"]  # noqa: RUF001
-    press(page, "enter")
-    press(page, "Start over")
-    assert text(page, ".situation") == "state outside"
-    assert "had not ended after 100,000 steps" in run(page, ".simulate")
-    assert page.locator(".simulated-value").count() == 0
-    assert "within 2,000 steps" in text(page, ".train .status")
+    assert page.texts(".actions button:not([hidden])") == ["pay", "enter", "idle"]
+    page.press("Ask why")
+    assert list(map(minus, page.texts(".why b"))) == ["-1", "-∞", "0"]
+    page.press("enter")
+    page.press("Start over")
+    assert page.text(".situation") == "state outside"
+    assert "had not ended after 100,000 steps" in page.run(".simulate")
+    assert not page.texts(".simulated-value")
+    assert "within 2,000 steps" in page.text(".train .status")
 
 
-@pytest.mark.parametrize(
-    ("name", "tab", "colours"),
-    [
-        ("standard", "Monty Hall", "light"),
-        ("standard", "High card", "dark"),
-        ("standard", "Bar brawl", "light"),
-        ("tiger", None, "dark"),
-    ],
-)
-def test_the_page_fits_a_phone_and_passes_the_accessibility_audit(visit, name, tab, colours):
-    page = visit(name, tab, color_scheme=colours, **PHONE)
-    press(page, "Ask why")
-    page.keyboard.press("1")
-    run(page, ".simulate")
-    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["viewport"]["width"]
-    page.evaluate(AXE.read_text(encoding="utf-8"))
-    violations = page.evaluate("axe.run({ resultTypes: ['violations'] })")["violations"]
-    assert [(one["id"], one["nodes"][0]["html"]) for one in violations] == []
+@pytest.fixture(scope="module")
+def card(lessons):
+    named = {"虎 é": "q-learning"}
+    return knowwhen.scorecard(named, seeds=1, tasks=["switch", "long-shot"], out=lessons, jobs=1)
+
+
+def test_the_scorecards_chart_can_be_read_on_a_phone(visit, card):
+    page = visit("report")
+    assert page.texts(".name span") == ["虎 é"] * len(card.tasks)
+    assert page.box(".name")[3] - page.box(".name")[1] >= 16
+    assert page.faults_of_access() == []

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from fractions import Fraction
 
 import gymnasium as gym
 import pytest
@@ -9,6 +10,7 @@ import pytest
 import knowwhen
 from knowwhen.core.problems.games import game_of
 from knowwhen.core.registry import REGISTRY
+from knowwhen.interop.envs.toy_text import game_of_env
 
 CHANGES = {
     "MontyHall-v0": [
@@ -108,3 +110,26 @@ def test_a_problem_may_use_the_name_for_something_else():
 
 def test_play_tells_the_rules(command):
     assert "with the chance 0.9." in command("play BiasedHost-v0 --set bias=0.9", "q\n").out
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "slips"),
+    [
+        ("FrozenLake-v1", {}, ("1/3", "1/3")),
+        ("FrozenLake-v1", {"is_slippery": False}, None),
+        ("CliffWalking-v1", {}, None),
+        ("CliffWalking-v1", {"is_slippery": True}, ("1/3", "1/3")),
+        ("Taxi-v4", {}, None),
+        ("Taxi-v4", {"is_rainy": True}, ("4/5", "1/10")),
+    ],
+)
+def test_the_rules_of_gymnasiums_grids_have_the_numbers_of_their_tables(name, options, slips):
+    env = gym.make(name, **options).unwrapped
+    rules = game_of_env(env).rules_in_words
+    outcomes = [one for row in env.P.values() for move in row.values() for one in move]
+    assert {int(one) for one in re.findall(r"(?<![/\d])-?\d+(?![/\d])", rules)} == {
+        reward for _, _, reward, _ in outcomes
+    }
+    assert tuple(re.findall(r"\d+/\d+", rules)) == (slips or ())
+    chances = {str(Fraction(chance).limit_denominator(99)) for chance, *_ in outcomes}
+    assert chances - {"1"} == set(slips or ())

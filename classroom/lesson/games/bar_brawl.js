@@ -138,7 +138,7 @@ const barBoard = (table) => {
       if (step === 0) {
         scoreSoFar = 0;
         diary.replaceChildren();
-        recap.replaceChildren();
+        recap.replaceChildren(html("div", { class: "early" }, "No evening has passed yet."));
       }
       showProgress(step);
       patrons.classList.remove("brawl");

@@ -28,7 +28,9 @@ class CardChapter(Chapter[HighCard]):
 
     @property
     def rules(self) -> list[str]:
-        note = "The numbers on the cards show only their order. Their size tells nothing of the rest."
+        note = (
+            "The numbers on the cards show only their order. Their size tells nothing of the rest."
+        )
         return [*super().rules, note]
 
     @property
