@@ -5,9 +5,11 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from .state_words import named_in_words
+
 
 def settings_in_words(options: Mapping[str, Any]) -> str:
-    settings = ", ".join(f"{name}={value}" for name, value in options.items())
+    settings = named_in_words(options)
     return settings and f"Settings: {settings}"
 
 

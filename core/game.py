@@ -14,6 +14,7 @@ from .default_rules import settings_in_words
 from .engine.rules import Rules
 from .exact.model import Model
 from .objective import Objective
+from .state_words import named_in_words
 
 
 class UnfitForTableError(ValueError):
@@ -45,6 +46,12 @@ class Game(ABC):
 
     def __str__(self) -> str:
         changes = ", ".join(f"{name}={value}" for name, value in self.changed_options.items())
+        return f"{self.id} ({changes})" if changes else self.id
+
+    @property
+    def title(self) -> str:
+        """Its name on a page, which has none of Python's notation."""
+        changes = named_in_words(self.changed_options)
         return f"{self.id} ({changes})" if changes else self.id
 
     @abstractmethod

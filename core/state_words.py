@@ -1,6 +1,6 @@
 """Words for the states of a game whose author wrote none, in place of Python's own notation."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from enum import Enum
 from typing import Any
@@ -11,7 +11,12 @@ def state_in_words(state: Any) -> str:
     parts = _parts_of(state)
     if parts is None:
         return state.name if isinstance(state, Enum) else str(state)
-    return ("; " if any(", " in part for part in parts) else ", ").join(parts) or "none"
+    return _joined(parts) or "none"
+
+
+def named_in_words(values: Mapping[str, Any]) -> str:
+    """The same for a game's options."""
+    return _joined([f"{name}={state_in_words(value)}" for name, value in values.items()])
 
 
 def told_apart(states: Sequence[Any]) -> list[str]:
@@ -23,10 +28,14 @@ def told_apart(states: Sequence[Any]) -> list[str]:
     return [" and ".join(own) for own in parts]
 
 
+def _joined(parts: list[str]) -> str:
+    return ("; " if any(", " in part for part in parts) else ", ").join(parts)
+
+
 def _parts_of(state: Any) -> list[str] | None:
-    if is_dataclass(state) or hasattr(state, "_fields"):
+    if not isinstance(state, type) and (is_dataclass(state) or hasattr(state, "_fields")):
         names = [one.name for one in fields(state)] if is_dataclass(state) else state._fields
         return [f"{name}={state_in_words(getattr(state, name))}" for name in names]
     if isinstance(state, frozenset):
         return [", ".join(sorted(map(state_in_words, state))) or "none"]
-    return [*map(state_in_words, state)] if isinstance(state, tuple) else None
+    return [*map(state_in_words, state)] if isinstance(state, tuple | list) else None

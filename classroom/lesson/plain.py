@@ -66,7 +66,7 @@ class PlainChapter(Chapter[Game]):
 
     @property
     def title(self) -> str:
-        return str(self.game)
+        return self.game.title
 
     def choices(self, state: int) -> list[str | None]:
         if isinstance(self.game, TabledGame):

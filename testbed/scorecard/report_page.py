@@ -42,7 +42,7 @@ def _tasks(card: Scorecard) -> Table:
     for task in card.tasks:
         zero, one = scale_of(task.game, task.baseline)
         scale = f"{zero:.3f} ({task.baseline.words})", f"{one:.3f}"
-        rows.append([task.name, task.skill, str(task.game), f"{task.steps:,}", *scale])
+        rows.append([task.name, task.skill, task.game.title, f"{task.steps:,}", *scale])
     return Table("", ["Task", "Skill", "Game", "Steps", "Baseline", "Optimum"], rows, words=6)
 
 

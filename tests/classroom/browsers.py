@@ -14,7 +14,7 @@ PHONE, DESKTOP = (320, 568), (1280, 800)
 CLOCK = """
 let now = 0;
 window.pauses = [];
-addEventListener("pointerdown", () => { now += pauses.shift() ?? 1000; }, true);
+addEventListener("pointerdown", () => { now += window.pauses.shift() ?? 1000; }, true);
 Object.defineProperty(Event.prototype, "timeStamp", { get: () => now });
 """
 # As in Safari, a click does not move the focus to a button.
@@ -31,7 +31,9 @@ const shown = [...document.querySelectorAll("button")].filter((one) => one.offse
 const words = (button) => (button.querySelector(".tag") ?? button).textContent.trim();
 const named = shown.find((one) => words(one).startsWith(name));
 const found = name.startsWith(".") ? document.querySelector(name) : named;
-if (arguments[1]) found.scrollIntoView({ block: arguments[1] });
+const { top, bottom } = found.getBoundingClientRect();
+const mustBeReached = arguments[2] && (top < -1 || bottom > innerHeight + 1);
+if (arguments[1] || mustBeReached) found.scrollIntoView({ block: arguments[1] ?? "nearest" });
 const box = found.getBoundingClientRect();
 """
 
@@ -78,7 +80,8 @@ class Page:
         return self.driver.execute_script(body, *arguments)
 
     def texts(self, selector):
-        script = "return [...document.querySelectorAll(arguments[0])].map((one) => one.innerText ?? one.textContent)"  # noqa: E501
+        script = """return [...document.querySelectorAll(arguments[0])]
+          .map((one) => one.innerText ?? one.textContent)"""
         return [" ".join(text.split()) for text in self.js(script, selector)]
 
     def text(self, selector):
@@ -97,14 +100,14 @@ class Page:
         from selenium.webdriver.common.actions.action_builder import ActionBuilder
         from selenium.webdriver.common.actions.pointer_input import PointerInput
 
-        aim = "pauses = arguments[2]; return [box.x + box.width / 2, box.y + box.height / 2]"
-        x, y = self.js(FIND + aim, name, "nearest", list(pauses))
+        aim = "window.pauses = arguments[2]; return [box.x + box.width / 2, box.y + box.height / 2]"
+        x, y = self.js(FIND + aim, name, None, list(pauses))
         kind = "touch" if self.size == PHONE else "mouse"
         actions = ActionBuilder(self.driver, mouse=PointerInput(kind, kind), duration=0)
         for _ in pauses:
             actions.pointer_action.move_to_location(x, y).pointer_down().pointer_up()
         actions.perform()
-        self.wait_until("!pauses.length")
+        self.wait_until("!window.pauses.length")
 
     def double_press(self, name):
         self.press(name, (1000, 200))

@@ -383,6 +383,9 @@ def test_a_button_stays_under_the_thumb_and_its_answer_is_in_view(visit, name, t
         page.press(button)
         assert page.box(button) == pytest.approx(before, abs=1), button
         assert page.is_in_view(".play .status")
+    if tab == "Bar brawl":
+        page.enter(".train select", "3 patrons")  # It learns much sooner.
+    page.enter(".games", "200")
     for section in ".simulate", ".train":
         before = page.box(f"{section} .run", "end")
         page.run(section)
@@ -402,9 +405,9 @@ def test_runs_settle_on_the_exact_rate_for_the_host_and_the_slider_chosen(visit)
         assert status.endswith(f"is {exact:.1%}.")
 
     page = visit(size=DESKTOP)
-    page.js("window.asked = matchMedia; matchMedia = () => ({ matches: false })")  # Animated.
+    page.js("window.real = matchMedia; window.matchMedia = () => ({})")  # So it is animated.
     check(2 / 3)
-    page.js("matchMedia = asked")
+    page.js("window.matchMedia = window.real")
     page.enter(".simulate .variant select", "Devil: offers only if you are right")
     check(0)
     page.press("High card")
@@ -530,7 +533,8 @@ def test_a_game_without_an_end_has_a_way_out_and_gives_no_false_figure(visit):
 
 @pytest.fixture(scope="module")
 def card(lessons):
-    named = {"虎 é": "q-learning"}
+    (lessons / "mine.py").write_text("def train(make_env, steps, seed): return lambda obs: 0")
+    named = {"虎 é": f"{lessons / 'mine.py'}:train"}
     return knowwhen.scorecard(named, seeds=1, tasks=["switch", "long-shot"], out=lessons, jobs=1)
 
 

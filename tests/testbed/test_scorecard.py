@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -72,7 +73,11 @@ def test_the_example_and_a_baseline_stand_side_by_side(command, mine, tmp_path):
     ran = command(f"{line} --memoryless --seeds 1 --min-score 0.9 --out . --json")
     assert [one["score"] for one in json.loads(ran.out)["algorithms"]] == pytest.approx([1, 0])
     assert (ran.status, ran.err.count("below the minimum")) == (1, 1)
-    assert "keeps door 1, should switch to door 3" in (tmp_path / "report.html").read_text()
+    page = (tmp_path / "report.html").read_text()
+    assert "keeps door 1, should switch to door 3" in page
+    assert "MontyHall-v0 (prize_odds=0.5, 0.3, 0.2)" in page
+    bars = re.findall(r'<rect x="(.*?)%" width="(.*?)%"', page)
+    assert [(float(x), float(width)) for x, width in bars] == [(0, 100), (0, 0)] * 2
     assert command(f"{line} --memoryless --seeds 1 --min-score 0 --out .").status == 0
 
 
