@@ -89,7 +89,7 @@ def feedback_page(grade: Grade, resolved: ResolvedEnv) -> str:
     return render(
         "classroom/gradebook/feedback.html",
         title=f"Feedback on {grade.path}",
-        game=str(resolved),
+        game=", ".join(filter(None, [resolved.game.title, str(resolved.objective)])),
         grade=grade,
         result=grade.result,
         regret=grade.result and sharpest_regret(grade.result),

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -60,6 +61,6 @@ def test_a_table_whose_states_are_cells_has_words_and_a_map():
 
 
 def test_the_bars_suspects_are_named_in_words():
-    mistakes = knowwhen.explain("never-sure", "BarBrawl-v0", limit=50)
+    mistakes = knowwhen.explain("never-sure", gym.make("BarBrawl-v0", patrons=2))
     assert any("leave only instigator 1 with peacemaker 2:" in str(one) for one in mistakes)
     assert not any("(" in str(one) for one in mistakes)
