@@ -89,7 +89,12 @@ class Page:
 
     def box(self, name, scroll=None):
         """Its left, top, right and bottom on the screen."""
-        return self.js(FIND + "return [box.left, box.top, box.right, box.bottom]", name, scroll)
+        if scroll:
+            self.js(FIND, name, scroll)
+            # Firefox rounds the place that it scrolled to, some frames later.
+            for _ in range(3):
+                self.wait_until("true")
+        return self.js(FIND + "return [box.left, box.top, box.right, box.bottom]", name)
 
     def is_in_view(self, name):
         _, top, _, bottom = self.box(name)

@@ -69,6 +69,7 @@ def lessons(tmp_path_factory):
         "standard": standard_chapters(),
         "tiger": [chapter_of(f"{folder / 'games.py'}:Tiger", {})],
         "trap": [chapter_of(f"{folder / 'games.py'}:Trap", {})],
+        "rank": [chapter_of("HighCard-v0", {"deck_size": 10, "goal": "rank"})],
         "maps": [chapter_of(name, {}) for name in ("FrozenLake-v1", "CliffWalking-v1", "Taxi-v4")],
         "others": [
             chapter_of("BiasedHost-v0", {}),
@@ -312,7 +313,7 @@ def test_high_card_by_keyboard_has_the_true_values_of_each_card(visit):
 
 
 def test_a_game_for_rank_pays_the_rank_of_the_card_taken(visit):
-    page = visit("others", ".tabs > :last-child")
+    page = visit("rank")
     page.press("Take it")
     numbers = list(map(float, page.texts(".history > *")))
     rank = sum(number >= numbers[0] for number in numbers)
