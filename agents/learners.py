@@ -66,12 +66,14 @@ def learn(
         learner.agent.name, learner.agent.training = name, training
         return learner
 
-    if not (can_fit and isinstance(game, CompiledGame) and steps >= SHORTEST_FITTED_RUN):
+    if not (env is None and isinstance(game, CompiledGame) and steps >= SHORTEST_FITTED_RUN):
         learner = set_up({})
     else:
-        if needs_a_survey(game, preset):
+        if needs_a_survey(name, game, preset):
             survey, surveyed = survey_game(game, objective.horizon, survey_seed), SURVEY_STEPS
             preset |= changes_for_survey(name, game, survey, preset, overrides, objective.gamma)
+            fitted_steps = preset.pop("steps", steps)
+            steps = steps if "steps" in settings else fitted_steps
         changes = giving_way(name, changes, steps, overrides)
         learner = set_up(changes)
         if needs_a_rival(changes) and "features" not in overrides:
@@ -109,4 +111,6 @@ def _set_up(
         from .sb3.learner import NetworkLearner
 
         return NetworkLearner(name, game, env, time_limit, seed, steps, preset, overrides)
+    if "epsilon" in overrides:  # What a user gives stays as it is.
+        preset = {one: value for one, value in preset.items() if one != "final_epsilon"}
     return TabularLearner(name, game, env, time_limit, seed, preset | overrides)

@@ -25,6 +25,11 @@ def load(path: str | PathLike[str]) -> Agent:
 
     Raises:
         ValueError: If the file is damaged, or comes from a newer version of knowwhen.
+
+    Example:
+        >>> train("sarsa", "MontyHall-v0", seed=0, steps=20_000).save("monty.zip")
+        >>> evaluate(load("monty.zip"), "MontyHall-v0").regret
+        0.0
     """
     with open(path, "rb") as file:
         try:

@@ -45,6 +45,22 @@ class CurveContext(NamedTuple):
 
 @dataclass
 class Training:
+    """How an agent was trained. It is the agent's `training`, and is saved with it.
+
+    Attributes:
+        seed: The seed that repeats the run.
+        steps: How many steps it played.
+        curve: The grades of its greedy policy as it trained. Each point has `steps`, `value`,
+            `low`, `high`, `exact` and `stats`.
+        mean_return: What a table earned per episode while it learned, exploring included.
+            It is None for a network.
+
+    Example:
+        >>> training = train("sarsa", "MontyHall-v0", seed=0, steps=20_000).training
+        >>> training.seed, round(training.curve[-1].value, 4)
+        (0, 0.6667)
+    """
+
     seed: int
     steps: int = 0
     curve: list[Point] = field(default_factory=list)
@@ -53,6 +69,7 @@ class Training:
     wrappers: tuple[str, ...] = ()  # Those that changed its observations or actions.
     untrained_value: float | None = None  # A table's exact value before its first step.
     context: CurveContext | None = None
+    mean_return: float | None = None
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the learning curve on these Matplotlib axes, or on new ones, and return them."""
@@ -93,6 +110,8 @@ def write_manifest(
     }
     settings = training.time_limit, training.observation, training.wrappers
     manifest |= {name: one for name, one in zip(_SETTINGS, settings, strict=True) if one}
+    if training.mean_return is not None:
+        manifest["mean_return"] = training.mean_return
     if training.context:
         manifest["context"] = training.context._asdict()
         manifest["untrained_value"] = training.untrained_value
@@ -128,6 +147,7 @@ def read_manifest(archive: ZipFile) -> tuple[str, Game, Training, str]:
     training = Training(
         manifest["seed"], manifest["steps"], curve, time_limit, observation, tuple(wrappers or ())
     )
+    training.mean_return = manifest.get("mean_return")
     if context := manifest.get("context"):
         training.context = CurveContext(**context)
         training.untrained_value = manifest["untrained_value"]

@@ -16,6 +16,7 @@ class Survey(NamedTuple):
     """What random play met with."""
 
     spread: float  # From the least reward to the greatest, with 0 counted among them.
+    usual_size: float  # The median, with no signs.
     every_step_costs: bool  # Whether each step that did not end an episode had a negative reward.
     ending_rate: float  # The share of steps that ended an episode.
 
@@ -32,4 +33,5 @@ def survey_game(game: CompiledGame, time_limit: int | None, seed: int) -> Survey
         paid += steps.rewards.tolist()
         going_on += steps.rewards[~steps.terminated].tolist()
     ending_rate = 1 - len(going_on) / SURVEY_STEPS
-    return Survey(max(paid) - min(paid), max(going_on, default=0) < 0, ending_rate)
+    usual_size = float(np.median(np.abs(paid)))
+    return Survey(max(paid) - min(paid), usual_size, max(going_on, default=0) < 0, ending_rate)

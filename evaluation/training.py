@@ -50,7 +50,7 @@ def train(
     """Train a learner from rewards alone.
 
     Args:
-        learner: "q-learning" or "monte-carlo", or with the sb3 extra "ppo", "dqn", "a2c",
+        learner: "q-learning", "sarsa" or "monte-carlo", or with the sb3 extra "ppo", "dqn", "a2c",
             "maskable-ppo" or "recurrent-ppo". Or your own `train(make_env, steps, seed)`, as a
             function or as "file.py:function", which returns a policy or a Q-table.
         env: An id, a problem or an env.
@@ -121,7 +121,10 @@ def train(
     agent = learn(learner, game, resolved.objective, played, training, settings, watcher, progress)
     if record and graded_at != training.steps:
         grade(agent, training.steps)
-    return agent if played else translated(agent, resolved.view)
+    agent = agent if played else translated(agent, resolved.view)
+    if not settings:  # Whoever relies on the preset is told, in each result, if it fell short.
+        agent.caveat = _caveat_if_far(agent, resolved)
+    return agent
 
 
 def train_users(
@@ -180,6 +183,7 @@ def write_curves(path: str | PathLike[str], curves: Mapping[Any, Sequence[Point]
 
 
 _NEAR_ENOUGH = 0.9  # Of the way from random play to the optimum.
+_MOST_REGRET = 0.5  # Of the optimum's size, since beside a cliff any play is far above random.
 
 
 def advice_if_far(
@@ -189,28 +193,43 @@ def advice_if_far(
 
     Anything but a trained agent gets None. `overridden` names the settings that the user gave.
     """
-    if not (isinstance(agent, Agent) and agent.training):
+    if not (isinstance(agent, Agent) and agent.training and result.regret):
         return None
-    if result.optimal is None or not result.regret or result.high >= result.optimal:
+    if not (standing := _standing_if_far(result, result.optimal, resolved)):
         return None
-    try:
-        at_random = evaluate("random", resolved, seed=0)
-    except (NotExactError, EndlessEpisodeError):
-        return None
-    way = result.optimal - at_random.value
-    if at_random.regret == 0 or at_random.high >= result.optimal or math.isinf(way):
-        return None  # There is no scale to measure on.
-    if result.high - at_random.value >= _NEAR_ENOUGH * way:
-        return None
-    share = (result.value - at_random.value) / way
-    standing = (
-        f"{share:.0%} of the way from random play" if share > 0 else "no better than random play"
-    )
     lead = (
-        f"{agent.name} with seed {agent.training.seed} ended far from the optimum, "
-        f"{standing} ({at_random.value:.4g}). You could:"
+        f"{agent.name} with seed {agent.training.seed} ended far from the optimum, {standing}. "
+        "You could:"
     )
     return "\n  - ".join([lead, *_remedies(agent, agent.training.steps, resolved, overridden)])
+
+
+def _caveat_if_far(agent: Agent, resolved: ResolvedEnv) -> str | None:
+    """The same in brief, from the last point of the curve."""
+    training = agent.training
+    if not (training and training.context and training.curve):
+        return None
+    if not _standing_if_far(training.curve[-1], training.context.optimum, resolved):
+        return None
+    others = "".join(f", or {one}" for one in _other_learners(agent, resolved))
+    return f"its training on {resolved} ended far from the optimum; try more steps{others}"
+
+
+def _standing_if_far(
+    grade: Result | Point, optimal: float | None, resolved: ResolvedEnv
+) -> str | None:
+    if optimal is None or grade.high >= optimal or math.isclose(grade.high, optimal, abs_tol=1e-12):
+        return None
+    regret = optimal - grade.high
+    with suppress(NotExactError, EndlessEpisodeError):
+        at_random = evaluate("random", resolved, seed=0)
+        way = optimal - at_random.value
+        if at_random.regret and at_random.high < optimal and regret > (1 - _NEAR_ENOUGH) * way:
+            share = (grade.value - at_random.value) / way
+            standing = f"{share:.0%} of the way from" if share > 0 else "no better than"
+            return f"{standing} random play ({at_random.value:.4g})"
+    is_far = math.isinf(regret) or regret > _MOST_REGRET * abs(optimal) > 0
+    return f"with {grade.value:.4g} where best play has {optimal:.4g}" if is_far else None
 
 
 def _remedies(
@@ -222,10 +241,14 @@ def _remedies(
     if agent.memoryless and (hidden := _hidden_history(resolved)):
         remedies.append(f"try --agent recurrent-ppo, which has a memory: {hidden}")
     remedies.append(f"train for longer, with --steps {float(f'{4 * max(steps, 1):.1g}'):.0f}")
-    other = "q-learning" if agent.name == "ppo" else "ppo"
-    if other == "ppo" or _fits_a_table(resolved):
-        remedies.append(f"try another learner, with --agent {other}")
+    if others := _other_learners(agent, resolved):
+        remedies.append(f"try another learner, with --agent {' or --agent '.join(others)}")
     return [*remedies, "try another --seed, as a run can settle on a poor policy by chance"]
+
+
+def _other_learners(agent: Agent, resolved: ResolvedEnv) -> list[str]:
+    learners = ["q-learning", "ppo"] if _fits_a_table(resolved) else ["ppo"]
+    return [one for one in learners if one != agent.name]
 
 
 def _hidden_history(resolved: ResolvedEnv) -> str | None:

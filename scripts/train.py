@@ -83,6 +83,8 @@ def train(
             if file:
                 _keep_what_was_learned(interruption.agent, file)
             raise Exit(130) from None
+        if agent.training and (earned := agent.training.mean_return) is not None:
+            output.tell(f"While it learned, it earned {earned:.4g} per episode.")
         if file:
             agent.save(file)
             output.tell(f"Saved {file}.")

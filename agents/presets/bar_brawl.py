@@ -35,6 +35,7 @@ _BAR_PPO = _BAR_GRADIENT | {
 
 PRESETS: dict[str, Preset] = {
     "q-learning": _BAR_TABLE,
+    "sarsa": _BAR_TABLE,
     "monte-carlo": _BAR_TABLE,
     # With no future to predict, the critic can be small.
     "ppo": _BAR_PPO | {"net_arch": {"pi": [64, 64], "vf": [32]}},

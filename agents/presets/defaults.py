@@ -40,6 +40,7 @@ _PPO = _POLICY_GRADIENT | {
 
 LEARNERS: dict[str, Preset] = {
     "q-learning": _TABLE | {"trace": 0.9},  # A last reward reaches the first step in one episode.
+    "sarsa": _TABLE | {"trace": 0.9},  # Likewise.
     "monte-carlo": _TABLE,
     "ppo": _PPO | {"features": "plain"},
     "dqn": _NETWORK
@@ -65,12 +66,21 @@ _LOOPING_PPO: Preset = {
     "max_grad_norm": 100.0,  # Otherwise the critic's large gradients would scale down the actor's.
     "net_arch": [64],  # Numbered states share nothing, so width helps more than depth.
 }
+_LOOPING_TABLE: Preset = {
+    "gamma": 0.995,
+    "epsilon": 0.3,  # Rewards may be of any size, so this explores where `bonus` is too small.
+}
+_LOOPING_BY_STEPS = _LOOPING_TABLE | {
+    "trace": 0.5,  # With so many random actions, returns say less about the best play.
+    "recency": 100,  # A value passes through many states, and each must soon drop its old one.
+}
+# Sarsa and Monte Carlo learn to guard against their own random actions, so those must become rare.
+_ON_POLICY: Preset = {"final_epsilon": 0.05}
 _LOOPING: dict[str, Preset] = {
-    # Rewards may be of any size, so `epsilon` explores where `bonus` would be too small. Returns
-    # then say less about the best play, hence a shorter `trace` and more `recency`.
-    "q-learning": {"gamma": 0.995, "epsilon": 0.3, "trace": 0.5, "recency": 20},
-    # Whole returns are noisier than Q-learning's targets, and need more steps.
-    "monte-carlo": {"gamma": 0.99, "epsilon": 0.25, "recency": 10, "steps": 20_000_000},
+    "q-learning": _LOOPING_BY_STEPS,
+    "sarsa": _LOOPING_BY_STEPS | _ON_POLICY,
+    # Whole returns are noisier than those two's targets, so it averages more and takes more steps.
+    "monte-carlo": _LOOPING_TABLE | _ON_POLICY | {"recency": 10, "steps": 20_000_000},
     "ppo": _LOOPING_PPO,
     "dqn": {
         "gamma": 0.99,
@@ -90,6 +100,7 @@ _ONE_ENV: Preset = {"steps": 100_000, "n_envs": 1, "learning_rate": 1e-3}
 _ONE_ENV_PPO = _ONE_ENV | {"n_steps": 1024, "batch_size": 128, "n_epochs": 8, "ent_coef": 0.01}
 _IN_PYTHON: dict[str, Preset] = {
     "q-learning": {"steps": 500_000},
+    "sarsa": {"steps": 500_000},
     "monte-carlo": {"steps": 500_000},
     "ppo": _ONE_ENV_PPO,
     "dqn": _ONE_ENV | {"train_freq": 8, "batch_size": 128, "target_update_interval": 500},

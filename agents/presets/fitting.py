@@ -1,4 +1,4 @@
-"""Fits the presets of the tables and of `ppo` to a game's size and rewards.
+"""Fits the presets of the tables, `ppo` and `dqn` to a game's size and rewards.
 
 The rules read the spaces, the length of an episode and the rewards of a little random play. They
 name no game, and so they serve a user's own.
@@ -11,7 +11,7 @@ from ..features import BY_KIND, MAGNIFIED, PLAIN, fits
 from ..survey import Survey
 from .defaults import Preset
 
-FITTED_LEARNERS = "q-learning", "monte-carlo", "ppo"
+FITTED_LEARNERS = "q-learning", "sarsa", "monte-carlo", "ppo"
 SHORTEST_FITTED_RUN = 50_000  # A shorter one has no steps to spare for a survey or a contest.
 
 _MANY_ACTIONS = 5  # With fewer, there are few enough observations to learn each on its own.
@@ -36,7 +36,7 @@ def changes_for_size(learner: str, game: Game, preset: Preset) -> Preset:
     if learner == "ppo":
         is_long = length >= _LONG_FOR_A_NETWORK and fits(MAGNIFIED, game)
         return _long_ppo(game, length) if is_long else {}
-    return _long_table(learner, game, length) if length >= _LONG_FOR_A_TABLE else {}
+    return _long_table(game, length, preset) if length >= _LONG_FOR_A_TABLE else {}
 
 
 def giving_way(learner: str, changes: Preset, steps: int, overrides: Preset) -> Preset:
@@ -65,7 +65,7 @@ _BY_KIND_PPO: Preset = {
 }
 
 
-def _long_table(learner: str, game: Game, length: int) -> Preset:
+def _long_table(game: Game, length: int, preset: Preset) -> Preset:
     # A clock and a flag make two rows for each step. A third number multiplies them by its values.
     is_large = length > _MOST_PLAIN_STEPS or game.observation_size > 2
     wanted = 800_000 * length  # An episode holds one trial, so the budget is a count of episodes.
@@ -75,7 +75,7 @@ def _long_table(learner: str, game: Game, length: int) -> Preset:
         "repeat": 0.5,  # Half of the episodes go deep by repeats, and half follow the best play.
     }
     # A trace below 1 would fade before a late reward reached the first steps.
-    return changes | {"trace": 1.0} if learner == "q-learning" else changes
+    return changes | {"trace": 1.0} if "trace" in preset else changes
 
 
 def _long_ppo(game: Game, length: int) -> Preset:
@@ -97,33 +97,62 @@ def _long_ppo(game: Game, length: int) -> Preset:
     }
 
 
-def needs_a_survey(game: Game, preset: Preset) -> bool:
+def needs_a_survey(learner: str, game: Game, preset: Preset) -> bool:
     """False where it would change nothing, which spares a first run some compiling.
 
     Wins and losses need no scaling, and a preset with no future was made for its game's rewards.
     """
-    return not game.win_or_lose and preset.get("gamma") != 0
+    if game.longest_episode is None:  # It may be a maze.
+        return learner in (*FITTED_LEARNERS, "dqn")
+    return learner in FITTED_LEARNERS and not game.win_or_lose and preset.get("gamma") != 0
 
 
 def changes_for_survey(
     learner: str, game: Game, survey: Survey, preset: Preset, overrides: Preset, gamma: float
 ) -> Preset:
     """What follows from random play, in a game that discounts rewards by `gamma`."""
-    loops = game.longest_episode is None
+    loops, scale = game.longest_episode is None, _scale_of(survey.spread)
     if loops and survey.ending_rate < _SELDOM:
-        return {}  # Random play hardly finds the end, so it has not seen the rewards that count.
-    # The presets suit rewards of about 1. A power of two keeps a survey's luck out of the scale.
-    doublings = round(math.log2(survey.spread or 1))
-    scale = 2.0 ** min(max(doublings, -_MOST_DOUBLINGS), _MOST_DOUBLINGS)
+        return _for_a_maze(learner, survey, overrides, gamma)
+    if learner == "dqn":
+        return {}
     changes = (
         {"reward_scale": 1 / scale} if learner == "ppo" else {"bonus": preset["bonus"] * scale}
     )
     if survey.every_step_costs:
         changes["gamma"] = gamma  # A loop is a loss already, and a discount would bend the answer.
         if loops and learner == "monte-carlo" and not _sets_exploration(overrides):
-            changes |= {"epsilon": 0.0, "repeat": 0.02}  # Epsilon would cut most episodes short.
+            # Epsilon would cut most episodes short.
+            changes |= {"epsilon": 0.0, "final_epsilon": 0.0, "repeat": 0.02}
     return changes
 
 
+def _scale_of(size: float) -> float:
+    """The presets suit rewards of about 1. A power of two keeps a survey's luck out of the scale."""
+    return 2.0 ** min(max(round(math.log2(size or 1)), -_MOST_DOUBLINGS), _MOST_DOUBLINGS)
+
+
+def _for_a_maze(learner: str, survey: Survey, overrides: Preset, gamma: float) -> Preset:
+    """Random play hardly finds the end, so it has seen the cost of steps and not the prize."""
+    if learner == "dqn" and survey.every_step_costs:
+        return {
+            # Going round for ever is then worth 20 steps' cost, beside which one step still shows.
+            "gamma": gamma if gamma < 1 else 0.95,
+            "reward_scale": 0.1 / _scale_of(survey.usual_size),  # Values are then about 1.
+            "steps": 400_000,  # A network learns a way more slowly than a table.
+        }
+    if learner not in _FINAL_EPSILON or _sets_exploration(overrides):
+        return {}
+    # These two count their exploring in their values, so they do only as much as they must.
+    if not survey.every_step_costs:  # With one distant prize, actions differ by hundredths of it.
+        return {"bonus": 0.02 * _scale_of(survey.spread)}
+    # A bonus tries close rivals and shuns a costly mistake, where a random action does not.
+    return {"bonus": 0.06 * _scale_of(survey.spread), "final_epsilon": _FINAL_EPSILON[learner]}
+
+
+# Where steps cost. Sarsa keeps enough to give a cliff some room, which is what it is known for.
+_FINAL_EPSILON = {"sarsa": 0.015, "monte-carlo": 0.002}
+
+
 def _sets_exploration(overrides: Preset) -> bool:
-    return "bonus" in overrides or "epsilon" in overrides
+    return bool(overrides.keys() & {"bonus", "epsilon", "final_epsilon"})

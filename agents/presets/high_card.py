@@ -19,6 +19,7 @@ _CARD_PPO = _CARD_GRADIENT | {
 
 PRESETS: dict[str, Preset] = {
     "q-learning": _CARD_TABLE,
+    "sarsa": _CARD_TABLE,
     "monte-carlo": _CARD_TABLE,
     "ppo": _CARD_PPO,
     "dqn": {

@@ -44,6 +44,11 @@ def make_sb3_vec_env(
         seed: Each env's random stream is spawned from it, so neighbouring seeds share none.
         render_mode: As for `gym.make`.
         **options: The game's options, `max_episode_steps` and `observation`.
+
+    Example:
+        >>> envs = make_sb3_vec_env("MontyHall-v0", n_envs=8, seed=0, doors=4)
+        >>> envs.reset().shape
+        (8, 4)
     """
     observation = options.pop("observation", None)
     game, time_limit = own_game(env_id, options)

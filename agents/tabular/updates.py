@@ -1,7 +1,10 @@
-"""Q-learning and Monte Carlo control, compiled. They see observations, masks and rewards only.
+"""Q-learning, Sarsa and Monte Carlo control. They see observations, masks and rewards only.
 
 A learner plays a stretch of steps, which is a whole episode where that is short. It notes each step
 in a trail, and then updates the table from the last step back to the first.
+
+Q-learning values a step by the best action after it. Sarsa values it by the action that was played,
+so it counts the cost of its own exploring. Monte Carlo is Sarsa with a `trace` of 1.
 """
 
 import math
@@ -25,7 +28,7 @@ from .trials import (
     plan_stretch,
 )
 
-ROW, CHOICE, GREEDY, TRAIL_WIDTH = range(4)  # The columns of a trail.
+ROW, CHOICE, GREEDY, IS_REPEAT, TRAIL_WIDTH = range(5)  # The columns of a trail.
 
 
 class Settings(NamedTuple):
@@ -34,9 +37,16 @@ class Settings(NamedTuple):
     bonus: float = 0.0  # Explore by adding bonus * (state's visits) ** 0.25 / sqrt(action's).
     recency: float = 1.0  # An action's n-th update has the step size (recency + 1) / (recency + n).
     learning_rate: float = 0.0  # The step size never falls below this.
-    trace: float = 0.0  # Q-learning's lambda: how far returns replace the table's own estimates.
+    trace: float = 0.0  # Lambda: how far returns replace the table's own estimates.
     repeat: float = 0.0  # The chance that a stretch opens with repeats. See `trials.py`.
-    monte_carlo: bool = False
+    # The rest are not the user's to set.
+    on_policy: bool = False
+    first_visit: bool = False  # Learn only from the first time in a stretch that a move is played.
+
+
+@compiled
+def _explores(settings: Settings, memory: Ints) -> bool:
+    return settings.epsilon > 0 and uniform(memory) < settings.epsilon
 
 
 @compiled
@@ -101,12 +111,26 @@ def choose(
             choice = choice_between_trials(memory, step, len(trail), greedy)
         if choice != ANY and table.action_for(obs, mask, choice) == ABSENT:
             choice = ANY
-    if choice == ANY or (settings.epsilon > 0 and uniform(memory) < settings.epsilon):
+    if choice == ANY or _explores(settings, memory):
         choice = _any_choice(table, actions, obs, mask, memory)
     if step == 0:
         memory[REPEATED] = choice
     trail[step, ROW], trail[step, CHOICE], trail[step, GREEDY] = row, choice, greedy
     return max(0, table.action_for(obs, mask, choice))
+
+
+@compiled
+def _flag_repeats(table: QTable, trail: Ints, first: int, length: int) -> None:
+    """Meanwhile a move that has been met is marked by a negative count of visits."""
+    for step in range(first, length):
+        move = trail[step, ROW], trail[step, CHOICE]
+        trail[step, IS_REPEAT] = table.visits[move] < 0
+        if not trail[step, IS_REPEAT]:
+            table.visits[move] = -1 - table.visits[move]
+    for step in range(first, length):
+        move = trail[step, ROW], trail[step, CHOICE]
+        if not trail[step, IS_REPEAT]:
+            table.visits[move] = -1 - table.visits[move]
 
 
 @compiled
@@ -125,18 +149,24 @@ def update(
     """Learn from a stretch. If the game goes on, the value of `obs` stands for the rest."""
     later, row = 0.0, ABSENT if terminated else table.slots[table.slot_of(obs)]
     if row != ABSENT:
-        later = table.values[row, table.greedy(actions, obs, mask, row)]
-    # Monte Carlo has no way to mend a return that repeats or trials have changed.
-    first = first_of_greedy_play(memory, length) if settings.monte_carlo else 0
+        choice = table.greedy(actions, obs, mask, row)
+        if settings.on_policy and _explores(settings, memory):  # The next action is not yet played.
+            choice = _any_choice(table, actions, obs, mask, memory)
+        later = table.values[row, choice]
+    # Only Q-learning can mend a return that repeats or trials have changed.
+    first = first_of_greedy_play(memory, length) if settings.on_policy else 0
+    if settings.first_visit:
+        _flag_repeats(table, trail, first, length)
     for step in range(length - 1, first - 1, -1):
         row, choice, greedy = trail[step, ROW], trail[step, CHOICE], trail[step, GREEDY]
         target = rewards[step] + settings.gamma * later
-        table.visits[row, choice] += 1
-        size = (settings.recency + 1) / (settings.recency + table.visits[row, choice])
-        error = target - table.values[row, choice]
-        table.values[row, choice] += max(size, settings.learning_rate) * error
-        if settings.monte_carlo:
-            later = target
+        if not trail[step, IS_REPEAT]:
+            table.visits[row, choice] += 1
+            size = (settings.recency + 1) / (settings.recency + table.visits[row, choice])
+            error = target - table.values[row, choice]
+            table.values[row, choice] += max(size, settings.learning_rate) * error
+        if settings.on_policy:
+            later = (1 - settings.trace) * table.values[row, choice] + settings.trace * target
         else:  # Watkins's Q(lambda): a return counts only while play was greedy.
             later = table.values[row, greedy]
             later += settings.trace * (choice == greedy) * (target - later)
@@ -157,12 +187,12 @@ def play_and_learn(
     episode: int,
     clock: int,
     budget: int,
-) -> tuple[int, int, int]:
+) -> tuple[int, float, int, int]:
     """Play stretches until the budget or the table's room is used.
 
-    Returns the steps played, the episodes begun, and the steps so far in the one under way.
+    Returns the steps played, their rewards, the episodes begun, and the steps in the last of them.
     """
-    steps = 0
+    steps, earned = 0, 0.0
     while steps < budget and table.used[0] + len(trail) <= len(table.keys):
         if clock == 0:
             state[STREAM] = substream(key, episode)
@@ -175,8 +205,9 @@ def play_and_learn(
                 break
             action = choose(table, rules, settings, obs, mask, memory, trail, length)
             rewards[length], over = rules.step(state, action)
+            earned += rewards[length]
             length += 1
         update(table, rules, settings, obs, mask, memory, trail, rewards, length, over)
         steps += length
         clock = 0 if over or clock + length == time_limit else clock + length
-    return steps, episode, clock
+    return steps, earned, episode, clock

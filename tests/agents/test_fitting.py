@@ -12,7 +12,7 @@ from stable_baselines3 import PPO
 
 import knowwhen
 
-TABULAR = pytest.mark.parametrize("learner", ["q-learning", "monte-carlo"])
+TABULAR = pytest.mark.parametrize("learner", ["q-learning", "sarsa", "monte-carlo"])
 
 
 def share_of_the_way(agent, env):

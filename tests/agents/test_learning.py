@@ -9,7 +9,7 @@ from stable_baselines3.common.logger import Logger
 
 import knowwhen
 
-TABULAR = pytest.mark.parametrize("learner", ["q-learning", "monte-carlo"])
+TABULAR = pytest.mark.parametrize("learner", ["q-learning", "sarsa", "monte-carlo"])
 
 
 @TABULAR
@@ -81,7 +81,7 @@ def test_a_seed_fixes_the_run_and_grading_never_reaches_the_learner(learner):
     ("learner", "options", "settings", "error", "message"),
     [
         ("q-learning", {"deck": "uniform"}, {}, ValueError, "use a network"),
-        ("sarsa", {}, {}, ValueError, "learner must be one of q-learning"),
+        ("reinforce", {}, {}, ValueError, "learner must be one of q-learning"),
         ("q-learning", {}, {"alpha": 0.1}, TypeError, "no setting 'alpha'; it has gamma"),
         ("q-learning", {}, {"gamma": 2}, ValueError, "gamma must be a number from 0 to 1"),
         ("ppo", {}, {"epochs": 3}, TypeError, "no setting 'epochs'"),

@@ -371,7 +371,7 @@ def test_a_problem_draws_its_description(mode):
     assert len(set(pictures.values())) == len(pictures) > 1
 
 
-@pytest.mark.parametrize("learner", ["q-learning", "monte-carlo"])
+@pytest.mark.parametrize("learner", ["q-learning", "sarsa", "monte-carlo"])
 @each(PROBLEMS)
 def test_the_tables_learn_each_game(learner, env_id, options):
     result = knowwhen.evaluate(knowwhen.train(learner, env_id, seed=0, record=False), env_id)
