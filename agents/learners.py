@@ -24,7 +24,7 @@ from .presets.fitting import (
     needs_a_rival,
     needs_a_survey,
 )
-from .progress import progress_bar
+from ..core.progress import progress_bar
 from .sb3.network import ALGORITHMS
 from .survey import SURVEY_STEPS, survey_game
 from .tabular.learner import TabularLearner

@@ -1,6 +1,8 @@
 """Names for the kinds of array that pass between modules, and small helpers for them."""
 
 import math
+import struct
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,28 @@ def as_keys(observations: Array) -> Array:
     """Each observation of a batch as one item that can be sorted and compared."""
     rows = np.ascontiguousarray(observations).reshape(-1, math.prod(observations.shape[1:]))
     return rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel()
+
+
+def ranges(firsts: Array, sizes: Array) -> Ints:
+    """The numbers from each of `firsts` on, as many as its size, one range after another."""
+    return np.asarray(np.repeat(firsts - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum()))
+
+
+def packed(numbers: Sequence[Any], dtype: type) -> Array:
+    """A long list as an array that cannot be written, in half the time of `np.array`."""
+    layout = struct.Struct(f"{len(numbers)}{np.dtype(dtype).char}")
+    return np.frombuffer(layout.pack(*numbers), dtype)
+
+
+def floats_of(numbers: Sequence[Any]) -> Floats:
+    """Whatever is no number, or is too large for a float, becomes NaN."""
+    try:
+        return packed(numbers, np.float64)
+    except (struct.error, OverflowError):
+        if len(numbers) == 1:
+            return np.array([np.nan])
+    half = len(numbers) // 2
+    return np.append(floats_of(numbers[:half]), floats_of(numbers[half:]))
 
 
 class WritableWhenUnpickled:

@@ -36,7 +36,8 @@ class TabledGame(GameOutline, CompiledGame):
         return self is other or (isinstance(other, TabledGame) and self._key() == other._key())
 
     def __hash__(self) -> int:
-        return hash(self.table.digest)
+        """Only two games of one size need their digests, which take a while for a large one."""
+        return hash((self.id, self.table.graph.allowed.shape, len(self.table.graph.chance)))
 
     def __getstate__(self) -> dict[str, Any]:
         """What is derived from the table is left out of pickles, so that it is free to change."""

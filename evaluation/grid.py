@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..agents.agent import Agent
-from ..agents.progress import progress_bar
+from ..core.progress import progress_bar
 from ..interop.envs.resolved import ResolvedEnv
 from ..interop.policies.adapting import agent_and_env
 from ..interop.policies.named import NamedPolicy

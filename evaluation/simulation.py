@@ -10,7 +10,7 @@ import numpy as np
 from ..agents.agent import Agent
 from ..agents.compiled_agent import CompiledAgent
 from ..agents.global_generators import borrowed_generators
-from ..agents.progress import progress_bar
+from ..core.progress import progress_bar
 from ..agents.sb3.network import NetworkAgent
 from ..agents.strategies.anywhere import RandomInAnySpace
 from ..core.adapters.batch import Batch

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ...agents.progress import progress_bar
+from ...core.progress import progress_bar
 from ...evaluation.mistakes import Mistake
 from ...evaluation.result import Result, mean_of
 from ...interop.runs.job import Outcome, Work

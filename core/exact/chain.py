@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
 from ..arrays import Bools, Floats, Ints
+from ..engine.jit import kernel
 from .model import END, Graph, UnsolvableError
 
 # Rounding errors grow with the length of an episode. Up to here they stay near 1e-9 of the value.
@@ -32,19 +33,39 @@ class Chain(NamedTuple):
         return Chain(rows[:, states], ending, self.gains[states], self.losses[states])
 
 
-def chain_of(graph: Graph, move_of: Ints, action_probs: Floats) -> Chain:
+def chain_of(graph: Graph, action_probs: Floats) -> Chain:
     """A state in which no action has a chance ends the episode, and pays nothing."""
-    count, actions = graph.allowed.shape
-    mass = action_probs.ravel()[move_of] * graph.chance
-    played = np.flatnonzero(mass)
-    mass, reward, target = mass[played], graph.reward[played], graph.leads_to[played]
-    source, ends = move_of[played] // actions, target == END
-    ending, gains, losses = (
-        np.bincount(source, mass * weight, count).astype(np.float64)
-        for weight in (ends, np.maximum(reward, 0), np.maximum(-reward, 0))
-    )
-    moves = sparse.csr_array((mass[~ends], (source[~ends], target[~ends])), (count, count))
-    return Chain(moves, ending + ~action_probs.any(axis=1), gains, losses)
+    count, probs = len(graph.allowed), np.ascontiguousarray(action_probs, np.float64)
+    most = min(int(np.diff(graph.first_branch)[probs.ravel() != 0].sum()), count**2)
+    first, targets, masses = np.zeros(count + 1, np.int64), np.empty(most, np.int64), np.empty(most)
+    ending, gains, losses = sums = np.zeros((3, count))
+    kernel(_mix_moves)(graph, probs, np.full(count, -1), first, targets, masses, sums)
+    moves = sparse.csr_array((masses[: first[-1]], targets[: first[-1]], first), (count, count))
+    return Chain(moves.sorted_indices(), ending + ~probs.any(axis=1), gains, losses)
+
+
+def _mix_moves(
+    graph: Graph, probs: Floats, place: Ints, first: Ints, targets: Ints, masses: Floats, sums: Floats
+) -> None:
+    """Fill a chain's sparse rows. `place` has, for each state, the latest entry that leads to it."""
+    (count, actions), size = probs.shape, 0
+    for state in range(count):
+        for action in range(actions):
+            if probs[state, action] == 0:
+                continue
+            move = state * actions + action
+            for branch in range(graph.first_branch[move], graph.first_branch[move + 1]):
+                target, mass = graph.leads_to[branch], probs[state, action] * graph.chance[branch]
+                sums[1, state] += mass * max(graph.reward[branch], 0)
+                sums[2, state] += mass * max(-graph.reward[branch], 0)
+                if target == END:
+                    sums[0, state] += mass
+                elif place[target] >= first[state]:
+                    masses[place[target]] += mass
+                elif mass:
+                    place[target], targets[size], masses[size] = size, target, mass
+                    size += 1
+        first[state + 1] = size
 
 
 def steps_from(links: Any, sources: Bools) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Array, Floats, Ints
 from ..engine.jit import kernel
 from ..objective import Objective
-from .model import Model, PolicyFn, UnsolvableError, move_of_branches
+from .model import Model, PolicyFn, UnsolvableError
 from .solver import Solution, stages_within_budget
 from .sweeps import push_forward
 
@@ -95,7 +95,7 @@ def _follow(model: Model, ask: StatePolicy, objective: Objective) -> Iterator[Oc
 def _follow_loops(model: Model, action_probs: Floats, gamma: float) -> Iterator[Occupancy]:
     from .chain import chain_of, long_run  # SciPy is slow to import.
 
-    whole = chain_of(model.graph, move_of_branches(model.graph), action_probs)
+    whole = chain_of(model.graph, action_probs)
     states, chain, visits, loop_of, totals, trapped = long_run(whole, model.graph.start, gamma)
     if np.isnan(totals).any() or (np.isposinf(totals).any() and np.isneginf(totals).any()):
         raise UnsolvableError(

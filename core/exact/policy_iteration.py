@@ -19,30 +19,30 @@ from .chain import Chain, Equations, chain_of, endless_loops, steps_from
 from .connectivity import Connectivity
 from .discounted import best_values
 from .mdp import action_values, mdp_of
-from .model import END, Graph, UnsolvableError, move_of_branches
+from .model import END, Graph, UnsolvableError
 from .sweeps import STOP, improve
 
 _MOST_ROUNDS = 500
 _SWEEPS_PER_ROUND = 30  # They cost about as much as solving for the values once.
-_QUICK_TO_FACTOR = 2000  # States.
+_FEW_STATES, _FEW_BRANCHES = 2000, 1_000_000  # Up to both, rounds are quick.
 _HEAD_START = 1e-14  # The tolerance of the sweeps that come first in a larger game.
 _ADVICE = "set max_episode_steps, or a gamma below 1"
 
 
 def best_play(graph: Graph, gamma: float) -> tuple[Floats, Ints]:
     """Each state's value under best play, and an action for each that earns it."""
-    if gamma < 1 and len(graph.start) > _QUICK_TO_FACTOR:
+    if gamma < 1 and (len(graph.start) > _FEW_STATES or len(graph.chance) > _FEW_BRANCHES):
         # Sweeps find all but the best policy far sooner, which leaves a round or two to prove it.
         values = best_values(mdp := mdp_of(graph), gamma, _HEAD_START).values
         policy = np.where(graph.allowed, action_values(mdp, gamma, values), -np.inf).argmax(axis=1)
-        values, _, policy = _iterate(graph, move_of_branches(graph), gamma, policy)
+        values, _, policy = _iterate(graph, gamma, policy)
         return values, policy
 
     paths, first_allowed = Connectivity(graph), graph.allowed.argmax(axis=1)
     if gamma < 1:
         policy = paths.ending_policy(graph.allowed, np.zeros(len(graph.start), bool))
         policy = np.where(policy == STOP, first_allowed, policy)
-        values, _, policy = _iterate(graph, paths.move_of, gamma, policy)
+        values, _, policy = _iterate(graph, gamma, policy)
         return values, policy
 
     endless = paths.endless(graph.allowed)
@@ -57,7 +57,7 @@ def best_play(graph: Graph, gamma: float) -> tuple[Floats, Ints]:
             f"the optimum is unbounded below, as every policy may go on losing for ever; {_ADVICE}"
         )
     policy = np.where(may_stop, STOP, paths.ending_policy(safe, may_stop))
-    values, _, policy = _iterate(graph._replace(allowed=safe), paths.move_of, gamma, policy)
+    values, _, policy = _iterate(graph._replace(allowed=safe), gamma, policy)
     values[doomed] = -np.inf
     # Where stopping is as good as anything, play that ends the episode for nothing is preferred.
     free = graph.allowed & ~paths.moves_with(
@@ -70,7 +70,7 @@ def best_play(graph: Graph, gamma: float) -> tuple[Floats, Ints]:
 
 def _refuse_loops_that_do_not_lose(loops: Graph, paths: Connectivity) -> None:
     """Let the player stop anywhere. A loop that gains shows as a policy that never stops."""
-    values, stakes, _ = _iterate(loops, paths.move_of, 1.0, np.full(len(loops.start), STOP))
+    values, stakes, _ = _iterate(loops, 1.0, np.full(len(loops.start), STOP))
     worth, stake = (
         np.bincount(paths.move_of, loops.chance * (reward + later[loops.leads_to]))
         for reward, later in ((loops.reward, values), (abs(loops.reward), stakes))
@@ -84,13 +84,13 @@ def _refuse_loops_that_do_not_lose(loops: Graph, paths: Connectivity) -> None:
 
 
 def _iterate(
-    graph: Graph, move_of: Ints, gamma: float, policy: Ints
+    graph: Graph, gamma: float, policy: Ints
 ) -> tuple[Floats, Floats, Ints]:
     """Improve a policy that ends. Returns its values, the same with no signs, and the policy."""
 
     def chain_under(actions: Ints) -> Chain:
         return chain_of(
-            graph, move_of, 1.0 * (actions[:, None] == np.arange(graph.allowed.shape[1]))
+            graph, 1.0 * (actions[:, None] == np.arange(graph.allowed.shape[1]))
         )
 
     for rounds_done in range(_MOST_ROUNDS):

@@ -111,12 +111,21 @@ def improve(
     return changed
 
 
+def divide_chances(first_branch: Ints, totals: Floats, chance: Floats) -> None:
+    for move in range(len(totals)):
+        for branch in range(first_branch[move], first_branch[move + 1]):
+            chance[branch] /= totals[move]
+
+
 def sort_nodes(graph: Graph, waiting: Ints, order: Ints, depth: Ints) -> int:
     """Kahn's topological sort, for a state per node. Returns how many nodes no loop comes before.
 
-    `waiting` counts the branches into each node, and `depth` gets the longest path to it.
+    `waiting` gets the number of branches into each node, and `depth` gets the longest path to it.
     """
     actions, placed = graph.allowed.shape[1], 0
+    for target in graph.leads_to:
+        if target != END:
+            waiting[target] += 1
     for node in range(len(order)):
         if waiting[node] == 0:
             order[placed] = node

@@ -10,34 +10,38 @@ import numpy as np
 from ..arrays import Array, Bools, Floats, Ints
 from ..engine.jit import kernel
 from .model import END, Graph, Model, move_of_branches
-from .sweeps import sort_nodes
+from .sweeps import divide_chances, sort_nodes
 
-MOST_STATES, MOST_TRANSITIONS = 250_000, 3_000_000
+MOST_STATES, MOST_TRANSITIONS = 2_500_000, 40_000_000
 
 
 def graph_of_states(
     start: Floats, allowed: Bools, sizes: Array, leads_to: Array, chance: Array, reward: Array
 ) -> Graph:
-    """A graph with one state per node, from the number of branches that each move has."""
+    """A graph with one state per node, from the number of branches that each move has.
+
+    Arrays by branch that have the right type become the graph's own, and are not copied.
+    """
+    chance = np.ascontiguousarray(chance, np.float64)
     first_branch = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
     totals = np.add.reduceat(chance, first_branch[:-1])  # Near 1, but loops magnify any gap.
+    kernel(divide_chances)(first_branch, totals, chance)
     return Graph(
         start / start.sum(),
         np.arange(len(start) + 1),
         np.ones(len(start)),
         np.array(allowed, bool),
         first_branch,
-        np.array(leads_to, np.int32),
-        chance / np.repeat(totals, sizes),
-        np.array(reward, np.float64),
+        np.ascontiguousarray(leads_to, np.int32),
+        chance,
+        np.ascontiguousarray(reward, np.float64),
     )
 
 
 def order_and_longest(graph: Graph) -> tuple[Ints, int] | tuple[None, None]:
     """A model's `order` and `longest`, for a graph with one state per node."""
     count = len(graph.start)
-    waiting = np.bincount(graph.leads_to[graph.leads_to != END], minlength=count)
-    order, depth = np.zeros((2, count), np.int64)
+    waiting, order, depth = np.zeros((3, count), np.int64)
     if kernel(sort_nodes)(graph, waiting, order, depth) < count:
         return None, None
     return order, int(depth.max()) + 1
@@ -49,12 +53,12 @@ class TransitionTable:
 
     graph: Graph
     observation_of: Ints  # [state]
-    shown: Ints  # [branch]: the observation that follows it, even if it ends the episode.
+    shown: Array  # [branch]: the observation that follows it, even if it ends the episode.
     observations: Array  # [observation]: as the env gives it.
 
     @cached_property
     def hides_state(self) -> bool:
-        return len(np.unique(self.observation_of)) < len(self.observation_of)
+        return bool((np.diff(np.sort(self.observation_of)) == 0).any())
 
     def without_masked_moves(self) -> "TransitionTable":
         """Masked moves, and all moves in states that only those reach, end with no reward."""
@@ -71,7 +75,8 @@ class TransitionTable:
         """Equal for two tables only if they are the same game."""
         digest = hashlib.sha256()
         for array in *self.graph, self.observation_of, self.shown, self.observations:
-            digest.update(repr(array.shape).encode() + array.tobytes())
+            digest.update(repr(array.shape).encode())
+            digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
 

@@ -88,7 +88,7 @@ def _values_with_loops(model: Model, probs: Floats, gamma: float) -> Floats:
     from .chain import Equations, chain_of, endless_loops, steps_from  # SciPy is slow to import.
 
     graph, move_of = model.graph, move_of_branches(model.graph)
-    chain, values = chain_of(graph, move_of, probs), np.zeros(len(probs))
+    chain, values = chain_of(graph, probs), np.zeros(len(probs))
     loop_of, totals = endless_loops(chain) if gamma == 1 else (np.full(len(probs), -1), np.zeros(0))
     total_of = np.append(totals, 0)[loop_of]
     with np.errstate(invalid="ignore"):
@@ -106,7 +106,7 @@ def _visits_with_loops(model: Model, probs: Floats) -> tuple[Floats, Floats]:
     from .chain import chain_of, long_run, shares_of_time
 
     run = long_run(
-        chain_of(model.graph, move_of_branches(model.graph), probs), model.graph.start, 1.0
+        chain_of(model.graph, probs), model.graph.start, 1.0
     )
     visits, endless = np.zeros((2, len(probs)))
     visits[run.states] = run.visits

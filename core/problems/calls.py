@@ -24,7 +24,7 @@ from .rounding import SUSPECT, remainders_among
 Outcome = tuple[float, Hashable, float, bool]
 
 _MOST_ACTIONS = 10_000
-_SUM_TOLERANCE = 1e-6
+SUM_TOLERANCE = 1e-6
 _WATCHED_PARTS = 200_000  # Of a problem's first outcomes. After those, only hashes are compared.
 _DRAWS_TO_BE_SURE = 5
 _NO_MORE = object()
@@ -97,6 +97,18 @@ class CheckedProblem:
             "that cannot be changed and compare by value, such as tuples"
         )
 
+    def changed_its_state(self, call: tuple[Any, ...]) -> ImpureError:
+        return self.impure(call, "changed the state that it was given")
+
+    def defines(self, method: str) -> bool:
+        """Whether the problem has its own, in place of that of `Problem`."""
+        return getattr(getattr(self.problem, method), "__func__", None) is not vars(Problem)[method]
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether calls still get the slow checks, which only this class makes."""
+        return self._left_to_watch > 0 or self.generators is not None
+
     def check_same(self, call: tuple[Any, ...], answer: Any, again: Any) -> None:
         if again != answer:
             answers = f"{brief(answer)}, then {brief(again)}"
@@ -109,8 +121,8 @@ class CheckedProblem:
         try:
             return self._answer(method, arguments, read)
         finally:  # A call that raises may have done harm first.
-            if not _is_unchanged(arguments, record, before):
-                raise self.impure((method, *arguments), "changed the state that it was given")
+            if not is_unchanged(arguments, record, before):
+                raise self.changed_its_state((method, *arguments))
             if self.generators and self._draws(method, arguments, read, positions):
                 raise self.impure((method, *arguments), "draws random numbers")
 
@@ -166,11 +178,26 @@ class CheckedProblem:
                 if not answers or _differ(entries, answers[-1]):
                     answers.append(entries)
         except Exception as error:
-            fault = f"answered differently when asked again: it raised {brief(error)}"
-            raise self.impure((method, *arguments), fault) from error
+            raise self._raised_later((method, *arguments), error) from error
         first = self._outcomes(method, arguments)
         for entries in answers:
             self.check_same((method, *arguments), first, self._read(method, arguments, entries))
+
+    def step_if_not(self, state: Hashable, action: int, usual: list[Outcome]) -> list[Outcome] | None:
+        """Ask `step` again. To be quick, it gives None for the usual answer, which is not read."""
+        try:
+            entries = _listed(self.problem.step(state, action))
+        except Exception as error:
+            raise self._raised_later(("step", state, action), error) from error
+        if not _differ(entries, usual):
+            return None
+        try:
+            return self._read("step", (state, action), entries)
+        except ProblemError:
+            return []
+
+    def _raised_later(self, call: tuple[Any, ...], error: Exception) -> ImpureError:
+        return self.impure(call, f"answered differently when asked again: it raised {brief(error)}")
 
     def observe(self, state: Hashable) -> Hashable:
         seen: Hashable = self._call("observe", (state,), _frozen)
@@ -182,6 +209,12 @@ class CheckedProblem:
                 "return a number, a tuple of numbers or something else that can be hashed"
             ) from None
         return seen
+
+    @staticmethod
+    def seen_whole(states: list[Hashable]) -> list[Hashable]:
+        """What `observe` gives for each of many states, if the problem does not define it."""
+        has_numpy = any(issubclass(kind, _NUMPY) for kind in set(map(type, states)))
+        return list(map(_frozen, states)) if has_numpy else states
 
     def allowed(self, obs: Hashable) -> Any:
         """The answer as a set, a list or None."""
@@ -228,11 +261,11 @@ class CheckedProblem:
                 chance, state, reward, ends = entry if arguments else (*entry, 0, False)
                 chance, reward = float(chance + 0), float(reward + 0)
                 has_form = ends in (False, True)
-            except (TypeError, ValueError):
+            except (TypeError, ValueError, OverflowError):
                 has_form = False
             if not has_form:
                 raise slip(f"gave {brief(entry)}; it must yield {form} for each outcome")
-            if not (chance >= -_SUM_TOLERANCE and math.isfinite(reward)):
+            if not (chance >= -SUM_TOLERANCE and math.isfinite(reward)):
                 wrong = f"the chance {chance}" if math.isfinite(reward) else f"the reward {reward}"
                 raise slip(f"gave {wrong}; a chance is from 0 to 1, and a reward is finite")
             try:
@@ -246,7 +279,7 @@ class CheckedProblem:
                 total += chance
                 outcomes.append((chance, state, reward, bool(ends)))
                 has_tiny |= chance <= SUSPECT and not isinstance(next(iter(entry), 0), Rational)
-        if abs(total - 1) > _SUM_TOLERANCE:
+        if abs(total - 1) > SUM_TOLERANCE:
             raise slip(f"gave chances that sum to {total:.9g}, not to 1")
         if has_tiny and (remainders := remainders_among([one[0] for one in outcomes])):
             return [one for one in outcomes if one[0] not in remainders]
@@ -257,7 +290,7 @@ def _hash_and_contents(arguments: tuple[Any, ...]) -> object:
     return hash(arguments), contents(arguments)
 
 
-def _is_unchanged(arguments: tuple[Any, ...], record: Callable[[Any], Any], before: Any) -> bool:
+def is_unchanged(arguments: tuple[Any, ...], record: Callable[[Any], Any], before: Any) -> bool:
     try:
         return bool(record(arguments) == before)
     except Exception:  # It could be hashed before the call.

@@ -1,135 +1,287 @@
-"""Lists every state that a problem can reach, with what each action does there."""
+"""Lists every state that a problem can reach, with what each action does there.
+
+There may be tens of millions of outcomes, so the inner loop does little but number each state, and
+the rest is checked a batch at a time. A move that is odd in any way is asked again through
+`CheckedProblem`, which has the last word on it and names any slip.
+"""
 
 import sys
-from array import array
-from collections.abc import Container, Hashable
+from collections.abc import Container, Hashable, Iterable, Sequence
+from contextlib import ExitStack
+from functools import lru_cache
+from itertools import islice, repeat
 from typing import Any
 
+import numpy as np
+
+from ..arrays import Bools, Ints
 from ..exact.model import END
 from ..exact.table import MOST_STATES, MOST_TRANSITIONS
-from .calls import CheckedProblem, Outcome, TooLargeError, brief
+from ..progress import Show, progress_bar
+from .branches import Batch, Branch, Branches
+from .calls import CheckedProblem, Outcome, ProblemError, TooLargeError, brief, is_unchanged
 from .masks import MaskReader
+from .rounding import SUSPECT
 
-MOST_PARTS_PER_STATE, MOST_PARTS = 5_000, 10_000_000  # The numbers and such that states hold.
+MOST_PARTS_PER_STATE, MOST_PARTS = 5_000, 40_000_000  # The numbers and such that states hold.
 REPEATS = -1  # In place of a last observation: the one before is shown again.
+BATCH = 16_384  # Outcomes. So many stay in the processor's cache.
+_WORTH_A_BAR = 300_000  # Outcomes.
 _SIZED_ONE_IN = 16  # Sizing a state is slow, so after the first thousand only some are sized.
-_FORFEIT: list[Outcome] = [(1.0, None, 0.0, True)]
+_FORFEIT: list[Branch] = [(1.0, END, 0.0)]
+_ends = (False, True).index  # It raises for whatever is neither.
+
+Moves = Sequence[tuple[int, bool]]  # Each action, and whether it is surely allowed.
+
+
+class _DoubtError(Exception):
+    """A new state comes by an outcome that may not count, which only the whole move can tell."""
 
 
 class Enumeration:
     """States are numbered as they are found, breadth first, and so is what is seen of them.
 
+    A state's *code* is its number in `states`, or if the game ends there, -1 minus its number in
+    `endings`.
+
     Attributes:
         states: Those in which the player acts.
-        seen: What `observe` returned, each value once.
+        endings: Those in which the game ends. The first is None, whose code is `END`.
+        seen: What `observe` returned in play, each value once.
+        masks: For each of those, the allowed actions.
         seen_in: [state]: its place in `seen`.
+        seen_last: What `observe` returned only at the end of the game.
+        seen_at_end: [ending]: its place in `seen` and then `seen_last`, or `REPEATS`.
         rejected: The moves that the rules reject. Here each ends the game with no reward.
-        sizes: [move]: how many branches it has. The arrays below are by branch.
-        last_seen: For a branch that ends the game, a place in `seen` or `REPEATS`.
     """
 
-    def __init__(self, problem: CheckedProblem, mask_reader: MaskReader) -> None:
-        self._problem, self._mask_reader = problem, mask_reader
-        self.states: list[Hashable] = []
-        self.seen: list[Hashable] = []
-        self.masks: dict[int, tuple[bool, ...]] = {}  # By place in `seen`.
-        self._numbers: dict[Hashable, int] = {}
-        self._places: dict[Hashable, int] = {}
-        self._last_places: dict[Hashable, int] = {None: REPEATS}
-        self.seen_in, self.sizes, self.leads_to, self.last_seen = (array("q") for _ in range(4))
-        self.chance, self.reward = array("d"), array("d")
-        self.rejected: set[int] = set()
-        self.start: list[tuple[int, float]] = []
-        self._parts, self.has_huge_states = 0, False
-        self._call: tuple[Any, ...] = ("start",)
-
-    def run(self, within: Container[Hashable] | None, with_masked_moves: bool) -> None:
+    def __init__(
+        self,
+        problem: CheckedProblem,
+        mask_reader: MaskReader,
+        within: Container[Hashable] | None,
+        with_masked_moves: bool,
+    ) -> None:
         """A masked move counts as rejected if it may lead to a state that is not `within` these."""
-        problem, mask_reader = self._problem, self._mask_reader
-        self.start = [(self._number(state), chance) for chance, state, _, _ in problem.start()]
-        for number, state in enumerate(self.states):  # The list grows meanwhile.
-            for action, allowed in enumerate(self.masks[self.seen_in[number]]):
-                self._call = "step", state, action
-                if allowed:
-                    outcomes = problem.step(state, action, mask_reader.had_to_guess is not None)
+        self._problem, self._mask_reader = problem, mask_reader
+        self._within, self._with_masked_moves = within, with_masked_moves
+        self.states: list[Hashable] = []
+        self.endings: list[Hashable] = [None]
+        self.seen: list[Hashable] = []
+        self.masks: list[tuple[bool, ...]] = []
+        self.seen_in: list[int] | range = []
+        self.seen_last: list[Hashable] = []
+        self.seen_at_end = [REPEATS]
+        self.start: list[tuple[int, float]] = []
+        self.branches, self._batch = Branches(), Batch()
+        self.rejected: set[int] = set()
+        self.has_huge_states = False
+        self._actions = len(problem.action_names)
+        self._is_plain = not (problem.defines("observe") or problem.defines("allowed"))
+        self._numbers: dict[Hashable, int] = {}
+        self._ending_codes: dict[Hashable, int] = {None: END}
+        self._places: dict[Hashable, int] = {}
+        self._parts = 0
+        self._bar = ExitStack()
+        self._show: Show | None = None
+
+    def run(self) -> None:
+        """If it raises, what was listed until then is kept."""
+        with self._bar:
+            try:
+                self.start = [
+                    (self._code(state, False), chance)
+                    for chance, state, _, _ in self._problem.start()
+                ]
+                self._list_moves()
+            except ProblemError:
+                self._store()  # An earlier slip may be the cause of this one.
+                raise
+            else:
+                self._store()
+            finally:
+                self.branches.trim()
+        self._observe_the_rest()
+
+    def _list_moves(self) -> None:
+        step, batch = self._problem.problem.step, self._batch
+        chances, codes, rewards, stops = batch.chances, batch.codes, batch.rewards, batch.stops
+        numbers, ending_codes, most = self._numbers, self._ending_codes, MOST_STATES + 1
+        is_quick = False
+        for state, moves in self._situations():
+            before = hash(state)
+            for action, is_allowed in moves:
+                if is_quick and (is_allowed or self._takes_any_move):
+                    try:
+                        for chance, after, reward, ends in islice(step(state, action), most):
+                            if ends is False or not _ends(ends):
+                                code = numbers.get(after)
+                            else:
+                                code = ending_codes.get(after)
+                            if code is None:
+                                if is_allowed and chance > SUSPECT:
+                                    code = self._new_code(after, ends)
+                                elif chance == 0:
+                                    code = END  # It will be dropped.
+                                else:
+                                    raise _DoubtError
+                            chances.append(chance)
+                            codes.append(code)
+                            rewards.append(reward)
+                        if hash(state) != before:
+                            raise _DoubtError
+                    except Exception as error:
+                        self._recover(state, action, before, error)
                 else:
-                    outcomes = problem.step(state, action, True) if with_masked_moves else []
-                    if within is not None:
-                        outcomes = self._if_within(within, outcomes)
-                if not outcomes:
-                    self.rejected.add(len(self.sizes))
-                self._add(outcomes or _FORFEIT)
+                    batch.add(self._read(self._next_move()))
+                    is_quick = not self._problem.is_watched
+                stops.append(stop := len(codes))
+                if stop > BATCH:
+                    self._store()
 
-    @staticmethod
-    def _if_within(within: Container[Hashable], outcomes: list[Outcome]) -> list[Outcome]:
-        """An ending outside is kept, but its state is not shown, as `observe` may fail on it."""
-        if not all(ends or state in within for _, state, _, ends in outcomes):
-            return []
-        return [
-            (chance, state if state in within else None, reward, ends)
-            for chance, state, reward, ends in outcomes
-        ]
+    @property
+    def _takes_any_move(self) -> bool:
+        return self._with_masked_moves and self._within is None
 
-    def ending_states(self) -> dict[Hashable, int]:
-        """The states in which the game ends, with their places in `seen`."""
-        return {state: at for state, at in self._last_places.items() if at != REPEATS}
+    def _situations(self) -> Iterable[tuple[Hashable, Moves]]:
+        """Each state with its moves. The list of states grows meanwhile."""
+        if self._is_plain:
+            return zip(self.states, repeat(_moves_of((True,) * self._actions)))
+        return map(self._observed, self.states)
+
+    def _observed(self, state: Hashable) -> tuple[Hashable, Moves]:
+        seen = self._problem.observe(state)
+        if (place := self._places.setdefault(seen, len(self.seen))) == len(self.seen):
+            self.masks.append(self._mask_reader.mask(seen))
+            self.seen.append(seen)
+        assert isinstance(self.seen_in, list)
+        self.seen_in.append(place)
+        is_a_guess = self._mask_reader.had_to_guess
+        return state, _moves_of((False,) * self._actions if is_a_guess else self.masks[place])
+
+    def _observe_the_rest(self) -> None:
+        last: Iterable[Hashable] = map(self._problem.observe, self.endings[1:])
+        places = self._places
+        if self._is_plain:
+            self.seen, places = self._problem.seen_whole(self.states), self._numbers
+            self.seen_in, last = range(len(self.seen)), self._problem.seen_whole(self.endings[1:])
+        new_places: dict[Hashable, int] = {}
+        for seen in last:
+            if (place := places.get(seen)) is None:
+                place = new_places.setdefault(seen, len(self.seen) + len(new_places))
+            self.seen_at_end.append(place)
+        self.seen_last = [*new_places]
+
+    def _next_move(self) -> int:
+        return self.branches.moves + len(self._batch.stops) - 1
+
+    def call_of(self, move: int) -> tuple[Any, ...]:
+        return "step", self.states[move // self._actions], move % self._actions
+
+    def _read(self, move: int) -> list[Branch]:
+        """The slow way, with every check."""
+        problem, (_, state, action) = self._problem, self.call_of(move)
+        if self._is_plain or self.masks[self.seen_in[move // self._actions]][action]:
+            outcomes = problem.step(state, action, self._mask_reader.had_to_guess is not None)
+        else:
+            outcomes = problem.step(state, action, True) if self._with_masked_moves else []
+            if self._within is not None:
+                outcomes = _if_within(self._within, outcomes)
+        if not outcomes:
+            self.rejected.add(move)
+            return _FORFEIT
+        return [(chance, self._code(after, ends), paid) for chance, after, paid, ends in outcomes]
+
+    def _recover(self, state: Hashable, action: int, before: int, error: Exception) -> None:
+        """Finish a move that the quick way could not."""
+        if not is_unchanged(state, hash, before):
+            raise self._problem.changed_its_state(("step", state, action))
+        if isinstance(error, TooLargeError):
+            raise error
+        self._batch.drop_unfinished_move()
+        self._batch.add(self._reread(self._next_move(), isinstance(error, _DoubtError)))
+
+    def _reread(self, move: int, seemed_sound: bool) -> list[Branch]:
+        branches = self._read(move)
+        if not (seemed_sound or move in self.rejected):
+            fault = "answered differently when asked again: at first it failed"
+            raise self._problem.impure(self.call_of(move), fault)
+        return branches
+
+    def _store(self) -> None:
+        self.branches.store(self._batch, self._reread)
+        if self.branches.count > MOST_TRANSITIONS:
+            raise self._too_large(f"over {MOST_TRANSITIONS:,} transitions", self.states[-1])
+        if self.branches.count > _WORTH_A_BAR:
+            label, found = f"listing the states of {self._problem.name}", len(self.states)
+            self._show = self._show or self._bar.enter_context(progress_bar(label, found, True))
+            self._show(self.branches.moves // self._actions, found)
+
+    def _code(self, state: Hashable, ends: bool) -> int:
+        code = (self._ending_codes if ends else self._numbers).get(state)
+        return self._new_code(state, ends) if code is None else code
+
+    def _new_code(self, state: Hashable, ends: bool) -> int:
+        kept = self.endings if ends else self.states
+        found = len(kept)
+        if found < 1000 or not found % _SIZED_ONE_IN:
+            self._check_size(state, found)
+        kept.append(state)
+        if ends:
+            self._ending_codes[state] = found = -1 - found
+        else:
+            self._numbers[state] = found
+        return found
+
+    def _check_size(self, state: Hashable, found: int) -> None:
+        """`found` counts the states of its kind before it."""
+        if found >= MOST_STATES:
+            raise self._too_large(f"over {MOST_STATES:,} states", state)
+        parts = _parts_of(state)
+        self._parts += parts * (1 if found < 1000 else _SIZED_ONE_IN)
+        if parts > MOST_PARTS_PER_STATE or self._parts > MOST_PARTS:
+            self.has_huge_states = True
+            raise self._too_large("states that hold too much to be listed", state)
+
+    def _too_large(self, what: str, state: Hashable) -> TooLargeError:
+        move = min(self._next_move(), len(self.states) * self._actions - 1)
+        call = self.call_of(move) if self.start else ("start",)
+        return TooLargeError(
+            f"{self._problem.name} is too large to enumerate, or grows without end: it has {what}. "
+            f"It got as far as {self._problem.call_text(*call)} and the state {brief(state)}"
+        )
 
     def only_ending_states(self) -> list[Hashable]:
-        """Those of them in which the player never acts."""
-        return [state for state in self.ending_states() if state not in self._numbers]
+        """The endings in which the player never acts."""
+        return [state for state in self.endings[1:] if state not in self._numbers]
+
+    def allowed(self) -> Bools:
+        """[state, action]"""
+        if self._is_plain:
+            return np.ones((len(self.states), self._actions), bool)
+        return np.array(self.masks)[self.seen_in]
 
     def branches_of(self, outcomes: list[Outcome]) -> list[tuple[float, int | None, float]]:
-        """Outcomes as the arrays hold them: chance, where it leads, and reward."""
+        """Outcomes as `branches` holds them, but with `END` for every ending."""
         return [
             (chance, END if ends else self._numbers.get(state), reward)
             for chance, state, reward, ends in outcomes
         ]
 
-    def _add(self, outcomes: list[Outcome]) -> None:
-        self.sizes.append(len(outcomes))
-        for chance, state, reward, ends in outcomes:
-            self.leads_to.append(END if ends else self._number(state))
-            self.last_seen.append(self._last_place(state) if ends else REPEATS)
-            self.chance.append(chance)
-            self.reward.append(reward)
-        if len(self.chance) > MOST_TRANSITIONS:
-            raise self._too_large(f"over {MOST_TRANSITIONS:,} transitions", outcomes[0][1])
 
-    def _number(self, state: Hashable) -> int:
-        number = self._numbers.setdefault(state, len(self.states))
-        if number == len(self.states):
-            self.states.append(state)
-            self.seen_in.append(place := self._place(state, number))
-            if place not in self.masks:
-                self.masks[place] = self._mask_reader.mask(self.seen[place])
-        return number
+@lru_cache(maxsize=256)
+def _moves_of(mask: tuple[bool, ...]) -> Moves:
+    return [*enumerate(mask)]
 
-    def _last_place(self, state: Hashable) -> int:
-        if state not in self._last_places:
-            self._last_places[state] = self._place(state, len(self._last_places))
-        return self._last_places[state]
 
-    def _place(self, state: Hashable, found: int) -> int:
-        """Where in `seen` a new state's observation is. `found` counts the states like it."""
-        if found >= MOST_STATES:
-            raise self._too_large(f"over {MOST_STATES:,} states", state)
-        if found < 1000 or found % _SIZED_ONE_IN == 0:
-            parts = _parts_of(state)
-            self._parts += parts * (1 if found < 1000 else _SIZED_ONE_IN)
-            if parts > MOST_PARTS_PER_STATE or self._parts > MOST_PARTS:
-                self.has_huge_states = True
-                raise self._too_large("states that hold too much to be listed", state)
-        seen = self._problem.observe(state)
-        place = self._places.setdefault(seen, len(self.seen))
-        if place == len(self.seen):
-            self.seen.append(seen)
-        return place
-
-    def _too_large(self, what: str, state: Hashable) -> TooLargeError:
-        return TooLargeError(
-            f"{self._problem.name} is too large to enumerate, or grows without end: it has {what}. "
-            f"{self._problem.call_text(*self._call)} gave the state {brief(state)}"
-        )
+def _if_within(within: Container[Hashable], outcomes: list[Outcome]) -> list[Outcome]:
+    """An ending outside is kept, but its state is not shown, as `observe` may fail on it."""
+    if not all(ends or state in within for _, state, _, ends in outcomes):
+        return []
+    return [
+        (chance, state if state in within else None, reward, ends)
+        for chance, state, reward, ends in outcomes
+    ]
 
 
 def _parts_of(state: Hashable) -> int:
@@ -137,11 +289,13 @@ def _parts_of(state: Hashable) -> int:
     parts, waiting = 0, [state]
     while waiting and parts <= MOST_PARTS_PER_STATE:
         part = waiting.pop()
-        if isinstance(part, tuple | frozenset):
+        if type(part) is int:  # The usual case comes first, for speed.
+            parts += part.bit_length() // 1024
+        elif isinstance(part, tuple | frozenset):
             waiting += part
         elif hasattr(part, "__dataclass_fields__"):
             waiting += [getattr(part, name) for name in part.__dataclass_fields__]
-        elif hasattr(part, "denominator"):  # Whole numbers and fractions have no fixed size.
+        elif hasattr(part, "denominator"):  # A fraction has no fixed size either.
             parts += int(abs(part.numerator) + part.denominator).bit_length() // 1024  # type: ignore[attr-defined]
         else:
             parts += sys.getsizeof(part) // 128

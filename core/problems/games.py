@@ -1,15 +1,15 @@
 """A problem as a game: a table if it can be enumerated, and else its own Python code."""
 
 from collections.abc import Hashable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from ..arrays import Array, Bools
+from ..arrays import Array, Bools, Ints
 from ..display.grid import Grid, grid_of_pairs
-from ..exact.model import END, move_of_branches
+from ..exact.model import END, Graph
 from ..exact.table import TransitionTable, graph_of_states
 from ..outline import GameOutline
 from ..problem import Problem
@@ -18,7 +18,7 @@ from ..tabled_game import TabledGame
 from .calls import CheckedProblem, ImpureError, ProblemError, TooLargeError, brief
 from .enumeration import REPEATS, Enumeration
 from .masks import MaskReader
-from .observations import Encoding, encoding_for
+from .observations import Encoding, distinct, observations_of
 from .options import identity_of
 from .purity import Generators
 from .rejection import with_stand_ins
@@ -35,51 +35,32 @@ class TabledProblem(TabledGame):
         self._problem, self._states = problem, listed.states
         self._ending_states = listed.only_ending_states()
         declared = getattr(problem.problem, "observation_space", None)
-        live, last = (
-            [listed.seen[at] for at in sorted({*places} - {REPEATS})]
-            for places in (listed.seen_in, listed.last_seen)
-        )
-        encoding = encoding_for(live, last) if declared is None else Encoding(declared)
-        numbers, observations = self._number_observations(listed, encoding)
+        space, rows, fits, meaning = observations_of(listed.seen, listed.seen_last, declared)
+        seen_in = np.fromiter(listed.seen_in, np.int64, len(listed.states))
+        for state in np.flatnonzero(~fits[seen_in])[:1]:
+            raise _outside_space(problem, listed.states[state], space)
+        # Values that round to one observation share a number, as they look the same.
+        numbers = np.full(len(fits) + 1, REPEATS)  # The extra one is for `REPEATS` itself.
+        firsts, numbers[:-1][fits] = distinct(rows)
+        self._seen, observations = listed.seen + listed.seen_last, rows[firsts]
+        if len(firsts) < len(fits):
+            self._seen = [self._seen[at] for at in np.flatnonzero(fits)[firsts]]
+        observation_of, allowed = numbers[seen_in], listed.allowed()
 
-        observation_of = numbers[listed.seen_in]
-        if (unfit := np.flatnonzero(observation_of == REPEATS)).size:
-            raise _outside_space(problem, listed.states[unfit[0]], encoding)
-        start = np.zeros(len(listed.states))
-        for state, chance in listed.start:
-            start[state] += chance
-        allowed = np.array([listed.masks[place] for place in listed.seen_in])
-        columns = listed.sizes, listed.leads_to, listed.chance, listed.reward
-        graph = graph_of_states(start, allowed, *map(np.asarray, columns))
-        before = observation_of[move_of_branches(graph) // allowed.shape[1]]
-        at_end = np.where(numbers[listed.last_seen] == REPEATS, before, numbers[listed.last_seen])
-        shown = np.where(graph.leads_to == END, at_end, observation_of[graph.leads_to])
         rejected = np.zeros(allowed.shape, bool)
         rejected.flat[[*listed.rejected]] = True
         self._rejected = np.zeros((len(observations), allowed.shape[1]), bool)
-        np.logical_or.at(self._rejected, observation_of, rejected)
+        states, actions = rejected.nonzero()
+        self._rejected[observation_of[states], actions] = True
+        graph, shown = _graph_of(listed, allowed, observation_of, numbers[listed.seen_at_end])
         graph, shown = with_stand_ins(graph, shown, rejected)
         table = TransitionTable(graph, observation_of, shown, observations)
-        super().__init__(identity_of(problem.problem, encoding.meaning), encoding.space, table)
-        if (self._masks[observation_of] != allowed).any():
+        super().__init__(identity_of(problem.problem, meaning), space, table)
+        if table.hides_state and (self._masks[observation_of] != allowed).any():
             raise ProblemError(
                 f"{problem.name}.allowed tells apart two observations that are the same "
                 f"as {observations.dtype}; let `observe` return numbers that are further apart"
             )
-
-    def _number_observations(self, listed: Enumeration, encoding: Encoding) -> tuple[Array, Array]:
-        """Values that round to one observation share a number, as they look the same."""
-        numbers = np.full(len(listed.seen) + 1, REPEATS)  # The extra one is for `REPEATS` itself.
-        known: dict[bytes, int] = {}
-        observations: list[Array] = []
-        self._seen: list[Hashable] = []
-        for place, seen in enumerate(listed.seen):
-            if (obs := encoding.encode(seen)) is not None:
-                numbers[place] = known.setdefault(obs.tobytes(), len(known))
-                if len(observations) < len(known):
-                    observations.append(obs)
-                    self._seen.append(seen)
-        return numbers, np.array(observations)
 
     def _key(self) -> tuple[object, ...]:
         return *super()._key(), type(self._problem.problem)
@@ -121,6 +102,22 @@ class TabledProblem(TabledGame):
         return told_apart([self._states[state] for state in states])
 
 
+def _graph_of(
+    listed: Enumeration, allowed: Bools, observation_of: Ints, at_end: Ints
+) -> tuple[Graph, Array]:
+    """With it comes what each branch shows. Both take over the arrays of the enumeration."""
+    branches, start = listed.branches, np.zeros(len(listed.states))
+    np.add.at(start, *map(np.array, zip(*listed.start, strict=True)))
+    by_code = np.append(observation_of, at_end[::-1]).astype(np.int32)
+    shown = by_code[branches.codes]
+    leads_to = np.maximum(branches.codes, END, out=branches.codes)
+    columns = branches.sizes, leads_to, branches.chance, branches.reward
+    graph = graph_of_states(start, allowed, *columns)
+    repeats, first_of_state = np.flatnonzero(shown == REPEATS), graph.first_branch[:: allowed.shape[1]]
+    shown[repeats] = observation_of[first_of_state.searchsorted(repeats, "right") - 1]
+    return graph, shown
+
+
 class UntabledProblem(GameOutline):
     """A problem that is too large to enumerate. Its env calls its methods at every step."""
 
@@ -142,7 +139,7 @@ class UntabledProblem(GameOutline):
         """The observation for what is seen of a state. Only a last one may be outside the space."""
         obs = self._encoding.encode(seen)
         if obs is None and not last:
-            raise _outside_space(self.problem, state, self._encoding)
+            raise _outside_space(self.problem, state, self._encoding.space)
         return obs
 
     def decode(self, obs: Any) -> Hashable:
@@ -160,7 +157,7 @@ class UntabledProblem(GameOutline):
         seen = self.decode(obs)
         if self.mask_reader.mask(seen)[action]:
             return False
-        if type(self.problem.problem).observe is Problem.observe:
+        if not self.problem.defines("observe"):
             return not self.problem.step(seen, action, True)
         return (seen, action) in self.rejected_in_play
 
@@ -173,10 +170,10 @@ class UntabledProblem(GameOutline):
         return False  # Each step has finitely many outcomes, so observations do recur.
 
 
-def _outside_space(problem: CheckedProblem, state: Hashable, encoding: Encoding) -> ProblemError:
+def _outside_space(problem: CheckedProblem, state: Hashable, space: gym.Space[Any]) -> ProblemError:
     return ProblemError(
         f"{problem.call_text('observe', state)} returned {brief(problem.observe(state))}, "
-        f"which is not in its observation_space {encoding.space}"
+        f"which is not in its observation_space {space}"
     )
 
 
@@ -188,20 +185,22 @@ def _listed(
 ) -> Enumeration:
     """An enumeration that has been checked for chance, as far as it got."""
 
+    fresh = partial(Enumeration, problem, masks, within, with_masked_moves)
+
     def run(listed: Enumeration) -> ProblemError | None:
         try:
-            listed.run(within, with_masked_moves)
+            listed.run()
         except ProblemError as slip:
             return slip
         return None
 
-    generators, listed = Generators(problem.problem), Enumeration(problem, masks)
+    generators, listed = Generators(problem.problem), fresh()
     positions, slip = generators.positions(), run(listed)
     if (moved := generators.positions()) != positions:
-        run(Enumeration(problem, masks))  # A draw that was made once and kept does not recur.
+        run(fresh())  # A draw that was made once and kept does not recur.
         if generators.positions() != moved:
             problem.generators = generators  # A slow run, to name the call that draws.
-            found, problem.generators = run(Enumeration(problem, masks)), None
+            found, problem.generators = run(fresh()), None
             slip = found if isinstance(found, ImpureError) else slip
     if slip is None or (isinstance(slip, TooLargeError) and not listed.has_huge_states):
         ask_again(problem, masks, listed)
@@ -218,8 +217,7 @@ def _tabled(problem: CheckedProblem, masks: MaskReader) -> TabledProblem:
     try:
         game = TabledProblem(problem, listed := _listed(problem, masks))
         # A stray observation can turn whole numbers into floats, which may merge and hide states.
-        merges = len(set(game.table.observation_of.tolist())) < len(set(listed.seen_in))
-        if not (merges and masks.has_masked_any):
+        if not (masks.has_masked_any and game.table.observation_of.max() + 1 < len(listed.seen)):
             return game
     except ProblemError as error:
         if isinstance(error, ImpureError) or not masks.has_masked_any:

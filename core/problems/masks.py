@@ -39,7 +39,7 @@ class MaskReader:
         return mask
 
     def _are_flags(self, answer: list[object], obs: Hashable) -> bool:
-        if all(isinstance(one, bool | np.bool_) for one in answer):
+        if set(map(type, answer)) <= {bool, np.bool_}:
             return bool(answer)
         could_be = len(answer) == self._count and all(one in (0, 1) for one in answer)
         if not could_be or len(set(answer)) < len(answer):

@@ -1,15 +1,17 @@
 """Turns what `Problem.observe` returns into the observations of a Gymnasium space."""
 
 import hashlib
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from enum import Enum
+from functools import partial, reduce
 from numbers import Integral, Real
-from typing import Any
+from operator import iconcat
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import Space, spaces
 
-from ..arrays import Array
+from ..arrays import Array, Bools, Ints, floats_of
 from ..spaces import ARRAY_SPACES
 from .calls import ProblemError, brief
 
@@ -18,9 +20,7 @@ _LARGEST = float(np.finfo(np.float32).max)
 
 
 class Encoding:
-    """A space, and the observation in it for each value that `observe` returns."""
-
-    meaning: tuple[str, ...] = ()  # For `Game.layout`, where numbers stand for other things.
+    """A declared space, and the observation in it for each value that `observe` returns."""
 
     def __init__(self, space: Space[Any]) -> None:
         if not isinstance(space, ARRAY_SPACES):
@@ -32,14 +32,22 @@ class Encoding:
 
     def encode(self, seen: Hashable) -> Array | None:
         """The observation, or None if the value does not fit the space."""
+        rows = self.encode_all([seen])
+        return None if rows is None else rows[0, ...]
+
+    def encode_all(self, values: Sequence[Any]) -> Array | None:
+        """Their observations, or None if any does not fit."""
         try:
-            numbers = np.array(seen, np.float64).reshape(self.space.shape or ())
+            numbers = np.array(values, np.float64).reshape(len(values), *self.space.shape or ())
         except (TypeError, ValueError, OverflowError):
             return None
         with np.errstate(all="ignore"):
-            obs = (numbers + 0.0).astype(self.space.dtype)  # Adding 0 makes -0.0 the same as 0.0.
-        exact = obs.dtype.kind == "f" or np.array_equal(obs, numbers)
-        return obs[...] if exact and self.space.contains(obs) else None
+            rows = (numbers + 0.0).astype(self.space.dtype)  # Adding 0 makes -0.0 the same as 0.0.
+        exact = rows.dtype.kind == "f" or np.array_equal(rows, numbers)
+        # Each of these spaces holds all that lies between two of its members.
+        corners = rows if len(rows) == 1 else (rows.min(axis=0), rows.max(axis=0))
+        fits = exact and all(self.space.contains(np.asarray(one)) for one in corners)
+        return rows if fits else None
 
     def decode(self, obs: Any) -> Hashable:
         """As near to what `observe` returned as the observation tells."""
@@ -52,36 +60,88 @@ class Encoding:
         return plain(np.asarray(obs).tolist())
 
 
-class _Measured(Encoding):
-    """A space that was made to hold just these numbers, so none needs checking."""
+class Observations(NamedTuple):
+    """What a list of values that `observe` returned becomes in the env."""
 
-    def __init__(self, values: Sequence[Hashable], whole: bool) -> None:
-        rows = np.array(values, np.int64) if whole else np.array(values, np.float32) + 0
-        if whole:
-            super().__init__(spaces.Discrete(rows.max() + 1))
+    space: Space[Any]
+    rows: Array  # The observation of each value that fits the space.
+    fits: Bools  # [value]
+    meaning: tuple[str, ...] = ()  # For `Game.layout`, where numbers stand for other things.
+
+
+def observations_of(live: list[Hashable], last: list[Hashable], declared: Any) -> Observations:
+    """What is seen in play decides the space, unless one is `declared`. `last` values come after."""
+    if declared is not None:
+        read = Encoding(declared).encode_all
+        return Observations(declared, *_joined(read, live, read(live), last))
+    width = len(live[0]) if isinstance(live[0], tuple) else 0
+    for read in _whole_numbers, _numbers, partial(_rows_of_numbers, width):
+        if (rows := read(live)) is not None:
+            rows, fits = _joined(read, live, rows, last)
+            return Observations(_space_around(rows), rows, fits)
+    return _numbered(live + last)
+
+
+Reader = Callable[[Sequence[Any]], Array | None]  # Observations, or None if any value does not fit.
+
+
+def _joined(
+    read: Reader, live: list[Hashable], live_rows: Array | None, last: list[Hashable]
+) -> tuple[Array, Bools]:
+    """Values are read one by one only where some do not fit."""
+    parts: list[Array | None] = []
+    fits: list[Bools] = []
+    for values, rows in (live, live_rows), (last, read(last) if last else None):
+        if rows is None:
+            parts += (each := [read([seen]) for seen in values])
+            fits.append(np.array([one is not None for one in each], bool))
         else:
-            rows = rows.reshape(len(rows), -1)
-            low, high = rows.min(axis=0), rows.max(axis=0)
-            # Gymnasium's checker objects to a column whose bounds are equal.
-            super().__init__(spaces.Box(low, np.where(low < high, high, low + 1 + abs(low))))
-        self._known = dict(zip(values, rows, strict=True))
-
-    def encode(self, seen: Hashable) -> Array | None:
-        return self._known.get(seen)
+            parts.append(rows)
+            fits.append(np.ones(len(rows), bool))
+    found = [one for one in parts if one is not None]
+    return np.concatenate(found or [np.zeros(0)]), np.concatenate(fits)
 
 
-class _Numbered(Encoding):
+def _all_are(kind: Any, values: Sequence[Any]) -> bool:
+    return all(issubclass(one, kind) for one in set(map(type, values)))
+
+
+def _whole_numbers(values: Sequence[Any]) -> Array | None:
+    fit = _all_are(Integral, values) and min(values) >= 0 and max(values) < 2**62
+    return np.array(values, np.int64) if fit else None
+
+
+def _numbers(values: Sequence[Any]) -> Array | None:
+    if not _all_are(_NUMBER, values):
+        return None
+    numbers = floats_of(values)
+    for at in np.flatnonzero(~(abs(numbers) <= _LARGEST))[:1]:
+        raise ProblemError(f"the observation {brief(values[at])} does not fit a float32")
+    return numbers.astype(np.float32)[:, None] + 0  # Adding 0 makes -0.0 the same as 0.0.
+
+
+def _rows_of_numbers(width: int, values: Sequence[Any]) -> Array | None:
+    if not (width and _all_are(tuple, values) and set(map(len, values)) == {width}):
+        return None
+    numbers = _numbers(reduce(iconcat, values, []))
+    return None if numbers is None else numbers.reshape(-1, width)
+
+
+def _space_around(rows: Array) -> Space[Any]:
+    if rows.ndim == 1:
+        return spaces.Discrete(rows.max() + 1)
+    low, high = (columns := rows.T.copy()).min(axis=1), columns.max(axis=1)
+    # Gymnasium's checker objects to a column whose bounds are equal.
+    return spaces.Box(low, np.where(low < high, high, low + 1 + abs(low)))
+
+
+def _numbered(values: list[Hashable]) -> Observations:
     """Numbers any values in the order of their text, which is the same in every process."""
-
-    def __init__(self, values: Sequence[Hashable]) -> None:
-        super().__init__(spaces.Discrete(len(values)))
-        texts = {seen: _stable_text(seen) for seen in values}
-        ordered = sorted(values, key=texts.__getitem__)
-        self._numbers = {seen: number for number, seen in enumerate(ordered)}
-        self.meaning = (hashlib.sha256(repr(sorted(texts.values())).encode()).hexdigest()[:12],)
-
-    def encode(self, seen: Hashable) -> Array | None:
-        return np.array(self._numbers[seen], np.int64)
+    texts = [*map(_stable_text, values)]
+    order = sorted(range(len(texts)), key=texts.__getitem__)
+    meaning = hashlib.sha256(repr([texts[at] for at in order]).encode()).hexdigest()[:12]
+    rows = np.argsort(order).astype(np.int64)
+    return Observations(spaces.Discrete(len(rows)), rows, np.ones(len(rows), bool), (meaning,))
 
 
 def _stable_text(value: Any) -> str:
@@ -95,23 +155,12 @@ def _stable_text(value: Any) -> str:
     return type(value).__name__ + _stable_text(tuple(vars(value).values()))
 
 
-def encoding_for(live: Sequence[Hashable], last: Sequence[Hashable]) -> Encoding:
-    """What is seen in play decides the space. A `last` value of another kind is left out."""
-
-    def is_whole(seen: Any) -> bool:
-        return isinstance(seen, Integral) and 0 <= int(seen) < 2**62
-
-    def is_number(seen: Any) -> bool:
-        if isinstance(seen, _NUMBER) and not abs(seen) <= _LARGEST:  # type: ignore[operator]
-            raise ProblemError(f"the observation {brief(seen)} does not fit a float32")
-        return isinstance(seen, _NUMBER)
-
-    width = len(live[0]) if isinstance(live[0], tuple) else 0
-
-    def is_row(seen: Any) -> bool:
-        return isinstance(seen, tuple) and 0 < len(seen) == width and all(map(is_number, seen))
-
-    for fits in is_whole, is_number, is_row:
-        if all(map(fits, live)):
-            return _Measured([*live, *filter(fits, last)], whole=fits is is_whole)
-    return _Numbered([*dict.fromkeys([*live, *last])])
+def distinct(rows: Array) -> tuple[Ints, Ints]:
+    """The first of each set of equal observations, and for every one the number of its set."""
+    words = rows.reshape(len(rows), -1).view(f"u{rows.itemsize}")
+    hashes = words @ np.random.default_rng(0).integers(2**64, size=words.shape[1], dtype=np.uint64)
+    if np.diff(np.sort(hashes)).all():  # They nearly always differ, and this is the quick way.
+        return np.arange(len(rows)), np.arange(len(rows))
+    known: dict[bytes, int] = {}
+    numbers = np.array([known.setdefault(row.tobytes(), len(known)) for row in words])
+    return np.unique(numbers, return_index=True)[1], numbers

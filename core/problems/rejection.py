@@ -8,9 +8,12 @@ than to choose that action, and it opens no loop and no way out that the rules d
 
 import numpy as np
 
-from ..arrays import Bools, Ints
-from ..exact.model import MOST_CELLS, Graph
+from ..arrays import Array, Bools, ranges
+from ..exact.model import Graph
+from ..exact.table import MOST_TRANSITIONS
 from .calls import Outcome, TooLargeError
+
+_BLOCK = 2**16  # Branches that are moved at a time.
 
 
 def fined(outcomes: list[Outcome]) -> list[Outcome]:
@@ -19,24 +22,32 @@ def fined(outcomes: list[Outcome]) -> list[Outcome]:
     return [(chance, state, reward - fine, ends) for chance, state, reward, ends in outcomes]
 
 
-def with_stand_ins(graph: Graph, shown: Ints, rejected: Bools) -> tuple[Graph, Ints]:
-    """A table's graph and what its branches show, from those in which rejected moves just end."""
-    if not rejected.any() or graph.reward.min() >= 0:
+def with_stand_ins(graph: Graph, shown: Array, rejected: Bools) -> tuple[Graph, Array]:
+    """A table's graph and what its branches show, from those in which rejected moves just end.
+
+    The arrays by branch grow in place, since a copy of a large game's would double its memory.
+    """
+    if not rejected.any() or (least := graph.reward.min()) >= 0:
         return graph, shown
     moves = np.arange(rejected.size).reshape(rejected.shape)
     stand_ins = moves[:, 0] + graph.allowed.argmax(axis=1)
-    played = np.where(rejected, stand_ins[:, None], moves).ravel()
-    sizes = np.diff(graph.first_branch)[played]
+    played = np.where(rejected, stand_ins[:, None], moves)
+    sizes, fines = np.diff(graph.first_branch)[played], rejected * max(-least, graph.reward.max())
     first_branch = np.append(0, sizes.cumsum())
-    if first_branch[-1] > MOST_CELLS:
-        raise TooLargeError(f"the game has over {MOST_CELLS:,} transitions with its masked moves")
-    offsets = np.repeat(graph.first_branch[played] - first_branch[:-1], sizes)
-    copied = offsets + np.arange(first_branch[-1])
-    fines = np.repeat(rejected.ravel(), sizes) * abs(graph.reward).max()
-    graph = graph._replace(
-        first_branch=first_branch,
-        leads_to=graph.leads_to[copied],
-        chance=graph.chance[copied],
-        reward=graph.reward[copied] - fines,
-    )
-    return graph, shown[copied]
+    if first_branch[-1] > MOST_TRANSITIONS:
+        raise TooLargeError(
+            f"the game has over {MOST_TRANSITIONS:,} transitions with its masked moves"
+        )
+    columns = graph.leads_to, graph.chance, graph.reward, shown
+    for column in columns:
+        column.resize(first_branch[-1], refcheck=False)
+    # From the last states back, so that no branch is written over before it has been moved.
+    first_of_state, block = first_branch[:: rejected.shape[1]], max(1, _BLOCK // sizes.sum(1).max())
+    for stop in range(len(played), 0, -block):
+        states = slice(max(0, stop - block), stop)
+        sources = ranges(graph.first_branch[played[states]].ravel(), sizes[states].ravel())
+        targets = slice(first_of_state[states.start], first_of_state[stop])
+        for column in columns:
+            column[targets] = column[sources]
+        graph.reward[targets] -= fines[states].repeat(sizes[states].ravel())
+    return graph._replace(first_branch=first_branch), shown

@@ -5,12 +5,13 @@ a middling one once more, and a large one only in part.
 """
 
 from collections.abc import Iterator
+from itertools import islice, repeat
 
 import numpy as np
 
-from ..arrays import Ints
-from ..problem import Problem
-from .calls import CheckedProblem
+from ..arrays import Ints, ranges
+from .branches import Branches
+from .calls import CheckedProblem, Outcome
 from .enumeration import Enumeration
 from .masks import MaskReader
 
@@ -21,19 +22,20 @@ _MOST_TIMES = 500
 
 def ask_again(problem: CheckedProblem, masks: MaskReader, listed: Enumeration) -> None:
     """Raises `ImpureError` if an answer is not the one in the enumeration, which may be partial."""
-    if problem.is_ours or masks.had_to_guess or not listed.sizes:  # A guess starts all over.
+    if problem.is_ours or masks.had_to_guess or not listed.branches.moves:  # A guess starts all over.
         return
     _ask_start(problem, listed)
     _ask_step(problem, listed)
-    if type(problem.problem).observe is not Problem.observe:
+    if problem.defines("observe"):
         places = [*zip(listed.states, listed.seen_in, strict=False)]
-        places += listed.ending_states().items()
+        places += [*zip(listed.endings, listed.seen_at_end, strict=False)][1:]
+        known = listed.seen + listed.seen_last
         for at, times in _spread(len(places), len(places)):
             state, place = places[at]
             for _ in range(max(1, times // 2)):
-                problem.check_same(("observe", state), listed.seen[place], problem.observe(state))
-    if type(problem.problem).allowed is not Problem.allowed:
-        answers = [(listed.seen[place], mask) for place, mask in listed.masks.items()]
+                problem.check_same(("observe", state), known[place], problem.observe(state))
+    if problem.defines("allowed"):
+        answers = [*zip(listed.seen, listed.masks, strict=True)]
         for at, times in _spread(len(answers), len(answers) * len(problem.action_names)):
             seen, mask = answers[at]
             for _ in range(times):
@@ -43,8 +45,8 @@ def ask_again(problem: CheckedProblem, masks: MaskReader, listed: Enumeration) -
 def _spread(calls: int, outcomes: int) -> Iterator[tuple[int, int]]:
     """Which of so many calls to repeat, and how often."""
     if outcomes <= MOST_ASKED_IN_FULL:
-        return ((call, _times(outcomes)) for call in range(calls))
-    return ((call, 1) for call in _sample(calls, calls * BUDGET // outcomes).tolist())
+        return zip(range(calls), repeat(_times(outcomes or 1)))
+    return zip(np.sort(_sample(calls, calls * BUDGET // outcomes)).tolist(), repeat(1))
 
 
 def _times(outcomes: int) -> int:
@@ -63,40 +65,46 @@ def _ask_start(problem: CheckedProblem, listed: Enumeration) -> None:
 
 
 def _ask_step(problem: CheckedProblem, listed: Enumeration) -> None:
-    actions, sizes = len(problem.action_names), np.array(listed.sizes)
-    ends = sizes.cumsum()
-    if ends[-1] > len(listed.reward):  # The enumeration stopped in the middle of a move.
-        sizes, ends = sizes[:-1], ends[:-1]
-    if not len(sizes):
-        return
-    plan = dict(_spread(len(sizes), int(ends[-1])))
-    for move, times in _one_of_each_kind(listed, sizes, actions):
+    branches = listed.branches
+    firsts = branches.sizes.cumsum() - branches.sizes
+    plan = dict(_spread(branches.moves, branches.count))
+    for move, times in _one_of_each_kind(branches, firsts, len(problem.action_names)):
         plan[move] = max(times, plan.get(move, 0))
-    for move, times in plan.items():
-        if move in listed.rejected:
-            continue
-        call = "step", listed.states[move // actions], move % actions
-        rows = slice(ends[move] - sizes[move], ends[move])
-        recorded = zip(listed.chance[rows], listed.leads_to[rows], listed.reward[rows], strict=True)
-        outcomes = problem.step(*call[1:], masked=True)
-        if listed.branches_of(outcomes) != [*recorded]:
+    moves = [move for move in plan if move not in listed.rejected]
+    for move, recorded in zip(moves, _recorded(listed, firsts, moves), strict=True):
+        _, state, action = call = listed.call_of(move)
+        outcomes = problem.step_if_not(state, action, recorded)
+        if outcomes is not None and listed.branches_of(outcomes) != listed.branches_of(recorded):
             raise problem.impure(call, "answered differently when asked again")
-        if times > 1:
-            problem.repeats("step", call[1:], times)
+        if plan[move] > 1:
+            problem.repeats("step", (state, action), plan[move])
 
 
-def _one_of_each_kind(listed: Enumeration, sizes: Ints, actions: int) -> Iterator[tuple[int, int]]:
+def _recorded(listed: Enumeration, firsts: Ints, moves: list[int]) -> Iterator[list[Outcome]]:
+    """The outcomes of these moves, in the form in which `step` gives them."""
+    branches = listed.branches
+    rows = ranges(firsts[moves], sizes := branches.sizes[moves])
+    codes = branches.codes[rows]
+    by_code = listed.states + listed.endings[::-1]  # A negative code counts from the end.
+    outcomes = zip(
+        branches.chance[rows].tolist(),
+        map(by_code.__getitem__, codes.tolist()),
+        branches.reward[rows].tolist(),
+        (codes < 0).tolist(),
+        strict=True,
+    )
+    return (list(islice(outcomes, size)) for size in sizes.tolist())
+
+
+def _one_of_each_kind(branches: Branches, firsts: Ints, actions: int) -> Iterator[tuple[int, int]]:
     """Moves that differ in their action, rewards or chances, and how often to repeat each.
 
     A branch of the code that few states take would be lost in a sample, but it tends to give
     answers of a kind of its own.
     """
-    ends = sizes.cumsum()
-    firsts = ends - sizes
-    chance, reward, leads_to = (
-        np.asarray(one)[: ends[-1]] for one in (listed.chance, listed.reward, listed.leads_to)
-    )
-    rewards, endings = np.add.reduceat(reward, firsts), np.add.reduceat(leads_to < 0, firsts)
+    sizes, chance = branches.sizes, branches.chance
+    rewards = np.add.reduceat(branches.reward, firsts)
+    endings = np.diff(np.flatnonzero(branches.codes < 0).searchsorted(np.append(firsts, len(chance))))
     # Any mix that seldom gives two kinds the same number will do.
     kinds = np.arange(len(sizes)) % actions + np.pi * chance[firsts] + np.e * rewards
     kinds += 2**0.5 * endings

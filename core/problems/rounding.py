@@ -4,6 +4,10 @@ import math
 import sys
 from collections.abc import Sequence
 
+import numpy as np
+
+from ..arrays import Array, Bools, Floats
+
 SUSPECT = 1e-12  # No remainder is larger.
 _FEW_BITS = 20
 
@@ -23,5 +27,23 @@ def remainders_among(chances: Sequence[float]) -> set[float]:
     if 1 <= round(units) <= 2**_FEW_BITS and abs(units - round(units)) < 1e-6:
         return set(tiny)
     # After a long tail of rare events, `1 - sum(tail)` stands out as the one round number.
-    round_numbers = [one for one in chances if (math.frexp(one)[0] * 2**_FEW_BITS).is_integer()]
+    round_numbers = np.array(chances)[_are_round(np.array(chances))].tolist()
     return set(round_numbers) & set(tiny) if len(round_numbers) == 1 else set()
+
+
+def _are_round(chances: Floats) -> Bools:
+    return np.asarray(chances.view(np.int64) & (2 ** (53 - _FEW_BITS) - 1) == 0)
+
+
+def may_have_remainders(sizes: Array, chance: Floats) -> Bools:
+    """[move]: False where `remainders_among` is sure to find none, for many moves at once."""
+    if not ((chance > 0) & (chance <= SUSPECT)).any():
+        return np.zeros(len(sizes), bool)
+    firsts, chance = sizes.cumsum() - sizes, np.append(chance, 0)  # A move may be empty.
+    counts = np.add.reduceat(is_positive := chance > 0, firsts)
+    limits = np.append(np.minimum(SUSPECT, sys.float_info.epsilon * counts).repeat(sizes), 0)
+    is_tiny = is_positive & (chance <= limits)
+    smallest = np.minimum.reduceat(np.where(chance > limits, chance, 1), firsts)
+    units = np.add.reduceat(np.where(is_tiny, chance, 0), firsts) / np.spacing(smallest)
+    has_round = np.logical_or.reduceat(is_tiny & _are_round(chance), firsts)
+    return np.asarray(((units > 0.5) & (units < 2**_FEW_BITS + 1)) | has_round)

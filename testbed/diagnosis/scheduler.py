@@ -5,7 +5,7 @@ from dataclasses import replace
 from statistics import mode
 from typing import Any
 
-from ...agents.progress import progress_bar
+from ...core.progress import progress_bar
 from ...core.seeds import spawn_seeds
 from ...interop.runs.runner import Request, Runner
 from ...interop.runs.sent_code import Code

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ...agents.progress import progress_bar
+from ...core.progress import progress_bar
 from ...core.checks import count_up_to, one_of, whole_number
 from ...core.seeds import MOST_SEEDS, spawn_seeds
 from ...evaluation.evaluate import assess
