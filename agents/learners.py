@@ -9,6 +9,7 @@ import gymnasium as gym
 from ..core.checks import count_up_to, one_of
 from ..core.game import CompiledGame, Game
 from ..core.objective import Objective
+from ..core.progress import progress_bar
 from ..core.seeds import spawn_seeds
 from .agent import Agent
 from .contest import Contest, Learner
@@ -24,7 +25,6 @@ from .presets.fitting import (
     needs_a_rival,
     needs_a_survey,
 )
-from ..core.progress import progress_bar
 from .sb3.network import ALGORITHMS
 from .survey import SURVEY_STEPS, survey_game
 from .tabular.learner import TabularLearner

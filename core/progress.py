@@ -1,5 +1,6 @@
 """Progress bars, on standard error."""
 
+import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
@@ -16,9 +17,12 @@ def progress_bar(label: str, total: int, shown: bool) -> Iterator[Show]:
     if not shown:
         yield lambda done, total=None: None
         return
+    position = random.getstate()
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress
+
+    random.setstate(position)  # Importing rich draws a number, which would look like a user's draw.
 
     console = Console(stderr=True)
     hidden = not console.is_terminal

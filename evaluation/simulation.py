@@ -10,13 +10,13 @@ import numpy as np
 from ..agents.agent import Agent
 from ..agents.compiled_agent import CompiledAgent
 from ..agents.global_generators import borrowed_generators
-from ..core.progress import progress_bar
 from ..agents.sb3.network import NetworkAgent
 from ..agents.strategies.anywhere import RandomInAnySpace
 from ..core.adapters.batch import Batch
 from ..core.arrays import Array
 from ..core.exact.histories import Episodes
 from ..core.game import CompiledGame
+from ..core.progress import progress_bar
 from ..core.seeds import spawn_seeds, stream_key
 from ..interop.envs.resolved import ResolvedEnv
 from .compiled_simulation import CompiledSimulator, work_per_episode

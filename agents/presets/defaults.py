@@ -80,7 +80,7 @@ _LOOPING: dict[str, Preset] = {
     "q-learning": _LOOPING_BY_STEPS,
     "sarsa": _LOOPING_BY_STEPS | _ON_POLICY,
     # Whole returns are noisier than those two's targets, so it averages more and takes more steps.
-    "monte-carlo": _LOOPING_TABLE | _ON_POLICY | {"recency": 10, "steps": 20_000_000},
+    "monte-carlo": _LOOPING_TABLE | _ON_POLICY | {"recency": 20, "steps": 20_000_000},
     "ppo": _LOOPING_PPO,
     "dqn": {
         "gamma": 0.99,

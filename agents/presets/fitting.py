@@ -21,6 +21,9 @@ _LEAST_LONG_PPO = 1_000_000  # Steps. In fewer, large rollouts leave too few upd
 _MOST_PLAIN_STEPS = 200  # Beyond this, neighbouring steps are so alike that they can share a row.
 _SELDOM = 0.1  # If a smaller share of random steps ends an episode, a survey sees few endings.
 _MOST_DOUBLINGS = 20  # Of the rewards' scale, which keeps `bonus` within its range.
+# In a maze where steps cost. Sarsa keeps enough to stay clear of a cliff, as in the textbook.
+_FINAL_EPSILON = {"sarsa": 0.015, "monte-carlo": 0.003}
+_ON_POLICY = "sarsa", "monte-carlo"
 
 # A step takes longer the more numbers it shows, so time is bounded by a count of numbers read.
 _MOST_READ_BY_A_TABLE, _MOST_READ_BY_A_NETWORK = 400_000_000, 20_000_000
@@ -121,7 +124,7 @@ def changes_for_survey(
     )
     if survey.every_step_costs:
         changes["gamma"] = gamma  # A loop is a loss already, and a discount would bend the answer.
-        if loops and learner == "monte-carlo" and not _sets_exploration(overrides):
+        if loops and learner in _ON_POLICY and not _sets_exploration(overrides):
             # Epsilon would cut most episodes short.
             changes |= {"epsilon": 0.0, "final_epsilon": 0.0, "repeat": 0.02}
     return changes
@@ -141,17 +144,13 @@ def _for_a_maze(learner: str, survey: Survey, overrides: Preset, gamma: float) -
             "reward_scale": 0.1 / _scale_of(survey.usual_size),  # Values are then about 1.
             "steps": 400_000,  # A network learns a way more slowly than a table.
         }
-    if learner not in _FINAL_EPSILON or _sets_exploration(overrides):
+    if learner not in _ON_POLICY or _sets_exploration(overrides):
         return {}
     # These two count their exploring in their values, so they do only as much as they must.
     if not survey.every_step_costs:  # With one distant prize, actions differ by hundredths of it.
         return {"bonus": 0.02 * _scale_of(survey.spread)}
     # A bonus tries close rivals and shuns a costly mistake, where a random action does not.
-    return {"bonus": 0.06 * _scale_of(survey.spread), "final_epsilon": _FINAL_EPSILON[learner]}
-
-
-# Where steps cost. Sarsa keeps enough to give a cliff some room, which is what it is known for.
-_FINAL_EPSILON = {"sarsa": 0.015, "monte-carlo": 0.002}
+    return {"bonus": 0.12 * _scale_of(survey.spread), "final_epsilon": _FINAL_EPSILON[learner]}
 
 
 def _sets_exploration(overrides: Preset) -> bool:

@@ -27,7 +27,7 @@ _RESTART_AFTER = 10_000  # Steps, where nothing else would end an episode that i
 # With `repeat`, a magnified table's counts of visits fade in about the first half of the run, so
 # that early judgements are made again and the second half is left for values to settle.
 _ROUNDS, _FADING_ROUNDS, _FADING = 50, 28, 0.3
-_FALL = 4  # Epsilon is most of the way down by half time, which leaves the values time to follow.
+_FALL = 10  # Epsilon is nearly down by half time, which leaves the values time to follow.
 
 
 class TabularLearner:
@@ -53,7 +53,9 @@ class TabularLearner:
         checked |= {"trace": 1.0} if monte_carlo else {}
         # In an episode that is stuck in a loop, a move would be blamed each time round.
         first_visit = monte_carlo and game.longest_episode is None
-        self._settings = Settings(**checked, on_policy=name != "q-learning", first_visit=first_visit)
+        self._settings = Settings(
+            **checked, on_policy=name != "q-learning", first_visit=first_visit
+        )
         self._earned, self._episodes = 0.0, 0
         self._game, self._env = game, env
         self._time_limit = time_limit or game.longest_episode or _RESTART_AFTER

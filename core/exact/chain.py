@@ -45,7 +45,13 @@ def chain_of(graph: Graph, action_probs: Floats) -> Chain:
 
 
 def _mix_moves(
-    graph: Graph, probs: Floats, place: Ints, first: Ints, targets: Ints, masses: Floats, sums: Floats
+    graph: Graph,
+    probs: Floats,
+    place: Ints,
+    first: Ints,
+    targets: Ints,
+    masses: Floats,
+    sums: Floats,
 ) -> None:
     """Fill a chain's sparse rows. `place` has, for each state, the latest entry that leads to it."""
     (count, actions), size = probs.shape, 0

@@ -83,15 +83,11 @@ def _refuse_loops_that_do_not_lose(loops: Graph, paths: Connectivity) -> None:
         )
 
 
-def _iterate(
-    graph: Graph, gamma: float, policy: Ints
-) -> tuple[Floats, Floats, Ints]:
+def _iterate(graph: Graph, gamma: float, policy: Ints) -> tuple[Floats, Floats, Ints]:
     """Improve a policy that ends. Returns its values, the same with no signs, and the policy."""
 
     def chain_under(actions: Ints) -> Chain:
-        return chain_of(
-            graph, 1.0 * (actions[:, None] == np.arange(graph.allowed.shape[1]))
-        )
+        return chain_of(graph, 1.0 * (actions[:, None] == np.arange(graph.allowed.shape[1])))
 
     for rounds_done in range(_MOST_ROUNDS):
         chain = chain_under(policy)

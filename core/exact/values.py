@@ -105,9 +105,7 @@ def _values_with_loops(model: Model, probs: Floats, gamma: float) -> Floats:
 def _visits_with_loops(model: Model, probs: Floats) -> tuple[Floats, Floats]:
     from .chain import chain_of, long_run, shares_of_time
 
-    run = long_run(
-        chain_of(model.graph, probs), model.graph.start, 1.0
-    )
+    run = long_run(chain_of(model.graph, probs), model.graph.start, 1.0)
     visits, endless = np.zeros((2, len(probs)))
     visits[run.states] = run.visits
     endless[run.states] = (

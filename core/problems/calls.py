@@ -18,7 +18,7 @@ from ..checks import whole_number
 from ..default_rules import default_rules, has_own_rules
 from ..exact.table import MOST_STATES
 from ..problem import Problem
-from .purity import Generators, contents
+from .purity import Generators, contents, size_of
 from .rounding import SUSPECT, remainders_among
 
 Outcome = tuple[float, Hashable, float, bool]
@@ -183,7 +183,9 @@ class CheckedProblem:
         for entries in answers:
             self.check_same((method, *arguments), first, self._read(method, arguments, entries))
 
-    def step_if_not(self, state: Hashable, action: int, usual: list[Outcome]) -> list[Outcome] | None:
+    def step_if_not(
+        self, state: Hashable, action: int, usual: list[Outcome]
+    ) -> list[Outcome] | None:
         """Ask `step` again. To be quick, it gives None for the usual answer, which is not read."""
         try:
             entries = _listed(self.problem.step(state, action))
@@ -240,7 +242,7 @@ class CheckedProblem:
         entries, seen = islice(answer, MOST_STATES + 1), []
         while self._left_to_watch > 0 and (entry := next(entries, _NO_MORE)) is not _NO_MORE:
             seen.append((entry, record := contents(entry)))
-            self._left_to_watch -= len(record)
+            self._left_to_watch -= size_of(record)
         rest = list(entries)
         if any(contents(entry) != before for entry, before in seen):
             raise self.impure(call, "changed a state after yielding it")

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Bools, Ints
+from ..arrays import Bools
 from ..exact.model import END
 from ..exact.table import MOST_STATES, MOST_TRANSITIONS
 from ..progress import Show, progress_bar

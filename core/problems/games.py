@@ -113,7 +113,10 @@ def _graph_of(
     leads_to = np.maximum(branches.codes, END, out=branches.codes)
     columns = branches.sizes, leads_to, branches.chance, branches.reward
     graph = graph_of_states(start, allowed, *columns)
-    repeats, first_of_state = np.flatnonzero(shown == REPEATS), graph.first_branch[:: allowed.shape[1]]
+    repeats, first_of_state = (
+        np.flatnonzero(shown == REPEATS),
+        graph.first_branch[:: allowed.shape[1]],
+    )
     shown[repeats] = observation_of[first_of_state.searchsorted(repeats, "right") - 1]
     return graph, shown
 

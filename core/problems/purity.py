@@ -1,8 +1,9 @@
 """Cheap and certain signs that a call of a problem's method drew a number or changed a state."""
 
+import marshal
 import random
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from enum import Enum
 from functools import cached_property
 from itertools import islice
@@ -42,8 +43,12 @@ def _position(generator: Any) -> object:
     return contents(generator.get_state(legacy=False))
 
 
-def contents(value: Any) -> list[object]:
+def contents(value: Any) -> Sized:
     """A record of the first parts that a state holds, even where its hash leaves them out."""
+    try:
+        return marshal.dumps(value, 2)  # Far quicker, for built-in types. Version 2 goes by value.
+    except ValueError:
+        pass
     record: list[object] = []
     parts = [value]
     for part in parts:  # The list grows meanwhile.
@@ -55,6 +60,11 @@ def contents(value: Any) -> list[object]:
             parts += islice(_parts_in(part), _MOST_PARTS - len(parts))
             record.append(len(parts))
     return record
+
+
+def size_of(record: Sized) -> int:
+    """About how many parts a record of `contents` has. In bytes, a whole number takes five."""
+    return min(_MOST_PARTS, len(record) // 5) if isinstance(record, bytes) else len(record)
 
 
 def _parts_in(value: Any) -> Iterable[Any]:

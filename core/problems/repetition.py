@@ -22,7 +22,9 @@ _MOST_TIMES = 500
 
 def ask_again(problem: CheckedProblem, masks: MaskReader, listed: Enumeration) -> None:
     """Raises `ImpureError` if an answer is not the one in the enumeration, which may be partial."""
-    if problem.is_ours or masks.had_to_guess or not listed.branches.moves:  # A guess starts all over.
+    if (
+        problem.is_ours or masks.had_to_guess or not listed.branches.moves
+    ):  # A guess starts all over.
         return
     _ask_start(problem, listed)
     _ask_step(problem, listed)
@@ -104,7 +106,9 @@ def _one_of_each_kind(branches: Branches, firsts: Ints, actions: int) -> Iterato
     """
     sizes, chance = branches.sizes, branches.chance
     rewards = np.add.reduceat(branches.reward, firsts)
-    endings = np.diff(np.flatnonzero(branches.codes < 0).searchsorted(np.append(firsts, len(chance))))
+    endings = np.diff(
+        np.flatnonzero(branches.codes < 0).searchsorted(np.append(firsts, len(chance)))
+    )
     # Any mix that seldom gives two kinds the same number will do.
     kinds = np.arange(len(sizes)) % actions + np.pi * chance[firsts] + np.e * rewards
     kinds += 2**0.5 * endings

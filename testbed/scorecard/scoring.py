@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ...core.progress import progress_bar
 from ...core.checks import count_up_to, one_of, whole_number
+from ...core.progress import progress_bar
 from ...core.seeds import MOST_SEEDS, spawn_seeds
 from ...evaluation.evaluate import assess
 from ...evaluation.learned import read_learned

@@ -25,10 +25,14 @@ def test_a_table_of_format_1_opens_whole():
     assert knowwhen.evaluate(agent, agent.game).value == pytest.approx(0.8)
 
 
-@pytest.mark.parametrize("learner", ["monte-carlo", "ppo", "dqn", "maskable-ppo", "recurrent-ppo"])
+@pytest.mark.parametrize(
+    "learner", ["sarsa", "monte-carlo", "ppo", "dqn", "maskable-ppo", "recurrent-ppo"]
+)
 def test_an_agent_comes_back_as_it_was(learner, tmp_path):
     env = gym.make(CARDS, deck_size=5)
-    agent = knowwhen.train(learner, env, seed=1, steps=300, record=learner == "monte-carlo")
+    agent = knowwhen.train(
+        learner, env, seed=1, steps=300, record=learner in ("sarsa", "monte-carlo")
+    )
     agent.save(tmp_path / "agent")
     loaded = knowwhen.load(tmp_path / "agent")
     assert (loaded.name, loaded.game, loaded.training) == (learner, agent.game, agent.training)

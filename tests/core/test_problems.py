@@ -293,7 +293,9 @@ def test_other_slips_are_named(game, message):
         (0, lambda state, action: ((0.5**k, k, 0, True) for k in count(1))),
     ],
 )
-def test_a_game_that_grows_without_end_is_refused(start, step):
+def test_a_game_that_grows_without_end_is_refused(monkeypatch, start, step):
+    for module in "calls", "enumeration":  # The real limit takes some seconds to reach.
+        monkeypatch.setattr(f"knowwhen.core.problems.{module}.MOST_STATES", 20_000)
     with pytest.raises(ValueError, match=r"without end"):
         knowwhen.optimal_value(problem(step, [(1.0, start)], actions=1))
 
