@@ -13,7 +13,7 @@ GECKO := $(abspath $(VENV)-gecko)
 unexport KNOWWHEN_BROWSER
 
 .PHONY: demo test test-lengthy test-browser test-lowest lint lint-lesson docs clients optima
-.PHONY: bench bench-solving bench-scaling bench-learning bench-scorecards bench-grading bench-checking bench-diagnosis bench-demo
+.PHONY: bench bench-solving bench-textbook bench-scaling bench-learning bench-scorecards bench-grading bench-checking bench-diagnosis bench-demo
 
 demo: $(VENV)/.demo
 	$(BIN)/knowwhen compare
@@ -60,7 +60,7 @@ bench: bench-solving $(PEERS)/.ready
 bench-solving: $(VENV)/.planner
 	$(BIN)/python benchmarks/solving.py
 
-bench-scaling bench-learning bench-scorecards bench-grading bench-checking bench-diagnosis bench-demo: bench-%: $(VENV)/.demo
+bench-textbook bench-scaling bench-learning bench-scorecards bench-grading bench-checking bench-diagnosis bench-demo: bench-%: $(VENV)/.demo
 	$(BIN)/python benchmarks/$*.py
 
 optima: $(VENV)/.demo

@@ -1,6 +1,6 @@
 """Trains the presets, one run at a time, and writes the tables in docs/benchmarks/learning.md.
 
-Name `defaults`, `other-networks` or `options` to run only that part.
+Name `defaults`, `other-networks`, `toy-text` or `options` to run only that part.
 """
 
 import sys
@@ -39,6 +39,9 @@ OTHER_NETWORKS = [
     (CARDS, {}, ["dqn", "a2c"]),
     (BAR, {"patrons": 3}, ["recurrent-ppo"]),
 ]
+TOY_TEXT = "FrozenLake-v1", "FrozenLake8x8-v1", "CliffWalking-v1", "CliffWalkingSlippery-v1"
+TOY_TEXT += "Taxi-v4", "Blackjack-v1"
+TOY_TEXT_SEEDS = {"q-learning": range(3), "sarsa": range(3), "monte-carlo": range(3), "dqn": [0]}
 
 
 class Run(NamedTuple):
@@ -144,9 +147,25 @@ def measure_options() -> list[str]:
     return [table(headers, summary), table(["drawn game", *FITTED_LEARNERS], rows)]
 
 
+def measure_toy_text() -> list[str]:
+    def value(learner: str, env_id: str, seed: int) -> str:
+        agent = knowwhen.train(learner, env_id, seed=seed, record=False)
+        return f"{knowwhen.evaluate(agent, env_id).value:.3g}"
+
+    rows = []
+    for env_id in TOY_TEXT:
+        cells = [
+            ", ".join(value(learner, env_id, seed) for seed in seeds)
+            for learner, seeds in TOY_TEXT_SEEDS.items()
+        ]
+        rows.append([env_id, f"{knowwhen.optimal_value(env_id):.3g}", *cells])
+    return [table(["game", "optimum", *TOY_TEXT_SEEDS], rows)]
+
+
 PARTS = {
     "defaults": partial(measure_on_each_seed, DEFAULTS),
     "other-networks": partial(measure_on_each_seed, OTHER_NETWORKS),
+    "toy-text": measure_toy_text,
     "options": measure_options,
 }
 

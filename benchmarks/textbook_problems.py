@@ -1,8 +1,12 @@
-"""Two large problems from textbooks, written as a user would write them."""
+"""Two large problems from textbooks, written as a user would write them.
+
+`states` is only for timing `step` by itself. knowwhen never calls it.
+"""
 
 import math
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 
 import numpy as np
 
@@ -11,7 +15,7 @@ import knowwhen
 
 @dataclass(frozen=True)
 class Bandit(knowwhen.Problem):
-    """Two coins of unknown bias, with uniform priors. The state counts each one's heads and tails."""
+    """Two coins of unknown bias, with uniform priors. The state counts their heads and tails."""
 
     pulls: int = 60
     actions = ("first", "second")
@@ -26,6 +30,10 @@ class Bandit(knowwhen.Problem):
             after = list(state)
             after[2 * action + side] += 1
             yield side_chance, tuple(after), 1 - side, over
+
+    def states(self):
+        counts = product(range(self.pulls), repeat=4)
+        return [state for state in counts if sum(state) < self.pulls]
 
 
 def poisson_up_to(most: int, mean: float) -> list[float]:
@@ -69,3 +77,6 @@ class CarRental(knowwhen.Problem):
                 for rented, chance in enumerate(chances):
                     if chance:
                         yield chance, (first, second), 10 * rented - 2 * abs(moved), False
+
+    def states(self):
+        return list(product(range(self.room + 1), repeat=2))

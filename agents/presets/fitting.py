@@ -131,7 +131,7 @@ def changes_for_survey(
 
 
 def _scale_of(size: float) -> float:
-    """The presets suit rewards of about 1. A power of two keeps a survey's luck out of the scale."""
+    """The presets suit rewards of about 1. A power of two keeps a survey's luck out of this."""
     return 2.0 ** min(max(round(math.log2(size or 1)), -_MOST_DOUBLINGS), _MOST_DOUBLINGS)
 
 

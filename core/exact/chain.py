@@ -53,7 +53,7 @@ def _mix_moves(
     masses: Floats,
     sums: Floats,
 ) -> None:
-    """Fill a chain's sparse rows. `place` has, for each state, the latest entry that leads to it."""
+    """Fill a chain's sparse rows. `place` has the latest entry that leads to each state."""
     (count, actions), size = probs.shape, 0
     for state in range(count):
         for action in range(actions):

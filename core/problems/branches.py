@@ -82,7 +82,8 @@ class Branches:
             sizes = np.add.reduceat(possible, sizes.cumsum() - sizes)
             columns = [one[possible] for one in columns]
         _append(self.sizes, self.moves, sizes)
-        for stored, new in zip((self.chance, self.codes, self.reward), columns, strict=True):
+        kept: list[Array] = [self.chance, self.codes, self.reward]
+        for stored, new in zip(kept, columns, strict=True):
             _append(stored, self.count, new)
         self.moves, self.count = self.moves + len(sizes), self.count + len(columns[0])
 

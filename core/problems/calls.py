@@ -292,7 +292,7 @@ def _hash_and_contents(arguments: tuple[Any, ...]) -> object:
     return hash(arguments), contents(arguments)
 
 
-def is_unchanged(arguments: tuple[Any, ...], record: Callable[[Any], Any], before: Any) -> bool:
+def is_unchanged(arguments: Any, record: Callable[[Any], Any], before: Any) -> bool:
     try:
         return bool(record(arguments) == before)
     except Exception:  # It could be hashed before the call.

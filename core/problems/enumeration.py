@@ -199,14 +199,21 @@ class Enumeration:
         if isinstance(error, TooLargeError):
             raise error
         self._batch.drop_unfinished_move()
-        self._batch.add(self._reread(self._next_move(), isinstance(error, _DoubtError)))
+        self._batch.add(self._read(move := self._next_move()))
+        if not (isinstance(error, _DoubtError) or move in self.rejected):
+            raise self._answered_differently(move)
 
     def _reread(self, move: int, seemed_sound: bool) -> list[Branch]:
+        """Settle a move that the check of its batch found odd. Its states have their numbers."""
+        known = len(self.states), len(self.endings)
         branches = self._read(move)
-        if not (seemed_sound or move in self.rejected):
-            fault = "answered differently when asked again: at first it failed"
-            raise self._problem.impure(self.call_of(move), fault)
+        is_alike = seemed_sound or move in self.rejected
+        if not is_alike or known != (len(self.states), len(self.endings)):
+            raise self._answered_differently(move)
         return branches
+
+    def _answered_differently(self, move: int) -> ProblemError:
+        return self._problem.impure(self.call_of(move), "answered differently when asked again")
 
     def _store(self) -> None:
         self.branches.store(self._batch, self._reread)

@@ -70,7 +70,7 @@ class Observations(NamedTuple):
 
 
 def observations_of(live: list[Hashable], last: list[Hashable], declared: Any) -> Observations:
-    """What is seen in play decides the space, unless one is `declared`. `last` values come after."""
+    """What is seen in play decides the space, unless one is `declared`. `last` follows `live`."""
     if declared is not None:
         read = Encoding(declared).encode_all
         return Observations(declared, *_joined(read, live, read(live), last))
