@@ -1,7 +1,6 @@
 """`knowwhen grade`"""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from typer import Argument, Option
@@ -90,17 +89,14 @@ def grade(
         ]
     own_code = [one for one in (env, adapter) if one and names_code(one)]
     is_own = feedback.own_paths([split_reference(one)[0] for one in own_code], csv, out)
-    with TemporaryDirectory(prefix="knowwhen-", ignore_cleanup_errors=True) as scratch:
+    with Runner(timeout, jobs=jobs) as runner, runner.scratch_folder() as scratch:
         found = find_submissions(submissions, learner if has_runs else name, Path(scratch), is_own)
-        with Runner(timeout, jobs=jobs) as runner:
-            if out:
-                feedback.make_page_folder(out)
-            _check_csv(
-                csv, [*own_code, *submissions, *(one.label for one in found.submissions)], out
-            )
-            output.outlast_readers()
-            output.tell(f"seed {seed}")
-            book = grade_all(found, None if has_runs else name, works, runner, Path(scratch))
+        if out:
+            feedback.make_page_folder(out)
+        _check_csv(csv, [*own_code, *submissions, *(one.label for one in found.submissions)], out)
+        output.outlast_readers()
+        output.tell(f"seed {seed}")
+        book = grade_all(found, None if has_runs else name, works, runner, Path(scratch))
     entries = [rows.row_of(resolved, one, has_runs) for one in book.grades]
     if as_json:
         output.print_json(entries)

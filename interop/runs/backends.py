@@ -1,7 +1,6 @@
 """Where the runs happen: on this machine's cores or on a Ray cluster."""
 
 import os
-import secrets
 from concurrent.futures import Future
 from typing import Any, Protocol
 
@@ -30,21 +29,23 @@ class Backend(Protocol):
         """Stop the jobs that are still going on."""
 
 
-def backend_named(name: str) -> Backend:
-    return _Ray() if one_of("backend", name, ("local", "ray")) == "ray" else _Local()
+def backend_named(name: str, call: str) -> Backend:
+    """`call` marks the processes and the temporary folders of one call."""
+    return _Ray() if one_of("backend", name, ("local", "ray")) == "ray" else _Local(call)
 
 
 class _Local:
     """Each call gets new workers, so that they have the caller's libraries and variables of now."""
 
-    def __init__(self) -> None:
+    def __init__(self, call: str) -> None:
         self.cores = loky.cpu_count()
         self._pool: Any = None
-        self._workers, self._call = 0, secrets.token_hex(4)
+        self._workers, self._call = 0, call
 
     def submit(self, job: Job, workers: int) -> Future[Outcome]:
         if workers > self._workers:
-            self.close()
+            if self._pool:
+                self._pool.shutdown(kill_workers=True)
             self._workers = workers
             call = os.getpid(), self._call
             self._pool = loky.ProcessPoolExecutor(

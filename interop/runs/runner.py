@@ -1,11 +1,13 @@
 """The one way in which users' code is run: isolated, several at a time, and resumable."""
 
 import os
+import secrets
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple, Self
 
 from ...core.checks import count_up_to, number
@@ -36,7 +38,8 @@ class Runner:
         self._folder = os.getcwd()
         self._timeout = number("timeout", timeout, 0.001, 1e6)
         asked = None if jobs is None else count_up_to("jobs", jobs, _MOST_JOBS)
-        self._backend = backend_named(backend)
+        self._call = secrets.token_hex(4)
+        self._backend = backend_named(backend, self._call)
         self._jobs = asked or self._backend.cores
         self._store: Store | None = None
         self._done, self._resumed = set[str](), set[str]()
@@ -49,6 +52,10 @@ class Runner:
 
     def __exit__(self, *_: object) -> None:
         self._backend.close()
+
+    def scratch_folder(self) -> TemporaryDirectory[str]:
+        """A temporary folder that the workers remove if the caller is killed."""
+        return TemporaryDirectory(prefix=f"knowwhen-{self._call}", ignore_cleanup_errors=True)
 
     def keep_runs_in(self, folder: Path) -> None:
         """Save each finished run there until `finish`, and take up those of a call before."""
