@@ -42,9 +42,9 @@ def row(culprit: str) -> list[str]:
 def cost(game: str) -> list[str]:
     policy, env, seconds = departures.GAMES[game].best, departures.GAMES[game].make(), []
     for _ in range(5):
-        started = time.perf_counter()
+        started = time.process_time()
         result = knowwhen.evaluate(policy, env, exact=True)
-        seconds.append(time.perf_counter() - started)
+        seconds.append(time.process_time() - started)
     name = str(env.unwrapped.game) if isinstance(env, gym.Wrapper) else game
     return [name, f"{result.steps_checked:,}", f"{sorted(seconds)[2]:.2f}"]
 
@@ -56,6 +56,6 @@ if __name__ == "__main__":
         "benchmarks/checking.md",
         "checking",
         table(["what departs", *rates, "never"], map(row, departures.CULPRITS)),
-        table(["a plain function on", "steps checked", "seconds"], costs),
+        table(["a plain function on", "steps checked", "CPU seconds"], costs),
         machine("gymnasium", "numpy"),
     )

@@ -1,6 +1,6 @@
 """The scorecards of our own learners."""
 
-import time
+import os
 
 from publish import machine, publish, table
 
@@ -8,10 +8,15 @@ import knowwhen
 from knowwhen.agents.presets.defaults import LEARNERS
 
 
+def cpu_seconds() -> float:
+    """Of this process and of the runs that it has started."""
+    return sum(os.times()[:4])
+
+
 def timed(learner: str, quick: bool = False):
-    started = time.perf_counter()
+    started = cpu_seconds()
     card = knowwhen.scorecard(learner, quick=quick, progress=True)
-    return card, f"{time.perf_counter() - started:.0f}"
+    return card, f"{cpu_seconds() - started:.0f}"
 
 
 def cell(score) -> str:
@@ -24,11 +29,11 @@ if __name__ == "__main__":
         card, seconds = timed(learner)
         scores = map(cell, card.results[learner].values())
         columns[learner] = [*scores, f"{card.scores[learner]:.2f}", seconds]
-    names = [*(task.name for task in card.tasks), "overall", "seconds"]
+    names = [*(task.name for task in card.tasks), "overall", "CPU seconds"]
     publish(
         "benchmarks/scorecards.md",
         "scorecards",
         table(["task", *columns], zip(names, *columns.values(), strict=True)),
-        f"{card.legend} With `--quick`, `ppo` took {timed('ppo', quick=True)[1]} s.",
+        f"{card.legend} With `--quick`, `ppo` took {timed('ppo', quick=True)[1]} CPU seconds.",
         machine("torch", "stable-baselines3"),
     )
