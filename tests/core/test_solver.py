@@ -54,9 +54,10 @@ def assert_graded_soundly(game, gamma, truth_of, seed):
         np.eye(ACTIONS)[rng.integers(ACTIONS, size=5)],
         rng.choice([0.25, 0.5], (5, 1)) * [1, -1] + [0, 1],
     ):
-        result = knowwhen.evaluate(policy.__getitem__, game, exact=True, gamma=gamma)
+        table = knowwhen.as_policy(policy, returns="probabilities")
+        result = knowwhen.evaluate(table, game, exact=True, gamma=gamma)
         assert result.value == pytest.approx(truth_of(policy), abs=1e-8)
-        costs = [one.cost for one in knowwhen.explain(policy.__getitem__, game, gamma=gamma)]
+        costs = [one.cost for one in knowwhen.explain(table, game, gamma=gamma)]
         assert sum(costs) == pytest.approx(result.regret, abs=1e-8)
     assert knowwhen.evaluate("optimal", game, exact=True, gamma=gamma).regret == 0
 
