@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .agents.loading import load as load
     from .agents.sb3.vec_env import make_sb3_vec_env as make_sb3_vec_env
+    from .agents.text_agent import text_policy as text_policy
     from .classroom.kwik.audit import audit as audit
     from .classroom.kwik.solver import solve_kwik as solve_kwik
     from .core.from_table import from_table as from_table
     from .core.problem import Problem as Problem
     from .core.registry import register as register
+    from .core.text.env import text_env as text_env
     from .evaluation.callback import GradingCallback as GradingCallback
     from .evaluation.compare import compare as compare
     from .evaluation.evaluate import evaluate as evaluate
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from .interop.policies.adapting import make_agent as make_agent
     from .interop.policies.declared import as_policy as as_policy
     from .testbed.diagnosis.diagnose import diagnose as diagnose
+    from .testbed.quiz.training import score_answer as score_answer
     from .testbed.scorecard.scoring import scorecard as scorecard
 
 # Exported on first use, so that importing the package loads no numba, torch or matplotlib.
@@ -42,10 +45,13 @@ _HOMES = {
     "make_sb3_vec_env": ".agents.sb3.vec_env",
     "optimal_value": ".evaluation.optimum",
     "register": ".core.registry",
+    "score_answer": ".testbed.quiz.training",
     "scorecard": ".testbed.scorecard.scoring",
     "solve": ".evaluation.solve",
     "solve_kwik": ".classroom.kwik.solver",
     "sweep": ".evaluation.sweep",
+    "text_env": ".core.text.env",
+    "text_policy": ".agents.text_agent",
     "train": ".evaluation.training",
     "true_values": ".evaluation.true_values",
 }

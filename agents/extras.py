@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-_MODULES = {"sb3": ("stable_baselines3", "sb3_contrib"), "ray": ("ray",)}
+_MODULES = {"sb3": ("stable_baselines3", "sb3_contrib"), "ray": ("ray",), "openai": ("openai",)}
 
 
 def is_installed(extra: str) -> bool:

@@ -9,7 +9,7 @@ import os
 import secrets
 import shutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
@@ -119,6 +119,18 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is whole."""
     yield (buffer := io.BytesIO())
     write_together({path: buffer.getvalue()})
+
+
+def write_lines(path: FilePath, lines: Iterable[str]) -> None:
+    """For more text than should be held in memory."""
+    if is_stream(path):
+        return write_text(path, "".join(lines))
+    with _draft_beside(path) as (draft, target), _naming(path):
+        with draft.open("wb") as file:
+            file.writelines(map(encoded, lines))
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
 
 
 def encoded(text: str) -> bytes:

@@ -31,6 +31,7 @@ class Registration:
         lesson: Its `Chapter`, which puts it in the browser lesson with a board of its own.
         showcase: The options under which `compare` shows it when no game is named. None leaves
             it out of that list.
+        narrator: Its `Narrator`, which has its words and its stories for a language model.
     """
 
     id: str
@@ -42,6 +43,7 @@ class Registration:
     presets: str | None = None
     showcase: Mapping[str, Any] | None = None
     lesson: str | None = None
+    narrator: str | None = None
 
 
 REGISTRY: dict[str, Registration] = {}
@@ -162,7 +164,9 @@ def id_of_class(cls: type) -> str:
     return next((one.id for one in REGISTRY.values() if one.game == entry_point), cls.__name__)
 
 
-def load_part(env_id: str, part: Literal["display", "strategies", "presets", "lesson"]) -> Any:
+def load_part(
+    env_id: str, part: Literal["display", "strategies", "presets", "lesson", "narrator"]
+) -> Any:
     """Import one part of a game's registration, or return None if it has no such part."""
     entry_point = getattr(REGISTRY.get(env_id), part, None)
     return resolve_name(entry_point) if entry_point else None

@@ -10,6 +10,7 @@ GAMES = (
     Registration(
         "MontyHall-v0",
         game="knowwhen.envs.monty_hall.game:MontyHall",
+        narrator="knowwhen.envs.narrators:DoorsNarrator",
         env="knowwhen.envs.monty_hall.env:MontyHallEnv",
         vector_env="knowwhen.envs.monty_hall.env:MontyHallVectorEnv",
         display="knowwhen.envs.monty_hall.display:MontyDisplay",
@@ -20,6 +21,7 @@ GAMES = (
     Registration(
         "HighCard-v0",
         game="knowwhen.envs.high_card.game:HighCard",
+        narrator="knowwhen.envs.narrators:CardNarrator",
         env="knowwhen.envs.high_card.env:HighCardEnv",
         vector_env="knowwhen.envs.high_card.env:HighCardVectorEnv",
         display="knowwhen.envs.high_card.display:CardDisplay",
@@ -31,6 +33,7 @@ GAMES = (
     Registration(
         "BarBrawl-v0",
         game="knowwhen.envs.bar_brawl.game:BarBrawl",
+        narrator="knowwhen.envs.narrators:BarNarrator",
         env="knowwhen.envs.bar_brawl.env:BarBrawlEnv",
         vector_env="knowwhen.envs.bar_brawl.env:BarBrawlVectorEnv",
         display="knowwhen.envs.bar_brawl.display:BarDisplay",
@@ -42,26 +45,31 @@ GAMES = (
     Registration(
         "BiasedHost-v0",
         game="knowwhen.envs.biased_host:BiasedHost",
+        narrator="knowwhen.envs.narrators:DoorsNarrator",
         strategies="knowwhen.agents.strategies.monty_hall:BIASED_HOST",
     ),
     Registration(
         "HighCardPicks-v0",
         game="knowwhen.envs.high_card_picks:HighCardPicks",
+        narrator="knowwhen.envs.narrators:StoppingNarrator",
         strategies="knowwhen.agents.strategies.stopping:PICKS",
     ),
     Registration(
         "HighCardUnknown-v0",
         game="knowwhen.envs.high_card_unknown:HighCardUnknown",
+        narrator="knowwhen.envs.narrators:StoppingNarrator",
         strategies="knowwhen.agents.strategies.stopping:UNKNOWN_SIZE",
     ),
     Registration(
         "HighCardRefusal-v0",
         game="knowwhen.envs.high_card_refusal:HighCardRefusal",
+        narrator="knowwhen.envs.narrators:StoppingNarrator",
         strategies="knowwhen.agents.strategies.stopping:REFUSAL",
     ),
     Registration(
         "HouseSelling-v0",
         game="knowwhen.envs.house_selling:HouseSelling",
+        narrator="knowwhen.envs.narrators:SaleNarrator",
         strategies="knowwhen.agents.strategies.stopping:HOUSE_SELLING",
     ),
 )

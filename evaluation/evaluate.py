@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..agents.agent import Agent
+from ..agents.text_agent import TextAgent
 from ..core.checks import count_up_to, flag
 from ..core.exact.model import NotExactError, UnsolvableError
 from ..core.exact.occupancy import Occupancy
@@ -46,7 +47,7 @@ def evaluate(
     Args:
         policy: One of our agents or its name, a Stable-Baselines3 model, an object with
             `act(obs)`, a function from an observation to an action or to action probabilities,
-            or what `as_policy` makes of a torch module or a table.
+            what `as_policy` makes of a torch module or a table, or a `text_policy`.
         env: An id, a problem, an env or a vector env.
         episodes: Simulate this many episodes.
         seed: Fixes a simulation. By default a fresh one is drawn, and the result tells it.
@@ -143,6 +144,8 @@ def assess(
         follows_decisions: Whether a simulation also measures each decision against best play.
     """
     seed, reason = choose_seed(seed), None
+    if exact and isinstance(agent, TextAgent):  # `trust` is too lightly given to spend requests on.
+        agent.policy = replace(agent.policy, exact=True)
     if exact is not False:
         try:
             trust = Trust.VOUCHED if exact else trust

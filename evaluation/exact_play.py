@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ..agents.agent import Agent
 from ..agents.strategies.solved import TrackingAgent
+from ..agents.text_agent import TextAgent
 from ..core.exact.model import Model, NotExactError
 from ..core.exact.occupancy import Occupancy, follow, follow_plan
 from ..core.game import CompiledGame, model_of
@@ -13,6 +14,7 @@ from ..interop.envs.resolved import Author, Play, ResolvedEnv
 from ..interop.policies.policy_table import PolicyTable, Trust
 from ..interop.policies.user_agent import UserAgent
 from .optimum import best_play
+from .text_play import PromptTable
 
 
 class ExactPlay(NamedTuple):
@@ -72,6 +74,12 @@ def policy_table(
 def exact_play(
     agent: Agent, resolved: ResolvedEnv, deterministic: bool, trust: Trust, most_steps: int | None
 ) -> ExactPlay:
+    if isinstance(agent, TextAgent):
+        if not agent.policy.exact:
+            raise NotExactError(
+                f"the replies of {agent.name} may vary; if they do not, vouch with exact=True"
+            )
+        return ExactPlay(agent.text_game.solution.model, PromptTable(agent).occupancy, None)
     if isinstance(agent, TrackingAgent) and agent.game == resolved.game and resolved.is_bare:
         solution = agent.solution
         # Play has been checked only for the plan that is best under the env's own objective.

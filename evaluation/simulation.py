@@ -12,6 +12,7 @@ from ..agents.compiled_agent import CompiledAgent
 from ..agents.global_generators import borrowed_generators
 from ..agents.sb3.network import NetworkAgent
 from ..agents.strategies.anywhere import RandomInAnySpace
+from ..agents.text_agent import TextAgent
 from ..core.adapters.batch import Batch
 from ..core.arrays import Array
 from ..core.exact.histories import Episodes
@@ -23,6 +24,7 @@ from .compiled_simulation import CompiledSimulator, work_per_episode
 from .decisions import LONGEST_EPISODE, DecisionLog
 from .playing import PATIENCE, EndlessEpisodeError, limits_of, moves
 from .sample import Sample
+from .text_play import USUAL_EPISODES, samples_in_words
 
 _WAVE, _CELLS_PER_WAVE = 4096, 2**24
 _TRIAL_EPISODES, _TRIAL_STEPS, _TRIAL_SEED = 20, 2000, 2**40
@@ -30,6 +32,8 @@ _TRIAL_EPISODES, _TRIAL_STEPS, _TRIAL_SEED = 20, 2000, 2**40
 
 def default_episodes(agent: Agent, resolved: ResolvedEnv, deterministic: bool) -> int:
     """A round number that takes a few seconds. It depends on the game, never on the clock."""
+    if isinstance(agent, TextAgent):
+        return USUAL_EPISODES
     game = resolved.game
     steps = game.longest_episode or _typical_length(agent, resolved, deterministic)
     work = steps * (100 + game.observation_size) + getattr(game, "state_size", 0)
@@ -92,7 +96,9 @@ def simulate(
     """The first episodes are also written to the `log`, if there is one."""
     deals, agent_seed, global_seed = spawn_seeds(seed, 3)
     game, sample = resolved.game, Sample()
-    if not (_runs_compiled(agent, resolved) and isinstance(game, CompiledGame)):
+    if isinstance(agent, TextAgent):
+        parts = samples_in_words(agent, episodes, deals, log)
+    elif not (_runs_compiled(agent, resolved) and isinstance(game, CompiledGame)):
         parts = _one_by_one(agent, resolved, episodes, seed, deterministic, log)
     elif isinstance(agent, CompiledAgent):
         keys = stream_key(deals), stream_key(agent_seed)

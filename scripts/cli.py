@@ -10,6 +10,7 @@ from knowwhen.scripts import (
     kwik,
     lesson,
     play,
+    quiz,
     scorecard,
     solve,
     sweep,
@@ -35,6 +36,7 @@ def main() -> None:
         grade.grade,
         diagnose.diagnose,
         scorecard.scorecard,
+        quiz.quiz,
     )
 
 

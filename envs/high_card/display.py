@@ -20,7 +20,7 @@ _LEGEND_OF_ENDINGS = (Look.GOOD, "taken, and it wins"), (Look.BAD, "taken, and i
 _LEGEND_OF_SCORES = (Look.GOOD, "the highest of all"), *_LEGEND
 
 
-def _face(game: HighCard, observed: float) -> str:
+def face_of(game: HighCard, observed: float) -> str:
     if game.deck == "numbered":
         return str(round(observed * game.deck_size))
     if game.deck == "uniform":
@@ -60,9 +60,9 @@ class CardDisplay(Display[HighCard]):
         if game.deck == "hidden":
             face, caption = f"card {position:,}", f"This card is {standing}."
         else:
-            face = _face(game, obs[-2])
+            face = face_of(game, obs[-2])
             caption = f"{face} is {standing}." + (
-                "" if obs[1] else f" Highest: {_face(game, obs[-1])}."
+                "" if obs[1] else f" Highest: {face_of(game, obs[-1])}."
             )
         look = Look.FOCUS if obs[1] else Look.PLAIN
         legend: tuple[tuple[Look, str], ...] = _LEGEND

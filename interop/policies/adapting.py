@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
@@ -14,10 +15,14 @@ from ...agents.compiled_agent import CompiledAgent
 from ...agents.manifest import SavedGame
 from ...agents.sb3.network import NetworkAgent
 from ...agents.strategies.anywhere import RandomInAnySpace
+from ...agents.text_agent import TextAgent, TextPolicy
 from ...agents.translated import TranslatedAgent, translated
 from ...core.game import CompiledGame
+from ...core.problems.games import UntabledProblem
+from ...core.text.env import TextEnv, warn_if_wordless
+from ...core.text.text_game import TextGame
 from ..envs.layers import is_from_sb3
-from ..envs.resolved import ResolvedEnv
+from ..envs.resolved import Author, ResolvedEnv
 from ..envs.resolving import resolve_env
 from .declared import DeclaredPolicy, is_torch_module
 from .kwik_learner import KwikPolicy, is_kwik_learner
@@ -28,6 +33,9 @@ from .wrapped_model import model_in
 
 def agent_and_env(policy: Any, env: Any, gamma: float | None = None) -> tuple[Agent, ResolvedEnv]:
     """A policy and an env that fit. Our agents get the game's own observations where they can."""
+    if isinstance(policy, TextPolicy) and isinstance(env, TextEnv):
+        policy = replace(policy, story=policy.story or env.story)
+        env = ResolvedEnv(env.text_game.game, env.text_game.objective)
     resolved = resolve_env(env, gamma)
     agent = agent_for(policy, resolved)
     if not (resolved.is_bare and isinstance(resolved.game, CompiledGame)):
@@ -47,6 +55,8 @@ def agent_and_env(policy: Any, env: Any, gamma: float | None = None) -> tuple[Ag
 
 def agent_for(policy: Any, resolved: ResolvedEnv) -> Agent:
     """Our own agents are copied, so that grading leaves their state as it was."""
+    if isinstance(policy, TextPolicy):
+        return _text_agent(policy, resolved)
     is_vouched_for = isinstance(policy, DeclaredPolicy) and is_from_sb3(
         policy.source, "BaseAlgorithm"
     )
@@ -79,6 +89,19 @@ def agent_for(policy: Any, resolved: ResolvedEnv) -> Agent:
     if not is_vouched_for:
         agent.caveat = check_provenance(agent, resolved) or agent.caveat
     return agent
+
+
+def _text_agent(policy: TextPolicy, resolved: ResolvedEnv) -> TextAgent:
+    """The prompts come from the game's own words, which would be untrue of a changed game."""
+    is_changed = not resolved.is_bare or resolved.has_own_masks or resolved.author is Author.USER
+    has_words = isinstance(resolved.game, CompiledGame | UntabledProblem)
+    if is_changed or resolved.is_foreign or not has_words:
+        raise ValueError(
+            f"{policy.name} reads prompts, so give it one of knowwhen's games or a problem, with no "
+            f"wrapper but a time limit; there are no words for {resolved.env or resolved.game}"
+        )
+    warn_if_wordless(resolved.game)
+    return TextAgent(policy, TextGame(resolved.game, resolved.objective))
 
 
 def _fits(own: gym.Space[Any], given: gym.Space[Any]) -> bool:

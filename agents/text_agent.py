@@ -1,0 +1,102 @@
+"""`text_policy`: a function from a prompt to a reply, as a policy."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from ..core.checks import flag
+from ..core.text.text_game import TextGame
+from .agent import Agent
+
+BATCH = 256  # The most prompts that a function is given at once.
+
+
+@dataclass(frozen=True)
+class TextPolicy:
+    """A language model, and how to ask it. `text_policy` makes one."""
+
+    ask: Callable[[Any], Any]
+    batched: bool
+    exact: bool
+    story: str | None
+
+    @property
+    def name(self) -> str:
+        return getattr(self.ask, "__name__", type(self.ask).__name__)
+
+
+def text_policy(
+    ask: Callable[[Any], Any],
+    *,
+    batched: bool = False,
+    exact: bool = False,
+    story: str | None = None,
+) -> TextPolicy:
+    """Make a policy of a function from a prompt to a reply, such as a language model.
+
+    It gets the prompts of `text_env`, one for each move and no others. Its value is simulated,
+    over 100 episodes unless you ask for another number.
+
+    Args:
+        ask: Takes a prompt and returns the reply, as text. If it raises, grading stops.
+        batched: Whether it takes a list of up to 256 prompts, and returns a reply for each.
+        exact: Vouch that a prompt always gets the same move, as `evaluate(..., exact=True)` does.
+            Every prompt that the game can give is then asked once, if there are 20,000 or fewer.
+        story: Tell only this story, such as "classic". By default the game's stories take turns.
+
+    Returns:
+        A policy for `evaluate`, `explain` and `compare`.
+
+    Example:
+        >>> def first_choice(prompt):
+        ...     return prompt[prompt.index("[") : prompt.index("]") + 1]
+        >>> print(evaluate(text_policy(first_choice), "MontyHall-v0", exact=True))
+        0.500000 (exact), optimum 0.666667, regret 0.166667
+    """
+    if not callable(ask):
+        raise TypeError(f"text_policy takes a function from a prompt to a reply, not {ask!r}")
+    return TextPolicy(ask, flag("batched", batched), flag("exact", exact), story)
+
+
+class TextAgent(Agent):
+    """A text policy in one game. It reads prompts, so it has nothing to say to an observation."""
+
+    memoryless = False
+
+    def __init__(self, policy: TextPolicy, text_game: TextGame) -> None:
+        self.policy, self.text_game, self.name, self.game = policy, text_game, policy.name, None
+        self.tellings = text_game.tellings(policy.story)
+        game = text_game.game
+        self.observation_space, self.action_space = game.observation_space, game.action_space
+
+    def replies_to(self, prompts: list[str]) -> list[str]:
+        if not self.policy.batched:
+            return [self._checked(self.policy.ask(prompt)) for prompt in prompts]
+        replies: list[str] = []
+        for first in range(0, len(prompts), BATCH):
+            count = len(prompts[first : first + BATCH])
+            given = self.policy.ask(prompts[first : first + BATCH])
+            given = given.tolist() if hasattr(given, "tolist") else given
+            if isinstance(given, str) or not isinstance(given, Sequence) or len(given) != count:
+                raise ValueError(
+                    f"{self.name} is batched, so it must return a list with a reply for each of "
+                    f"its {count:,} prompts"
+                )
+            replies += map(self._checked, given)
+        return replies
+
+    def _checked(self, reply: object) -> str:
+        if not isinstance(reply, str):
+            raise TypeError(f"{self.name} must return its reply as text, not {reply!r}")
+        return reply
+
+    def note_invalid(self, invalid: int, replies: int) -> None:
+        self.caveat = f"{invalid:,} of {replies:,} replies named no choice" if invalid else None
+
+    def seed(self, seed: int | None) -> None:
+        """Any random numbers are the function's own."""
+
+    def action_probs(self, *arguments: Any) -> NoReturn:  # type: ignore[override]
+        raise ValueError(f"{self.name} reads prompts; give it to evaluate, explain or compare")
+
+    decide = action_probs  # type: ignore[assignment]

@@ -1,0 +1,157 @@
+"""`text_env`: a Gymnasium env whose observations are prompts and whose actions are replies."""
+
+import math
+import string
+import warnings
+from copy import copy, deepcopy
+from typing import Any
+
+import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec
+
+from ..adapters.problem_envs import env_of
+from ..adapters.single import Info, check_no_reset_options
+from ..default_rules import settings_in_words
+from ..game import Game
+from ..making import own_game
+from ..objective import Objective
+from ..problem import Problem
+from ..problems.options import is_problem
+from .text_game import Prompt, TextGame
+
+GAME_OVER = "The game is over."
+
+
+class AnyText(gym.spaces.Text):
+    """Holds every string. Its length and its characters only say what `sample` draws."""
+
+    def __init__(self) -> None:
+        super().__init__(100, charset=string.printable)
+
+    def contains(self, x: Any) -> bool:
+        return isinstance(x, str)
+
+
+class TextEnv(gym.Env[str, str]):
+    """A game in words. `text_env` makes one."""
+
+    def __init__(self, text_game: TextGame, story: str | None) -> None:
+        self.text_game, self.story = text_game, story
+        self.observation_space, self.action_space = AnyText(), AnyText()
+        self._tellings, self._inner = text_game.tellings(story), env_of(text_game.game)
+        self._episode: int | None = None
+        self._prompt: Prompt | None = None
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[str, Info]:
+        check_no_reset_options(options)
+        super().reset(seed=seed)
+        self._inner.np_random = self.np_random  # So it deals as the game's own env does.
+        self._random = self.np_random.spawn(1)[0]
+        if seed is not None:  # The stories take turns, so each is told as often as the others.
+            self._episode = seed
+        elif self._episode is None:
+            self._episode = int(self._random.integers(len(self._tellings)))
+        else:
+            self._episode += 1
+        self._telling, self._moves = self._tellings[self._episode % len(self._tellings)], 0
+        self._obs, _ = self._inner.reset()
+        self._situation = self.text_game.start(self._obs)
+        return self._ask()
+
+    def _ask(self) -> tuple[str, Info]:
+        first = int(self._random.integers(len(self._situation.allowed)))
+        self._prompt = self.text_game.prompt(self._situation, self._telling, first)
+        info = {"choices": [*self._prompt.choices], "story": self._telling.story.name}
+        return self._prompt.text, info
+
+    def step(self, action: str) -> tuple[str, float, bool, bool, Info]:
+        if self._prompt is None:
+            raise gym.error.ResetNeeded("no episode is under way; call reset() before step()")
+        text_game, chosen = self.text_game, self._prompt.action_in(action)
+        move = self._stand_in() if chosen is None else chosen
+        self._played, self._moves = (self._obs, move), self._moves + 1
+        if move is None:
+            reward, terminated, self._facts = self._forfeit, True, {}
+        else:
+            self._obs, paid, terminated, _, self._facts = self._inner.step(move)
+            reward = float(paid)
+        is_known = text_game.is_solved and move is not None
+        regret = text_game.regrets(self._situation)[move] if is_known else None  # type: ignore[index]
+        truncated = not terminated and self._moves == text_game.objective.horizon
+        if move is None or terminated or truncated:
+            self._prompt = None
+            text, info = GAME_OVER, {"choices": [], "story": self._telling.story.name}
+        else:
+            self._situation = text_game.after(self._situation, move, reward, self._obs)
+            text, info = self._ask()
+        verdict = {"regret": regret, "invalid": chosen is None}
+        return text, reward, terminated, truncated, info | verdict
+
+    @property
+    def _forfeit(self) -> float:
+        """The lowest return that the game can give."""
+        return float(self.text_game.game.return_range(self.text_game.objective.horizon or math.inf)[0])
+
+    def _stand_in(self) -> int | None:
+        """What an invalid reply plays. None gives up the game."""
+        if self.text_game.is_solved:
+            return self.text_game.worst_action(self._situation)
+        if math.isfinite(self._forfeit):
+            return None
+        return int(self._random.choice(self._situation.allowed))
+
+    def last_move(self) -> tuple[Any, int | None, Info]:
+        """The game's own observation before the last move, its action, and its `info` after."""
+        return *self._played, self._facts
+
+    def fork(self) -> "TextEnv":
+        """An env in which to finish this episode, while this one goes on to deal others."""
+        fork, game = copy(self), self._inner.game  # type: ignore[attr-defined]
+        fork._inner = deepcopy(self._inner, {id(game): game})
+        return fork
+
+
+def warn_if_wordless(game: Game) -> None:
+    if game.rules_in_words in ("", settings_in_words(game.options)):
+        warnings.warn(
+            f"the prompts of {game.id} do not tell its rules; give it a docstring or rules()",
+            stacklevel=3,
+        )
+
+
+def text_env(
+    env: str | Problem | type[Problem], *, story: str | None = None, **options: Any
+) -> gym.Env[str, str]:
+    """Make a Gymnasium env in which a language model plays a game in words.
+
+    Each observation is a prompt that stands alone, and each action is a reply. The move is the
+    reply's last `[choice]` or `\\\\boxed{choice}`. A reply with none plays the worst allowed move.
+
+    Args:
+        env: The id of one of knowwhen's games or of a registered problem, or a problem.
+        story: Tell only this story, such as "classic". By default the game's stories take turns.
+        **options: The game's options, and `max_episode_steps`.
+
+    Returns:
+        An env whose `info` has the `choices` and the `story`. After a step it also says whether
+        the reply was `invalid`, and the move's exact `regret`, or None if best play is not known.
+
+    Example:
+        >>> env = text_env("MontyHall-v0", host="angel", story="classic")
+        >>> prompt, info = env.reset(seed=0)
+        >>> sorted(info["choices"])
+        ['door 1', 'door 2', 'door 3']
+        >>> prompt, reward, terminated, truncated, info = env.step("I would take [door 2].")
+        >>> info["regret"], info["invalid"]
+        (0.0, False)
+    """
+    if not (isinstance(env, str) or is_problem(env)):
+        raise TypeError(f"text_env takes an id or a knowwhen.Problem, with its options, not {env!r}")
+    game, time_limit = own_game(env, options)
+    warn_if_wordless(game)
+    if time_limit and time_limit >= (game.longest_episode or math.inf):
+        time_limit = None
+    made = TextEnv(TextGame(game, Objective(time_limit)), story)
+    arguments = {"env": env, "story": story, **options}
+    made.spec = EnvSpec("InWords", text_env, kwargs=arguments, order_enforce=False)
+    return made

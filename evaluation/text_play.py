@@ -1,0 +1,148 @@
+"""How a text policy plays: many episodes side by side, or every prompt once for an exact value."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..agents.text_agent import BATCH, TextAgent
+from ..core.arrays import Floats
+from ..core.exact.histories import Episodes
+from ..core.exact.model import END, Model, NotExactError
+from ..core.exact.occupancy import Occupancy, follow
+from ..core.exact.table import TableModel, graph_of_states
+from ..core.objective import Objective
+from ..core.text.env import TextEnv
+from ..core.text.text_game import Branch, Situation, TextGame
+from .decisions import DecisionLog
+from .playing import EndlessEpisodeError, limits_of
+from .sample import Sample
+
+# Each prompt may cost money, so these are far below the limits for other policies.
+USUAL_EPISODES, MOST_PROMPTS, _PATIENCE = 100, 20_000, 1000
+_MOST_BRANCHES = 3_000_000
+
+
+@dataclass
+class _Episode:
+    env: TextEnv
+    prompt: str
+    earned: float = 0.0
+    steps: list[tuple[Any, Any, float]] = field(default_factory=list)
+
+    def as_logged(self) -> Episodes:
+        seen, actions, rewards = zip(*self.steps, strict=True)
+        own = np.array(seen, self.env.text_game.game.observation_space.dtype)
+        return Episodes(np.array([len(own)]), own, np.array(actions, np.int64), np.array(rewards))
+
+
+def samples_in_words(
+    agent: TextAgent, episodes: int, deals: int, log: DecisionLog | None
+) -> Iterator[Sample]:
+    """A wave plays a fixed set of episodes, so short ones are not favoured."""
+    game, objective = agent.text_game.game, agent.text_game.objective
+    limits = limits_of(game, objective, _PATIENCE)
+    dealer, dealt, replies, invalid = TextEnv(agent.text_game, agent.policy.story), 0, 0, 0
+    while dealt < episodes:
+        # A lone first episode, so that a model that never ends one is found out cheaply.
+        is_alone = not agent.policy.batched or (limits.must_end and not dealt)
+        wave = []
+        for _ in range(1 if is_alone else min(BATCH, episodes - dealt)):
+            prompt, _ = dealer.reset(seed=None if dealt else deals)
+            wave.append(_Episode(dealer.fork(), prompt))
+            dealt += 1
+        running = wave
+        for step in range(limits.steps):
+            asked, running = running, []
+            given = agent.replies_to([episode.prompt for episode in asked])
+            for episode, reply in zip(asked, given, strict=True):
+                episode.prompt, reward, terminated, truncated, info = episode.env.step(reply)
+                episode.steps.append((*episode.env.last_move()[:2], reward))
+                episode.earned += limits.gamma**step * reward
+                replies, invalid = replies + 1, invalid + info["invalid"]
+                if not (terminated or truncated):
+                    running.append(episode)
+            if not running:
+                break
+        if running and limits.must_end:
+            raise EndlessEpisodeError(agent.name, limits.steps)
+        agent.note_invalid(invalid, replies)
+        for episode in wave:
+            if log and not log.is_full:
+                log.add(episode.as_logged())
+            yield Sample.of_episode(game, episode.earned, episode.env.last_move()[2])
+
+
+class PromptTable:
+    """What a text policy does in every situation, under each telling and order of the choices."""
+
+    def __init__(self, agent: TextAgent) -> None:
+        """Raises `NotExactError`, before anything is asked, if there are too many prompts."""
+        self._text_game = text_game = agent.text_game
+        self._situations, self._model = _model_of_situations(text_game, len(agent.tellings))
+        prompts = [
+            (told, at, text_game.prompt(situation, telling, first))
+            for told, telling in enumerate(agent.tellings)
+            for at, situation in enumerate(self._situations)
+            for first in range(len(situation.allowed))
+        ]
+        texts = list(dict.fromkeys(prompt.text for _, _, prompt in prompts))
+        replies, invalid = dict(zip(texts, agent.replies_to(texts), strict=True)), set()
+        self._action_probs = np.zeros((len(agent.tellings), *self._model.graph.allowed.shape))
+        for told, at, prompt in prompts:
+            if (action := prompt.action_in(replies[prompt.text])) is None:
+                action = text_game.worst_action(self._situations[at])
+                invalid.add(prompt.text)
+            self._action_probs[told, at, action] += 1 / len(prompt.actions)
+        agent.note_invalid(len(invalid), len(texts))
+
+    def occupancy(self, model: Model, objective: Objective) -> Iterator[Occupancy]:
+        """In the solver's model, as a mean over the tellings."""
+        states = np.array([situation.state for situation in self._situations])
+        stages = np.array([situation.stage for situation in self._situations])
+        share = 1 / len(self._action_probs)
+        for probs in self._action_probs:
+            # A situation holds its own clock, so the time limit is in the graph already.
+            for part in follow(self._model, probs.__getitem__, Objective(None, objective.gamma)):
+                earned = part.earned * share
+                for stage in np.unique(stages[part.states]).tolist():
+                    rows = stages[part.states] == stage
+                    met, places = np.unique(states[part.states[rows]], return_inverse=True)
+                    flow: Floats = np.zeros((len(met), part.flow.shape[1]))
+                    np.add.at(flow, places, part.flow[rows] * share)
+                    yield Occupancy(stage, met, flow, earned, part.trapped * share)
+                    earned = 0.0
+
+
+def _model_of_situations(text_game: TextGame, tellings: int) -> tuple[list[Situation], Model]:
+    """Every situation that play can reach, and a model whose observations are their numbers."""
+    situations: list[Situation] = []
+    numbers: dict[Situation | None, int] = {None: END}
+    prompts = 0
+
+    def number_of(situation: Situation | None) -> int:
+        nonlocal prompts
+        if situation is not None and situation not in numbers:
+            numbers[situation] = len(situations)
+            situations.append(situation)
+            prompts += tellings * len(situation.allowed)
+            if prompts > MOST_PROMPTS:
+                raise NotExactError(f"{text_game.game} has over {MOST_PROMPTS:,} prompts to ask")
+        return numbers[situation]
+
+    starts = {number_of(after): chance for chance, _, after in text_game.openings()}
+    actions, sizes, rows = range(text_game.game.actions), [], []
+    for situation in situations:  # The list grows as new ones are met.
+        for action in actions:
+            is_allowed = action in situation.allowed
+            found = text_game.branches(situation, action) if is_allowed else [Branch(1, 0, None)]
+            sizes.append(len(found))
+            rows += [(number_of(after), chance, reward) for chance, reward, after in found]
+        if len(rows) > _MOST_BRANCHES:
+            raise NotExactError(f"{text_game.game} has too many outcomes to list in words")
+    start, each = np.zeros(len(situations)), np.arange(len(situations))
+    start[[*starts]] = [*starts.values()]
+    allowed = np.array([[action in one.allowed for action in actions] for one in situations])
+    graph = graph_of_states(start, allowed, np.array(sizes), *np.array(rows, np.float64).T)
+    return situations, TableModel(graph, each, each, text_game.game)  # type: ignore[arg-type]
