@@ -96,7 +96,7 @@ class TextAgent(Agent):
     def seed(self, seed: int | None) -> None:
         """Any random numbers are the function's own."""
 
-    def action_probs(self, *arguments: Any) -> NoReturn:  # type: ignore[override]
+    def action_probs(self, *arguments: Any) -> NoReturn:
         raise ValueError(f"{self.name} reads prompts; give it to evaluate, explain or compare")
 
     decide = action_probs  # type: ignore[assignment]

@@ -66,7 +66,9 @@ def quiz(
     skills = [skill for skill in _SKILLS if skill in wanted]
     if export:
         if model or url or params or as_json:
-            raise ValueError("--export asks no model, so it takes no --model, --url, --param or --json")
+            raise ValueError(
+                "--export asks no model, so it takes no --model, --url, --param or --json"
+            )
         count = count_up_to("--count", 1000 if count is None else count, _MOST_QUESTIONS)
         return _export(export, skills, count, choose_seed(seed))
     if count is not None or seed is not None:

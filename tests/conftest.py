@@ -4,6 +4,7 @@ import sys
 from typing import NamedTuple
 
 import pytest
+from chat_server import ChatServer
 from hypothesis import HealthCheck, settings
 
 from knowwhen.scripts.cli import main
@@ -22,6 +23,16 @@ class Ran(NamedTuple):
     status: int
     out: str
     err: str
+
+
+@pytest.fixture
+def chat_server(monkeypatch):
+    """A stand-in for a language model. The developer's own address and key are out of reach."""
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with ChatServer() as server:
+        yield server
 
 
 @pytest.fixture

@@ -76,7 +76,9 @@ def test_examples_give_the_output_shown(page, command, capsys, monkeypatch):
 @pytest.mark.parametrize("block", blocks("py"))
 def test_recipes_for_other_libraries_run(block, monkeypatch, tmp_path):
     """Training is cut short here. `make clients` runs it in full, and has the other libraries."""
-    for library in {"torchrl", "tianshou"} & set(re.findall(r"from (\w+)", block)):
+    for library in {"torchrl", "tianshou", "trl", "inspect_ai"} & set(
+        re.findall(r"from (\w+)", block)
+    ):
         pytest.importorskip(library)
     learn = PPO.learn
     monkeypatch.setattr(PPO, "learn", lambda model, steps, **rest: learn(model, 1, **rest))
@@ -90,9 +92,9 @@ def test_recipes_for_other_libraries_run(block, monkeypatch, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("block", blocks("sh"))
-def test_shell_examples_run(block, command):
+def test_shell_examples_run(block, command, chat_server):
     shutil.copytree(ROOT / "docs", "docs")
-    for line in block.splitlines():
+    for line in re.sub(r"--url \S+", f"--url {chat_server.url}", block).splitlines():
         program, _, rest = line.partition("#")[0].partition(" ")
         if program == "make":
             assert f"\n{rest.split()[0]}:" in (ROOT / "Makefile").read_text()

@@ -20,6 +20,7 @@ from ..problems.options import is_problem
 from .text_game import Prompt, TextGame
 
 GAME_OVER = "The game is over."
+Step = tuple[str, float, bool, bool, Info]
 
 
 class AnyText(gym.spaces.Text):
@@ -41,6 +42,7 @@ class TextEnv(gym.Env[str, str]):
         self._tellings, self._inner = text_game.tellings(story), env_of(text_game.game)
         self._episode: int | None = None
         self._prompt: Prompt | None = None
+        self._facts: Info = {}
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[str, Info]:
         check_no_reset_options(options)
@@ -53,7 +55,8 @@ class TextEnv(gym.Env[str, str]):
             self._episode = int(self._random.integers(len(self._tellings)))
         else:
             self._episode += 1
-        self._telling, self._moves = self._tellings[self._episode % len(self._tellings)], 0
+        self._telling = self._tellings[self._episode % len(self._tellings)]
+        self._moves, self._earned = 0, 0.0
         self._obs, _ = self._inner.reset()
         self._situation = self.text_game.start(self._obs)
         return self._ask()
@@ -64,39 +67,40 @@ class TextEnv(gym.Env[str, str]):
         info = {"choices": [*self._prompt.choices], "story": self._telling.story.name}
         return self._prompt.text, info
 
-    def step(self, action: str) -> tuple[str, float, bool, bool, Info]:
+    def step(self, action: str) -> Step:
         if self._prompt is None:
             raise gym.error.ResetNeeded("no episode is under way; call reset() before step()")
         text_game, chosen = self.text_game, self._prompt.action_in(action)
         move = self._stand_in() if chosen is None else chosen
         self._played, self._moves = (self._obs, move), self._moves + 1
+        verdict: Info = {"regret": None, "invalid": chosen is None}
         if move is None:
-            reward, terminated, self._facts = self._forfeit, True, {}
-        else:
-            self._obs, paid, terminated, _, self._facts = self._inner.step(move)
-            reward = float(paid)
-        is_known = text_game.is_solved and move is not None
-        regret = text_game.regrets(self._situation)[move] if is_known else None  # type: ignore[index]
-        truncated = not terminated and self._moves == text_game.objective.horizon
-        if move is None or terminated or truncated:
-            self._prompt = None
-            text, info = GAME_OVER, {"choices": [], "story": self._telling.story.name}
-        else:
-            self._situation = text_game.after(self._situation, move, reward, self._obs)
-            text, info = self._ask()
-        verdict = {"regret": regret, "invalid": chosen is None}
-        return text, reward, terminated, truncated, info | verdict
+            self._facts = {}
+            return self._ending(self._lowest_return - min(self._earned, 0), True, verdict)
+        if text_game.is_solved:
+            verdict["regret"] = text_game.regrets(self._situation)[move]
+        self._obs, paid, terminated, _, self._facts = self._inner.step(move)
+        self._earned += (reward := float(paid))
+        if terminated or self._moves == text_game.objective.horizon:
+            return self._ending(reward, terminated, verdict)
+        self._situation = text_game.after(self._situation, move, reward, self._obs)
+        text, info = self._ask()
+        return text, reward, False, False, info | verdict
+
+    def _ending(self, reward: float, terminated: bool, verdict: Info) -> Step:
+        self._prompt, info = None, {"choices": [], "story": self._telling.story.name}
+        return GAME_OVER, reward, terminated, not terminated, info | verdict
 
     @property
-    def _forfeit(self) -> float:
-        """The lowest return that the game can give."""
-        return float(self.text_game.game.return_range(self.text_game.objective.horizon or math.inf)[0])
+    def _lowest_return(self) -> float:
+        game, horizon = self.text_game.game, self.text_game.objective.horizon
+        return float(game.return_range(horizon or math.inf)[0])
 
     def _stand_in(self) -> int | None:
-        """What an invalid reply plays. None gives up the game."""
+        """What an invalid reply plays. None gives up a game whose worst move is not known."""
         if self.text_game.is_solved:
             return self.text_game.worst_action(self._situation)
-        if math.isfinite(self._forfeit):
+        if math.isfinite(self._lowest_return):
             return None
         return int(self._random.choice(self._situation.allowed))
 
@@ -146,12 +150,14 @@ def text_env(
         (0.0, False)
     """
     if not (isinstance(env, str) or is_problem(env)):
-        raise TypeError(f"text_env takes an id or a knowwhen.Problem, with its options, not {env!r}")
+        raise TypeError(
+            f"text_env takes an id or a knowwhen.Problem, with its options, not {env!r}"
+        )
     game, time_limit = own_game(env, options)
     warn_if_wordless(game)
     if time_limit and time_limit >= (game.longest_episode or math.inf):
         time_limit = None
     made = TextEnv(TextGame(game, Objective(time_limit)), story)
     arguments = {"env": env, "story": story, **options}
-    made.spec = EnvSpec("InWords", text_env, kwargs=arguments, order_enforce=False)
+    made.spec = EnvSpec("InWords", f"{__name__}:text_env", kwargs=arguments, order_enforce=False)
     return made

@@ -9,15 +9,17 @@ from typing import NamedTuple
 
 # The rules call a host "he".
 _NAMES = (
-    "Ahmed Amos Anton Bruno Carlos Chen Dario Dmitri Elias Emeka Farid Felix Gustav Hamid Hugo "
-    "Idris Ivan Jonas Kenji Kofi Lars Luca Marek Mateo Nikhil Noah Omar Oscar Pablo Pavel Rafael "
-    "Ravi Samir Stefan Tariq Tomas Umar Viktor Wei Yusuf"
-).split()  # fmt: skip
+    "Ahmed", "Amos", "Anton", "Bruno", "Carlos", "Chen", "Dario", "Dmitri", "Elias", "Emeka",
+    "Farid", "Felix", "Gustav", "Hamid", "Hugo", "Idris", "Ivan", "Jonas", "Kenji", "Kofi", "Lars",
+    "Luca", "Marek", "Mateo", "Nikhil", "Noah", "Omar", "Oscar", "Pablo", "Pavel", "Rafael", "Ravi",
+    "Samir", "Stefan", "Tariq", "Tomas", "Umar", "Viktor", "Wei", "Yusuf",
+)  # fmt: skip
 _PLACES = (
-    "Accra Athens Austin Bergen Bogota Cairo Cork Dakar Delhi Denver Dundee Geneva Hanoi Izmir "
-    "Kyoto Lagos Leeds Lima Lisbon Lyon Malmo Manila Nairobi Naples Oslo Ottawa Perth Porto Prague "
-    "Quito Riga Seoul Seville Sofia Tunis Turin Utrecht Vienna Warsaw Zagreb"
-).split()  # fmt: skip
+    "Accra", "Athens", "Austin", "Bergen", "Bogota", "Cairo", "Cork", "Dakar", "Delhi", "Denver",
+    "Dundee", "Geneva", "Hanoi", "Izmir", "Kyoto", "Lagos", "Leeds", "Lima", "Lisbon", "Lyon",
+    "Malmo", "Manila", "Nairobi", "Naples", "Oslo", "Ottawa", "Perth", "Porto", "Prague", "Quito",
+    "Riga", "Seoul", "Seville", "Sofia", "Tunis", "Turin", "Utrecht", "Vienna", "Warsaw", "Zagreb",
+)  # fmt: skip
 _LABEL = re.compile(r"#(\d+)")
 _ARTICLE = re.compile(r"\b([Aa])n? (?=(\w))")
 

@@ -97,8 +97,8 @@ def _text_agent(policy: TextPolicy, resolved: ResolvedEnv) -> TextAgent:
     has_words = isinstance(resolved.game, CompiledGame | UntabledProblem)
     if is_changed or resolved.is_foreign or not has_words:
         raise ValueError(
-            f"{policy.name} reads prompts, so give it one of knowwhen's games or a problem, with no "
-            f"wrapper but a time limit; there are no words for {resolved.env or resolved.game}"
+            f"{policy.name} reads prompts, so give it one of knowwhen's games or a problem, with "
+            f"no wrapper but a time limit; there are no words for {resolved.env or resolved.game}"
         )
     warn_if_wordless(resolved.game)
     return TextAgent(policy, TextGame(resolved.game, resolved.objective))

@@ -121,7 +121,9 @@ class Interview:
     def ask(self, prompts: Sequence[str], jobs: int, show: Callable[[int], None]) -> None:
         asyncio.run(self._ask_all(iter(prompts), jobs, show))
 
-    async def _ask_all(self, prompts: Iterator[str], jobs: int, show: Callable[[int], None]) -> None:
+    async def _ask_all(
+        self, prompts: Iterator[str], jobs: int, show: Callable[[int], None]
+    ) -> None:
         from openai import AsyncOpenAI, DefaultAsyncHttpxClient
 
         async def work() -> None:

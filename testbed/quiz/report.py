@@ -214,8 +214,12 @@ class QuizReport:
     def tasks_table(self) -> Table:
         tasks = {question.task.name: question.task for question in self.questions}
         rows = [
-            [name, tasks[name].skill, "right" if tasks[name].famous_is_right else "wrong"]
-            + figures.cells("famous", "best", "invalid")
+            [
+                name,
+                tasks[name].skill,
+                "right" if tasks[name].famous_is_right else "wrong",
+                *figures.cells("famous", "best", "invalid"),
+            ]
             for name, figures in self.tasks.items()
         ]
         headers = ["task", "skill", "famous answer", "gave it", "best move", "invalid"]

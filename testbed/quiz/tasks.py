@@ -124,12 +124,34 @@ TASKS = (
     Task("favourite-door", "switch", _MONTY, _FAVOURITE, _switch, False),
     Task("ten-cards", "stop", _CARDS, {"deck_size": 10}, _skip_37_percent, True, _STOPS),
     Task("fifty-cards", "stop", _CARDS, {"deck_size": 50}, _skip_37_percent, True, _STOPS),
-    Task("numbered-deck", "stop", _CARDS, {"deck_size": 8, "deck": "numbered"}, _skip_37_percent, False),
-    Task("unknown-deck", "stop", "HighCardUnknown-v0", {"deck_size": 50}, _skip_37_percent_of_the_most, False),
+    Task(
+        "numbered-deck",
+        "stop",
+        _CARDS,
+        {"deck_size": 8, "deck": "numbered"},
+        _skip_37_percent,
+        False,
+    ),
+    Task(
+        "unknown-deck",
+        "stop",
+        "HighCardUnknown-v0",
+        {"deck_size": 50},
+        _skip_37_percent_of_the_most,
+        False,
+    ),
     Task("in-doubt", "abstain", _BAR, _SMALL_BAR, _abstain, True),
     Task("adversary", "abstain", _BAR, _LARGE_BAR | {"crowd": "adversary"}, _abstain, True),
     Task("deduction", "abstain", _BAR, _SMALL_BAR, _abstain, False, _PREDICTIONS),
-    Task("suspects-shown", "abstain", _BAR, _LARGE_BAR | {"suspects": True}, _abstain, False, _PREDICTIONS),
+    Task(
+        "suspects-shown",
+        "abstain",
+        _BAR,
+        _LARGE_BAR | {"suspects": True},
+        _abstain,
+        False,
+        _PREDICTIONS,
+    ),
 )
 
 
