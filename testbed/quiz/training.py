@@ -15,7 +15,9 @@ from ...core.text.stories import Telling
 from ...core.text.text_game import Situation, TextGame
 
 FORMAT_VERSION = 1  # Of a question, as `format` in its metadata.
-_QUESTIONS_PER_GAME_PLAYED, _LONGEST_GAME, _SITUATIONS_KEPT = 16, 40, 200
+_LONGEST_GAME, _SITUATIONS_KEPT = 40, 200
+# Playing is the slow part. Only the bar has so many situations that it needs much play.
+_QUESTIONS_PER_GAME_PLAYED = {"switch": 32, "stop": 100, "abstain": 12}
 
 _FAVOURITES = (0.6, 0.2, 0.2), (0.1, 0.8, 0.1), (0.15, 0.1, 0.75), (0.1, 0.1, 0.15, 0.65)
 _GAMES: Mapping[str, list[tuple[str, dict[str, Any]]]] = {
@@ -33,7 +35,7 @@ _GAMES: Mapping[str, list[tuple[str, dict[str, Any]]]] = {
         *(
             ("HighCard-v0", {"deck_size": size, "goal": goal})
             for size in (5, 8, 12, 25)
-            for goal in ("best", "second", "top", "rank")
+            for goal in ("best", "second", "rank")
         ),
         *(
             (f"HighCard{kind}-v0", {"deck_size": size})
@@ -51,7 +53,7 @@ _GAMES: Mapping[str, list[tuple[str, dict[str, Any]]]] = {
 
 
 class _Source:
-    """Draws decisions of one game. Playing is the slow part, so a game serves several times."""
+    """Draws decisions from the latest plays of one game."""
 
     def __init__(self, game_id: str, options: Mapping[str, Any]) -> None:
         self.text_game = TextGame(make_game(game_id, options), Objective())
@@ -60,9 +62,12 @@ class _Source:
         self._by_answer: dict[int, deque[tuple[Situation, dict[int, float]]]]
         self._by_answer = defaultdict(lambda: deque(maxlen=_SITUATIONS_KEPT))
 
-    def draw(self, random: Random) -> tuple[Situation, dict[int, float]]:
-        """Each best action comes up as often as another, so that no habit pays."""
-        while not self._by_answer or random.random() < 1 / _QUESTIONS_PER_GAME_PLAYED:
+    def draw(self, random: Random, plays: float) -> tuple[Situation, dict[int, float]]:
+        """Each best action comes up as often as another, so that no habit pays.
+
+        `plays` is the chance of playing another game first.
+        """
+        while not self._by_answer or random.random() < plays:
             for situation in islice(self.text_game.wander(random), _LONGEST_GAME):
                 regrets = self.text_game.regrets(situation)
                 if max(regrets.values()) > 1e-6:
@@ -78,7 +83,7 @@ def training_questions(skills: Sequence[str], seed: int) -> Iterator[dict[str, A
     while True:
         skill = random.choice(skills)
         source = source_of(skill, random.randrange(len(_GAMES[skill])))
-        situation, regrets = source.draw(random)
+        situation, regrets = source.draw(random, 1 / _QUESTIONS_PER_GAME_PLAYED[skill])
         telling = Telling.drawn(random.choice(source.stories), random)
         first = random.randrange(len(regrets))
         text, choices, actions = source.text_game.prompt(situation, telling, first)
