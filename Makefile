@@ -12,7 +12,7 @@ GECKO := $(abspath $(VENV)-gecko)
 # Setting it turns the browser tests on, which only test-browser should do.
 unexport KNOWWHEN_BROWSER
 
-.PHONY: demo test test-lengthy test-browser test-lowest lint lint-lesson docs clients optima
+.PHONY: demo test test-lengthy test-browser test-lowest lint lint-lesson docs clients optima bench-words
 .PHONY: bench bench-solving bench-textbook bench-scaling bench-learning bench-scorecards bench-grading bench-checking bench-diagnosis bench-demo
 
 demo: $(VENV)/.demo
@@ -63,6 +63,10 @@ bench-solving: $(VENV)/.planner
 bench-textbook bench-scaling bench-learning bench-scorecards bench-grading bench-checking bench-diagnosis bench-demo: bench-%: $(VENV)/.demo
 	$(BIN)/python benchmarks/$*.py
 
+bench-words: $(CLIENTS)/.ready
+	$(CLIENTS)/bin/python benchmarks/quiz_scores.py
+	$(CLIENTS)/bin/python benchmarks/quiz_training.py
+
 optima: $(VENV)/.demo
 	$(BIN)/python benchmarks/optima.py
 
@@ -105,7 +109,8 @@ $(VENV)/.planner: $(VENV)/.demo
 
 $(CLIENTS)/.ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(CLIENTS)
-	$(CLIENTS)/bin/pip install -q -c constraints.txt -e ".[sb3]" torchrl==0.15.0 tianshou==2.1.0
+	$(CLIENTS)/bin/pip install -q -c constraints.txt -e ".[sb3,openai]" torchrl==0.15.0 tianshou==2.1.0 \
+		trl==1.20.0 inspect-ai==0.3.298 "transformers[serving]==5.27.1" peft==0.22.0
 	touch $@
 
 $(LOWEST)/.ready: pyproject.toml

@@ -161,7 +161,7 @@ class TextGame:
     def branches(self, before: Situation, action: int) -> list[Branch]:
         found, stage = [], before.stage + 1
         for node, chance, reward in self._branches_of(before, action):
-            if node == END or stage == self.objective.horizon:
+            if node == END or stage == self.solution.stages:
                 found.append(Branch(chance, reward, None))
                 continue
             for state, arrival, obs in self._arrivals(node, stage):

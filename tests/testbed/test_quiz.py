@@ -68,7 +68,7 @@ def test_the_questions_are_those_of_this_version():
     """If this fails, raise `VERSION` and measure the published scores again."""
     asked = [(one.prompt, [round(loss, 9) for loss in one.regrets]) for one in questions().values()]
     digest = hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:16]
-    assert (VERSION, len(asked), digest) == (1, 288, "DIGEST")
+    assert (VERSION, len(asked), digest) == (1, 288, "d253f75266456be3")
 
 
 def test_each_skill_has_tasks_where_the_famous_answer_is_right_and_wrong():
