@@ -208,7 +208,7 @@ class QuizReport:
             "the score in classic tellings less that in disguised ones. An invalid reply names no "
             "choice, and counts as the worst."
         )
-        headers = ["skill", "score", "gap", "best move", "invalid", "scored"]
+        headers = ["skill", "score", "gap", "best", "invalid", "scored"]
         return Table(f"Quiz {VERSION}: {self.model}", headers, rows, notes=[legend, *self.failures])
 
     def tasks_table(self) -> Table:
