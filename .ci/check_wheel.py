@@ -39,6 +39,7 @@ assert 'should choose "drive on"' in run("explain parking.py:Parking --agent ran
 sample_class.write_into(Path("class"))
 sample_class.check(json.loads(run("grade MontyHall-v0 class --timeout 3 --seed 0 --json").stdout))
 assert "pass" in run("diagnose --algo q-learning").stdout
+assert "10 questions" in run("quiz --export questions.jsonl --count 10").stderr
 run("lesson --out lesson.html")
 assert 'addBoard("games/monty_hall"' in Path("lesson.html").read_text(encoding="utf-8")
 print("The wheel works.")

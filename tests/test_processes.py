@@ -29,7 +29,7 @@ def test_importing_and_asking_for_help_load_nothing_heavy(tmp_path):
     ran = python("-c", code, "--help", cwd=tmp_path)
     loaded = set(ran.stderr.split())
     assert (ran.returncode, "evaluate" in ran.stdout, "knowwhen" in loaded) == (0, True, True)
-    assert not loaded & {"numba", "torch", "matplotlib", "scipy"}
+    assert not loaded & {"numba", "torch", "matplotlib", "scipy", "openai"}
 
 
 def test_a_bare_import_is_refused_with_the_right_spelling():

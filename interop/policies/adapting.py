@@ -15,7 +15,7 @@ from ...agents.compiled_agent import CompiledAgent
 from ...agents.manifest import SavedGame
 from ...agents.sb3.network import NetworkAgent
 from ...agents.strategies.anywhere import RandomInAnySpace
-from ...agents.text_agent import TextAgent, TextPolicy
+from ...agents.text_agent import TextAgent, TextPolicy, text_policy
 from ...agents.translated import TranslatedAgent, translated
 from ...core.game import CompiledGame
 from ...core.problems.games import UntabledProblem
@@ -33,7 +33,8 @@ from .wrapped_model import model_in
 
 def agent_and_env(policy: Any, env: Any, gamma: float | None = None) -> tuple[Agent, ResolvedEnv]:
     """A policy and an env that fit. Our agents get the game's own observations where they can."""
-    if isinstance(policy, TextPolicy) and isinstance(env, TextEnv):
+    if isinstance(env, TextEnv) and (callable(policy) or isinstance(policy, TextPolicy)):
+        policy = text_policy(policy) if callable(policy) else policy
         policy = replace(policy, story=policy.story or env.story)
         env = ResolvedEnv(env.text_game.game, env.text_game.objective)
     resolved = resolve_env(env, gamma)

@@ -100,7 +100,7 @@ def score_answer(reply: str, question: Mapping[str, Any]) -> float:
     """The reward for a reply to a question that `knowwhen quiz --export` wrote.
 
     Args:
-        reply: Its last `[choice]` or `\\\\boxed{choice}` is its move.
+        reply: Its last `[choice]` or `\\boxed{choice}` is its move.
         question: A line of the export, as `json.loads` reads it, or just its `metadata`.
 
     Returns:

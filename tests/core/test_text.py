@@ -9,12 +9,13 @@ from random import Random
 
 import gymnasium as gym
 import pytest
-from games import BAR, CARDS, FINITE, MONTY, PROBLEMS, VARIANTS, assert_even, each
+from games import BAR, CARDS, FINITE, MONTY, PROBLEMS, VARIANTS, assert_agrees, assert_even, each
 from gymnasium.utils.env_checker import check_env
 from hypothesis import given
 from hypothesis import strategies as st
 
 import knowwhen
+from knowwhen.core.problems.calls import TooLargeError
 from knowwhen.core.text.narrator import Narrator, narrator_of
 from knowwhen.core.text.replies import choice_in, distinct_names
 
@@ -140,6 +141,21 @@ def test_where_best_play_is_unknown_an_invalid_reply_gives_up(env_id, options):
     _, reward, terminated, _, info = env.step("")
     assert (reward, terminated) == (-9 if env_id == CARDS else -42, True)
     assert (info["regret"], info["invalid"]) == (None, True)
+
+
+def test_a_problem_that_is_too_large_to_list_is_told_too(monkeypatch):
+    def too_large(*arguments):
+        raise TooLargeError("it is too large")
+
+    monkeypatch.setattr("knowwhen.core.problems.games._tabled", too_large)
+    large = type(
+        "Large", (Urns,), {"__doc__": "Draw.", "observation_space": gym.spaces.Discrete(4)}
+    )
+    env = knowwhen.text_env(large)
+    env.reset(seed=0)
+    prompt, *_, info = env.fork().step("Hm.")
+    assert (info["regret"], info["invalid"], "You chose" in prompt) == (None, True, True)
+    assert_agrees(knowwhen.evaluate(lambda prompt: "[left urn]", env, seed=0), 1.5)
 
 
 def test_stories_and_the_order_of_choices_vary_with_the_seed():

@@ -121,6 +121,7 @@ def test_it_is_graded_in_the_story_of_a_text_env():
     ask = Counted(switch)
     env = knowwhen.text_env(MONTY, host="angel", story="crates")
     assert evaluate(text_policy(ask), env, exact=True).value == pytest.approx(1)
+    assert evaluate(ask, env).episodes == 100
     assert all("violin" in prompt for prompt in ask.asked)
 
 
