@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Exit, Option
 
 from knowwhen.agents.files import write_lines
-from knowwhen.agents.progress import progress_bar
 from knowwhen.core.checks import count_up_to, number, one_of, whole_number
+from knowwhen.core.progress import progress_bar
 from knowwhen.core.seeds import choose_seed
 from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
