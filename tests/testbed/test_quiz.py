@@ -126,7 +126,7 @@ def test_a_whole_run(command, chat_server, monkeypatch):
     assert re.match(r"Asking tiny 288 questions.* at most 1,152 requests.\nAsked 29 of", ran.err)
     assert written()["skills"] == report_of(famous).as_dict()["skills"]
     assert re.search(r"switch +0.1[23] \(", ran.out)  # The mean of 1, 1, -1 and -1/2.
-    assert "<script>alert(1)</script>  [2J" in ran.out
+    assert "<script>alert(1)</script> [2J" in ran.out
     page = Path("quiz/report.html").read_text()
     assert "<script>" not in page
     assert html.escape("<script>alert(1)</script>") in page
