@@ -181,7 +181,7 @@ def test_the_optimal_agent_learns_from_its_rewards():
     assert knowwhen.evaluate(agent, game).value == pytest.approx(9.5)
     for env in game, through_env:
         assert 9 <= knowwhen.evaluate(agent, env, episodes=50, seed=0).value <= 10
-    assert "may be unavoidable without memory" in knowwhen.explain(lambda obs: 0, game).note
+    assert "without memory cannot reach" in knowwhen.explain(lambda obs: 0, game).note
 
 
 def test_beliefs_without_end_are_refused_and_a_plain_policy_is_still_graded():
