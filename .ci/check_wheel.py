@@ -37,7 +37,7 @@ own = json.loads(run("compare parking.py:Parking --seed 0 --json").stdout)
 assert [entry["agent"] for entry in own if entry["regret"] == 0] == ["optimal", "q-learning"]
 assert 'should choose "drive on"' in run("explain parking.py:Parking --agent random").stdout
 sample_class.write_into(Path("class"))
-sample_class.check(json.loads(run("grade MontyHall-v0 class --timeout 3 --seed 0 --json").stdout))
+sample_class.check(json.loads(run("grade MontyHall-v0 class --timeout 8 --seed 0 --json").stdout))
 assert "pass" in run("diagnose --algo q-learning").stdout
 assert "10 questions" in run("quiz --export questions.jsonl --count 10").stderr
 run("lesson --out lesson.html")

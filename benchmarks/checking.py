@@ -1,4 +1,7 @@
-"""How often the check by play catches what departs from its model, and what it costs."""
+"""How often the check by play catches what departs from its model, and what it costs.
+
+With the argument `cost`, it measures only that.
+"""
 
 import sys
 import time
@@ -50,12 +53,13 @@ def cost(game: str) -> list[str]:
 
 
 if __name__ == "__main__":
+    if sys.argv[1:] != ["cost"]:
+        headers = ["what departs", *(f"1 in {games:,}" for games in GAMES_PER_DEPARTURE), "never"]
+        publish("benchmarks/checking.md", "checking", table(headers, map(row, departures.CULPRITS)))
     costs = [cost(game) for game in ("doors", "100 cards")]
-    rates = [f"1 in {games:,}" for games in GAMES_PER_DEPARTURE]
     publish(
         "benchmarks/checking.md",
-        "checking",
-        table(["what departs", *rates, "never"], map(row, departures.CULPRITS)),
+        "cost",
         table(["a plain function on", "steps checked", "CPU seconds"], costs),
         machine("gymnasium", "numpy"),
     )

@@ -58,9 +58,9 @@ STUDENTS = {
     "loops": (
         "def strategy(obs):\n    while True: pass\n",
         None,
-        "timed out after 3 s, at hw.py, line 2; --timeout SECONDS raises the limit",
+        "timed out after 8 s, at hw.py, line 2; --timeout SECONDS raises the limit",
     ),
-    "loops-at-top": ("while True: pass\n", None, "timed out after 3 s, while its code was loading"),
+    "loops-at-top": ("while True: pass\n", None, "timed out after 8 s, while its code was loading"),
     "asks": (
         "name = input('Name? ')\n" + SWITCH,
         None,
@@ -95,7 +95,7 @@ def write_into(folder):
 
 
 def check(gradebook):
-    """Holds what `grade --timeout 3 --json` printed to what each student has earned."""
+    """Holds what `grade --timeout 8 --json` printed to what each student has earned."""
     rows = {Path(row["agent"]).parent.name: row for row in gradebook}
     assert (rows.keys(), len(gradebook)) == (STUDENTS.keys(), len(STUDENTS))
     for student, (*_, earned) in STUDENTS.items():

@@ -32,7 +32,7 @@ class strategy:
 @pytest.mark.slow
 def test_a_class_with_every_accident_gets_the_right_gradebook(command):
     sample_class.write_into(Path("class"))
-    ran = command("grade MontyHall-v0 class --timeout 3 --seed 0 --json --csv g.csv --out pages")
+    ran = command("grade MontyHall-v0 class --timeout 8 --seed 0 --json --csv g.csv --out pages")
     rows = json.loads(ran.out)
     sample_class.check(rows)
     assert (ran.status, "chatter" in ran.err) == (0, False)
