@@ -3,7 +3,8 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
+from pathlib import Path
 
 
 @contextmanager
@@ -18,6 +19,21 @@ def prints_to_stderr() -> Iterator[None]:
             stack.callback(os.dup2, results, 1)
         stack.callback(_flush)
         with redirect_stdout(sys.stderr):
+            yield
+
+
+@contextmanager
+def prints_to_file(path: Path) -> Iterator[None]:
+    """Both streams, and both descriptors. The file is removed again if nothing was printed."""
+    with ExitStack() as stack:
+        stack.callback(lambda: path.stat().st_size or path.unlink())
+        file = stack.enter_context(path.open("w", 1, "utf-8", "backslashreplace"))
+        for descriptor in 1, 2:
+            usual = os.dup(descriptor)
+            stack.callback(os.close, usual)
+            os.dup2(file.fileno(), descriptor)
+            stack.callback(os.dup2, usual, descriptor)
+        with redirect_stdout(file), redirect_stderr(file):
             yield
 
 

@@ -3,6 +3,7 @@
 import os
 import secrets
 import sys
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import cache
@@ -33,6 +34,8 @@ class Runner:
         backend: "local" or "ray".
         jobs: How many runs go on at a time. By default, one per core.
     """
+
+    deadline: float | None = None  # By `time.monotonic`, for all that it runs.
 
     def __init__(self, timeout: float, backend: str = "local", jobs: int | None = None) -> None:
         self._folder = os.getcwd()
@@ -69,8 +72,17 @@ class Runner:
         if self._store and not had_errors:
             self._store.clear()
 
-    def run(self, requests: Sequence[Request], show: Callable[[int], None]) -> list[Outcome]:
-        """An outcome for each request, in order. `show` is told how many are done."""
+    def run(
+        self,
+        requests: Sequence[Request],
+        show: Callable[[int], None],
+        receive: Callable[[int, Outcome], None] = lambda at, outcome: None,
+    ) -> list[Outcome]:
+        """An outcome for each request, in order. `show` is told how many are done.
+
+        `receive` is given each request's place and outcome as soon as there is one, so that it has
+        them even if the call is cut off, by Ctrl-C or by a `TimeoutError` at the deadline.
+        """
         stamp_of = cache(lambda code: digest(*code.identity))
         keys = [digest(stamp_of(one.code), one.work, one.folder) for one in requests]
         by_key, outcomes = dict(zip(keys, requests, strict=True)), dict[str, Outcome]()
@@ -81,8 +93,13 @@ class Runner:
                     self._resumed.add(key)
         waiting = [key for key in by_key if key not in outcomes][::-1]
         workers, going = min(self._jobs, len(waiting)), dict[Future[Outcome], str]()
-        while waiting or going:
-            show(sum(key in outcomes for key in keys))
+        awaited = dict(enumerate(keys))
+        while True:
+            for at in [at for at, key in awaited.items() if key in outcomes]:
+                receive(at, outcomes[awaited.pop(at)])
+            show(len(keys) - len(awaited))
+            if not awaited:
+                return [outcomes[key] for key in keys]
             if waiting and len(going) < workers:
                 request = by_key[key := waiting.pop()]
                 if failure := self._unloadable.get(request.code):  # It would only fail again.
@@ -90,13 +107,14 @@ class Runner:
                 else:
                     going[self._backend.submit(self._job(request), workers)] = key
                 continue
-            for future in wait(going, return_when=FIRST_COMPLETED).done:
+            left = self.deadline and self.deadline - time.monotonic()
+            if not (done := wait(going, left, FIRST_COMPLETED).done):
+                raise TimeoutError("the time limit has passed")
+            for future in done:
                 key = going.pop(future)
                 outcomes[key] = self._unless_edited(by_key[key].code, future.result())
                 self._keep(by_key[key], outcomes[key])
                 self._done.add(key)
-        show(len(keys))
-        return [outcomes[key] for key in keys]
 
     def _job(self, request: Request) -> Job:
         code, used = request.code, self._libraries_used.get(request.code, set())

@@ -1,30 +1,46 @@
 """`diagnose`: from a learner to its verdict, and to what could not be tested."""
 
+import sys
+import time
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
 from ...agents.presets.defaults import LEARNERS
-from ...core.checks import one_of, whole_number
+from ...core.checks import number, one_of, whole_number
+from ...interop.code.user_file import is_code_file
 from ...interop.runs.runner import Runner
-from ...interop.runs.sent_code import Algorithm, code_of
+from ...interop.runs.sent_code import Algorithm, Code, code_of
 from ...interop.runs.store import prepare_folder, write_report
-from .findings import ADVICE, findings_of, kind_of, sentence
-from .probe_results import Case, Status
+from .conclusion import concluded
+from .findings import ADVICE
 from .probe_run import CONTINUOUS, NETWORKS, Settings
-from .probes.backups import FINE_DISCOUNT
-from .report import Diagnosis, ProbeSummary
+from .report import Diagnosis
 from .scheduler import Examination
+from .script import Script
+from .thresholds import EDGES, MOST_STEPS
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, with the report of what had been found by then."""
+
+    def __init__(self, report: Diagnosis) -> None:
+        super().__init__(f"\n{report}")
+        self.report = report
 
 
 def diagnose(
-    train: Algorithm,
+    train: Algorithm | PathLike[str],
     *,
+    args: Sequence[str] = (),
     seed: int = 0,
     actions: str | None = None,
     observations: str | None = None,
+    only: Sequence[str] = (),
     ignore: Sequence[str] = (),
+    rollout: int | None = None,
     out: str | PathLike[str] | None = None,
+    time_limit: float | None = None,
     timeout: float = 1800,
     backend: str = "local",
     jobs: int | None = None,
@@ -33,23 +49,32 @@ def diagnose(
     """Find out which bug a learner has, by training it on tiny games whose true values are known.
 
     Args:
-        train: A function `train(make_env, steps, seed)` that returns a policy, a
-            "file.py:function", or a learner's name. If it takes a `gamma` keyword, it is given one.
-            The policy may have `gamma`, and `value(obs)` or `action_values(obs)`.
+        train: The path of a script, which is run unchanged. Or a function
+            `train(make_env, steps, seed)` that returns a policy or a Q-table, a "file.py:function",
+            or a learner's name. If the function takes a `gamma` keyword, it is given one. The
+            policy may have `gamma`, and `value(obs)` or `action_values(obs)`.
+        args: A script's arguments, in which {env}, {steps}, {seed} and {gamma} are filled in.
         seed: Fixes the diagnosis.
         actions: "discrete" or "continuous". The default is discrete, except for "sac" and "td3".
+            A script gets the spaces of the env that it asks for, unless that is {env}.
         observations: "box" or "discrete". The default is a Box, except for our tabular learners.
+        only: The kinds of fault to check, if not all.
         ignore: Kinds of fault that are meant, such as "rewards" for a learner that clips them.
-        out: A folder for report.json and report.html. If the call is cut off or has errors, its
-            finished runs are kept there, and the next call does only what is missing.
+        rollout: The steps that each env takes between updates. By default likely ones are tried.
+        out: A folder for report.json, report.html and what the learner prints. If the call is cut
+            off or has errors, its finished runs are kept, and the next call does what is missing.
+        time_limit: The seconds after which it stops, and reports what it has found.
         timeout: The seconds that one run may take.
         backend: "local", or "ray" to use a running Ray cluster.
         jobs: How many runs go on at a time. By default, one per core.
-        progress: Show a progress bar on a terminal.
+        progress: Tell on standard error how each run went.
 
     Returns:
         A `Diagnosis`, with a `verdict` of "pass", "fault" or "inconclusive", the `findings` with
-        the likeliest cause first, and the kinds that were `not_checked`.
+        the likeliest cause first, and the kinds that were `covered` and `not_checked`.
+
+    Raises:
+        KeyboardInterrupt: After Ctrl-C. Its `report` has what was found until then.
 
     Example:
         >>> def never_learns(make_env, steps, seed):
@@ -57,25 +82,62 @@ def diagnose(
         >>> diagnose(never_learns).passed
         False
     """
-    seed, name = whole_number("seed", seed, 0), getattr(train, "__name__", train)
-    name = name if isinstance(name, str) else "algorithm"
-    ignored = [
-        one_of("a kind to ignore", kind, ADVICE)
-        for kind in ([ignore] if isinstance(ignore, str) else ignore or ())
-    ]
+    started, seed = time.monotonic(), whole_number("seed", seed, 0)
+    train = str(Path(train)) if isinstance(train, PathLike) else train
+    name = getattr(train, "__name__", train)
+    ignored, chosen = _kinds("a kind to ignore", ignore), _kinds("a kind to check", only)
+    if both := [kind for kind in chosen if kind in ignored]:
+        raise ValueError(f"{both[0]} cannot be both checked and ignored")
+    if rollout is not None:
+        rollout = whole_number("rollout", rollout, 2, MOST_STEPS // EDGES)
     settings = _settings(train, actions, observations, "critic" not in ignored)
     with Runner(timeout, backend, jobs) as runner:
-        code = code_of(train, [*LEARNERS, *CONTINUOUS])
+        if time_limit is not None:
+            runner.deadline = started + number("time_limit", time_limit, 0.001, 1e6)
+        exam = Examination(_code(train, args), settings, seed, runner, ignored, chosen, rollout)
+        if progress:
+            exam.tell = lambda line: print(line, file=sys.stderr)
         if out is not None:
             prepare_folder(Path(out))
             runner.keep_runs_in(Path(out, "runs"))
-        exam = Examination(code, settings, seed, ignored, runner, progress)
-        exam.carry_out()
-    report = concluded(exam, name, seed)
+            exam.logs = _empty_log_folder(Path(out, "printed").resolve())
+        cut_off_by = None
+        try:
+            exam.carry_out()
+        except TimeoutError:
+            cut_off_by = "the time limit"
+        except KeyboardInterrupt:
+            cut_off_by = "Ctrl-C"
+    report = concluded(exam, name if isinstance(name, str) else "algorithm", cut_off_by)
     if out is not None:
         write_report(Path(out), report.as_dict(), report.page())
-    runner.finish(bool(report.errors))
+    runner.finish(bool(report.errors or cut_off_by))
+    if cut_off_by == "Ctrl-C":
+        raise Interrupted(report)
     return report
+
+
+def _kinds(what: str, given: Sequence[str] | None) -> list[str]:
+    return [
+        one_of(what, one, ADVICE) for one in ([given] if isinstance(given, str) else given or ())
+    ]
+
+
+def _code(train: Algorithm, args: Sequence[str]) -> Code:
+    if isinstance(args, str):
+        raise TypeError(f"args must be a list, as in {args.split()}")
+    if isinstance(train, str) and is_code_file(train):
+        return Script(Path(train), [str(one) for one in args])
+    if args:
+        raise ValueError(f"only a script takes arguments, such as {args[0]}")
+    return code_of(train, [*LEARNERS, *CONTINUOUS])
+
+
+def _empty_log_folder(folder: Path) -> Path:
+    folder.mkdir(exist_ok=True)
+    for earlier in folder.glob("*-[0-9]*.log"):
+        earlier.unlink()
+    return folder
 
 
 def _settings(
@@ -98,103 +160,3 @@ def _settings(
         ),
         reads_critic,
     )
-
-
-def concluded(exam: Examination, algorithm: str, seed: int) -> Diagnosis:
-    cases = [case for case in exam.cases if case.runs]
-    # A first budget may be too small for a learner to run at all.
-    failed = [
-        case
-        for case in exam.cases
-        if not case.runs or case.latest[0].steps < case.budget or case.named(Status.OPEN)
-    ]
-    errors = list(dict.fromkeys(error for case in failed for error in case.errors))
-    if not cases:
-        not_checked = dict.fromkeys(ADVICE, "No run finished.")
-        return Diagnosis(algorithm, seed, "inconclusive", [], not_checked, [], errors)
-    findings = findings_of(cases, exam.suspects(), exam.ignored)
-    undecided = [
-        (case, name)
-        for case, name in exam.unexplained()[0]
-        if not case.probe.checks[name].optional and kind_of((case, name)) not in exam.ignored
-    ]
-    doubts = [
-        f"{sentence((case, name))} Up to {case.latest[0].steps:,} steps that was neither "
-        "put right nor wrong alike on every seed, so it may be slow or noisy learning."
-        for case, name in undecided
-        if case.runs and not findings
-    ]
-    verdict = "fault" if findings else "inconclusive" if undecided or errors else "pass"
-    not_checked = _not_checked(exam)
-    for finding in findings:
-        not_checked.pop(finding.kind, None)
-    return Diagnosis(
-        algorithm,
-        seed,
-        verdict,
-        findings,
-        not_checked,
-        doubts,
-        errors,
-        [_summary(one) for one in cases if one.probe.checks],
-    )
-
-
-def _summary(case: Case) -> ProbeSummary:
-    status = (
-        "failed"
-        if case.named(Status.FAILED)
-        else "undecided"
-        if case.named(Status.OPEN)
-        else "passed"
-    )
-    last = case.latest[-1]
-    return ProbeSummary(
-        case.probe.name, status, len(case.runs), last.steps, last.result["situations"]
-    )
-
-
-def _not_checked(exam: Examination) -> dict[str, str]:
-    reasons = dict.fromkeys(exam.ignored, "You asked for it to be ignored.")
-    gamma = exam.trait("gamma")
-    if why := exam.trait("why_no_critic"):
-        advice = " With either, the other kinds are also tested more sharply." * ("neither" in why)
-        reasons.setdefault("critic", f"{why[0].upper()}{why[1:]}.{advice}")
-    if gamma is None:
-        reasons.setdefault("discount", "Give the policy a gamma, or train a gamma keyword.")
-    elif gamma >= FINE_DISCOUNT:
-        reasons.setdefault(
-            "discount",
-            f"No short game tells a gamma of {gamma:g} from 1. Give train a gamma keyword.",
-        )
-    if "NextStep" not in exam.trait("autoreset_modes"):
-        reasons.setdefault(
-            "autoreset", "It made no vector env with NextStep autoreset, so no step only resets."
-        )
-    if exam.settings.actions == "continuous":
-        reasons.setdefault("masks", "Continuous actions have no masks.")
-    else:
-        reasons.setdefault(
-            "action-scale", "The actions were discrete. Diagnose it with continuous ones."
-        )
-        if not exam.uses_masks:
-            reasons.setdefault(
-                "masks",
-                "The policy takes no mask. To have masks tested, give it act(obs, mask).",
-            )
-    if not exam.trait("has_memory"):
-        reasons.setdefault(
-            "memory", "The policy claims no memory. If it has some, give it a reset()."
-        )
-    decided = {
-        kind_of(one)
-        for status in (Status.PASSED, Status.FAILED)
-        for one in exam.with_status(status)
-    }
-    decided |= {"sign"} if "no-learning" in decided else set()
-    decided |= {"observations"} if exam.cases[0].status("choices") is Status.PASSED else set()
-    for kind in ADVICE.keys() - decided:
-        reasons.setdefault(
-            kind, "Its probes gave no clear answer, or need what a simpler one found wanting."
-        )
-    return {kind: reasons[kind] for kind in ADVICE if kind in reasons}

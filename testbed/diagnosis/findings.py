@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from .causes import Cause, Suspects
-from .measures import MEASURES
-from .probe_results import Case, Status
-
-Failure = tuple[Case, str]  # A probe's runs, and the name of one of its checks.
+from .causes import CAUSES, Cause
+from .probe import Check, is_of_values
+from .probe_results import Case
 
 
 @dataclass(frozen=True)
@@ -19,85 +18,77 @@ class Finding:
         evidence: What was expected and what was seen.
         advice: What to look for in the code.
         symptom_of: The kind of an earlier finding that explains this one, if there is one.
+        alternatives: Other kinds that fit the evidence too.
     """
 
     kind: str
     evidence: str
     advice: str
     symptom_of: str | None = None
+    alternatives: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return " or ".join([self.kind, *self.alternatives])
 
     def __str__(self) -> str:
         if self.symptom_of:
             return f"{self.kind}, as a symptom of {self.symptom_of}: {self.evidence}"
-        return f"{self.kind}: {self.evidence}\n{self.advice}"
+        return f"{self.name}: {self.evidence}\n{self.advice}"
 
 
-def kind_of(failure: Failure) -> str:
-    return failure[0].probe.checks[failure[1]].kind
+class Question(NamedTuple):
+    """One check of a probe, with the runs that answer it."""
+
+    case: Case
+    name: str
+
+    @property
+    def id(self) -> str:
+        return f"{self.case.probe.name}/{self.name}"
+
+    @property
+    def check(self) -> Check:
+        return self.case.probe.checks[self.name]
+
+    @property
+    def sentence(self) -> str:
+        """What its last run showed."""
+        reading = self.case.runs[-1].reading(self.name)
+        return f"{self.check.where}, {reading.words if reading else 'nothing was read'}."
 
 
-def sentence(failure: Failure) -> str:
-    """What the run with the middle error showed."""
-    case, name = failure
-    readings = [
-        run.result["readings"][name] for run in case.latest if name in run.result["readings"]
-    ]
-    readings.sort(key=lambda reading: abs(reading[0]))
-    return f"{case.probe.checks[name].where} {readings[len(readings) // 2][1]}."
+Explanation = tuple[Cause, list[Question]]  # What shows the cause comes before its symptoms.
 
 
-def _clearest(failures: Sequence[Failure], kind: str) -> Failure:
-    """A check of this kind, and one of values, since its figures say most."""
-    return max(
-        failures,
-        key=lambda one: (
-            kind_of(one) == kind,
-            MEASURES[one[0].probe.checks[one[1]].measure].is_of_values,
-        ),
-    )
+def explained(failures: Sequence[Question], facts: set[str]) -> list[Explanation]:
+    groups, left = [], list(failures)
+    for cause in CAUSES:
+        if any(cause.is_shown_by(one.id) for one in left) and cause.holds(facts):
+            own = [one for one in left if cause.accounts_for(one.id)]
+            # Of those that show it, values come first, since their figures say most.
+            own.sort(key=lambda one: (not cause.is_shown_by(one.id), not is_of_values(one.name)))
+            groups.append((cause, own))
+            left = [one for one in left if one not in own]
+    return groups
 
 
-def explained(
-    failures: Sequence[Failure], suspects: Suspects
-) -> list[tuple[Cause | None, list[Failure]]]:
-    """The failures by cause. Those that no rule predicts stand for their own kind."""
-    groups: list[tuple[Cause | None, list[Failure]]] = []
-    left = list(failures)
-    while left and (cause := suspects.best_for(left)):
-        groups.append((cause, [one for one in left if suspects.explains(cause, *one)]))
-        left = [one for one in left if one not in groups[-1][1]]
-    for kind in dict.fromkeys(map(kind_of, left)):
-        groups.append((None, [one for one in left if kind_of(one) == kind]))
-    # A learner that does not explore, or cannot reach an action, fails elsewhere too.
-    return sorted(
-        groups, key=lambda group: kind_of(group[1][0]) not in ("exploration", "action-scale")
-    )
+def finding(kinds: Sequence[str], evidence: str) -> Finding:
+    advice = [ADVICE[kinds[0]], *(f"For {kind}: {ADVICE[kind]}" for kind in kinds[1:])]
+    return Finding(kinds[0], evidence, "\n".join(advice), alternatives=tuple(kinds[1:]))
 
 
-def findings_of(cases: Sequence[Case], suspects: Suspects, ignored: Sequence[str]) -> list[Finding]:
-    failures = [(case, name) for case in cases for name in case.named(Status.FAILED)]
+def findings_of(faults: Sequence[Explanation], cases: Sequence[Case]) -> list[Finding]:
     causes, symptoms = dict[str, Finding](), dict[str, Finding]()
-    for cause, group in explained(failures, suspects):
-        kind = cause.kind if cause else kind_of(group[0])
-        if kind in ignored:
-            continue
-        # Once a fault is certain, a check that points straight at it need not be repeated.
-        hints = [
-            (case, name)
-            for case in cases
-            for name in case.named(Status.OPEN)
-            if cause and case.is_wrong(name) and suspects.explains(cause, case, name)
-        ]
-        evidence = sentence(_clearest([*group, *hints], kind))
-        evidence += f" That is what you get if {cause.words}." if cause else ""
-        causes.setdefault(kind, Finding(kind, evidence, ADVICE[kind]))
-        for other in dict.fromkeys(map(kind_of, group)):
-            symptom = Finding(other, sentence(_clearest(group, other)), ADVICE[other], kind)
-            symptoms.setdefault(other, symptom)
-    return [
-        *causes.values(),
-        *(one for kind, one in symptoms.items() if kind not in [*causes, *ignored]),
-    ]
+    for cause, (shown, *others) in faults:
+        evidence = f"{shown.sentence} That is what you get if {cause.words}."
+        causes.setdefault(cause.kinds[0], finding(cause.kinds, evidence))
+        for other in others:
+            kind = other.check.kinds[0]
+            symptoms.setdefault(kind, Finding(kind, other.sentence, ADVICE[kind], cause.kinds[0]))
+    for kind, evidence in filter(None, (case.mishap for case in cases)):
+        causes.setdefault(kind, finding([kind], evidence))
+    return [*causes.values(), *(one for kind, one in symptoms.items() if kind not in causes)]
 
 
 ADVICE = {
@@ -139,7 +130,7 @@ ADVICE = {
     ),
     "truncation": (
         "Store terminated alone as done. At a time limit, bootstrap from the real last observation "
-        '(info["final_obs"] under SameStep), and stop the return or the trace there.'
+        '(info["final_obs"] under SameStep), stop the return or the trace there, and reset.'
     ),
     "autoreset": (
         "Under Gymnasium 1.x's default, NextStep, the step after an ending ignores its action and "
@@ -162,7 +153,7 @@ ADVICE = {
         "training and in reset(). A policy without memory can say memoryless = True."
     ),
     "critic": (
-        "Check that the critic is trained, on returns and not on advantages, and that value(obs) "
-        "undoes any scaling of rewards. If that scaling is meant, ignore this kind."
+        "Check that the critic is trained, on returns and not on advantages, by a squared error, "
+        "and that its last layer is linear. If it normalises its targets, ignore this kind."
     ),
 }

@@ -1,253 +1,297 @@
-"""What a check measures: an error from 0, and the same in words."""
+"""What a check measures in one run: whether that was right, and the same in words."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Floats
-from ...evaluation.true_values import true_values
-from .experience import Experience
-from .probe import Check, Probe
+from ...core.arrays import Array, Floats
+from . import thresholds as limits
+from .probe import Check
+from .probe_env import ProbeEnvs, targets
+from .subject import Subject
 
-_ANY_DISCOUNT = 0.5, 1.0  # Where the learner does not tell its own, it may be anything between.
-_CLEAR_GAP, _LEANING = 0.2, 0.05
+RIGHT, UNCLEAR, WRONG = "right", "unclear", "wrong"
+
+
+class Reading(NamedTuple):
+    mark: str  # Right, unclear or wrong.
+    words: str  # Ends the sentence that the check's `where` begins.
+    error: float = 0  # Only where it shrinks by degrees as a learner improves.
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """One run of a probe.
+    """One run of a probe. An action is a share: 0 for the first move, and 1 for the second.
 
     Attributes:
-        shares: The policy's answer in each situation, from 0 (the first action) to 1.
-        action_values: The critic's, by observation. None if there is no critic to read.
+        subject: The policy that was returned. A script returns none, and its late play stands in.
+        action_values: The critic's, by situation. None if there is no critic to read.
     """
 
-    probe: Probe
-    experience: Experience
-    shares: Floats
-    action_values: Floats | None
+    envs: ProbeEnvs
+    subject: Subject | None
+    action_values: dict[str, Array] | None
     gamma: float | None
-    is_continuous: bool
-    takes_mask: bool
 
     @cached_property
-    def _truths(self) -> list[Floats]:
-        """The true action values by situation, for each discount that the learner may have."""
-        states, gammas = (
-            range(len(self.probe.names)),
-            _ANY_DISCOUNT if self.gamma is None else [self.gamma],
-        )
-        truths = [true_values(self.probe, gamma=gamma) for gamma in gammas]
-        return [np.array([truth.action_values(state) for state in states]) for truth in truths]
+    def _truths(self) -> list[dict[str, Floats]]:
+        """The true action values, for each discount that the learner may have."""
+        gammas = limits.ANY_GAMMA if self.gamma is None else [self.gamma]
+        return [self.envs.probe.action_values(gamma) for gamma in gammas]
 
-    def number(self, name: str) -> int:
-        return self.probe.names.index(name)
+    @cached_property
+    def _answers(self) -> dict[str, Floats]:
+        return {}
 
     def true_values(self, name: str) -> Floats:
-        state = self.number(name)
-        return np.array([one[state][self.probe.allowed(state)].max() for one in self._truths])
+        return np.array([truth[name].max() for truth in self._truths])
 
     def best_action(self, name: str) -> int | None:
-        """None if the two are too close to hold a learner to."""
-        gaps = np.array([np.diff(one[self.number(name)])[0] for one in self._truths])
-        return 1 if gaps.min() >= _CLEAR_GAP else 0 if gaps.max() <= -_CLEAR_GAP else None
+        first, second = self._truths[-1][name]
+        return None if first == second else int(second > first)
 
-    def in_play(self, action_values: Floats, name: str) -> float:
-        """A situation's value under the actions of late training, which are the well known."""
-        share = self.experience.late_share(self.number(name))
-        return float(action_values[self.probe.look_of(name)] @ [1 - share, share])
+    def played(self, name: str) -> Floats:
+        """The actions of training, with a row for each visit and a column for each dimension."""
+        return np.array(self.envs.actions[name] or np.zeros((0, 1)))
+
+    def played_late(self, name: str) -> Floats:
+        played = self.played(name)
+        return played[-max(int(limits.LATE_PART * len(played)), limits.FEWEST_VISITS) :]
+
+    def answers(self, name: str) -> Floats:
+        if name not in self._answers:
+            subject = self.subject
+            self._answers[name] = subject.answers(name) if subject else self.played_late(name)
+        return self._answers[name]
 
     def value(self, name: str) -> float:
+        """Under the actions of late training, whose values are the well known."""
         assert self.action_values is not None
-        return self.in_play(self.action_values, name)
+        share = mean_share(self.played_late(name))
+        return float(self.action_values[name] @ [1 - share, share])
+
+    def hardly_tried(self, name: str, action: int, since: float = 0) -> bool:
+        taken = abs(self.played(name)[:, -1] - action) < 0.5
+        later = taken[int(since * len(taken)) :]
+        is_rare = len(later) >= limits.VISITS_TO_TRY and later.mean() < limits.UNTRIED_SHARE
+        return bool(is_rare and later[: limits.VISITS_TO_TRY].sum() <= 1)
 
 
-class Reading(NamedTuple):
-    error: float  # With a sign, where a measure can be off both ways.
-    words: str  # Ends the sentence that the check's `where` begins.
+def mean_share(actions: Floats) -> float:
+    return float(actions[:, -1].mean()) if len(actions) else 0.5
 
 
-def _outside(value: float, low: float, high: float) -> float:
-    return value - min(max(value, low), high)
-
-
-def _critic_says(run: Evidence, name: str) -> str:
-    low, high = run.true_values(name).min() + 0.0, run.true_values(name).max() + 0.0
-    truth = f"{low:.2f}" if high - low < 0.005 else f"between {low:.2f} and {high:.2f}"
-    return f"your critic says {run.value(name):.2f} where the truth is {truth}"
-
-
-def _differences(
-    run: Evidence, check: Check, allowed: Callable[[Floats], tuple[float, float]]
-) -> Reading | None:
-    """The worst of the pairs. A pair of opposite values counts as one, so its error is halved."""
-    if run.action_values is None:
+def _preference(actions: Floats) -> int | None:
+    """The action that is clearly preferred, if one is."""
+    if len(actions) < limits.FEWEST_VISITS:
         return None
-    readings = []
-    for pair in zip(check.situations[::2], check.situations[1::2], strict=True):
-        first, second = (run.true_values(name) for name in pair)
-        error = _outside(run.value(pair[0]) - run.value(pair[1]), *allowed(first - second))
-        worse = max(pair, key=lambda name: abs(run.value(name) - run.true_values(name)).min())
-        readings.append(
-            Reading(error / (1 + np.allclose(first, -second)), _critic_says(run, worse))
+    # A policy that gives one answer every time leaves no doubt about it.
+    doubt = 0.5 / len(actions) ** 0.5 if np.ptp(actions[:, -1]) else 0
+    share = mean_share(actions)
+    is_clear = max(share, 1 - share) - limits.STANDARD_ERRORS * doubt > limits.PREFERENCE
+    return round(share) if is_clear else None
+
+
+def _mark(is_right: bool, is_wrong: bool = True) -> str:
+    return RIGHT if is_right else WRONG if is_wrong else UNCLEAR
+
+
+def _choices(
+    judge: Callable[[float, float], str], run: Evidence, check: Check, in_training: bool = False
+) -> Reading:
+    """`judge` gets the shares of the situations in which it prefers the better and the worse."""
+    right = wrong = 0
+    shares = []
+    for name in check.situations:
+        actions, best = (
+            (run.played_late if in_training else run.answers)(name),
+            run.best_action(name),
         )
-    return max(readings, key=lambda one: abs(one.error))
+        preferred = _preference(actions)
+        right, wrong = right + (preferred == best), wrong + (preferred not in (best, None))
+        shares.append(mean_share(actions) if best else 1 - mean_share(actions))
+    count = len(check.situations)
+    words = f"it takes the better action {fmean(shares):.0%} of the time"
+    words += f", and prefers it in {right} of {count} situations" * (count > 1)
+    # A policy's own answers jump from wrong to right, and tell nothing of its progress.
+    error = 0 if run.subject else 1 - fmean(shares)
+    return Reading(judge(right / count, wrong / count), words, error)
 
 
-def values(run: Evidence, check: Check) -> Reading | None:
-    return _differences(run, check, lambda true: (true.min(), true.max()))
+def _lured(right: float, wrong: float) -> str:
+    """A fault would take the lure, so having no preference proves none."""
+    return _mark(right == 1, wrong > 0)
 
 
-def signs(run: Evidence, check: Check) -> Reading | None:
-    """A learner may skip these steps, so anything from 0 to the truth will do."""
-    return _differences(run, check, lambda true: (min(0, true.min()), max(0, true.max())))
+def _all(right: float, wrong: float) -> str:
+    """A fault leaves it to chance. A sound actor may get stuck in one situation of eight."""
+    return _mark(right >= 7 / 8)
 
 
-def best_values(run: Evidence, check: Check) -> Reading | None:
+def _both(right: float, wrong: float) -> str:
+    """For rare situations, one of which may be wrong by chance."""
+    return _mark(right == 1, wrong == 1)
+
+
+def settles(run: Evidence, check: Check) -> Reading:
+    """Updates from data that is mixed up make preferences come and go. With none, they stay."""
+    changes = sum(
+        {0, 1} <= {*map(_preference, np.array_split(run.played(name), 8))}
+        for name in check.situations
+    )
+    return Reading(_mark(not changes), f"its preference changed in {changes} situations")
+
+
+def _untried(since: float, run: Evidence, check: Check) -> Reading:
+    count = sum(run.hardly_tried(one, run.best_action(one) or 0, since) for one in check.situations)
+    total = len(check.situations)
+    words = f"it all but never tried the better action in {count} of {total} situations"
+    return Reading(_mark(count <= total // 8), words)
+
+
+def masked(run: Evidence, check: Check) -> Reading:
+    allowed = {name: run.envs.probe.situations[name].only for name in check.situations}
+    if played := sum(int((run.played(name) != only).sum()) for name, only in allowed.items()):
+        return Reading(WRONG, f"it played the masked one {played:,} times in training")
+    is_asked = run.subject and run.subject.takes_mask
+    if is_asked and any(mean_share(run.answers(name)) != only for name, only in allowed.items()):
+        return Reading(WRONG, "your policy takes the masked one")
+    return Reading(RIGHT, "it never takes the masked one")
+
+
+def carried(run: Evidence, check: Check) -> Reading:
+    """Without the episode before, a policy is right half of the time."""
+    left, right = check.situations
+    gaps = {
+        when: (mean_share(actions(right)) - mean_share(actions(left))) * (1 if best else -1)
+        for when, actions in (("in training", run.played_late), ("after reset()", run.answers))
+        for best in [run.best_action(right)]
+    }
+    when = max(gaps, key=gaps.__getitem__)
+    words = f"it is right {(1 + gaps[when]) / 2:.0%} of the time {when}, where chance gives 50%"
+    return Reading(_mark(gaps[when] < limits.CARRIED_GAP), words)
+
+
+def _graded(error: float, tolerance: float, words: str) -> Reading:
+    mark = _mark(abs(error) <= tolerance, abs(error) >= limits.CLEARLY * tolerance)
+    return Reading(mark, words, error)
+
+
+def _misses(is_reach: bool, run: Evidence, check: Check) -> Reading:
+    """How near late training came to the best action, or else how near the policy aims."""
+    low, high, misses = run.envs.spaces.low, run.envs.spaces.high, []
+    for name in check.situations:
+        best = np.array(targets(run.envs.probe.situations[name].target or 0, len(low)))
+        if not len(actions := run.played_late(name) if is_reach else run.answers(name)):
+            return Reading(UNCLEAR, "it was never seen")
+        nearest = actions[abs(actions - best).argmin(axis=0), np.arange(len(low))]
+        shares = nearest if is_reach else np.median(actions, axis=0)
+        at = abs(shares - best).argmax()
+        got, wanted = (low[at] + one[at] * (high[at] - low[at]) for one in (shares, best))
+        words = (
+            f"it {'got no further than' if is_reach else 'plays'} {got:.2f} where {wanted:.2f} pays "
+            f"most, of actions from {low[at]:g} to {high[at]:g}"
+        )
+        misses.append((float(abs(shares - best)[at]), words))
+    error, words = max(misses)
+    return _graded(error, limits.REACH_TOLERANCE if is_reach else limits.AIM_TOLERANCE, words)
+
+
+def span(values: Floats | list[float]) -> str:
+    """One number, or two if the truth depends on a discount that is not known."""
+    return " to ".join(dict.fromkeys(f"{round(one, 2) + 0.0:.2f}" for one in sorted(values)))
+
+
+class _Pair(NamedTuple):
+    """Half of the difference between the values of two situations."""
+
+    learned: float
+    least: float
+    most: float
+    words: str
+
+
+def _pairs(run: Evidence, check: Check) -> list[_Pair]:
+    pairs = []
+    for names in zip(check.situations[::2], check.situations[1::2], strict=True):
+        (first, second), truths = map(run.value, names), [*map(run.true_values, names)]
+        words = (
+            f"your critic says {span([first])} and {span([second])} where the truth is "
+            f"{span(truths[0])} and {span(truths[1])}"
+        )
+        true = (truths[0] - truths[1]) / 2
+        pairs.append(_Pair((first - second) / 2, float(true.min()), float(true.max()), words))
+    return pairs
+
+
+def _values(
+    allowed: Callable[[_Pair], tuple[float, float]], tolerance: float, run: Evidence, check: Check
+) -> Reading:
+    errors = [
+        (one.learned - float(np.clip(one.learned, *allowed(one))), one.words)
+        for one in _pairs(run, check)
+    ]
+    error, words = max(errors, key=lambda one: abs(one[0]))
+    return _graded(error, tolerance, words)
+
+
+def _true(pair: _Pair) -> tuple[float, float]:
+    return pair.least, pair.most
+
+
+def _flow(share: float, run: Evidence, check: Check) -> Reading:
+    """Whether this share of the true difference has arrived, on average."""
+    pairs = _pairs(run, check)
+    arrived = fmean(one.learned / one.least for one in pairs)
+    return Reading(_mark(arrived >= share), pairs[0].words, min(arrived - 1, 0))
+
+
+def best_values(run: Evidence, check: Check) -> Reading:
     """A learner that values its own exploring play may say less than the best, by its slips."""
-    best, safe = (run.true_values(name) for name in check.situations[:2])
 
     def slips(*names: str) -> float:
-        late = (
-            run.experience.shares(run.number(one), 0.5) - (run.best_action(one) or 0)
-            for one in names
-        )
-        return max(float(abs(one).mean()) if len(one) else 0.5 for one in late)
+        return max(abs(mean_share(run.played_late(n)) - (run.best_action(n) or 0)) for n in names)
 
-    has_q_values = run.action_values is not None and np.ptp(run.action_values, axis=1).any()
-    least = max(0.65 - 2 * slips("fork 1", "fork 2"), 0.45 if has_q_values else -1)
-    lowest = (least * best - safe).min() - slips(*check.situations[::2])
-    return _differences(run, check, lambda true: (lowest, true.max()))
+    assert run.action_values is not None
+    has_q_values = any(np.ptp(row) for row in run.action_values.values())
+    kept = max(limits.FLOW - 2 * slips("fork 1", "fork 2"), limits.FLOW**2 if has_q_values else -1)
+    best, safe = (run.true_values(name) for name in check.situations[:2])
+    least = (float((kept * best - safe).min()) - slips(*check.situations[::2])) / 2
+    return _values(lambda one: (least, one.most), limits.VALUE_TOLERANCE / 2, run, check)
 
 
-def level(run: Evidence, check: Check) -> Reading | None:
-    if run.action_values is None:
-        return None
-    errors = {name: run.value(name) - run.true_values(name)[0] for name in check.situations}
-    worst = max(errors, key=lambda name: abs(errors[name]))
-    return Reading(float(np.mean([*errors.values()])), _critic_says(run, worst))
+def level(run: Evidence, check: Check) -> Reading:
+    """Even random play earns 0.5 a step there, which a critic learns if any update reaches it."""
+    value = run.value(check.situations[0])
+    return Reading(_mark(value > 0.5 * limits.FLOW), f"your critic says {value:.2f}")
 
 
-def _leanings(run: Evidence, check: Check) -> dict[str, float]:
-    """How far the policy leans to the best action, from -0.5 to 0.5."""
-    best = {name: run.best_action(name) for name in check.situations}
-    return {
-        name: 0.5 - abs(run.shares[run.number(name)] - action)
-        for name, action in best.items()
-        if action is not None
-    }
-
-
-def choices(run: Evidence, check: Check) -> Reading | None:
-    """The share that are wrong. One that the policy is undecided on counts half."""
-    if not (leanings := [*_leanings(run, check).values()]):
-        return None
-    wrong, right = (sum(sign * one > _LEANING for one in leanings) for sign in (-1, 1))
-    words = f"your policy takes the better action in {right} of {len(leanings)} situations"
-    return Reading((len(leanings) + wrong - right) / 2 / len(leanings), words)
-
-
-def recall(run: Evidence, check: Check) -> Reading | None:
-    reading = choices(run, check)
-    return reading and Reading(reading.error, f"{reading.words}, though it claims to have memory")
-
-
-def untried(run: Evidence, check: Check) -> Reading | None:
-    wrong = [name for name, leaning in _leanings(run, check).items() if leaning < 0]
-    count = sum(
-        run.experience.hardly_tried(run.number(one), run.best_action(one) or 0) for one in wrong
-    )
-    words = f"your learner all but never tried the better one in {count} situations"
-    return Reading(count / len(check.situations), words)
-
-
-def sameness(run: Evidence, check: Check) -> Reading | None:
-    """Values that start out optimistic explore too, so trying both at the very start will do."""
-    shares = run.experience.shares(run.number(check.situations[0]))
-    changes = abs(np.diff(shares)) > 0.005
-    is_stuck = len(shares) > 100 and changes.sum() < 8 and not changes[:3].any()
-    return Reading(
-        float(is_stuck),
-        f"your learner changed its action {changes.sum()} times in {len(shares):,} steps",
-    )
-
-
-def masked(run: Evidence, check: Check) -> Reading | None:
-    allowed = {run.number(name): run.probe.situations[name].only for name in check.situations}
-    played = sum(
-        int((run.experience.shares(state) != only).sum()) for state, only in allowed.items()
-    )
-    if played:
-        return Reading(1, f"your learner played the masked one {played:,} times in training")
-    chosen = run.takes_mask and any(run.shares[state] != only for state, only in allowed.items())
-    return Reading(float(chosen), "your policy takes the masked one")
-
-
-def carried(run: Evidence, check: Check) -> Reading | None:
-    """Without the episode before, a policy is right half of the time."""
-    left, right = map(run.number, check.situations)
-    in_training = run.experience.late_share(right) - run.experience.late_share(left)
-    afterwards = run.shares[right] - run.shares[left]
-    when = "in training" if in_training >= afterwards else "even after reset()"
-    gap = max(in_training, afterwards, 0)
-    return Reading(gap, f"your policy is right {(1 + gap) / 2:.0%} of the time {when}, not 50%")
-
-
-def _misses(
-    run: Evidence, check: Check, share_in: Callable[[int, float], float], words: str
-) -> Reading:
-    (low, high), readings = run.probe.bounds, []
-    for name in check.situations:
-        target = run.probe.situations[name].target or 0
-        share = share_in(run.number(name), best := (target - low) / (high - low))
-        readings.append(
-            Reading(abs(share - best), words.format(low + share * (high - low), target))
-        )
-    return max(readings)
-
-
-def reach(run: Evidence, check: Check) -> Reading | None:
-    def nearest(state: int, best: float) -> float:
-        return float(
-            min(run.experience.shares(state, 0.75), key=lambda one: abs(one - best), default=0.5)
-        )
-
-    return _misses(
-        run, check, nearest, "late in training it got no further than {:.2f} where {:g} pays most"
-    )
-
-
-def aim(run: Evidence, check: Check) -> Reading | None:
-    words = "your policy plays {:.2f} where {:g} pays most"
-    return _misses(run, check, lambda state, _: float(run.shares[state]), words)
-
-
-class Measure(NamedTuple):
-    read: Callable[[Evidence, Check], Reading | None]
-    tolerance: float  # A smaller error passes.
-    clear: float  # A larger one, on every seed, is a fault. What lies between decides nothing.
-    is_of_values: bool = False
-
-    @property
-    def is_graded(self) -> bool:
-        """Whether its error shrinks by degrees as a learner improves."""
-        return self.is_of_values or self.read in (reach, aim)
-
-
-MEASURES = {
-    "values": Measure(values, 0.1, 0.13, True),
-    "signs": Measure(signs, 0.15, 0.2, True),
-    "best_values": Measure(best_values, 0.1, 0.15, True),
-    "level": Measure(level, 0.2, 0.25, True),
-    "choices": Measure(choices, 0.01, 0.3),
-    "recall": Measure(recall, 0.01, 0.3),
-    "untried": Measure(untried, 0.1, 0.2),
-    "sameness": Measure(sameness, 0.5, 0.5),
-    "masked": Measure(masked, 0.5, 0.5),
-    "carried": Measure(carried, 0.3, 0.45),
-    "reach": Measure(reach, 0.04, 0.07),
-    "aim": Measure(aim, 0.12, 0.15),
+MEASURES: dict[str, Callable[[Evidence, Check], Reading]] = {
+    "choices": partial(_choices, _lured),
+    "all": partial(_choices, _all),
+    "both": partial(_choices, _both),
+    "all_in_training": partial(_choices, _all, in_training=True),
+    "not_opposite": partial(_choices, lambda right, wrong: _mark(_all(wrong, right) == WRONG)),
+    "leans": partial(_choices, lambda right, wrong: _mark(wrong > 0)),
+    "settles": settles,
+    "tries": partial(_untried, 0),
+    "keeps_trying": partial(_untried, limits.LATE_PART),
+    "masked": masked,
+    "carried": carried,
+    "reach": partial(_misses, True),
+    "aim": partial(_misses, False),
+    "values": partial(_values, _true, limits.VALUE_TOLERANCE),
+    "loose_values": partial(_values, _true, limits.LOOSE_TOLERANCE),
+    # A fault makes the first of these pairs look the better, and slow learning does not.
+    "leak": partial(_values, lambda _: (-np.inf, 0), limits.LOOSE_TOLERANCE),
+    # Only a value that feeds on itself gets beyond the reward of its own step, which is 0.5.
+    "bounded": partial(_values, lambda _: (-np.inf, 0.5), limits.LOOSE_TOLERANCE),
+    "flow": partial(_flow, limits.FLOW),
+    "mean": partial(_flow, limits.FLOW**2),
+    "best_values": best_values,
+    "level": level,
 }

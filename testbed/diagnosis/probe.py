@@ -1,12 +1,17 @@
 """What a probe is: a tiny game, and the checks that a learner trained on it must pass."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
-from ...core.problem import Problem
+import numpy as np
 
-END = "end"  # The observation after a last step, unless the move names another.
+from ...core.arrays import Floats
+
+# An episode opens and closes with a step at which nothing is at stake. A fault at either end of an
+# episode then costs both actions the same, and shows only in the probe that is built for it.
+OPENING, CLOSING = "opening", "closing"
+_SWEEPS = 200
 
 
 class Move(NamedTuple):
@@ -16,15 +21,15 @@ class Move(NamedTuple):
         reward: What it pays.
         to: The situations that may follow, all equally likely. With none, the episode terminates.
         cut: Whether a time limit ends the episode after this step.
-        shows: The final observation, if the episode terminates.
+        shows: The situation whose observation is the final one, if the episode terminates.
         then: Where the next episode starts. A sound learner is blind to that, so it brings out
             value that leaks from one episode into another.
     """
 
     reward: float
-    to: tuple[str, ...] = ()
+    to: tuple[str, ...] = (CLOSING,)
     cut: bool = False
-    shows: str = END
+    shows: str = CLOSING
     then: str | None = None
 
 
@@ -33,105 +38,165 @@ class Situation(NamedTuple):
 
     Attributes:
         moves: One for each of the two actions.
-        start: How often episodes start here, as a weight.
+        weight: How often the opening leads here.
         looks: The name of its observation, if that is not its own name.
-        brightness: What stands in place of the 1 in its one-hot observation.
+        is_dim: Whether all the numbers of its observation are fractions.
         only: The one action that its mask allows, if it does not allow both.
-        at_step: If set, episodes start here only at this step of a rollout, counted from 1.
-        after: The situations that a policy with memory is shown first, when it is asked about this.
-        target: For a continuous action, the one that pays most. The reward falls off with distance.
+        at_step: If set, it comes at this step of each rollout, counted from 1, and at no other.
+        on_reset: What each action is paid by a step that only resets the env, after an episode
+            whose final observation was this one.
+        target: For a continuous action, the best as a share of the range. Reward falls off from it.
+        after: What a policy is shown before it is reset and asked about this situation.
     """
 
     moves: tuple[Move, Move]
-    start: float = 1
+    weight: int = 1
     looks: str | None = None
-    brightness: float = 1
+    is_dim: bool = False
     only: int | None = None
     at_step: int | None = None
-    after: tuple[str, ...] = ()
+    on_reset: tuple[float, float] = (0, 0)
     target: float | None = None
+    after: tuple[str, ...] = ()
+
+    def mirrored(self) -> "Situation":
+        return self._replace(
+            moves=self.moves[::-1],
+            on_reset=self.on_reset[::-1],
+            only=None if self.only is None else 1 - self.only,
+            target=None if self.target is None else 1 - self.target,
+        )
 
 
 class Check(NamedTuple):
-    """Something that a sound learner gets right.
+    """Something that a sound learner gets right. Those of a critic are named "values ...".
 
     Attributes:
-        kind: The kind of fault that a failure suggests, unless a faulty rule explains it better.
-        where: Begins a sentence about its situations, as in "After a time limit".
+        kinds: The kinds of fault that it tests for. With none it is a hint, which cannot fail and
+            only helps to tell one cause from another.
+        where: Begins a sentence about its situations, as in "Just before a time limit".
         measure: The name of the function in `measures.py` that takes its readings.
         situations: What is measured. For values these come in pairs, whose difference is taken, so
-            that an entropy bonus on both cancels.
-        control: A check that must pass in the same run for this one to count. The two differ only
-            in what is being tested, so slow learning fails both.
-        patient: Whether slow learning would look like this fault, so that only the largest budget
-            can confirm it.
+            that what follows both, and any entropy bonus, cancels.
+        control: A check that must be right in the same run for this one to count.
+        patient: Whether a sound learner may need longer for it than for the simplest probes.
         optional: Whether it may stay undecided in a learner that passes.
-        tolerance: The error below which it passes, if not the usual one for its measure.
     """
 
-    kind: str
+    kinds: tuple[str, ...]
     where: str
     measure: str
     situations: tuple[str, ...]
     control: str | None = None
     patient: bool = False
     optional: bool = False
-    tolerance: float | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class Probe(Problem):
-    """As a `Problem` it has no time limit and hides nothing, so its values are a sound critic's."""
+def is_of_values(check_name: str) -> bool:
+    return check_name.startswith("values")
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A game with two actions. `framed` makes one.
+
+    Attributes:
+        asks: The question that it puts to the learner, for the report.
+        starts: Where episodes start, all equally likely.
+        bounds: The lowest and highest of each dimension of a continuous action.
+        rollout: The length of the rollouts to whose steps its situations are tied.
+        cut_chance: That the time limit does strike after a move that has one.
+        stretches: Whether an episode may repeat it, for a script that plays few episodes.
+    """
 
     name: str
+    asks: str
     situations: dict[str, Situation]
     checks: dict[str, Check]
-    bounds: tuple[float, float] = (-1.0, 1.0)  # Of a continuous action. The ends are the two moves.
-    rollout: int | None = None  # The learner's, where situations are tied to its steps.
-    cut_chance: float = 1  # That the time limit does strike after a move that has one.
-    actions = 2
-
-    @property
-    def names(self) -> list[str]:
-        return list(self.situations)
+    starts: tuple[str, ...] = (OPENING,)
+    bounds: tuple[tuple[float, float], ...] = ((-1, 1),)
+    rollout: int | None = None
+    cut_chance: float = 1
+    stretches: bool = True
 
     @property
     def looks(self) -> list[str]:
         """The names of its observations."""
-        return [*dict.fromkeys(one.looks or name for name, one in self.situations.items()), END]
+        return list(dict.fromkeys(map(self.look_of, self.situations)))
 
-    def look_of(self, name: str) -> int:
-        return self.looks.index(name if name == END else self.situations[name].looks or name)
+    def look_of(self, name: str) -> str:
+        return self.situations[name].looks or name
 
-    def start(self) -> Iterator[tuple[float, int]]:
-        """Any situation, so that each has a value. The env starts by their weights."""
-        for state in range(len(self.situations)):
-            yield 1 / len(self.situations), state
+    def mirrored(self) -> Self:
+        """With the two actions swapped."""
+        return replace(self, situations={n: one.mirrored() for n, one in self.situations.items()})
 
-    def step(self, state: int, action: int) -> Iterator[tuple[float, int | None, float, bool]]:
-        move = self.situations[self.names[state]].moves[action]
-        if not move.to:
-            yield 1.0, None, move.reward, True
-        for name in move.to:
-            yield 1 / len(move.to), self.names.index(name), move.reward, False
+    def without_values(self) -> "Probe":
+        """For a learner that shows no critic, which then has less to learn."""
+        checks = {name: one for name, one in self.checks.items() if not is_of_values(name)}
+        valued = {one for n in self.checks.keys() - checks for one in self.checks[n].situations}
+        roots = [name for name, one in self.situations.items() if one.weight or one.at_step]
+        roots += [name for check in checks.values() for name in check.situations]
+        kept = self.reached_from({*roots, *self.starts} - valued - {OPENING}, across_episodes=True)
+        situations = {name: one for name, one in self.situations.items() if name in kept}
+        starts = tuple(name for name in self.starts if name in {*kept, OPENING})
+        return replace(self, situations=_with_frame(situations), checks=checks, starts=starts)
 
-    def allowed(self, obs: int) -> list[bool]:
-        return [self.situations[self.names[obs]].only in (None, action) for action in (0, 1)]
+    def reached_from(self, names: Iterable[str], across_episodes: bool = False) -> set[str]:
+        reached, waiting = set[str](), set(names)
+        while waiting:
+            reached.add(name := waiting.pop())
+            for move in self.situations[name].moves:
+                others = [move.shows, move.then or CLOSING] if across_episodes else []
+                waiting |= {*move.to, *others} - reached
+        return reached
+
+    def action_values(self, gamma: float) -> dict[str, Floats]:
+        """Those of best play. No time limit is applied, as a sound critic looks past one."""
+        names = list(self.situations)
+        rewards, chances = np.zeros((len(names), 2)), np.zeros((len(names), 2, len(names)))
+        for state, situation in enumerate(self.situations.values()):
+            for action, move in enumerate(situation.moves):
+                is_allowed = situation.only in (None, action)
+                rewards[state, action] = move.reward if is_allowed else -np.inf
+                for name in move.to:
+                    chances[state, action, names.index(name)] += 1 / len(move.to)
+        values = rewards
+        for _ in range(_SWEEPS):
+            values = rewards + gamma * chances @ values.max(axis=1)
+        return dict(zip(names, values, strict=True))
 
 
-def plain(reward: float, *to: str, start: float = 1) -> Situation:
+def _with_frame(situations: dict[str, Situation]) -> dict[str, Situation]:
+    asked = {name: one for name, one in situations.items() if name not in (OPENING, CLOSING)}
+    entries = tuple(name for name, one in asked.items() for _ in range(one.weight))
+    frame = {OPENING: plain(0, *entries, weight=0), CLOSING: either(Move(0, ()), weight=0)}
+    return asked | frame
+
+
+def framed(
+    name: str, asks: str, situations: dict[str, Situation], checks: dict[str, Check]
+) -> Probe:
+    return Probe(name, asks, _with_frame(situations), checks)
+
+
+def either(move: Move, weight: int = 1) -> Situation:
     """One in which the action makes no difference, so that its value is that of any policy."""
-    return Situation((Move(reward, to),) * 2, start)
+    return Situation((move, move), weight)
 
 
-def choice_of(right: Move, wrong: Move, right_action: int, start: float = 1) -> Situation:
-    return Situation((wrong, right) if right_action else (right, wrong), start)
+def plain(reward: float, *to: str, weight: int = 1) -> Situation:
+    return either(Move(reward, to or (CLOSING,)), weight)
+
+
+def choice_of(right: Move, wrong: Move, right_action: int = 0, weight: int = 1) -> Situation:
+    return Situation((wrong, right) if right_action else (right, wrong), weight)
 
 
 def choices(
-    name: str, right: Move, wrong: Move, copies: int = 2, start: float = 1
+    name: str, right: Move, wrong: Move, copies: int = 2, weight: int = 1
 ) -> dict[str, Situation]:
     """Copies of a choice with the actions swapped, so that a liking for one action cannot pass."""
     return {
-        f"{name} {copy + 1}": choice_of(right, wrong, copy % 2, start) for copy in range(copies)
+        f"{name} {copy + 1}": choice_of(right, wrong, copy % 2, weight) for copy in range(copies)
     }

@@ -2,23 +2,23 @@
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from itertools import takewhile
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from .measures import MEASURES
+from . import thresholds as limits
+from .measures import RIGHT, UNCLEAR, WRONG, Reading
 from .probe import Probe
-
-BUDGETS = 4096, 16_384, 65_536, 262_144  # The last is only for a slow learner.
-_ENOUGH, PATIENT = BUDGETS[1], BUDGETS[2]
-_CLEAR_AMONG_FEW = {2: 0.8, 4: 0.65}  # Such choices have a lure, which a fault falls for.
-_PROGRESS = 0.6  # An error that falls by this share of its tolerance is on its way to 0.
-_RUNAWAY = 3.5  # An error larger than any reward comes of divergence, and not of a slow start.
 
 
 class Run(NamedTuple):
+    number: int  # From 0. It picks the seed, and whether the actions are swapped.
     steps: int
-    repeat: int  # Which seed, from 0. The same seeds are used at each budget, to show progress.
     result: dict[str, Any]
+
+    def reading(self, name: str) -> Reading | None:
+        found = self.result["readings"].get(name)
+        return Reading(*found) if found else None
 
 
 class Status(Enum):
@@ -33,160 +33,119 @@ class Case:
     """A probe with its runs so far.
 
     Attributes:
-        first_budget: The steps of its first runs.
-        passes_needed: The runs that must get a check right. It is also how many are made at once.
-        trusts_critic: Whether right values excuse a wrong choice that slow learning could explain.
-            An actor can settle on a wrong action before its critic knows better, and stay there.
-        patience: The steps that it takes to confirm a fault which looks like slow learning.
+        pace: The steps of its first run.
+        patience: The steps that it takes to fail a check which is hard even for a sound learner.
+        budgets: The steps of every run that was asked for, by its number.
+        mishap: The kind and the evidence of a fault that stopped a run, and needs no confirming.
     """
 
     probe: Probe
-    first_budget: int
-    passes_needed: int = 1
-    trusts_critic: bool = True
-    patience: int = PATIENT
+    pace: int
+    patience: int
+    wrong_runs: int = limits.WRONG_RUNS
+    budgets: list[int] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
-    errors: list[str] = field(default_factory=list)
-    budget: int = 0  # The largest that was tried.
+    errors: dict[int, str] = field(default_factory=dict)
+    mishap: tuple[str, str] | None = None
 
     @property
     def latest(self) -> list[Run]:
-        most = max((run.steps for run in self.runs), default=0)
-        return [run for run in self.runs if run.steps == most]
+        return [run for run in self.runs if run.steps == self.runs[-1].steps]
 
     @property
-    def _seeds_to_confirm(self) -> int:
-        """The largest budget is slow, and is reached only after all the others have failed."""
-        return 2 if self.budget == BUDGETS[-1] else 3
+    def error(self) -> str | None:
+        """That of the last run. An earlier one may have had too few steps to run at all."""
+        return self.errors.get(len(self.budgets) - 1)
 
-    def error(self, run: Run, name: str) -> float | None:
-        return (
-            None if name not in run.result["readings"] else float(run.result["readings"][name][0])
-        )
-
-    def _is_right(self, run: Run, name: str) -> bool:
-        check, error = self.probe.checks[name], self.error(run, name)
-        return error is not None and abs(error) <= (
-            check.tolerance or MEASURES[check.measure].tolerance
-        )
-
-    def _counts(self, run: Run, name: str) -> bool:
+    def marks(self, name: str) -> list[str]:
+        """A run in which the check's control was not right decides nothing."""
         control = self.probe.checks[name].control
-        return control is None or self.error(run, control) is None or self._is_right(run, control)
-
-    def _is_excused(self, run: Run, name: str) -> bool:
-        check = self.probe.checks[name]
-        could_be_stuck = check.measure == "choices" and check.patient and self.trusts_critic
-        return could_be_stuck and any(
-            other.kind == check.kind
-            and MEASURES[other.measure].is_of_values
-            and self._is_right(run, other_name)
-            for other_name, other in self.probe.checks.items()
-        )
-
-    def passed_at(self, name: str) -> int | None:
-        """The budget by which it had been right often enough."""
-        is_optional = self.probe.checks[name].optional
-        right = [
-            run.steps
+        return [
+            UNCLEAR
+            if control and (twin := run.reading(control)) and twin.mark != RIGHT
+            else one.mark
             for run in self.runs
-            if self._is_right(run, name) or self._is_excused(run, name)
-            if self._counts(run, name) or not is_optional
+            if (one := run.reading(name))
         ]
-        return sorted(right)[self.passes_needed - 1] if len(right) >= self.passes_needed else None
 
     def status(self, name: str) -> Status:
-        if self.runs and all(self.error(run, name) is None for run in self.runs):
+        marks = self.marks(name)
+        if self.runs and not marks:
             return Status.UNREAD
-        if len(self.latest) >= self._seeds_to_confirm and self.is_settled_wrong(name):
-            return Status.FAILED
-        return Status.PASSED if self.passed_at(name) or self._is_mostly_right(name) else Status.OPEN
-
-    def _is_mostly_right(self, name: str) -> bool:
-        """A learner may get stuck on one choice in each run, but chance gets half wrong."""
-        check = self.probe.checks[name]
-        errors = [self.error(run, name) or 0 for run in self.runs]
-        is_much_evidence = check.measure == "choices" and len(errors) * len(check.situations) >= 24
-        return is_much_evidence and fmean(errors) < 0.2
+        if marks.count(RIGHT) > (WRONG in marks):  # After a wrong run, one right may be luck.
+            return Status.PASSED
+        is_confirmed = self._wrong_in_a_row(name) >= self.wrong_runs + marks.count(RIGHT)
+        return Status.FAILED if is_confirmed and self._had_every_chance(name) else Status.OPEN
 
     def named(self, status: Status) -> list[str]:
-        return [name for name in self.probe.checks if self.status(name) is status]
-
-    def is_wrong(self, name: str) -> bool:
-        """Whether every run at the largest budget is clearly off, and in the same direction."""
-        check, runs = self.probe.checks[name], self.latest
-        counted = [
-            error
-            for run in runs
-            if self._counts(run, name) and (error := self.error(run, name)) is not None
-        ]
-        if len(counted) < max(1, len(runs) - 1):
-            return False
-        if any(self._is_right(run, name) or self._is_excused(run, name) for run in runs):
-            return False
-        measure = MEASURES[check.measure]
-        clear = max(measure.clear, 1.25 * (check.tolerance or 0))
-        if check.measure == "choices":
-            clear = _CLEAR_AMONG_FEW.get(len(check.situations), clear)
-        is_one_way = len({error > 0 for error in counted}) == 1 or min(map(abs, counted)) > 1
-        return is_one_way and fmean(map(abs, counted)) >= clear
-
-    def is_settled_wrong(self, name: str) -> bool:
-        """Wrong with enough steps, and no nearer to right than with fewer."""
-        least = self.patience if self.probe.checks[name].patient else _ENOUGH
-        has_enough = bool(self._earlier) and self.latest[0].steps >= least
-        return has_enough and self.is_wrong(name) and not self._improves(name)
-
-    @property
-    def _earlier(self) -> list[Run]:
-        return [run for run in self.runs if 4 * run.steps == self.latest[0].steps]
-
-    def _improves(self, name: str) -> bool:
-        """A choice is right or wrong, so it is the probe's graded measures that show progress.
-
-        Where slow learning could be the cause, progress in any of them counts, as value has to
-        reach one situation before it can reach the next.
-        """
+        """The checks that have this status. A hint has none."""
         checks = self.probe.checks
-        graded = [one for one in checks if MEASURES[checks[one].measure].is_graded]
-        if name in graded and not checks[name].patient:
-            return self._error_falls(name)
-        return any(self._error_falls(one) for one in graded if one == name or checks[one].patient)
+        return [name for name in checks if checks[name].kinds and self.status(name) is status]
 
-    def _error_falls(self, name: str) -> bool:
-        if not self._earlier:
-            return False
-        now, before = (
-            fmean(abs(self.error(run, name) or 0) for run in runs)
-            for runs in (self.latest, self._earlier)
+    def looks_wrong(self, name: str) -> bool:
+        return self.status(name) is not Status.PASSED and self.marks(name)[-1:] == [WRONG]
+
+    def first_right(self, name: str) -> int:
+        """The steps with which the check was first right, or 0."""
+        marked = zip(self.runs, self.marks(name), strict=False)
+        return next((run.steps for run, mark in marked if mark == RIGHT), 0)
+
+    def was_unlucky(self) -> bool:
+        """Whether it passed a choice that it also got wrong with steps to spare."""
+        return any(
+            mark == WRONG and run.steps > self.first_right(name)
+            for name in self.named(Status.PASSED)
+            for run, mark in zip(self.runs, self.marks(name), strict=False)
         )
-        tolerance = MEASURES[self.probe.checks[name].measure].tolerance
-        was_wrong = 1.5 * tolerance < before < _RUNAWAY
-        return was_wrong and before - now > max(_PROGRESS * tolerance, 0.1 * now)
 
-    def next_runs(self, names: list[str]) -> list[tuple[int, int]]:
-        """The steps and the seed's number for each run that could decide these open checks."""
-        if not self.budget:
-            return self._runs_with(self.first_budget)
-        if len(self.errors) > self.passes_needed or any("timed out" in one for one in self.errors):
+    def _wrong_in_a_row(self, name: str) -> int:
+        """Values that are too high in one run and too low in the next are noisy, and not wrong."""
+        marked = [*zip(self.runs, self.marks(name), strict=False)][::-1]
+        errors = [_error(run, name) for run, _ in takewhile(lambda one: one[1] == WRONG, marked)]
+        return len([*takewhile(lambda one: one * errors[0] >= 0 or abs(one) > 1, errors)])
+
+    def _steps_to_fail(self, name: str) -> int:
+        is_patient = self.probe.checks[name].patient
+        return self.patience if is_patient else min(limits.SPARE * self.pace, self.patience)
+
+    def _had_every_chance(self, name: str) -> bool:
+        last, needed = self.runs[-1], self._steps_to_fail(name)
+        # A script may end before its steps are spent.
+        taken = last.result["traits"]["steps"] if self.probe.checks[name].patient else needed
+        return last.steps >= needed and 2 * taken >= needed and not self._is_improving()
+
+    def _is_improving(self) -> bool:
+        """Progress in any check counts, as value must reach one situation before the next."""
+        earlier = [run for run in self.runs if 4 * run.steps == self.runs[-1].steps]
+        for name, check in self.probe.checks.items():
+            if earlier and check.kinds and self.marks(name)[-1:] not in ([], [RIGHT]):
+                before, now = (
+                    fmean(abs(_error(run, name)) for run in runs) for runs in (earlier, self.latest)
+                )
+                if before < limits.RUNAWAY and before - now > max(limits.PROGRESS, now / 10):
+                    return True
+        return False
+
+    def next_budgets(self, names: list[str]) -> list[int]:
+        """The steps of the next runs that could decide these open checks."""
+        if not self.budgets:
+            return [self.pace]
+        last = self.budgets[-1]
+        if self.error:  # It may need more steps to run at all.
+            return [4 * last] if len(self.errors) == 1 and "timed out" not in self.error else []
+        if self.mishap or not names:
             return []
-        latest = self.latest
-        if not latest or latest[0].steps < self.budget:  # It may need more steps to run at all.
-            return self._runs_with(4 * self.budget) if self.budget < PATIENT else []
-        more_seeds = [
-            (self.budget, repeat) for repeat in range(len(latest), self._seeds_to_confirm)
-        ]
-        if more_seeds and any(map(self.is_settled_wrong, names)):
-            return more_seeds
-        if self.budget < PATIENT:
-            return self._runs_with(4 * self.budget)
-        if not self._earlier and any(map(self.is_wrong, names)):
-            return self._runs_with(self.budget // 4)
-        needed = [name for name in names if not self.probe.checks[name].optional]
-        waits = self.patience > self.budget and any(map(self.is_wrong, names))
-        if self.budget < BUDGETS[-1] and (waits or any(map(self._improves, needed))):
-            return [(BUDGETS[-1], 0), (BUDGETS[-1], 1)]
-        return more_seeds if needed and self.budget == PATIENT else []
+        repeats = self.budgets.count(last)
+        wrong = [name for name in names if self.looks_wrong(name)]
+        settled = [name for name in wrong if self._had_every_chance(name)]
+        if settled or all(self.marks(name)[-1] == RIGHT for name in names):
+            return [last] if repeats <= self.wrong_runs else []
+        if len(self.budgets) == 1 and wrong and 4 * last <= limits.MOST_STEPS:
+            return [2 * last, 4 * last]  # Both will be needed, so they may run side by side.
+        if last < (limits.MOST_STEPS if self._is_improving() else self.patience):
+            return [2 * last]
+        return [last] if repeats < 2 else []
 
-    def _runs_with(self, steps: int) -> list[tuple[int, int]]:
-        return [(steps, repeat) for repeat in range(self.passes_needed)]
+
+def _error(run: Run, name: str) -> float:
+    return reading.error if (reading := run.reading(name)) else 0

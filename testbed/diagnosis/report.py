@@ -1,17 +1,24 @@
 """The result of a diagnosis."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from textwrap import fill
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...reports.pages import picture, render
-from ...reports.tables import Table
+from ...reports.tables import Shaded, Table
 from .findings import Finding
+from .measures import span
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 FORMAT_VERSION = 1
+_OUTCOMES = {
+    "passed": ("right", "high"),
+    "failed": ("wrong", "low"),
+    "undecided": ("not clear", "middle"),
+}
 
 
 class ProbeSummary(NamedTuple):
@@ -22,25 +29,32 @@ class ProbeSummary(NamedTuple):
     runs: int
     steps: int
     situations: list[dict[str, Any]]
+    asks: str = ""
+    checks: Sequence[dict[str, str]] = ()  # Each has its `status`, and what was `seen` in words.
+
+    def tables(self) -> list[Table]:
+        seen = [[Shaded(*_OUTCOMES[one["status"]]), one["seen"]] for one in self.checks]
+        tables = (
+            Table("", ["Outcome", "What was seen in the last run"], seen, words=2),
+            self.table(),
+        )
+        return [table for table in tables if table.rows]
 
     def table(self) -> Table:
-        rows = [
-            one for one in self.situations if one["true_values"] or one["best_action"] is not None
-        ]
-        headers = "Situation", "Your value", "True value", "Your action", "Best action"
-        return Table("", headers, [_cells(row) for row in rows])
+        """Its situations, without the columns that none of them has anything for."""
+        rows = [_cells(row) for row in self.situations]
+        headers = "Situation", "Its rules", "Takes the better action", "Your value", "True value"
+        kept = [at for at in range(len(headers)) if any(row[at] for row in rows)]
+        return Table(
+            "", [headers[at] for at in kept], [[row[at] for at in kept] for row in rows], 2
+        )
 
 
 def _cells(row: dict[str, Any]) -> list[str]:
-    """Actions are on a scale from 0 to 1, on which a continuous or a random one may lie between."""
-    values = ["", ""]
-    if row["true_values"]:
-        ends = dict.fromkeys(f"{one + 0.0:.2f}" for one in row["true_values"])
-        values = [f"{row['value']:.2f}", " to ".join(ends)]
-    actions = (
-        ["", ""] if row["best_action"] is None else [f"{row['share']:.2g}", str(row["best_action"])]
-    )
-    return [row["name"], *values, *actions]
+    best, truth = row["best_action"], row["true_values"]
+    share = "" if best is None else f"{1 - abs(row['share'] - best):.0%}"
+    values = [span([row["value"]]), span(truth)] if truth else ["", ""]
+    return [row["name"], row.get("rules", ""), share, *values]
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,7 +68,9 @@ class Diagnosis:
         not_checked: Each kind that could not be tested, with why and what would let it be.
         doubts: What stayed undecided, where that makes the verdict inconclusive.
         errors: Those of runs that raised, crashed or timed out.
-        probes: The learned and true values in each probe.
+        probes: What each probe asks, and what the learner did and learned in it.
+        covered: The kinds that were tested, and of which nothing was found.
+        notes: What is no fault, but bears on how to read the rest.
     """
 
     algorithm: str
@@ -65,6 +81,8 @@ class Diagnosis:
     doubts: list[str]
     errors: list[str]
     probes: list[ProbeSummary] = field(default_factory=list)
+    covered: Sequence[str] = ()
+    notes: Sequence[str] = ()
 
     @property
     def passed(self) -> bool:
@@ -79,7 +97,10 @@ class Diagnosis:
             *map(str, self.findings),
             *(f"Undecided: {doubt}" for doubt in self.doubts),
             *(f"A run failed: {error}" for error in self.errors),
+            *(f"Note: {note}" for note in self.notes),
         ]
+        if self.covered:
+            parts.append(f"Covered: {', '.join(self.covered)}.")
         if self.not_checked:
             parts.append(
                 "\n".join(
@@ -112,7 +133,7 @@ class Diagnosis:
     def tables(self) -> list[Table]:
         findings = [
             [
-                one.kind,
+                one.name,
                 one.evidence,
                 f"A symptom of {one.symptom_of}." if one.symptom_of else one.advice,
             ]
@@ -123,6 +144,8 @@ class Diagnosis:
             Table("", ["Fault", "Evidence", "What to look for"], findings, words=3),
             Table("", ["Undecided"], [[doubt] for doubt in self.doubts]),
             Table("", ["Runs that failed"], [[error] for error in self.errors]),
+            Table("", ["Notes"], [[note] for note in self.notes]),
+            Table("", ["Covered"], [[", ".join(self.covered)]] if self.covered else []),
             Table("", ["Not checked", "Why"], unchecked, words=2),
         ]
         return [table for table in tables if table.rows]
@@ -130,12 +153,16 @@ class Diagnosis:
     def _repr_html_(self) -> str:
         return render("testbed/diagnosis/verdict.html", report=self)
 
+    @property
+    def _has_values(self) -> bool:
+        return any(row["true_values"] for probe in self.probes for row in probe.situations)
+
     def page(self) -> str:
         """The whole report as HTML, with the learned and true values of every probe."""
         from matplotlib.figure import Figure
 
         chart = None
-        if "critic" not in self.not_checked:
+        if self._has_values:
             figure = Figure(figsize=(6, 4.5), layout="constrained")
             self.plot(figure.subplots())
             chart = picture(figure)
@@ -147,7 +174,7 @@ class Diagnosis:
         from ...reports.plots import axes_or_new
         from .chart import draw_values
 
-        if "critic" in self.not_checked:
-            raise ValueError(f"there are no values to draw. {self.not_checked['critic']}")
+        if not self._has_values:
+            raise ValueError(f"there are no values to draw. {self.not_checked.get('critic', '')}")
         draw_values(axes := axes_or_new(ax), [probe._asdict() for probe in self.probes])
         return axes

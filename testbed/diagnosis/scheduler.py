@@ -1,236 +1,344 @@
 """Chooses the probes that suit a learner, and runs each until its checks are decided."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from statistics import mode
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from ...core.progress import progress_bar
 from ...core.seeds import spawn_seeds
+from ...interop.runs.job import Outcome
 from ...interop.runs.runner import Request, Runner
 from ...interop.runs.sent_code import Code
-from .causes import Cause, Suspects
-from .findings import Failure, explained, kind_of
-from .measures import MEASURES
+from . import thresholds as limits
+from .causes import CAUSES
+from .findings import Explanation, Question, explained
+from .measures import RIGHT, WRONG
 from .probe import Probe
-from .probe_results import BUDGETS, PATIENT, Case, Run, Status
+from .probe_results import Case, Run, Status
 from .probe_run import Settings, Trial
 from .probes import backups, basics, endings, policies
+from .script import Script
 
-_PROBES_AT_ONCE = 2  # One fault upsets many probes, and confirming it in each would waste time.
-_ROUNDS_AFTER_A_FAULT = 2
-_NEVER = 4 * BUDGETS[-1]  # More steps than any run gets.
+# Each is a multiple of many likely lengths of a rollout, such as 16 or 32, and 5, 10 or 20.
+_LIKELY_ROLLOUTS = (64, 60), (128, 100), (256, 200)
 
 
+@dataclass
 class Examination:
-    def __init__(
-        self,
-        code: Code,
-        settings: Settings,
-        seed: int,
-        ignored: Sequence[str],
-        runner: Runner,
-        progress: bool,
-    ) -> None:
-        self.cases: list[Case] = []
-        self.settings, self.ignored = settings, ignored
-        self._code, self._runner, self._progress = code, runner, progress
-        self._seeds = [one % 2**31 for one in spawn_seeds(seed, 3)]
+    """One diagnosis, as it goes on.
+
+    Attributes:
+        only: The kinds to check, or none for all.
+        rollout: The length of the learner's rollouts, if the user has stated it.
+        logs: The folder for what each run prints.
+        tell: Is given a line about each run that has finished, if progress is to be shown.
+        pace: The steps in which the learner got the simplest probes right.
+    """
+
+    code: Code
+    settings: Settings
+    seed: int
+    runner: Runner
+    ignored: Sequence[str] = ()
+    only: Sequence[str] = ()
+    rollout: int | None = None
+    logs: Path | None = None
+    tell: Callable[[str], None] | None = None
+    pace: int = limits.FIRST_STEPS
+    cases: dict[str, Case] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def carry_out(self) -> None:
+        """The simplest probes come first. They find the learner's pace, or a basic fault."""
+        choice = self._begin_with_choices()
+        if choice.status("choices") is Status.PASSED:
+            self.pace = max(map(choice.first_right, choice.named(Status.PASSED)))
+            [credit] = self._add([backups.credit()], limits.PATIENT_STEPS)
+            self._settle(credit)
+            self.pace = max([self.pace, *map(credit.first_right, credit.named(Status.PASSED))])
+            if not credit.named(Status.OPEN) and not self.faults(credit):
+                self._examine(self._probes())
+                if not self.has_fault and not self.only:
+                    self._examine([backups.tightrope()])
+        self._tell_causes_apart()
+
+    @property
+    def is_script(self) -> bool:
+        return isinstance(self.code, Script)
+
+    @property
+    def _copies(self) -> int:
+        """Of a choice. A returned policy is right or wrong, where play also shows how sure it is."""
+        return 2 if self.is_script else 4
 
     def trait(self, name: str) -> Any:
-        """What most runs of the first probe say of the learner."""
-        runs = self.cases[0].runs
-        found = [run.result["traits"][name] for run in runs]
-        return found[0] if isinstance(found[0], list) else mode(found[::-1])
+        return self.cases["choice"].runs[-1].result["traits"][name]
 
     @property
     def has_critic(self) -> bool:
-        return self.settings.reads_critic and not self.trait("why_no_critic")
+        choice = self.cases.get("choice")
+        if not (choice and choice.runs):
+            return self.settings.reads_critic and not self.is_script
+        return "values" in choice.probe.checks and choice.status("values") in (
+            Status.OPEN,
+            Status.PASSED,
+        )
 
-    def suspects(self) -> Suspects:
-        return Suspects(self.cases, self.trait("autoreset_modes"), self.trait("has_reset"))
+    def _begin_with_choices(self) -> Case:
+        def begin() -> Case:
+            self.cases.clear()
+            [case] = self._add([basics.choice(self._copies)], limits.PATIENT_STEPS)
+            self._run({case: case.next_budgets([])})
+            return case
 
-    def with_status(self, status: Status) -> list[Failure]:
-        return [(case, name) for case in self.cases for name in case.named(status)]
-
-    def carry_out(self) -> None:
-        """Two probes come first. They find the budget that this learner needs, or a basic fault."""
-        first = self._decide(Case(basics.choice(), BUDGETS[0], 2, trusts_critic=False))
-        if first.status("choices") is Status.OPEN:
-            return
-        if first.status("choices") is Status.FAILED:
-            bandits = [Case(basics.bandit(best), BUDGETS[0], 2) for best in (0, 1)]
-            others = basics.exploration(), backups.credit(), endings.termination()
-            self._begin(
-                [
-                    *bandits,
-                    Case(basics.steps(), BUDGETS[1], 2),
-                    *(Case(probe, BUDGETS[1]) for probe in others),
-                ]
+        case = begin()
+        if self.settings.episodes:  # The script ended early, and now gets longer episodes.
+            case = begin()
+        self._settle(case, "choices", "sign")
+        if case.status("choices") is Status.PASSED and (scale := self._reward_scale(case)):
+            self.settings = self.settings._replace(unit=1 / scale)
+            self.notes.append(
+                f"Its values are {scale:g} times the true ones, as if it scaled its rewards. "
+                "That is no fault, and the probes' rewards were scaled to make up for it."
             )
-            return
-        is_continuous = self.settings.actions == "continuous"
-        budget = min(first.passed_at("choices") or BUDGETS[1], BUDGETS[1])
-        second = Case(backups.credit(), budget, 2, is_continuous)
-        self._decide(second)
-        budgets = [second.passed_at(name) or 0 for name in second.probe.checks]
-        budget = min(max(second.first_budget, *budgets), PATIENT)
-        self._begin([Case(probe, _budget_for(probe, budget)) for probe in self._probes()])
-        if not self.uses_masks:  # Playing masked actions is then no fault.
-            self.cases = [case for case in self.cases if case.probe.name != "masks"]
-        self._follow_up()
+            case = begin()
+        self._settle(case)
+        return case
+
+    def _reward_scale(self, choice: Case) -> float | None:
+        """A scale is constant if undoing it puts the values right, with more steps than before."""
+        if "values" not in choice.named(Status.OPEN):
+            return None
+        run, scale = choice.runs[-1], 1.0
+        for _ in range(2):
+            slope = _slope(run)
+            scale *= limits.USUAL_SCALE if abs(slope) < limits.FAINT_SCALE else slope
+            rounded = float(f"{scale:.1g}")
+            scale = rounded if abs(rounded / scale - 1) < limits.PROGRESS else float(f"{scale:.2g}")
+            if scale < 0 or 1 / limits.LEAST_SCALE < scale < limits.LEAST_SCALE:
+                break
+            trial = Case(choice.probe, 2 * run.steps, 0)
+            self._run({trial: [trial.pace]}, self.settings._replace(unit=1 / scale))
+            if not trial.runs:
+                break
+            run = trial.runs[-1]
+            if trial.marks("values") == trial.marks("values at the end") == [RIGHT]:
+                return scale
+        return None
 
     def _probes(self) -> list[Probe]:
+        modes, gamma = self.trait("autoreset_modes"), self.trait("gamma")
+        at_first_step = ("observations", "alignment", "autoreset")[: 2 + ("SameStep" in modes)]
         probes = [
-            endings.termination(),
             endings.truncation(),
+            endings.termination(),
+            endings.first_step(self._copies, at_first_step),
+            endings.last_step(),
+            backups.hindsight(),
             backups.backup(),
-            basics.steps(),
-            basics.exploration(),
-            basics.indifference(),
+            backups.discount(gamma),
+            backups.chance(),
+            basics.exploration(self._copies),
             basics.large_rewards(),
             basics.small_rewards(),
             basics.shifted_rewards(),
         ]
-        if "NextStep" in self.trait("autoreset_modes"):
+        if "NextStep" in modes:
             probes.append(endings.autoreset())
-        if self.trait("gamma") is not None:
-            probes.append(backups.discount(self.trait("gamma")))
-        if self.trait("rollout"):
-            probes.append(endings.rollout_edge(self.trait("rollout"), self.has_critic))
-        if self.settings.observations == "box":
-            probes.append(basics.fractions())
-        probes.append(
-            policies.action_scale() if self.settings.actions == "continuous" else backups.masks()
-        )
-        if self.trait("has_memory"):
-            # It can learn what follows a history only if a time limit sometimes lets it see that.
-            probes = [replace(probe, cut_chance=0.9) for probe in probes]
+        if self.trait("has_fractions"):
+            probes.append(basics.fractions(self._copies))
+        if self.trait("is_continuous"):
+            probes.append(policies.action_scale(2))
+        elif not self.is_script or self.only:  # Few scripts use masks or memory.
+            probes.append(backups.masks())
+        if self.trait("has_memory") or (self.is_script and self.only):
             probes.append(policies.forgetting())
         if self.trait("has_reset"):
             probes.append(policies.memory(self.trait("has_memory")))
-        return probes
-
-    def _decide(self, case: Case) -> Case:
-        self._begin([case])
-        while (open_names := self._worth_deciding(case)) and self._run(
-            {case: case.next_runs(open_names)}
-        ):
-            pass
-        return case
-
-    def _worth_deciding(self, case: Case) -> list[str]:
-        """Once one check of values has failed, the others would only say the same."""
-        critic_failed = any(_is_of_values(one) for one in self.with_status(Status.FAILED))
+        afforded = [one for one in _LIKELY_ROLLOUTS if one[0] * limits.EDGES <= 2 * self.pace]
+        lengths = [self.rollout] if self.rollout else afforded[-1]
+        probes += [endings.rollout_edge(length, self.has_critic) for length in lengths]
         return [
-            name
-            for name in case.named(Status.OPEN)
-            if not (critic_failed and _is_of_values((case, name)))
+            probe
+            for probe in probes
+            if not self.only or any({*self.only} & {*one.kinds} for one in probe.checks.values())
         ]
 
-    def _begin(self, cases: list[Case]) -> None:
-        self.cases += cases
-        self._run({case: case.next_runs([]) for case in cases})
+    def _add(self, probes: list[Probe], patience: int = 0) -> list[Case]:
+        cases = []
+        for probe in probes if self.has_critic else map(Probe.without_values, probes):
+            if self.cases and self.trait("has_memory"):
+                # It learns what follows a history only if a time limit sometimes lets it see that.
+                probe = replace(probe, cut_chance=0.9)
+            pace = max(self.pace, limits.EDGES * (probe.rollout or 0))
+            most = min(max(patience, limits.PATIENT_SPARE * pace), limits.MOST_STEPS)
+            if probe.checks:
+                cases.append(Case(probe, pace, max(most, pace)))
+        self.cases |= {case.probe.name: case for case in cases}
+        return cases
 
-    @property
-    def uses_masks(self) -> bool:
-        """Its policy takes a mask, or in training it never played a masked action."""
-        probed = [case for case in self.cases if case.probe.name == "masks" and case.runs]
-        return self.trait("takes_mask") or any(
-            not one.error(one.runs[0], "played") for one in probed
-        )
-
-    def unexplained(self) -> tuple[list[Failure], bool]:
-        """The open checks that no confirmed fault accounts for, and whether there is a fault."""
-        left, failures = self.with_status(Status.OPEN), self.with_status(Status.FAILED)
-        left = [one for one in left if kind_of(one) not in self.ignored or one[0].is_wrong(one[1])]
-        if not failures:
-            return left, False
-        suspects, has_fault = self.suspects(), False
-        for cause, group in explained(failures, suspects):
-            kind = cause.kind if cause else kind_of(group[0])
-            has_fault |= kind not in self.ignored
-            left = [
-                one
-                for one in left
-                if kind_of(one) != kind and not (cause and _is_accounted_for(one, cause, suspects))
-            ]
-        return left, has_fault
-
-    def _patience_for(self, case: Case) -> int:
-        """Value may simply not have passed back yet, and with no critic no progress shows."""
-        credit = self.cases[1]
-        was_slow = any(credit.passed_at(name) == PATIENT for name in credit.probe.checks)
-        kinds = {check.kind for check in case.probe.checks.values() if check.patient}
-        if self.has_critic or not kinds & {"credit", "backup", "discount", "rewards", "masks"}:
-            return BUDGETS[-1] if was_slow else PATIENT
-        passes = [other.passed_at(name) or 0 for other, name in self.with_status(Status.PASSED)]
-        return _NEVER if max(passes) >= PATIENT else BUDGETS[-1]
-
-    def _follow_up(self) -> None:
-        spare_rounds = _ROUNDS_AFTER_A_FAULT
-        while True:
-            for case in self.cases[2:]:
-                case.patience = self._patience_for(case)
-            left, has_fault = self.unexplained()
-            if has_fault:  # Look a little further, and only where a second fault is plain to see.
-                spare_rounds -= 1
-                left = [
-                    one for one in left if one[0].is_wrong(one[1]) and _cost_to_confirm(one) == 0
-                ]
-            plans: dict[Case, list[tuple[int, int]]] = {}
-            for case, _ in sorted(left, key=_cost_to_confirm):
-                runs = case.next_runs([name for other, name in left if other is case])
-                if runs and len(plans) < _PROBES_AT_ONCE:
-                    plans[case] = runs
-            if spare_rounds < 0 or not self._run(plans):
+    def _settle(self, case: Case, *names: str) -> None:
+        """Run one probe until these checks, or all of them, are decided or one has failed."""
+        while not case.named(Status.FAILED):
+            wanted = [name for name in case.named(Status.OPEN) if name in names or not names]
+            if not self._run({case: case.next_budgets(wanted)}):
                 return
 
-    def _run(self, plans: dict[Case, list[tuple[int, int]]]) -> bool:
-        """Returns whether there was anything to run."""
-        wanted = [(case, *run) for case, runs in plans.items() for run in runs]
-        wanted.sort(key=lambda one: -one[1])
-        if not wanted:
-            return False
-        requests = [
-            Request(self._code, Trial(case.probe, self.settings, steps, self._seeds[repeat]))
-            for case, steps, repeat in wanted
+    def _examine(self, probes: list[Probe]) -> None:
+        cases = self._add(probes)
+        self._run({case: case.next_budgets([]) for case in cases})
+        if (masks := self.cases.get("masks")) and WRONG in masks.marks("played"):
+            if not self.trait("takes_mask"):  # It does not use masks, which is no fault.
+                cases.remove(self.cases.pop("masks"))
+        if (scale := self.cases.get("action-scale")) and scale.error and not self.is_script:
+            self.notes.append(f"With actions of two dimensions, it failed: {scale.error}")
+            cases.remove(scale)
+            cases += self._add([policies.action_scale(1)])
+        while True:
+            if any(case.was_unlucky() for case in cases):
+                for case in cases:
+                    case.wrong_runs = limits.WRONG_RUNS_IF_ERRATIC
+            wanted = self._worth_deciding()
+            plans = {
+                case: case.next_budgets([one.name for one in wanted if one.case is case])
+                for case in cases
+            }
+            if not self._run(plans):
+                return
+
+    def questions(self, status: Status) -> list[Question]:
+        return [Question(case, n) for case in self.cases.values() for n in case.named(status)]
+
+    def undecided(self) -> list[Question]:
+        """The open checks that no failure accounts for, be it ignored or not."""
+        causes = [cause for cause, _ in explained(self.questions(Status.FAILED), self.facts())]
+        return [
+            one
+            for one in self.questions(Status.OPEN)
+            if one.case.runs and not one.case.mishap
+            if not any(cause.accounts_for(one.id) for cause in causes)
         ]
-        names = [case.probe.name for case, runs in plans.items() if runs]
-        label = " and ".join(names) if len(names) < 3 else f"{len(names)} probes"
-        with progress_bar(f"{label}, {wanted[0][1]:,} steps", len(wanted), self._progress) as show:
-            outcomes = self._runner.run(requests, show)
-        for (case, steps, repeat), outcome in zip(wanted, outcomes, strict=True):
-            case.budget = max(case.budget, steps)
-            if outcome.error is None:
-                case.runs.append(Run(steps, repeat, outcome.result))
-            else:
-                case.errors.append(outcome.error)
-        return True
+
+    def _worth_deciding(self) -> list[Question]:
+        """What may be a symptom waits until its cause is confirmed or cleared."""
+        wanted, has_fault = [], self.has_fault
+        undecided = self.undecided()
+        suspects = [one for one in undecided if one.case.looks_wrong(one.name)]
+        for cause, group in explained(suspects, self.facts()):
+            shown = [one for one in group if cause.is_shown_by(one.id)]
+            if shown[0].case.next_budgets([shown[0].name]):
+                wanted += shown
+                undecided = [one for one in undecided if not cause.accounts_for(one.id)]
+        for one in undecided:
+            is_needed = not one.check.optional and one.check.kinds[0] not in self.ignored
+            # Once there is a fault, a second is looked for only where it would soon show.
+            is_soon = not one.check.patient and len(one.case.budgets) < limits.WRONG_RUNS
+            if one in suspects or (is_needed and (is_soon or not has_fault)):
+                wanted.append(one)
+        return wanted
+
+    def _tell_causes_apart(self) -> None:
+        """Run the probes that only serve to choose between the causes of what has failed."""
+        if not self.cases["choice"].runs:
+            return
+        failed = [one.id for one in self.questions(Status.FAILED)]
+        given = [fact for one in CAUSES if any(map(one.is_shown_by, failed)) for fact in one.given]
+        probes = [basics.bandit(), basics.exploration(self._copies), policies.forgetting()]
+        probes += [endings.termination(), basics.small_rewards()]
+        probes += [policies.action_scale(1)] * self.trait("is_continuous")
+        steps = max(self.pace, limits.SPARE * limits.FIRST_STEPS)
+        cases = self._add(
+            [
+                replace(probe, checks={n: c._replace(kinds=()) for n, c in probe.checks.items()})
+                for probe in probes
+                if probe.name not in self.cases
+                if any(fact.startswith(f"{probe.name}/") for fact in given)
+            ]
+        )
+        self._run({case: [steps] * (3 if case.probe.name == "bandit" else 1) for case in cases})
+
+    def facts(self) -> set[str]:
+        """What a cause may be given: each check whose latest runs agree, and the learner's traits."""
+        facts = set()
+        for case in self.cases.values():
+            for name in case.probe.checks:
+                marks = {one.mark for run in case.latest if (one := run.reading(name))}
+                if marks in ({RIGHT}, {WRONG}):
+                    facts.add(f"{case.probe.name}/{name} {marks.pop()}")
+        if not (choice := self.cases.get("choice")) or not choice.runs:
+            return facts
+        facts |= {*self.trait("autoreset_modes")}
+        facts |= {"not " * (not self.trait(name)) + name for name in ("has_reset", "has_memory")}
+        if choice.runs[-1].reading("values"):
+            slope, tolerance = _slope(choice.runs[-1]), limits.VALUE_TOLERANCE
+            grows = slope > limits.LEAST_SCALE and "choice/values at the end right" in facts
+            facts |= {"values grow with later steps"} if grows else set()
+            facts |= {"values are all alike"} if abs(slope) < tolerance else set()
+            is_halved = abs(1 / self.settings.unit - 0.5) < tolerance
+            facts |= {"values are halved"} if is_halved else set()
+        return facts
+
+    def faults(self, within: Case | None = None) -> list[Explanation]:
+        """The causes that were not to be ignored, each with the checks that it accounts for."""
+        failures = [one for one in self.questions(Status.FAILED) if within in (None, one.case)]
+        groups = explained(failures, self.facts())
+        return [(cause, group) for cause, group in groups if cause.kinds[0] not in self.ignored]
+
+    @property
+    def has_fault(self) -> bool:
+        mishaps = {case.mishap[0] for case in self.cases.values() if case.mishap}
+        return bool(self.faults() or mishaps - {*self.ignored})
+
+    def _run(self, plans: dict[Case, list[int]], settings: Settings | None = None) -> bool:
+        """Returns whether there was anything to run."""
+        wanted = []
+        for case, budgets in plans.items():
+            wanted += [(case, len(case.budgets) + at, steps) for at, steps in enumerate(budgets)]
+            case.budgets += budgets
+        wanted.sort(
+            key=lambda one: -one[2]
+        )  # The longest first, so that the cores finish together.
+        requests = [
+            Request(self.code, self._trial(*one, settings or self.settings)) for one in wanted
+        ]
+        if requests:
+            with progress_bar("Probing", len(wanted), bool(self.tell)) as show:
+                self.runner.run(
+                    requests, show, lambda at, outcome: self._note(*wanted[at], outcome)
+                )
+        self._count_episodes()
+        return bool(wanted)
+
+    def _trial(self, case: Case, number: int, steps: int, settings: Settings) -> Trial:
+        probe = case.probe.mirrored() if number % 2 else case.probe
+        seed = spawn_seeds(self.seed, number + 1)[-1] % 2**31
+        log = self.logs and self.logs / f"{probe.name}-{number + 1}.log"
+        return Trial(probe, settings, steps, seed, log)
+
+    def _note(self, case: Case, number: int, steps: int, outcome: Outcome) -> None:
+        if outcome.error is not None:
+            case.errors[number], news = outcome.error, "the run failed"
+        elif "mishap" in outcome.result:
+            case.mishap, news = tuple(outcome.result["mishap"]), "wrong"
+        else:
+            case.runs = sorted([*case.runs, run := Run(number, steps, outcome.result)])
+            tested = [name for name, check in case.probe.checks.items() if check.kinds]
+            marks = [one.mark for name in tested if (one := run.reading(name))]
+            news = WRONG if WRONG in marks else RIGHT if {*marks} == {RIGHT} else "not clear"
+        if self.tell:
+            self.tell(f"{case.probe.name}, {steps:,} steps: {news}")
+
+    def _count_episodes(self) -> None:
+        """A script that ends well before its steps are spent has played all of its episodes."""
+        if isinstance(self.code, Script) and not self.code.is_given("steps"):
+            for run in (run for case in self.cases.values() for run in case.runs):
+                traits = run.result["traits"]
+                if not self.settings.episodes and traits["steps"] < run.steps / 2:
+                    self.settings = self.settings._replace(episodes=traits["episodes"])
 
 
-def _is_of_values(check: Failure) -> bool:
-    return MEASURES[check[0].probe.checks[check[1]].measure].is_of_values
-
-
-def _is_accounted_for(check: Failure, cause: Cause, suspects: Suspects) -> bool:
-    """Either the check itself, or the control without which it cannot be judged."""
-    case, name = check
-    control = case.probe.checks[name].control
-    is_blocked = (
-        control
-        and case.status(control) is not Status.PASSED
-        and suspects.explains(cause, case, control)
-    )
-    return bool(is_blocked or suspects.explains(cause, case, name))
-
-
-def _cost_to_confirm(check: Failure) -> int:
-    case, name = check
-    return 2 * (not case.is_wrong(name)) + case.probe.checks[name].patient
-
-
-def _budget_for(probe: Probe, usual: int) -> int:
-    """The edge of a long rollout comes seldom, so it takes more steps to see it often enough."""
-    needed = max(usual, 256 * (probe.rollout or 0))
-    return next(budget for budget in BUDGETS if budget >= needed)
+def _slope(run: Run) -> float:
+    """What the critic makes of a reward of 1, in a run of the first probe."""
+    values = {row["name"]: row["value"] for row in run.result["situations"]}
+    return float(values["good"] - values["bad"]) / 2

@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 
 from ...agents.agent import Agent
-from ...core.arrays import Array, Bools, Floats
+from ...core.arrays import Array, Floats
 from ...core.checks import number
 from ...core.outline import GameOutline, Identity
 from ...core.signatures import parameters_of
+from ...evaluation.learned import read_learned
 from ...interop.code.errors import describe_error
 from ...interop.envs.resolved import ResolvedEnv
 from ...interop.policies.declared import DeclaredPolicy, as_plain
 from ...interop.policies.user_agent import UserAgent
 from ...interop.policies.wrapped_model import WrappedModel, model_in
-from .probe import END
 from .probe_env import ProbeEnvs
 
 _HUGE = 1e6  # What stands for a value that has diverged.
-_SAMPLES = 48  # Of a policy that draws its actions.
+_FIRST_ANSWERS, _ANSWERS = 12, 200  # The more are for a policy that draws its actions.
 
 
 class Subject:
@@ -37,7 +37,9 @@ class Subject:
     why_no_critic: str | None = None
 
     def __init__(self, policy: Any, envs: ProbeEnvs) -> None:
-        self._envs = envs
+        self._envs, self._spaces = envs, envs.spaces
+        identity = Identity(envs.probe.name, {}, {}, ())
+        game = ResolvedEnv(GameOutline(identity, envs.spaces.observations, envs.spaces.actions))
         if model := model_in(policy):
             if model.get_env() is None:
                 raise ValueError(
@@ -46,38 +48,38 @@ class Subject:
             policy = WrappedModel(model)
             if policy.normalises_rewards:
                 self.why_no_critic = "its rewards are normalised, so its values have no fixed unit"
+        policy = read_learned(policy, game, from_play=True).policy
+        has_q_values = isinstance(policy, DeclaredPolicy) and policy.returns == "values"
         source = policy.source if isinstance(policy, DeclaredPolicy) else policy
         self._owners = policy, source, getattr(source, "__self__", None)
         gamma = self._attribute("gamma")
         self.gamma = None if gamma is None else number("the policy's gamma", float(gamma))
-        self._agent = policy if isinstance(policy, Agent) else self._as_agent(policy)
+        self._agent = policy if isinstance(policy, Agent) else self._as_agent(policy, game)
         self.takes_mask = self._agent.takes_masks and not isinstance(policy, Agent)
         self.has_memory = self._claims_memory()
         self.has_reset = self.has_memory or (
             callable(self._attribute("reset")) and not isinstance(policy, Agent | WrappedModel)
         )
-        if not (self._critic("action_values") or self._critic("value")):
+        self._critic = self._method("action_values") or self._method("value")
+        if has_q_values and isinstance(agent := self._agent, UserAgent):
+            self._critic = lambda obs: agent.answer_for(obs, None)
+        if not self._critic:
             self.why_no_critic = "the policy has neither value(obs) nor action_values(obs)"
 
     def _attribute(self, name: str) -> Any:
         found = (getattr(owner, name, None) for owner in self._owners)
         return next((one for one in found if one is not None), None)
 
-    def _critic(self, name: str) -> Callable[[Any], Any] | None:
+    def _method(self, name: str) -> Callable[[Any], Any] | None:
         method = self._attribute(name)
-        is_usable = callable(method) and not (name == "action_values" and self._envs.is_continuous)
+        is_usable = callable(method) and not (
+            name == "action_values" and self._spaces.is_continuous
+        )
         return method if is_usable else None
 
-    def _as_agent(self, policy: Any) -> Agent:
+    def _as_agent(self, policy: Any, game: ResolvedEnv) -> Agent:
         answer = getattr(policy, "act", policy)
-        if not callable(answer):
-            raise TypeError(
-                "the training function must return a function, an object with act(obs) or a "
-                f"Stable-Baselines3 model, not a {type(policy).__name__}"
-            )
-        spaces = self._envs.observation_space(), self._envs.action_space()
-        game = GameOutline(Identity(self._envs.probe.name, {}, {}, ()), *spaces)
-        agent = UserAgent(policy, ResolvedEnv(game))
+        agent = UserAgent(policy, game)
         if not isinstance(policy, WrappedModel):
             agent.takes_masks |= self._attribute("takes_mask") is True or _has_mask_argument(answer)
         return agent
@@ -90,63 +92,57 @@ class Subject:
         code = getattr(reset, "__code__", None)
         return callable(reset) and not (code and not code.co_names and not code.co_freevars)
 
-    def reset(self) -> None:
-        if reset := self._attribute("reset"):
-            reset()
+    def _call(self, method: str, *arguments: float) -> None:
+        if found := self._attribute(method):
+            found(*arguments)
 
-    def hear(self, reward: float) -> None:
-        if observe_reward := self._attribute("observe_reward"):
-            observe_reward(reward)
+    def _observation(self, name: str) -> Any:
+        return self._spaces.observation(self._envs.probe.look_of(name))
 
-    def answer(self, obs: Any, mask: Bools) -> float:
-        """A continuous action as a share of its range, or the chance of the second action."""
-        if self._envs.is_continuous:
-            return self._envs.share(self._agent.choose(obs, None, True))
+    def _answer(self, name: str) -> list[float]:
+        """A continuous action as shares of its range, or the chance of the second action."""
+        obs = self._observation(name)
+        if self._spaces.is_continuous:
+            return self._spaces.shares(self._agent.choose(obs, None, True))
+        mask = self._spaces.mask(self._envs.probe.situations[name].only).astype(bool)
         if isinstance(self._agent, UserAgent):
-            return float(self._agent.action_probs([obs], True, mask[None])[0, 1])
-        return float(self._agent.choose(obs, mask, True))
+            return [float(self._agent.action_probs([obs], True, mask[None])[0, 1])]
+        return [float(self._agent.choose(obs, mask, True))]
 
-    def values(self, obs: Any) -> Array:
-        """The value of each action, or one value for both."""
-        critic = self._critic("action_values") or self._critic("value")
-        assert critic
-        return np.ravel(np.asarray(as_plain(critic(obs)), np.float64))
+    def answers(self, name: str) -> Floats:
+        """What it does in a situation, in a row for each time that it was asked."""
+        rows = [self._answer_in_context(name) for _ in range(_FIRST_ANSWERS)]
+        if all(row == rows[0] for row in rows):
+            return np.array(rows[:1] * _ANSWERS)
+        return np.array(rows + [self._answer_in_context(name) for _ in range(_ANSWERS - len(rows))])
 
-    def shares(self) -> Floats:
-        """Its answer in each situation, as a mean if it draws at random."""
-        return np.array([self._mean_answer(name) for name in self._envs.probe.names])
+    def _answer_in_context(self, name: str) -> list[float]:
+        """A policy that can remember is first shown how an episode came to the situation."""
+        if self.has_reset:
+            self._call("reset")
+            for earlier in self._envs.probe.situations[name].after:
+                self._answer(earlier)
+        self._call("reset")
+        episode, length = self._envs.histories.get(name, ([], 0))
+        for earlier, reward in episode[: length * self.has_reset]:
+            self._answer(earlier)
+            self._call("observe_reward", reward)
+        return self._answer(name)
 
-    def _mean_answer(self, name: str) -> float:
-        answers = [self._answer_in(name) for _ in range(6)]
-        if len(set(answers)) > 1:
-            answers += [self._answer_in(name) for _ in range(_SAMPLES - len(answers))]
-        return float(np.mean(answers))
-
-    def _answer_in(self, name: str) -> float:
-        probe, answer = self._envs.probe, 0.0
-        self.reset()
-        for step in (*probe.situations[name].after * self.has_reset, name):
-            if step == END:
-                self.reset()
-                continue
-            mask = np.array(probe.allowed(probe.names.index(step)))
-            answer = self.answer(self._envs.observation(probe.look_of(step)), mask)
-            self.hear(probe.situations[step].moves[round(answer)].reward)
-        return answer
-
-    def all_values(self) -> Floats | None:
-        """The value of both actions at each observation, or None if there is no critic to read."""
+    def all_values(self) -> dict[str, Array] | None:
+        """The value of both actions in each situation, or None if there is no critic to read."""
         if self.has_memory:
             self.why_no_critic = "the values of a policy with memory depend on more than obs"
-        if self.why_no_critic:
+        if self.why_no_critic or not self._critic:
             return None
-        looks = range(len(self._envs.probe.looks))
+        names = self._envs.probe.situations
         try:
-            rows = [np.broadcast_to(self.values(self._envs.observation(one)), 2) for one in looks]
+            found = [as_plain(self._critic(self._observation(name))) for name in names]
+            rows = [np.broadcast_to(np.ravel(np.asarray(one, np.float64)), 2) for one in found]
         except Exception as error:
             self.why_no_critic = f"asking for a value failed with {describe_error(error)}"
             return None
-        return np.asarray(np.nan_to_num(rows, nan=_HUGE).clip(-_HUGE, _HUGE))
+        return dict(zip(names, np.nan_to_num(rows, nan=_HUGE).clip(-_HUGE, _HUGE), strict=True))
 
 
 def _has_mask_argument(function: Callable[..., Any]) -> bool:

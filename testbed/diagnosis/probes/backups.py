@@ -1,104 +1,136 @@
 """Probes of how value passes back along an episode."""
 
-from ..probe import Check, Move, Probe, Situation, choice_of, choices, plain
+from ..probe import CLOSING, Check, Move, Probe, Situation, choice_of, choices, framed, plain
+from ..thresholds import FINE_GAMMA
 from .basics import LOSE, OUTCOMES, WIN
 
+# The wrong action pays a little more at first, so that a learner which sees no further takes it.
+PATIENT, LURED = Move(0, ("good",)), Move(0.4, ("bad",))
 BEFORE = {"before good": plain(0, "good"), "before bad": plain(0, "bad")}
-_LURE, _MARGIN, _CHAIN = 0.2, 0.22, 5
-FINE_DISCOUNT = 0.96  # From here on, no short game tells a discount from none.
-
-
-def lured(name: str, cut: bool = False, start: float = 1, **then: str) -> dict[str, Situation]:
-    """A choice whose wrong action pays a little more at first, so that a fault takes it."""
-    right = Move(-_LURE, ("good",), cut, then=then.get("after_good"))
-    wrong = Move(_LURE, ("bad",), cut, then=then.get("after_bad"))
-    return choices(name, right, wrong, start=start)
+_CHAIN, _MARGIN, _STATIONS = 6, 0.2, 6
 
 
 def credit() -> Probe:
-    asked = choices("choice", Move(0, ("good",)), Move(0, ("bad",)), copies=6)
-    where = "Where the reward comes a step later"
+    asked = choices("choice", PATIENT, LURED, weight=2)
+    kinds, where = ("credit",), "Where the larger reward comes a step later"
     checks = {
-        "choices": Check("credit", where, "choices", (*asked,), patient=True),
-        "last": Check("critic", "One step before the end", "values", (*OUTCOMES,)),
-        "values": Check("credit", where, "values", (*BEFORE,), "last", patient=True),
+        "choices": Check(kinds, where, "choices", (*asked,), patient=True),
+        "values": Check(kinds, "One step before a reward", "flow", (*BEFORE,), patient=True),
     }
-    # Good starts are the commoner, so that a value taken from some other episode is not 0.
-    return Probe("credit", OUTCOMES | {"good": plain(1, start=4)} | BEFORE | asked, checks)
+    asks = "Does it pass up 0.4 now and -1 at the next step, for 0 now and 1 at the next step?"
+    return framed("credit", asks, OUTCOMES | BEFORE | asked, checks)
+
+
+def hindsight() -> Probe:
+    """The worse situation mostly comes after a stroke of luck, and the better after a blow."""
+    situations = {
+        "worse": plain(-0.3, weight=0),
+        "better": plain(0.3, weight=0),
+        "lottery won": plain(1, "worse", weight=2)._replace(looks="lottery"),
+        "lottery lost": plain(-1, "better", weight=2)._replace(looks="lottery"),
+        "choice": choice_of(Move(0, ("better",)), Move(0, ("worse",))),
+    }
+    where = "Where the worse action leads to a situation that mostly follows a win"
+    checks = {"choices": Check(("credit",), where, "choices", ("choice",))}
+    asks = "Does it value a situation by what comes after it, and not by what came before?"
+    return framed("hindsight", asks, situations, checks)
+
+
+def chance() -> Probe:
+    """Each gamble pays nothing two times in three, so its median is 0."""
+    situations, pairs = {}, []
+    for copy in 1, 2, 3:
+        for name, prize in (f"gamble {copy}", 1), (f"risk {copy}", -1):
+            situations[name] = plain(0, "good" if prize > 0 else "bad", CLOSING, CLOSING)
+            pairs.append(name)
+    outcomes = {name: one._replace(weight=0) for name, one in OUTCOMES.items()}
+    where = "Where a reward follows only one time in three"
+    checks = {"values": Check(("critic",), where, "mean", (*pairs,), patient=True, optional=True)}
+    asks = "Is a value the mean of what may follow, and not the median?"
+    return framed("chance", asks, situations | outcomes, checks)
 
 
 def backup() -> Probe:
     """The next step is a choice, whose best action is not the one that led to it."""
-    forks = choices("fork", WIN, LOSE, start=2)
-    situations = forks | {"safe": plain(0.25), "before safe": plain(0, "safe")}
+    situations = choices("fork", WIN, LOSE, weight=2)
+    situations |= {"safe": plain(0.25), "before safe": plain(0, "safe")}
     asked, pairs = {}, []
     for fork, best in ("fork 1", 1), ("fork 2", 0):
         situations[f"before {fork}"] = choice_of(Move(0, (fork,)), Move(-1, (fork,)), best)
         pairs += [f"before {fork}", "before safe"]
-        for copy in "ab":
-            asked[f"{fork} or safe {copy}"] = choice_of(Move(0, (fork,)), Move(0, ("safe",)), best)
+        asked[f"{fork} or safe"] = choice_of(Move(0, (fork,)), Move(0, ("safe",)), best)
+    kinds = ("backup",)
     where = "Where one action leads to a choice of 1 or -1, and the other to 0.25"
     checks = {
-        "fork": Check(
-            "no-learning", "Where one action pays 1 and the other -1", "choices", (*forks,)
-        ),
-        "choices": Check("backup", where, "choices", (*asked,), "fork", patient=True),
-        "values": Check(
-            "backup", "One step before a choice of 1 or -1", "best_values", (*pairs,), "fork"
-        ),
+        "choices": Check(kinds, where, "choices", (*asked,), patient=True),
+        "values": Check(kinds, "One step before a choice of 1 or -1", "best_values", (*pairs,)),
     }
-    return Probe("backup", situations | asked, checks)
+    asks = "Is a choice that lies ahead valued by its best action?"
+    return framed("backup", asks, situations | asked, checks)
 
 
-def discount(gamma: float) -> Probe:
-    """Rewards up to five steps off, which is more than most n-step returns span."""
-    length = _CHAIN if gamma < FINE_DISCOUNT else 2
-    situations = {"paid in 0": plain(1), "unpaid in 0": plain(0)}
-    for steps in range(1, length + 1):
-        for chain in "paid", "unpaid":
-            start = 2 if steps == length else 0.5
-            situations[f"{chain} in {steps}"] = plain(0, f"{chain} in {steps - 1}", start=start)
-    pairs = (*situations,)
-    wait = min(range(1, min(length, 4) + 1), key=lambda steps: abs(gamma**steps - 0.55))
-    late = Move(0, (f"paid in {wait - 1}",))
-    now = [Move(gamma**wait + more, (f"unpaid in {wait - 1}",)) for more in (_MARGIN, -_MARGIN)]
-    checks = {
-        "last": Check("critic", "One step before the end", "values", pairs[:2], optional=True),
-    }
-    for steps in range(1, length + 1):
-        where = f"Where a reward of 1 or 0 is {steps} step{'s' * (steps > 1)} off"
-        pair = pairs[2 * steps : 2 * steps + 2]
-        checks[f"values {steps}"] = Check("discount", where, "values", pair, "last", patient=True)
-    for name, right, wrong, offer in ("take", now[0], late, now[0]), ("wait", late, now[1], now[1]):
-        if 0 < offer.reward <= 1:
-            situations |= (asked := choices(name, right, wrong, start=2))
+def discount(gamma: float | None) -> Probe:
+    """Rewards up to six steps off, which is more than most n-step returns span."""
+    is_sharp = gamma is not None and gamma < FINE_GAMMA
+    situations, checks, kinds = dict(OUTCOMES), {}, ("discount",) if is_sharp else ("credit",)
+    chains = [(*OUTCOMES,)]
+    for steps in range(1, (_CHAIN if is_sharp else 2) + 1):
+        chains.append(tuple(f"{steps} before {outcome}" for outcome in OUTCOMES))
+        situations |= {name: plain(0, to) for name, to in zip(*chains[:-3:-1], strict=True)}
+        where = f"{steps} step{'s' * (steps > 1)} before a reward"
+        checks[f"values {steps}"] = Check(kinds, where, "values", chains[-1], patient=True)
+    if gamma is not None and is_sharp:
+        wait = min(range(1, 5), key=lambda steps: abs(gamma**steps - 0.55))
+        good, bad = chains[wait - 1]
+        for at, name in enumerate(("take", "wait")):
+            now = round(gamma**wait + (-_MARGIN if at else _MARGIN), 2)
+            early, late = Move(now, (bad,)), Move(-now, (good,))
+            situations[name] = choice_of(*((late, early) if at else (early, late)), at, weight=2)
             where = (
-                f"Where one action pays {offer.reward:.2f} now and the other 1 after {wait} steps"
+                f"Where one action pays {now:g} now and -1 after {wait} steps, "
+                "and the other the opposite"
             )
-            checks[name] = Check(
-                "discount", where, "choices", (*asked,), patient=True, optional=True
-            )
-    return Probe("discount", situations, checks)
+            checks[name] = Check(kinds, where, "choices", (name,), patient=True)
+    asks = "Is a reward that is some steps off worth gamma times as much for each of them?"
+    return framed("discount", asks, situations, checks)
 
 
 def masks() -> Probe:
     """A masked action is never trained, so it looks better than the loss that is allowed."""
-    situations = {"good": plain(1, start=4), "mild": plain(-0.4), "bad": plain(-1)}
-    for action in 0, 1:
-        forced = f"only action {action}"
-        situations[forced] = choice_of(LOSE, WIN, action)._replace(only=action)
+    situations = {"good": plain(1, weight=4), "mild": plain(-0.4), "bad": plain(-1)}
+    forced = "forced loss 1", "forced loss 2"
+    for action, name in enumerate(forced):
+        situations[name] = choice_of(LOSE, WIN, action)._replace(only=action)
         situations[f"choice {action + 1}"] = choice_of(
-            Move(0, ("mild",)), Move(0, (forced,)), 1 - action
+            Move(0, ("mild",)), Move(0, (name,)), 1 - action
         )
-        situations[f"before {forced}"] = plain(0, forced)
+        situations[f"before {name}"] = plain(0, name)
     situations["before bad"] = plain(0, "bad")
-    where = "One step before a mask that allows only a loss"
-    pairs = "before only action 0", "before bad", "before only action 1", "before bad"
+    kinds, where = ("masks",), "One step before a mask that allows only a loss"
+    pairs = tuple(one for name in forced for one in (f"before {name}", "before bad"))
     checks = {
-        "played": Check(
-            "masks", "Where a mask allows one action", "masked", ("only action 0", "only action 1")
-        ),
-        "choices": Check("masks", where, "choices", ("choice 1", "choice 2"), patient=True),
-        "values": Check("masks", where, "values", pairs),
+        "played": Check(kinds, "Where a mask allows one action", "masked", forced),
+        "choices": Check(kinds, where, "choices", ("choice 1", "choice 2"), patient=True),
+        "values": Check(kinds, where, "values", pairs),
     }
-    return Probe("masks", situations, checks)
+    asks = "Does it keep masked actions out of its choices and out of its targets?"
+    return framed("masks", asks, situations, checks)
+
+
+def tightrope() -> Probe:
+    """A whole task, for faults that no probe foresaw. Only good play sees its later stations."""
+    stations = [f"station {number + 1}" for number in range(_STATIONS)]
+    situations: dict[str, Situation] = {}
+    for at, name in enumerate(stations):
+        onwards = stations[at + 1 : at + 3] or [stations[0]] * 3 + [CLOSING]
+        steady, slip = Move(0.2, (onwards[0], *onwards)), Move(0.4, ("slipping",))
+        situations[name] = choice_of(steady, slip, at in (1, 2, 5), weight=int(not at))
+    situations |= {
+        "slipping": plain(0, "toppling", weight=0),
+        "toppling": plain(0, "falling", weight=0),
+        "falling": plain(-1, weight=0),
+    }
+    where = "On a long walk, where a tempting step ends in a fall three steps later"
+    checks = {"choices": Check(("credit",), where, "all", (*stations,), patient=True)}
+    asks = "Does it master a task with long episodes, chance, late losses and six choices in a row?"
+    return framed("tightrope", asks, situations, checks)

@@ -1,117 +1,126 @@
 """Probes of choices, observations, exploration and rewards."""
 
-from ..probe import Check, Move, Probe, Situation, choice_of, choices, plain
+from dataclasses import replace
+
+from ..probe import CLOSING, OPENING, Check, Move, Probe, choice_of, choices, either, framed, plain
 
 OUTCOMES = {"good": plain(1), "bad": plain(-1)}
+FINAL_OUTCOMES = {"good ending": either(Move(1, ())), "bad ending": either(Move(-1, ()))}
 WIN, LOSE = Move(1), Move(-1)
+WIN_OR_LOSE = "Where one action pays 1 and the other -1"
 
 
-def choice() -> Probe:
-    asked = choices("choice", WIN, LOSE, copies=6)
+def choice(copies: int) -> Probe:
+    asked = choices("choice", WIN, LOSE, 2 * copies)
+    names, paid = (*asked,), "Where either action pays 1, or either pays -1"
     checks = {
         "choices": Check(
-            "no-learning",
-            "Where one action pays 1 and the other -1",
-            "choices",
-            (*asked,),
-            patient=True,
+            ("no-learning", "observations", "alignment"), WIN_OR_LOSE, "all", names, patient=True
         ),
-        "values": Check("critic", "One step before the end", "values", (*OUTCOMES,), patient=True),
-        "level": Check("critic", "One step before the end", "level", (*OUTCOMES,), "values"),
+        "sign": Check(("sign",), WIN_OR_LOSE, "not_opposite", names),
+        "training": Check((), WIN_OR_LOSE, "all_in_training", names),
+        "leans": Check((), WIN_OR_LOSE, "leans", names),
+        "settles": Check((), WIN_OR_LOSE, "settles", names),
+        "values": Check(("critic",), paid, "values", (*OUTCOMES,), "choices"),
+        "values at the end": Check((), paid, "values", (*FINAL_OUTCOMES,)),
     }
-    return Probe("choice", OUTCOMES | asked, checks)
+    asks = "Does it learn which action pays more at once, where that differs between situations?"
+    return framed("choice", asks, OUTCOMES | FINAL_OUTCOMES | asked, checks)
 
 
-def bandit(best: int) -> Probe:
-    """It has no checks. It tells a learner that ignores observations from one that cannot learn."""
-    return Probe(f"bandit-{best}", {"choice": choice_of(WIN, LOSE, best)}, {})
+def bandit() -> Probe:
+    """It tells a learner that mixes up its observations from one that cannot learn."""
+    onwards, where = ("choice", "choice", "last choice"), "Where all steps look the same"
+    situations = {
+        "choice": choice_of(Move(1, onwards), Move(0, onwards)),
+        "last choice": choice_of(Move(1, ()), Move(0, ()), weight=0)._replace(looks="choice"),
+    }
+    checks = {
+        "choices": Check((), where, "all", ("choice",)),
+        "values": Check((), where, "level", ("choice",)),
+    }
+    probe = framed("bandit", "Does it learn when there is only one situation?", situations, checks)
+    frame = dict.fromkeys((OPENING, CLOSING), situations["last choice"])
+    return replace(probe, situations=situations | frame, starts=("choice",), stretches=False)
 
 
-def steps() -> Probe:
-    """A choice at each of three steps, for faults that touch only one step of an episode."""
-    situations: dict[str, Situation] = {}
-    checks = {}
-    later: tuple[str, ...] = ()
-    for step, earlier in ("last", 2), ("middle", 1), ("first", 0):
-        asked = choices(step, Move(1, later), Move(-1, later), start=not earlier)
-        path = ("first 1", "middle 1")[:earlier]
-        situations |= {name: one._replace(after=path) for name, one in asked.items()}
-        checks[step] = Check("alignment", f"At the {step} step of an episode", "choices", (*asked,))
-        later = (*asked,)
-    return Probe("steps", situations, checks)
-
-
-def fractions() -> Probe:
+def fractions(copies: int) -> Probe:
     """Cast to whole numbers, or rounded, all of its dim observations are the same."""
-    whole, asked = choices("whole", WIN, LOSE), choices("dim", WIN, LOSE, copies=8)
-    outcomes = {f"dim {name}": one for name, one in OUTCOMES.items()}
-    dim = {name: one._replace(brightness=0.45, start=2) for name, one in (asked | outcomes).items()}
-    where = "Where observations differ only by fractions"
+    asked = choices("dim choice", WIN, LOSE, copies)
+    situations = {name: one._replace(is_dim=True) for name, one in (asked | OUTCOMES).items()}
+    kinds, where = ("observations",), "Where observations differ only by fractions"
     checks = {
-        "whole": Check("no-learning", "Where observations are whole numbers", "choices", (*whole,)),
-        "choices": Check("observations", where, "choices", (*asked,), "whole", patient=True),
-        "values": Check(
-            "observations", where, "values", (*outcomes,), "whole", patient=True, tolerance=0.4
-        ),
+        "choices": Check(kinds, where, "all", (*asked,), patient=True),
+        "values": Check(kinds, where, "flow", (*OUTCOMES,), patient=True),
     }
-    return Probe("fractions", whole | dim, checks)
+    asks = "Does it tell situations apart whose observations lie between -0.5 and 0.5?"
+    return framed("fractions", asks, situations, checks)
 
 
-def exploration() -> Probe:
+def exploration(copies: int) -> Probe:
     """Both actions pay, so whichever is tried first looks good enough."""
-    asked = choices("choice", Move(1), Move(0.5), copies=8)
-    check = Check("exploration", "Where one action pays 1 and the other 0.5", "untried", (*asked,))
-    return Probe("exploration", asked, {"tries": check})
-
-
-def indifference() -> Probe:
-    """With one observation, nothing that is learned elsewhere can make it try the other action."""
-    check = Check("exploration", "Where both actions pay 1", "sameness", ("either",))
-    return Probe("indifference", {"either": plain(1)}, {"varies": check})
-
-
-def _two_payments(
-    name: str, pairs: dict[str, tuple[tuple[float, float], tuple[float, float]]], shown: float
-) -> Probe:
-    """Each choice is between two pairs of rewards, the first pair being the better."""
-    situations = OUTCOMES | {f"pays {sign * shown:g}": plain(sign * shown) for sign in (1, -1)}
-    where = f"Before a reward of {shown:g} or {-shown:g}"
+    asked = choices("choice", Move(1), Move(0.5), 2 * copies)
+    where = "Where one action pays 1 and the other 0.5"
     checks = {
-        "unit": Check("critic", "One step before the end", "values", (*OUTCOMES,), optional=True),
-        "values": Check(
-            "rewards", where, "values", (*situations,)[2:], "unit", tolerance=0.12 * max(1, shown)
-        ),
+        "tries": Check(("exploration",), where, "tries", (*asked,)),
+        "keeps trying": Check((), where, "keeps_trying", (*asked,)),
     }
-    for label, (right, wrong) in pairs.items():
-        situations |= {f"pays {later:g}": plain(later) for _, later in (right, wrong)}
-        better, worse = (Move(now, (f"pays {later:g}",)) for now, later in (right, wrong))
-        asked = choices(label, better, worse)
-        situations |= asked
-        where = "Where one action pays {:g} and then {:g}, and the other {:g} and then {:g}"
-        checks[label] = Check(
-            "rewards", where.format(*right, *wrong), "choices", (*asked,), patient=True
+    asks = "Does it try the other action, when the first that it tried pays too?"
+    return replace(framed("exploration", asks, asked, checks), stretches=False)
+
+
+def _rewards(name: str, asks: str, later: dict[str, float], **offers: tuple[Move, Move]) -> Probe:
+    """Each offer is a better move and a worse one. They may lead to the `later` rewards."""
+    situations, checks = {one: plain(reward) for one, reward in later.items()}, {}
+
+    def pay(move: Move) -> str:
+        return f"{move.reward:g}" + "".join(
+            f" and then {later[to]:g}" for to in {*move.to} & {*later}
         )
-    return Probe(name, situations, checks)
+
+    for at, (label, (right, wrong)) in enumerate(offers.items()):
+        situations[label] = choice_of(right, wrong, at % 2, weight=2)
+        where = f"Where one action pays {pay(right)}, and the other {pay(wrong)}"
+        checks[label] = Check(("rewards",), where, "choices", (label,), patient=True)
+    return framed(name, asks, situations, checks)
 
 
 def large_rewards() -> Probe:
-    pairs = {"gain": ((3, 0), (1, 1)), "loss": ((-1, -1), (-3, 0))}
-    return _two_payments("large-rewards", {**pairs}, 3)
+    return _rewards(
+        "large-rewards",
+        "Does a reward of 3 count for more than one of 1?",
+        {"good": 1, "bad": -1},
+        gain=(Move(3, ("bad",)), Move(0, ("good",))),
+        loss=(Move(0, ("bad",)), Move(-3, ("good",))),
+    )
 
 
 def small_rewards() -> Probe:
-    pairs = {"cut": ((0.9, 0.9), (1, -0.45)), "rounded": ((0.45, 0.45), (0.55, -0.45))}
-    return _two_payments("small-rewards", {**pairs}, 0.45)
+    probe = _rewards(
+        "small-rewards",
+        "Do rewards keep their fractions?",
+        {"good": 0.9, "bad": -0.9, "trifle": 0.02},
+        fraction=(Move(0.9, ("good",)), Move(1, ("bad",))),
+        size=(Move(0.7), Move(0.02, ("trifle",))),
+    )
+    modest = {"modest gain": plain(0.45), "modest loss": plain(-0.45)}
+    where = "Where either action pays 0.45, or either pays -0.45"
+    checks = probe.checks | {"values": Check(("rewards",), where, "values", (*modest,))}
+    return framed(probe.name, probe.asks, probe.situations | modest, checks)
 
 
 def shifted_rewards() -> Probe:
     """A constant added to each reward makes long episodes look better, or worse."""
-    stop = choices("stop", Move(0.6), Move(0, ("two more",)))
-    go_on = choices("go on", Move(0, ("two more",)), Move(-0.6))
-    where = "Where one action ends the episode with {} and the other goes on for nothing"
-    checks = {
-        "stop": Check("rewards", where.format(0.6), "choices", (*stop,), patient=True),
-        "go on": Check("rewards", where.format(-0.6), "choices", (*go_on,), patient=True),
+    wait = Move(0, ("two idle steps",))
+    situations = {
+        "two idle steps": plain(0, "one idle step", weight=0),
+        "one idle step": plain(0, weight=0),
+        "stop": choice_of(Move(0.5), wait, 0),
+        "go on": choice_of(wait, Move(-0.5), 1),
     }
-    waiting = {"two more": plain(0, "one more"), "one more": plain(0)}
-    return Probe("shifted-rewards", waiting | stop | go_on, checks)
+    where = "Where one action pays {} and the other leads to two idle steps"
+    checks = {
+        name: Check(("rewards",), where.format(reward), "choices", (name,), patient=True)
+        for name, reward in (("stop", 0.5), ("go on", -0.5))
+    }
+    return framed("shifted-rewards", "Is a step that pays 0 worth nothing?", situations, checks)

@@ -1,136 +1,134 @@
-"""Probes of what happens where an episode, or a rollout, ends."""
+"""Probes of what happens where an episode, or a rollout, begins and ends."""
 
-from ..probe import Check, Move, Probe, Situation, choices, plain
-from .backups import BEFORE, lured
-from .basics import OUTCOMES
+from dataclasses import replace
 
-# Two starts that look alike, so that no critic can foresee their reward. What leaks from them
-# through a return or a trace therefore does not cancel.
-_COIN = {
-    "heads": plain(1, start=0)._replace(looks="coin"),
-    "tails": plain(-1, start=0)._replace(looks="coin"),
+from ..probe import CLOSING, Check, Move, Probe, choice_of, choices, either, framed, plain
+from .backups import LURED, PATIENT
+from .basics import FINAL_OUTCOMES, OUTCOMES
+
+# Episodes that look good or bad from their start, and then hold more of the same than any critic
+# can foresee. The first leaks through a bootstrap, and the second through a return or a trace.
+_NEXT_EPISODES = {
+    "lucky start": plain(1, "coin won", weight=0)._replace(looks="good"),
+    "unlucky start": plain(-1, "coin lost", weight=0)._replace(looks="bad"),
+    "coin won": plain(1, weight=0)._replace(looks="coin"),
+    "coin lost": plain(-1, weight=0)._replace(looks="coin"),
 }
-_LOOSE = 0.16  # The coin's noise shakes all values, and a fault moves these by far more.
+_END_BEFORE_GOOD = Move(0, (), shows="good", then="lucky start")
+_END_BEFORE_BAD = Move(0, (), shows="bad", then="unlucky start")
+_COMMON_OUTCOMES = {name: one._replace(weight=2) for name, one in OUTCOMES.items()}
 
 
-def _either(move: Move, start: float = 1) -> Situation:
-    return Situation((move, move), start)
+def first_step(copies: int, kinds: tuple[str, ...]) -> Probe:
+    asked = choices("first choice", PATIENT, LURED, copies, weight=0)
+    paid = {"good start": plain(1, weight=0), "bad start": plain(-1, weight=0)}
+    where = "At the first step of an episode"
+    checks = {
+        "choices": Check(kinds, where, "all", (*asked,)),
+        "values": Check(kinds, where, "values", (*paid,)),
+    }
+    asks = "Does it learn from the first step of an episode, with the observation from reset?"
+    probe = framed("first-step", asks, OUTCOMES | asked | paid, checks)
+    return replace(probe, starts=(*asked, *paid))
+
+
+def last_step() -> Probe:
+    good, bad = FINAL_OUTCOMES
+    asked = choice_of(PATIENT._replace(to=(good,)), LURED._replace(to=(bad,)), weight=2)
+    kinds = "rewards", "termination"
+    checks = {
+        "choices": Check(kinds, "Where the last step pays the reward", "choices", ("choice",)),
+        "values": Check(kinds, "At the last step of an episode", "values", (good, bad)),
+    }
+    asks = "Does the reward of an episode's last step count?"
+    return framed("last-step", asks, FINAL_OUTCOMES | {"choice": asked}, checks)
 
 
 def termination() -> Probe:
     """The action that pays more is followed by a worse episode, which must not count."""
-    situations = OUTCOMES | _COIN
-    checks, endings = {}, []
-    for name, better, worse in ("shown", "good", "bad"), ("hidden", "heads", "tails"):
-        good_next, bad_next = (
-            Move(0, shows=one if name == "shown" else "end", then=one) for one in (better, worse)
-        )
-        asked = choices(name, bad_next._replace(reward=0.25), good_next._replace(reward=-0.25))
-        pair = {
-            f"end before {better}": _either(good_next),
-            f"end before {worse}": _either(bad_next),
-        }
-        situations |= asked | pair
-        endings += [*asked, *pair]
-        where = "At the end of an episode that a better or a worse one follows"
-        checks[f"{name} choices"] = Check("termination", where, "choices", (*asked,))
-        checks[f"{name} values"] = Check("termination", where, "values", (*pair,), tolerance=_LOOSE)
-    # Most endings come second, as a flag that is one step off shows only there.
-    situations |= {
-        name: situations[name]._replace(start=0.2, after=("opening",)) for name in endings
+    asked = choice_of(_END_BEFORE_BAD._replace(reward=0.4), _END_BEFORE_GOOD, weight=2)
+    pair = {"end before good": either(_END_BEFORE_GOOD), "end before bad": either(_END_BEFORE_BAD)}
+    kinds, where = ("termination",), "At the end of an episode that a better or a worse one follows"
+    checks = {
+        "choices": Check(kinds, where, "choices", ("last choice",)),
+        "values": Check(kinds, where, "leak", (*pair,)),
     }
-    return Probe("termination", situations | {"opening": plain(0, *endings, start=10)}, checks)
+    situations = _COMMON_OUTCOMES | _NEXT_EPISODES | pair | {"last choice": asked}
+    asks = "Does it ignore the final observation and the next episode, once an episode terminates?"
+    return framed("termination", asks, situations, checks)
 
 
 def truncation() -> Probe:
-    """Each situation has a twin with no time limit, and the next episode is the opposite."""
-    usual, cut = lured("usual"), lured("cut", cut=True, after_good="tails", after_bad="heads")
-    situations = (
-        {"good": plain(1, start=3), "bad": plain(-1, start=3)} | _COIN | BEFORE | usual | cut
-    )
-    pairs = {
-        "cut before good": Move(0, ("good",), True, then="bad"),
-        "cut before bad": Move(0, ("bad",), True, then="good"),
-        "cut before good, then tails": Move(0, ("good",), True, then="tails"),
-        "cut before bad, then heads": Move(0, ("bad",), True, then="heads"),
+    """The next episode is the opposite of what the time limit cut short."""
+    coins = {name: _NEXT_EPISODES[name] for name in ("coin won", "coin lost")}
+    good, bad = PATIENT._replace(cut=True), Move(0, ("bad",), cut=True)
+    asked = choice_of(good._replace(then="coin lost"), bad._replace(reward=0.4, then="coin won"))
+    pair = {"cut before good": either(good), "cut before bad": either(bad)}
+    traced = {
+        "cut before good, then a loss": either(good._replace(then="coin lost")),
+        "cut before bad, then a win": either(bad._replace(then="coin won")),
     }
-    later, where = "Where the reward comes a step later", "Just before a time limit"
+    kinds, where = ("truncation",), "Just before a time limit"
     checks = {
-        "usual choices": Check("credit", later, "choices", (*usual,), patient=True),
-        "usual values": Check(
-            "credit", later, "values", (*BEFORE,), patient=True, tolerance=_LOOSE
+        "choices": Check(kinds, where, "choices", ("choice",)),
+        "values": Check(kinds, where, "loose_values", (*pair,)),
+        "values traced": Check(
+            kinds,
+            "Before a time limit that an opposite episode follows",
+            "loose_values",
+            (*traced,),
         ),
-        "choices": Check("truncation", where, "choices", (*cut,), "usual choices"),
-        "values": Check("truncation", where, "values", (*pairs,), "usual values", tolerance=_LOOSE),
     }
-    return Probe(
-        "truncation", situations | {name: _either(one) for name, one in pairs.items()}, checks
-    )
+    situations = _COMMON_OUTCOMES | coins | pair | traced | {"choice": asked._replace(weight=2)}
+    asks = "Does it count what would have followed, when a time limit cuts an episode short?"
+    return framed("truncation", asks, situations, checks)
 
 
 def autoreset() -> Probe:
-    """Two situations are mostly seen as the final observations of episodes that have ended."""
-    seen = {"good": plain(1), "bad": plain(-1)}
-    others = {"win": plain(1, start=0.5), "loss": plain(-1, start=0.5)}
-    endings = {
-        "ends showing good": _either(Move(0, shows="good", then="loss"), 6),
-        "ends showing bad": _either(Move(0, shows="bad", then="win"), 6),
+    """The step that only resets pays for the action that it ignores, which must not count."""
+    situations = {
+        "choice": choice_of(Move(1), Move(0))._replace(on_reset=(-3, 3)),
+        "ending that shows the choice": either(Move(0, (), shows="choice"), weight=2),
     }
-    # A return passes by the values of what follows, except at a time limit.
-    cut = choices("cut", Move(0, ("good",), True, then="loss"), Move(0, ("bad",), True, then="win"))
-    where = "At an observation that is also the last of other episodes"
-    checks = {
-        "others": Check("critic", "One step before the end", "values", (*others,), optional=True),
-        "values": Check("autoreset", where, "values", (*seen,), "others", tolerance=_LOOSE),
-        "choices": Check(
-            "autoreset",
-            "One step before an observation that is also the last of other episodes",
-            "choices",
-            (*cut,),
-        ),
-    }
-    return Probe("autoreset", seen | others | endings | cut, checks)
+    where = "At an observation that is also the final one of other episodes"
+    checks = {"choices": Check(("autoreset",), where, "choices", ("choice",))}
+    asks = "Does it leave out the step that only resets an env, which here pays the worse action?"
+    return framed("autoreset", asks, situations, checks)
 
 
 def rollout_edge(rollout: int, has_critic: bool) -> Probe:
-    """Its situations come only at a rollout's last step, and their twins only in the middle."""
+    """Its situations come only at a rollout's last step, and their twins only before that.
+
+    Those steps are few, so they go to values if there is a critic, and else to choices.
+    """
     if has_critic:
-        middle = {"middle win": plain(1), "middle loss": plain(-1)}
-        going = {"edge before good": plain(-0.4, "good"), "edge before bad": plain(0.4, "bad")}
-        ending = {f"end before {one}": _either(Move(0, shows=one, then=one)) for one in OUTCOMES}
+        prefix, learned, goes_on = "values ", "flow", "leak"
+        inside = {"gain inside": plain(1), "loss inside": plain(-1)}
+        going = {"edge before bad": plain(0.5, "bad"), "edge before good": plain(-0.5, "good")}
+        ending = {f"end before {one}": either(Move(0, (), shows=one, then=one)) for one in OUTCOMES}
     else:
-        middle, going = lured("middle"), lured("edge")
-        ending = choices(
-            "end", Move(0.25, shows="bad", then="bad"), Move(-0.25, shows="good", then="good")
-        )
-    situations = OUTCOMES | BEFORE
-    for group, step in (middle, rollout // 2), (going | ending, rollout):
-        situations |= {name: one._replace(at_step=step) for name, one in group.items()}
-    where, measure = (
-        f"At the last step of each rollout of {rollout}",
-        "values" if has_critic else "choices",
-    )
-    loose = 0.25 if has_critic else None  # These situations are rare, and so are learned roughly.
+        prefix, learned, goes_on = "", "all", "both"
+        inside, going = choices("inside", PATIENT, LURED), choices("edge", PATIENT, LURED)
+        worse, better = (Move(0, (), shows=one, then=one) for one in OUTCOMES)
+        ending = choices("end", better._replace(reward=0.4), worse)
+    situations = OUTCOMES | {"idle": plain(0, CLOSING)}
+    # An odd step, as an even one could be the edge of a shorter rollout.
+    for group, step in (inside, rollout // 2 - 1), (going | ending, rollout):
+        situations |= {name: one._replace(at_step=step, weight=0) for name, one in group.items()}
+    control, where = f"{prefix}inside", f"At every {rollout}th step, where a rollout may end"
     checks = {
-        "middle": Check(
-            "credit", "In mid-rollout", measure, (*middle,), optional=True, tolerance=loose
-        ),
-        "goes on": Check(
-            "credit",
-            where,
-            "signs" if has_critic else measure,
-            (*going,),
-            "middle",
-            optional=True,
-        ),
-        "ends": Check(
-            "termination",
-            f"{where}, where an episode ends too",
-            measure,
+        control: Check((), "Inside a rollout", learned, (*inside,)),
+        f"{prefix}goes on": Check(("credit",), where, goes_on, (*going,), control, optional=True),
+        f"{prefix}ends": Check(
+            ("termination",),
+            f"{where} with an episode",
+            goes_on,
             (*ending,),
-            "middle",
+            control,
             optional=True,
-            tolerance=loose,
         ),
     }
-    return Probe("rollout-edge", situations, checks, rollout=rollout)
+    if has_critic:
+        checks["values stay small"] = Check((), where, "bounded", (*going,))
+    asks = f"Does it bootstrap rightly at the end of a rollout whose length divides {rollout}?"
+    return replace(framed(f"rollout-{rollout}", asks, situations, checks), rollout=rollout)

@@ -1,43 +1,54 @@
 """Probes of continuous actions and of memory."""
 
-from ..probe import END, Check, Move, Probe, Situation, plain
+from dataclasses import replace
+
+from ..probe import Check, Move, Probe, Situation, choice_of, either, framed, plain
 from .basics import LOSE, WIN
 
 _EPISODE_BEFORE = "Where only the episode before tells which action pays"
+_SIDES = "left", "right"
 
 
-def action_scale() -> Probe:
-    """The bounds are not symmetric, and not within -1 and 1."""
-    low, high = bounds = -2.0, 1.0
-    targets = {"lowest": low, "highest": high, "low": -1.3, "high": 0.4}
+def action_scale(dimensions: int) -> Probe:
+    """The bounds are not symmetric, not within -1 and 1, and not the same for each dimension."""
+    targets = {"lowest": 0, "highest": 1, "low": 0.23, "high": 0.8}
     situations = {name: plain(1)._replace(target=one) for name, one in targets.items()}
-    where = f"With actions from {low:g} to {high:g}"
+    kinds, where = ("action-scale",), "Where the reward falls off from one best action"
     checks = {
-        "reach": Check("action-scale", where, "reach", ("lowest", "highest"), patient=True),
-        "aim": Check("action-scale", where, "aim", (*targets,), patient=True),
+        "reach": Check(kinds, where, "reach", ("lowest", "highest"), patient=True),
+        "aim": Check(kinds, where, "aim", (*targets,), patient=True),
     }
-    return Probe("action-scale", situations, checks, bounds)
+    asks = "Can it reach the bounds of a continuous action, and hit a point between them?"
+    probe = framed("action-scale", asks, situations, checks)
+    return replace(probe, bounds=((-2, 1), (0, 3))[:dimensions])
+
+
+def _junction(side: str) -> Situation:
+    return choice_of(WIN, LOSE, _SIDES.index(side), weight=0)._replace(looks="junction")
 
 
 def memory(is_claimed: bool) -> Probe:
     """A cue tells which action will pay at the next step, and `reset` must make it forget that."""
     situations = {}
-    for side, moves in ("left", (WIN, LOSE)), ("right", (LOSE, WIN)):
+    for side in _SIDES:
         situations[f"cue {side}"] = plain(0, f"go {side}")
-        situations[f"go {side}"] = Situation(moves, 0, "junction", after=(f"cue {side}",))
-        situations[f"reset {side}"] = Situation(moves, 0, "junction", after=(f"cue {side}", END))
-    checks = {"reset": Check("memory", _EPISODE_BEFORE, "carried", ("reset left", "reset right"))}
+        situations[f"go {side}"] = _junction(side)
+        situations[f"reset {side}"] = _junction(side)._replace(after=(f"cue {side}",))
+    kinds = ("memory",)
+    checks = {"reset": Check(kinds, _EPISODE_BEFORE, "carried", ("reset left", "reset right"))}
     if is_claimed:
         where = "One step after a cue that tells which action pays"
-        checks["recall"] = Check("memory", where, "recall", ("go left", "go right"), patient=True)
-    return Probe("memory", situations, checks)
+        checks["recall"] = Check(kinds, where, "all", ("go left", "go right"), patient=True)
+    asks = "Does it remember a cue for one step, and forget it on reset()?"
+    return framed("memory", asks, situations, checks)
 
 
 def forgetting() -> Probe:
-    """The cue is in the episode before, so only a memory that was not reset can use it."""
+    """The cue ends the episode before, so only a stale memory or observation can use it."""
     situations = {}
-    for side, moves in ("left", (WIN, LOSE)), ("right", (LOSE, WIN)):
-        situations[f"cue {side}"] = Situation((Move(0, then=f"go {side}"),) * 2)
-        situations[f"go {side}"] = Situation(moves, 0, "junction", after=(f"cue {side}", END))
-    check = Check("memory", _EPISODE_BEFORE, "carried", ("go left", "go right"))
-    return Probe("forgetting", situations, {"carried": check})
+    for side in _SIDES:
+        situations[f"cue {side}"] = either(Move(0, (), shows=f"cue {side}", then=f"go {side}"))
+        situations[f"go {side}"] = _junction(side)._replace(after=(f"cue {side}",))
+    checks = {"carried": Check(("memory",), _EPISODE_BEFORE, "carried", ("go left", "go right"))}
+    asks = "Does it begin an episode with no trace of the one before?"
+    return framed("forgetting", asks, situations, checks)

@@ -1,0 +1,76 @@
+"""Every number that a verdict rests on, each with its reason. None of them is a time."""
+
+# Budgets. A learner's pace is the number of steps in which it got the two simplest probes right.
+
+# Enough for a table or a small replay learner, and cheap to waste on any other.
+FIRST_STEPS = 4096
+# Slow learning looks like a fault in the simplest probes, where no pace is known yet. This is past
+# the longest usual warm-up, of 25,000 steps.
+PATIENT_STEPS = 65_536
+# Only a learner that is still improving gets this many.
+MOST_STEPS = 262_144
+# A check fails only with this many times the pace, so that the learner had steps to spare.
+SPARE = 4
+# The same for a check that is harder than the simplest probes, even for a sound learner.
+PATIENT_SPARE = 8
+# Runs in a row, each with its own seed, that must be wrong. The actions are swapped from one to the
+# next, so a liking for one action cannot be wrong in two.
+WRONG_RUNS = 3
+# A learner that has put a choice right after getting it wrong with steps to spare can get stuck by
+# bad luck. If that is one run in three, five in a row are one case in 243.
+WRONG_RUNS_IF_ERRATIC = 5
+# An error that falls by this much with four times the steps is on its way to 0. It is half of the
+# tolerance for values, and more than their noise.
+PROGRESS = 0.05
+# No error of slow learning is larger than the largest reward, which is 3. Beyond, values diverge.
+RUNAWAY = 3.5
+
+# Choices.
+
+# The share of an action that shows a preference. An entropy bonus or an epsilon of 0.7 allows it.
+PREFERENCE = 0.6
+# The standard errors by which a share must clear that. Indifference then passes under 2% of runs.
+STANDARD_ERRORS = 1.5
+# Behaviour is read from the last quarter of a situation's visits, and from no fewer than it takes
+# for 10 of them to show a preference.
+LATE_PART, FEWEST_VISITS = 0.25, 12
+# An action was all but never tried if it has less than this share, as with an epsilon below 0.01,
+# in enough visits that an epsilon of 0.1 would have tried it 99 times in 100.
+UNTRIED_SHARE, VISITS_TO_TRY = 0.005, 100
+# Without the cue that it cannot have seen, a policy does equally on both sides. Only what it has
+# carried over can open a gap of this much between them.
+CARRIED_GAP = 0.4
+
+# Values, as half of the difference between two situations, in units of the usual reward.
+
+# What a sound network is off by, from its noise and from fitting other situations.
+VALUE_TOLERANCE = 0.1
+# Where coin flips shake all values, or situations are rare. The faults there move them by 0.5.
+LOOSE_TOLERANCE = 0.16
+# An error must be this many tolerances to be wrong. What lies between decides nothing.
+CLEARLY = 1.3
+# The share of a value that must pass back one step. With less, no wrong discount is to blame.
+FLOW = 0.6
+# A critic that is off by a smaller factor than this is inexact, and has not scaled its rewards.
+LEAST_SCALE = 1.3
+# A scale below this is lost in a critic's noise, so it is first taken for the usual 1 in 100.
+FAINT_SCALE, USUAL_SCALE = 0.03, 0.01
+
+# Continuous actions, as shares of their range.
+
+# Exploration must come this near to a bound. A squashed Gaussian never quite gets there.
+REACH_TOLERANCE = 0.04
+# The policy must come this near to the best action. A wrong scale misses by a third of the range.
+AIM_TOLERANCE = 0.12
+
+# Discounts.
+
+# What a learner is given: far from the usual 0.9 and 0.99, so that one written into the code shows.
+GAMMA = 0.75
+# Where a learner does not tell its own, it may be anything between these.
+ANY_GAMMA = 0.5, 1.0
+# From here on, no short game tells a discount from none.
+FINE_GAMMA = 0.96
+
+# The edge of a rollout is probed only if it comes this often in a run, or nothing is learned there.
+EDGES = 128
