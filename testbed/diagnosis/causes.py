@@ -54,9 +54,9 @@ CAUSES = [
         "action-scale", _UNSCALED, "action-scale/reach wrong", "bandit/choices right"
     ),
     _if_no_choice_is_learned(
-        "memory no-learning",
+        "memory",
         "memory is kept otherwise in training than in the policy that is returned",
-        *("choice/training right", "has_reset"),
+        *("choice/training right", "has_memory"),
     ),
     _if_no_choice_is_learned(
         "no-learning",
@@ -105,6 +105,13 @@ CAUSES = [
         ("termination",),
         "`done` is used where `1 - done` is meant, or belongs to another step or env",
         ("termination/choices wrong",),
+        _ALL,
+    ),
+    Cause(
+        "credit/*",
+        ("observations", "alignment"),
+        "most observations are stale, or overwritten after they are stored",
+        ("values are all alike", "bandit/values right"),
         _ALL,
     ),
     Cause("credit/*", ("alignment",), _OWN_OBSERVATION, ("values grow with later steps",), _ALL),

@@ -142,7 +142,7 @@ def _not_checked(exam: Examination, is_cut_off: bool) -> dict[str, str]:
     # The simplest probes touch many kinds, but cover none without those that come after them.
     is_unfinished = len(exam.cases) <= 2 and not exam.only
     for kind in ADVICE:
-        if kind not in passed or kind in unsettled or (is_unfinished and kind != "sign"):
+        if kind not in passed or kind in unsettled or is_unfinished:
             reasons.setdefault(
                 kind, "It was stopped before they were decided." if is_cut_off else why
             )

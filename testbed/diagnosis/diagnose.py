@@ -18,7 +18,7 @@ from .probe_run import CONTINUOUS, NETWORKS, Settings
 from .report import Diagnosis
 from .scheduler import Examination
 from .script import Script
-from .thresholds import EDGES, MOST_STEPS
+from .thresholds import EDGES_FOR_VALUES, MOST_STEPS
 
 
 class Interrupted(KeyboardInterrupt):
@@ -89,7 +89,7 @@ def diagnose(
     if both := [kind for kind in chosen if kind in ignored]:
         raise ValueError(f"{both[0]} cannot be both checked and ignored")
     if rollout is not None:
-        rollout = whole_number("rollout", rollout, 2, MOST_STEPS // EDGES)
+        rollout = whole_number("rollout", rollout, 2, MOST_STEPS // EDGES_FOR_VALUES)
     settings = _settings(train, actions, observations, "critic" not in ignored)
     with Runner(timeout, backend, jobs) as runner:
         if time_limit is not None:

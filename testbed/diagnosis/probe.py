@@ -135,9 +135,9 @@ class Probe:
         """For a learner that shows no critic, which then has less to learn."""
         checks = {name: one for name, one in self.checks.items() if not is_of_values(name)}
         valued = {one for n in self.checks.keys() - checks for one in self.checks[n].situations}
-        roots = [name for name, one in self.situations.items() if one.weight or one.at_step]
-        roots += [name for check in checks.values() for name in check.situations]
-        kept = self.reached_from({*roots, *self.starts} - valued - {OPENING}, across_episodes=True)
+        entries = {name for name, one in self.situations.items() if one.weight or one.at_step}
+        asked = {name for check in checks.values() for name in check.situations}
+        kept = self.reached_from((entries - valued) | asked, across_episodes=True)
         situations = {name: one for name, one in self.situations.items() if name in kept}
         starts = tuple(name for name in self.starts if name in {*kept, OPENING})
         return replace(self, situations=_with_frame(situations), checks=checks, starts=starts)

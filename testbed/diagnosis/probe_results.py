@@ -105,8 +105,8 @@ class Case:
         return len([*takewhile(lambda one: one * errors[0] >= 0 or abs(one) > 1, errors)])
 
     def _steps_to_fail(self, name: str) -> int:
-        is_patient = self.probe.checks[name].patient
-        return self.patience if is_patient else min(limits.SPARE * self.pace, self.patience)
+        enough = min(max(limits.SPARE * self.pace, limits.ENOUGH_STEPS), self.patience)
+        return self.patience if self.probe.checks[name].patient else enough
 
     def _had_every_chance(self, name: str) -> bool:
         last, needed = self.runs[-1], self._steps_to_fail(name)
@@ -116,7 +116,8 @@ class Case:
 
     def _is_improving(self) -> bool:
         """Progress in any check counts, as value must reach one situation before the next."""
-        earlier = [run for run in self.runs if 4 * run.steps == self.runs[-1].steps]
+        steps = max(self.runs[-1].steps // 4, self.pace)
+        earlier = [run for run in self.runs if run.steps == steps]
         for name, check in self.probe.checks.items():
             if earlier and check.kinds and self.marks(name)[-1:] not in ([], [RIGHT]):
                 before, now = (
@@ -141,7 +142,8 @@ class Case:
         if settled or all(self.marks(name)[-1] == RIGHT for name in names):
             return [last] if repeats <= self.wrong_runs else []
         if len(self.budgets) == 1 and wrong and 4 * last <= limits.MOST_STEPS:
-            return [2 * last, 4 * last]  # Both will be needed, so they may run side by side.
+            # It will take two more to pass or to fail, so they may run side by side.
+            return [2 * last, 4 * last if self._steps_to_fail(wrong[0]) == 4 * last else 2 * last]
         if last < (limits.MOST_STEPS if self._is_improving() else self.patience):
             return [2 * last]
         return [last] if repeats < 2 else []

@@ -20,8 +20,8 @@ from .probe_run import Settings, Trial
 from .probes import backups, basics, endings, policies
 from .script import Script
 
-# Each is a multiple of many likely lengths of a rollout, such as 16 or 32, and 5, 10 or 20.
-_LIKELY_ROLLOUTS = (64, 60), (128, 100), (256, 200)
+# Rollouts mostly have a power of two or a round number as their length, and so divide one of these.
+_LIKELY_ROLLOUTS = (32, 64, 128, 256), (20, 60, 100, 200)
 
 
 @dataclass
@@ -71,6 +71,10 @@ class Examination:
     def _copies(self) -> int:
         """Of a choice. A returned policy is right or wrong, where play also shows how sure it is."""
         return 2 if self.is_script else 4
+
+    @property
+    def _edges(self) -> int:
+        return limits.EDGES_FOR_VALUES if self.has_critic else limits.EDGES_FOR_CHOICES
 
     def trait(self, name: str) -> Any:
         return self.cases["choice"].runs[-1].result["traits"][name]
@@ -156,8 +160,9 @@ class Examination:
             probes.append(policies.forgetting())
         if self.trait("has_reset"):
             probes.append(policies.memory(self.trait("has_memory")))
-        afforded = [one for one in _LIKELY_ROLLOUTS if one[0] * limits.EDGES <= 2 * self.pace]
-        lengths = [self.rollout] if self.rollout else afforded[-1]
+        longest = max(2 * self.pace, 3 * limits.FIRST_STEPS) / self._edges
+        likely = [max(one for one in family if one <= longest) for family in _LIKELY_ROLLOUTS]
+        lengths = [self.rollout] if self.rollout else likely
         probes += [endings.rollout_edge(length, self.has_critic) for length in lengths]
         return [
             probe
@@ -167,11 +172,14 @@ class Examination:
 
     def _add(self, probes: list[Probe], patience: int = 0) -> list[Case]:
         cases = []
-        for probe in probes if self.has_critic else map(Probe.without_values, probes):
+        for probe in probes:
+            is_hint = not any(check.kinds for check in probe.checks.values())
+            if not self.has_critic and (self.is_script or not is_hint):
+                probe = probe.without_values()
             if self.cases and self.trait("has_memory"):
                 # It learns what follows a history only if a time limit sometimes lets it see that.
                 probe = replace(probe, cut_chance=0.9)
-            pace = max(self.pace, limits.EDGES * (probe.rollout or 0))
+            pace = max(self.pace, self._edges * (probe.rollout or 0))
             most = min(max(patience, limits.PATIENT_SPARE * pace), limits.MOST_STEPS)
             if probe.checks:
                 cases.append(Case(probe, pace, max(most, pace)))
@@ -247,7 +255,7 @@ class Examination:
         probes = [basics.bandit(), basics.exploration(self._copies), policies.forgetting()]
         probes += [endings.termination(), basics.small_rewards()]
         probes += [policies.action_scale(1)] * self.trait("is_continuous")
-        steps = max(self.pace, limits.SPARE * limits.FIRST_STEPS)
+        steps = max(self.pace, limits.ENOUGH_STEPS)
         cases = self._add(
             [
                 replace(probe, checks={n: c._replace(kinds=()) for n, c in probe.checks.items()})
@@ -269,7 +277,7 @@ class Examination:
         if not (choice := self.cases.get("choice")) or not choice.runs:
             return facts
         facts |= {*self.trait("autoreset_modes")}
-        facts |= {"not " * (not self.trait(name)) + name for name in ("has_reset", "has_memory")}
+        facts.add("has_memory" if self.trait("has_memory") else "not has_memory")
         if choice.runs[-1].reading("values"):
             slope, tolerance = _slope(choice.runs[-1]), limits.VALUE_TOLERANCE
             grows = slope > limits.LEAST_SCALE and "choice/values at the end right" in facts

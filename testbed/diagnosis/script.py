@@ -123,10 +123,10 @@ def _making_probes(envs: ProbeEnvs) -> Iterator[None]:
         return usual_make_vec(id, num_envs, "sync", **options)
 
     with ExitStack() as stack:
-        gym.register(PROBE_ID, lambda: ProbeEnv(envs))
+        gym.register(PROBE_ID, lambda **_: ProbeEnv(envs))
         stack.callback(gym.registry.pop, PROBE_ID)
         for module in gym, gym.envs, registration:
-            stack.enter_context(patch.multiple(module, make=make, make_vec=make_vec))
+            stack.enter_context(patch.multiple(module, create=True, make=make, make_vec=make_vec))
         if vector_envs := sys.modules.get("stable_baselines3.common.vec_env"):
             stack.enter_context(
                 patch.object(

@@ -96,7 +96,7 @@ def _far_apart(space: gym.Space[Any], count: int, seed: int) -> list[Any]:
     space = copy.deepcopy(space)
     if has_fractions(space):
         assert isinstance(space, Box)
-        centre = np.clip(0, space.low, space.high)
+        centre = np.zeros_like(space.low).clip(space.low, space.high)
         low, high = (
             np.maximum(space.low, centre - _WIDEST),
             np.minimum(space.high, centre + _WIDEST),

@@ -9,8 +9,9 @@ FIRST_STEPS = 4096
 PATIENT_STEPS = 65_536
 # Only a learner that is still improving gets this many.
 MOST_STEPS = 262_144
-# A check fails only with this many times the pace, so that the learner had steps to spare.
-SPARE = 4
+# A check fails only with this many times the pace, so that the learner had steps to spare, and with
+# no fewer steps than Stable-Baselines3's DQN takes to update its target network once.
+SPARE, ENOUGH_STEPS = 2, 16_384
 # The same for a check that is harder than the simplest probes, even for a sound learner.
 PATIENT_SPARE = 8
 # Runs in a row, each with its own seed, that must be wrong. The actions are swapped from one to the
@@ -19,7 +20,7 @@ WRONG_RUNS = 3
 # A learner that has put a choice right after getting it wrong with steps to spare can get stuck by
 # bad luck. If that is one run in three, five in a row are one case in 243.
 WRONG_RUNS_IF_ERRATIC = 5
-# An error that falls by this much with four times the steps is on its way to 0. It is half of the
+# An error that falls by this much over the last two doublings of the steps is on its way to 0. It is half of the
 # tolerance for values, and more than their noise.
 PROGRESS = 0.05
 # No error of slow learning is larger than the largest reward, which is 3. Beyond, values diverge.
@@ -72,5 +73,5 @@ ANY_GAMMA = 0.5, 1.0
 # From here on, no short game tells a discount from none.
 FINE_GAMMA = 0.96
 
-# The edge of a rollout is probed only if it comes this often in a run, or nothing is learned there.
-EDGES = 128
+# The edges of rollouts that a run must hold for values to be learned there, and for choices.
+EDGES_FOR_VALUES, EDGES_FOR_CHOICES = 128, 384

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ..probe import CLOSING, Check, Move, Probe, choice_of, choices, either, framed, plain
+from ..probe import Check, Move, Probe, choice_of, choices, either, framed, plain
 from .backups import LURED, PATIENT
 from .basics import FINAL_OUTCOMES, OUTCOMES
 
@@ -111,7 +111,7 @@ def rollout_edge(rollout: int, has_critic: bool) -> Probe:
         inside, going = choices("inside", PATIENT, LURED), choices("edge", PATIENT, LURED)
         worse, better = (Move(0, (), shows=one, then=one) for one in OUTCOMES)
         ending = choices("end", better._replace(reward=0.4), worse)
-    situations = OUTCOMES | {"idle": plain(0, CLOSING)}
+    situations = OUTCOMES | {"idle": plain(0, weight=12)}  # Or their noise would drown the rest.
     # An odd step, as an even one could be the edge of a shorter rollout.
     for group, step in (inside, rollout // 2 - 1), (going | ending, rollout):
         situations |= {name: one._replace(at_step=step, weight=0) for name, one in group.items()}
