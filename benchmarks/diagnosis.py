@@ -1,106 +1,127 @@
-"""Diagnoses healthy and faulty learners. Its arguments name the parts to run; by default, all."""
+"""Diagnoses healthy and faulty learners. Its arguments name the parts to run; by default, all.
 
+A folder among them is one of your own scripts. Its `scripts.json` lists, for each, the `file`, a
+`label`, what is `expected`, and any `options` for `diagnose`.
+"""
+
+import json
+import os
 import shutil
+import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 
 from publish import machine, publish, table
 
 import knowwhen
 
-SUBJECTS = Path(__file__).with_name("subjects")
+PAGE, SUBJECTS = "benchmarks/diagnosis.md", Path(__file__).with_name("subjects")
 sys.path.append(str(SUBJECTS))
 from held_out_plants import HELD_OUT  # noqa: E402
-from plants import FAULTS, planted  # noqa: E402
+from plants import FAULTS, Fault, planted  # noqa: E402
+from unseen_plants import UNSEEN  # noqa: E402
 
-CONTINUOUS = "continuous", "sac", "td3"
-NUMPY = "replay", "on_policy", "continuous", "with_memory", "held_out"
+SCRIPT, CONTINUOUS = "actor_critic", ("continuous", "sac", "td3")
+NUMPY = SCRIPT, "replay", "on_policy", "continuous", "with_memory", "held_out"
 LIBRARY = "ppo", "a2c", "dqn", "sac", "td3"
+CARTPOLE_STEPS, CARTPOLE_SEEDS = 20_000, 2
 
 
-def diagnosed(reference: str, learner: str, seed: int):
-    started = time.perf_counter()
-    actions = "continuous" if learner in CONTINUOUS else "discrete"
-    report = knowwhen.diagnose(reference, seed=seed, actions=actions)
-    seconds = time.perf_counter() - started
-    kinds = [finding.kind for finding in report.findings]
-    print(learner, seed, report.verdict, kinds, report.errors, f"{seconds:.0f} s", flush=True)
+def cpu_seconds() -> float:
+    return sum(os.times()[:4])
+
+
+def diagnosed(reference: str, **options):
+    started = cpu_seconds()
+    report = knowwhen.diagnose(reference, **options)
+    seconds = cpu_seconds() - started
+    print(reference, outcome_of(report), report.errors, f"{seconds:.0f} s", flush=True)
     return report, seconds
 
 
-def with_faults(faults, name: str) -> None:
-    """Seed 1, since seed 0 was used while the probes were made."""
-    rows, times, caught, named = [], [], 0, 0
+def outcome_of(report) -> str:
+    return ", ".join(one.name for one in report.findings if not one.symptom_of) or report.verdict
+
+
+def subject_diagnosed(file: Path, learner: str, seed: int):
+    if learner == SCRIPT:
+        return diagnosed(str(file), args=["{steps}", "{seed}", "{gamma}"], seed=seed)
+    actions = "continuous" if learner in CONTINUOUS else "discrete"
+    function = learner if learner in LIBRARY else "train"
+    return diagnosed(f"{file}:{function}", actions=actions, seed=seed)
+
+
+def cartpole_return(file: Path) -> str:
+    """Whether a fault does any harm shows in the last 20 episodes of the real task."""
+    commands = [[file, CARTPOLE_STEPS, seed, 0.99] for seed in range(CARTPOLE_SEEDS)]
+    printed = [subprocess.check_output([sys.executable, *map(str, one)]) for one in commands]
+    return f"{fmean(map(float, printed)):.0f}"
+
+
+def with_faults(faults: list[Fault], name: str) -> None:
+    rows, times, counts = [], [], Counter()
     with tempfile.TemporaryDirectory() as folder:
         shutil.copy(SUBJECTS / "network.py", folder)
         for fault in faults:
-            Path(folder, "learner.py").write_text(planted(fault))
-            report, seconds = diagnosed(f"{folder}/learner.py:train", fault.learner, seed=1)
-            first = report.findings[0].kind if report.findings else report.verdict
-            caught, named = caught + (report.verdict == "fault"), named + (first == fault.kind)
+            (file := Path(folder, "learner.py")).write_text(planted(fault))
+            report, seconds = subject_diagnosed(file, fault.learner, seed=1)
+            kinds = [kind for one in report.findings[:1] for kind in (one.kind, *one.alternatives)]
+            is_first = kinds[:1] == [fault.kind]
+            counts.update(caught=bool(kinds), first=is_first, among=fault.kind in kinds)
             times.append(seconds)
-            shown = first if first == fault.kind else f"**{first}**"
-            rows.append(
-                [f"`{fault.learner}`", fault.description, fault.kind, shown, fault.source or ""]
-            )
+            shown = outcome_of(report) if is_first else f"**{outcome_of(report)}**"
+            if fault.learner == SCRIPT:
+                more = "" if kinds else cartpole_return(file)
+            else:
+                more = fault.source or ""
+            rows.append([fault.description, fault.kind, shown, more])
     summary = (
-        f"Of {len(faults)} faults, {caught} were caught ({caught / len(faults):.0%}) and {named} "
-        f"were named first ({named / len(faults):.0%}). A diagnosis took {median(times):.0f} s at "
-        f"the median, and {max(times):.0f} s at most."
+        f"Of {len(faults)} faults, {counts['caught']} were caught, {counts['first']} were named "
+        f"first, and {counts['among']} were named first or as an alternative. A diagnosis took "
+        f"{median(times):.0f} CPU seconds at the median, and {max(times):.0f} at most."
     )
-    headers = ["learner", "fault", "its kind", "named first", "drawn from"]
-    width = len(headers) - (not any(fault.source for fault in faults))
-    publish(
-        "benchmarks/diagnosis.md",
-        name,
-        summary,
-        table(headers[:width], [row[:width] for row in rows]),
-    )
+    last = "drawn from"
+    if faults[0].learner == SCRIPT:
+        last = f"return, if not caught (healthy: {cartpole_return(SUBJECTS / f'{SCRIPT}.py')})"
+    publish(PAGE, name, summary, table(["fault", "its kind", "diagnosis", last], rows))
 
 
-def healthy_row(label: str, reference: str, learner: str, seeds: range) -> list[object]:
-    runs = [diagnosed(reference, learner, seed) for seed in seeds]
-    verdicts = Counter(report.verdict for report, _ in runs)
-    counts = [verdicts[one] for one in ("pass", "inconclusive", "fault")]
-    return [label, len(seeds), *counts, f"{median(seconds for _, seconds in runs):.0f}"]
+def without_faults(name: str, learners: tuple[str, ...], seeds: range) -> None:
+    rows = []
+    for learner in learners:
+        file = SUBJECTS / ("library.py" if learner in LIBRARY else f"{learner}.py")
+        runs = [subject_diagnosed(file, learner, seed) for seed in seeds]
+        verdicts = Counter(report.verdict for report, _ in runs)
+        counts = [verdicts[one] for one in ("pass", "inconclusive", "fault")]
+        rows.append([f"`{learner}`", *counts, f"{median(seconds for _, seconds in runs):.0f}"])
+    headers = ["learner", "pass", "inconclusive", "false alarm", "median CPU seconds"]
+    publish(PAGE, name, table(headers, rows))
 
 
-HEALTHY_HEADERS = ["learner", "seeds", "pass", "inconclusive", "false alarm", "median seconds"]
-
-
-def healthy() -> None:
-    rows = [
-        healthy_row(f"`{one}`", f"{SUBJECTS}/{one}.py:train", one, range(1, 11)) for one in NUMPY
-    ]
-    publish("benchmarks/diagnosis.md", "healthy", table(HEALTHY_HEADERS, rows))
-
-
-def library() -> None:
-    file = SUBJECTS / "library.py"
-    rows = [healthy_row(one.upper(), f"{file}:{one}", one, range(1, 4)) for one in LIBRARY]
-    report, _ = diagnosed(f"{file}:dqn_without_timeouts", "dqn", seed=1)
-    found = f"`{report.findings[0].kind}`" if report.findings else report.verdict
-    real = f"DQN with `handle_timeout_termination=False` gets {found}."
-    publish(
-        "benchmarks/diagnosis.md",
-        "library",
-        table(HEALTHY_HEADERS, rows),
-        real,
-        machine("torch", "stable-baselines3"),
-    )
+def scripts_in(folder: Path) -> None:
+    rows = []
+    for one in json.loads((folder / "scripts.json").read_text()):
+        report, seconds = diagnosed(str(folder / one["file"]), **one.get("options", {}))
+        found = outcome_of(report)
+        shown = found if {*found.split(", ")} == {*one["expected"].split(", ")} else f"**{found}**"
+        rows.append([one["label"], one["expected"], shown, f"{seconds:.0f}"])
+    headers = ["script", "expected", "diagnosis", "CPU seconds"]
+    publish(PAGE, "public", table(headers, rows), machine("gymnasium", "torch"))
 
 
 PARTS = {
-    "faults": lambda: with_faults(FAULTS, "faults"),
-    "held-out": lambda: with_faults(HELD_OUT, "held-out"),
-    "healthy": healthy,
-    "library": library,
+    "unseen": lambda: with_faults(UNSEEN, "unseen"),
+    "healthy": lambda: without_faults("healthy", NUMPY, range(1, 6)),
+    "library": lambda: without_faults("library", LIBRARY, range(1, 4)),
+    "faults": lambda: with_faults(FAULTS + HELD_OUT, "faults"),
 }
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:
-        PARTS[part]()
+        if part in PARTS:
+            PARTS[part]()
+        else:
+            scripts_in(Path(part))

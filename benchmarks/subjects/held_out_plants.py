@@ -1,4 +1,4 @@
-"""Faults to plant in the held-out learner, with `plants.planted`.
+"""Faults to plant in the Retrace learner of `held_out.py`, with `plants.planted`.
 
 The kinds are model-labelled, and were chosen without sight of the probes or their verdicts.
 """

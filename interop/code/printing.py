@@ -26,7 +26,7 @@ def prints_to_stderr() -> Iterator[None]:
 def prints_to_file(path: Path) -> Iterator[None]:
     """Both streams, and both descriptors. The file is removed again if nothing was printed."""
     with ExitStack() as stack:
-        stack.callback(lambda: path.stat().st_size or path.unlink())
+        stack.callback(lambda: None if path.stat().st_size else path.unlink())
         file = stack.enter_context(path.open("w", 1, "utf-8", "backslashreplace"))
         for descriptor in 1, 2:
             usual = os.dup(descriptor)

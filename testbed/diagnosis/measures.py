@@ -192,10 +192,8 @@ def _misses(is_reach: bool, run: Evidence, check: Check) -> Reading:
         shares = nearest if is_reach else np.median(actions, axis=0)
         at = abs(shares - best).argmax()
         got, wanted = (low[at] + one[at] * (high[at] - low[at]) for one in (shares, best))
-        words = (
-            f"it {'got no further than' if is_reach else 'plays'} {got:.2f} where {wanted:.2f} pays "
-            f"most, of actions from {low[at]:g} to {high[at]:g}"
-        )
+        words = f"it {'got no further than' if is_reach else 'plays'} {got:.2f} where {wanted:.2f}"
+        words += f" pays most, of actions from {low[at]:g} to {high[at]:g}"
         misses.append((float(abs(shares - best)[at]), words))
     error, words = max(misses)
     return _graded(error, limits.REACH_TOLERANCE if is_reach else limits.AIM_TOLERANCE, words)

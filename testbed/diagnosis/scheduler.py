@@ -69,7 +69,7 @@ class Examination:
 
     @property
     def _copies(self) -> int:
-        """Of a choice. A returned policy is right or wrong, where play also shows how sure it is."""
+        """Of a choice. A policy is just right or wrong, where play shows how sure it is."""
         return 2 if self.is_script else 4
 
     @property
@@ -196,9 +196,9 @@ class Examination:
     def _examine(self, probes: list[Probe]) -> None:
         cases = self._add(probes)
         self._run({case: case.next_budgets([]) for case in cases})
-        if (masks := self.cases.get("masks")) and WRONG in masks.marks("played"):
-            if not self.trait("takes_mask"):  # It does not use masks, which is no fault.
-                cases.remove(self.cases.pop("masks"))
+        masks = self.cases.get("masks")
+        if masks and WRONG in masks.marks("played") and not self.trait("takes_mask"):
+            cases.remove(self.cases.pop("masks"))  # It does not use masks, which is no fault.
         if (scale := self.cases.get("action-scale")) and scale.error and not self.is_script:
             self.notes.append(f"With actions of two dimensions, it failed: {scale.error}")
             cases.remove(scale)
@@ -251,7 +251,7 @@ class Examination:
         if not self.cases["choice"].runs:
             return
         failed = [one.id for one in self.questions(Status.FAILED)]
-        given = [fact for one in CAUSES if any(map(one.is_shown_by, failed)) for fact in one.given]
+        given = " ".join(one.given for one in CAUSES if any(map(one.is_shown_by, failed)))
         probes = [basics.bandit(), basics.exploration(self._copies), policies.forgetting()]
         probes += [endings.termination(), basics.small_rewards()]
         probes += [policies.action_scale(1)] * self.trait("is_continuous")
@@ -260,14 +260,13 @@ class Examination:
             [
                 replace(probe, checks={n: c._replace(kinds=()) for n, c in probe.checks.items()})
                 for probe in probes
-                if probe.name not in self.cases
-                if any(fact.startswith(f"{probe.name}/") for fact in given)
+                if probe.name not in self.cases and f"{probe.name}/" in given
             ]
         )
         self._run({case: [steps] * (3 if case.probe.name == "bandit" else 1) for case in cases})
 
     def facts(self) -> set[str]:
-        """What a cause may be given: each check whose latest runs agree, and the learner's traits."""
+        """What a cause may be given: checks whose latest runs agree, and the learner's traits."""
         facts = set()
         for case in self.cases.values():
             for name in case.probe.checks:
@@ -277,11 +276,11 @@ class Examination:
         if not (choice := self.cases.get("choice")) or not choice.runs:
             return facts
         facts |= {*self.trait("autoreset_modes")}
-        facts.add("has_memory" if self.trait("has_memory") else "not has_memory")
+        facts.add("has memory" if self.trait("has_memory") else "has no memory")
         if choice.runs[-1].reading("values"):
             slope, tolerance = _slope(choice.runs[-1]), limits.VALUE_TOLERANCE
             grows = slope > limits.LEAST_SCALE and "choice/values at the end right" in facts
-            facts |= {"values grow with later steps"} if grows else set()
+            facts |= {"values feed on themselves"} if grows else set()
             facts |= {"values are all alike"} if abs(slope) < tolerance else set()
             is_halved = abs(1 / self.settings.unit - 0.5) < tolerance
             facts |= {"values are halved"} if is_halved else set()

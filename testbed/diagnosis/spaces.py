@@ -87,7 +87,7 @@ def _is_dim(probe: Probe, look: str) -> bool:
 
 
 def _half_of(action: int, count: int) -> float:
-    """The lower half of the actions make one move and the upper half the other. One between mixes."""
+    """Each half of the actions makes one move, and an action between the halves mixes them."""
     return 0.5 if 2 * action + 1 == count else float(2 * action >= count)
 
 

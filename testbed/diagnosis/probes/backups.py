@@ -96,22 +96,18 @@ def discount(gamma: float | None) -> Probe:
 
 
 def masks() -> Probe:
-    """A masked action is never trained, so it looks better than the loss that is allowed."""
-    situations = {"good": plain(1, weight=4), "mild": plain(-0.4), "bad": plain(-1)}
+    """The masked action wins wherever it is allowed. That is seldom, so a critic expects a loss."""
+    situations = {"idle": plain(0)}
     forced = "forced loss 1", "forced loss 2"
     for action, name in enumerate(forced):
-        situations[name] = choice_of(LOSE, WIN, action)._replace(only=action)
-        situations[f"choice {action + 1}"] = choice_of(
-            Move(0, ("mild",)), Move(0, (name,)), 1 - action
-        )
-        situations[f"before {name}"] = plain(0, name)
-    situations["before bad"] = plain(0, "bad")
+        free = choice_of(LOSE, WIN, action)
+        situations[name] = free._replace(only=action, weight=4)
+        situations[f"{name}, unmasked"] = free._replace(looks=name)
+        situations[f"choice {action + 1}"] = choice_of(Move(0, ("idle",)), Move(0, (name,)), action)
     kinds, where = ("masks",), "One step before a mask that allows only a loss"
-    pairs = tuple(one for name in forced for one in (f"before {name}", "before bad"))
     checks = {
         "played": Check(kinds, "Where a mask allows one action", "masked", forced),
-        "choices": Check(kinds, where, "choices", ("choice 1", "choice 2"), patient=True),
-        "values": Check(kinds, where, "values", pairs),
+        "choices": Check(kinds, where, "choices", ("choice 1", "choice 2")),
     }
     asks = "Does it keep masked actions out of its choices and out of its targets?"
     return framed("masks", asks, situations, checks)
