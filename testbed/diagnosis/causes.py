@@ -65,7 +65,9 @@ CAUSES = [
         "exploration/keeps trying wrong, choice/values right",
     ),
     _no_choice("observations or alignment", _STALE, _LEARNS_BLIND),
-    _no_choice("no-learning or alignment", _NO_GRADIENT, "choice/values right, choice/settles right"),
+    _no_choice(
+        "no-learning or alignment", _NO_GRADIENT, "choice/values right, choice/settles right"
+    ),
     _no_choice("alignment", _MIXED_UP, "bandit/values right"),
     _no_choice("no-learning", "no update reaches the weights", "bandit/values wrong"),
     _no_choice("alignment or no-learning", _MIXED_UP, "choice/settles wrong"),

@@ -4,8 +4,7 @@ from .findings import ADVICE, Question, findings_of
 from .probe_results import Case, Status
 from .report import Diagnosis, ProbeSummary
 from .scheduler import Examination
-from .script import Script
-from .thresholds import FINE_GAMMA
+from .thresholds import ENOUGH_STEPS, FINE_GAMMA
 
 _STATUSES = {Status.FAILED: "failed", Status.OPEN: "undecided", Status.PASSED: "passed"}
 _TO_SHORTEN = (
@@ -84,9 +83,9 @@ def _doubts(exam: Examination, is_cut_off: bool) -> list[str]:
         if not is_cut_off or one.case.looks_wrong(one.name)
     ]
     if doubts and exam.is_script and not is_cut_off:
-        episodes = exam.settings.episodes
-        more = f"The script ends after {episodes:,} episodes, so let it play more."
-        doubts.append(more if episodes else _TO_SHORTEN)
+        doubts.append(_TO_SHORTEN)
+        if episodes := exam.settings.episodes:
+            doubts.append(f"The script ends after {episodes:,} episodes, so let it play more.")
     return doubts
 
 
@@ -94,6 +93,11 @@ def _notes(exam: Examination) -> list[str]:
     notes = list(exam.notes)
     if not (exam.cases and exam.cases["choice"].runs):
         return notes
+    if exam.pace > ENOUGH_STEPS:
+        notes.append(
+            f"It took {exam.pace:,} steps to learn the simplest probes, which is slow. Unless it "
+            "warms up for long or takes small steps, most of its updates may be noise."
+        )
     if exam.trait("repeats_a_seed"):
         notes.append(
             "It passes the same seed to every reset, so a real env would repeat one episode's luck."
@@ -151,7 +155,7 @@ def _not_checked(exam: Examination, is_cut_off: bool) -> dict[str, str]:
 
 def _out_of_reach(exam: Examination) -> dict[str, str]:
     """The kinds that this learner cannot have, or gives no way to test."""
-    reasons, gamma, is_script = {}, exam.trait("gamma"), isinstance(exam.code, Script)
+    reasons, gamma, is_script = {}, exam.trait("gamma"), exam.is_script
     if why := exam.trait("why_no_critic"):
         advice = " With either, the other kinds are also tested more sharply." * ("neither" in why)
         reasons["critic"] = f"{why[0].upper()}{why[1:]}.{advice}"

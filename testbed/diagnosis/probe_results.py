@@ -35,6 +35,7 @@ class Case:
     Attributes:
         pace: The steps of its first run.
         patience: The steps that it takes to fail a check which is hard even for a sound learner.
+        most_steps: What it may get while the learner is still improving.
         budgets: The steps of every run that was asked for, by its number.
         mishap: The kind and the evidence of a fault that stopped a run, and needs no confirming.
     """
@@ -42,6 +43,7 @@ class Case:
     probe: Probe
     pace: int
     patience: int
+    most_steps: int = limits.MOST_STEPS
     wrong_runs: int = limits.WRONG_RUNS
     budgets: list[int] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
@@ -141,10 +143,10 @@ class Case:
         settled = [name for name in wrong if self._had_every_chance(name)]
         if settled or all(self.marks(name)[-1] == RIGHT for name in names):
             return [last] if repeats <= self.wrong_runs else []
-        if len(self.budgets) == 1 and wrong and 4 * last <= limits.MOST_STEPS:
+        if len(self.budgets) == 1 and wrong and 4 * last <= self.most_steps:
             # It will take two more to pass or to fail, so they may run side by side.
             return [2 * last, 4 * last if self._steps_to_fail(wrong[0]) == 4 * last else 2 * last]
-        if last < (limits.MOST_STEPS if self._is_improving() else self.patience):
+        if last < (self.most_steps if self._is_improving() else self.patience):
             return [2 * last]
         return [last] if repeats < 2 else []
 

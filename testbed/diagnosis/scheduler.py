@@ -54,7 +54,7 @@ class Examination:
         choice = self._begin_with_choices()
         if choice.status("choices") is Status.PASSED:
             self.pace = max(map(choice.first_right, choice.named(Status.PASSED)))
-            [credit] = self._add([backups.credit()], limits.PATIENT_STEPS)
+            [credit] = self._add([backups.credit()], is_simplest=True)
             self._settle(credit)
             self.pace = max([self.pace, *map(credit.first_right, credit.named(Status.PASSED))])
             if not credit.named(Status.OPEN) and not self.faults(credit):
@@ -84,15 +84,12 @@ class Examination:
         choice = self.cases.get("choice")
         if not (choice and choice.runs):
             return self.settings.reads_critic and not self.is_script
-        return "values" in choice.probe.checks and choice.status("values") in (
-            Status.OPEN,
-            Status.PASSED,
-        )
+        return "values" in choice.named(Status.OPEN) + choice.named(Status.PASSED)
 
     def _begin_with_choices(self) -> Case:
         def begin() -> Case:
             self.cases.clear()
-            [case] = self._add([basics.choice(self._copies)], limits.PATIENT_STEPS)
+            [case] = self._add([basics.choice(self._copies)], is_simplest=True)
             self._run({case: case.next_budgets([])})
             return case
 
@@ -170,7 +167,7 @@ class Examination:
             if not self.only or any({*self.only} & {*one.kinds} for one in probe.checks.values())
         ]
 
-    def _add(self, probes: list[Probe], patience: int = 0) -> list[Case]:
+    def _add(self, probes: list[Probe], is_simplest: bool = False) -> list[Case]:
         cases = []
         for probe in probes:
             is_hint = not any(check.kinds for check in probe.checks.values())
@@ -180,9 +177,10 @@ class Examination:
                 # It learns what follows a history only if a time limit sometimes lets it see that.
                 probe = replace(probe, cut_chance=0.9)
             pace = max(self.pace, self._edges * (probe.rollout or 0))
-            most = min(max(patience, limits.PATIENT_SPARE * pace), limits.MOST_STEPS)
+            patience = max(pace, min(limits.PATIENT_SPARE * pace, limits.MOST_STEPS))
+            bounds = [limits.PATIENT_STEPS] * 2 if is_simplest else [patience, limits.MOST_STEPS]
             if probe.checks:
-                cases.append(Case(probe, pace, max(most, pace)))
+                cases.append(Case(probe, pace, *bounds))
         self.cases |= {case.probe.name: case for case in cases}
         return cases
 
@@ -303,17 +301,12 @@ class Examination:
         for case, budgets in plans.items():
             wanted += [(case, len(case.budgets) + at, steps) for at, steps in enumerate(budgets)]
             case.budgets += budgets
-        wanted.sort(
-            key=lambda one: -one[2]
-        )  # The longest first, so that the cores finish together.
+        wanted.sort(key=lambda one: -one[2])  # The longest first, to keep all cores busy.
         requests = [
             Request(self.code, self._trial(*one, settings or self.settings)) for one in wanted
         ]
-        if requests:
-            with progress_bar("Probing", len(wanted), bool(self.tell)) as show:
-                self.runner.run(
-                    requests, show, lambda at, outcome: self._note(*wanted[at], outcome)
-                )
+        with progress_bar("Probing", len(wanted), bool(self.tell and wanted)) as show:
+            self.runner.run(requests, show, lambda at, outcome: self._note(*wanted[at], outcome))
         self._count_episodes()
         return bool(wanted)
 

@@ -4,10 +4,10 @@
 
 # Enough for a table or a small replay learner, and cheap to waste on any other.
 FIRST_STEPS = 4096
-# Slow learning looks like a fault in the simplest probes, where no pace is known yet. This is past
-# the longest usual warm-up, of 25,000 steps.
+# The most for the simplest probes, where no pace is known yet. It is well past the longest usual
+# warm-up, of 25,000 steps. A learner that is still improving then is too slow to be vouched for.
 PATIENT_STEPS = 65_536
-# Only a learner that is still improving gets this many.
+# The most for any other probe, which only a learner that is still improving gets.
 MOST_STEPS = 262_144
 # A check fails only with this many times the pace, so that the learner had steps to spare, and with
 # no fewer steps than Stable-Baselines3's DQN takes to update its target network once.
