@@ -33,8 +33,8 @@ def concluded(exam: Examination, algorithm: str, cut_off_by: str | None) -> Diag
     found = {kind for one in findings for kind in (one.kind, *one.alternatives)}
     not_checked = {kind: why for kind, why in not_checked.items() if kind not in found}
     covered = [kind for kind in ADVICE if kind not in {*not_checked, *found}]
-    if exam.only and not (covered or findings or doubts or errors):
-        doubts.append("None of the kinds that you asked for could be checked.")
+    if not (covered or findings or doubts or errors):
+        doubts.append("None of the kinds that were asked for could be checked.")
     return Diagnosis(
         algorithm,
         exam.seed,

@@ -102,14 +102,8 @@ class Diagnosis:
         if self.covered:
             parts.append(f"Covered: {', '.join(self.covered)}.")
         if self.not_checked:
-            parts.append(
-                "\n".join(
-                    [
-                        "Not checked:",
-                        *(f"- {kinds}: {why}" for why, kinds in self._reasons().items()),
-                    ]
-                )
-            )
+            reasons = [f"- {kinds}: {why}" for why, kinds in self._reasons().items()]
+            parts.append("\n".join(["Not checked:", *reasons]))
         wrapped = (
             "\n".join(
                 fill(line, 96, subsequent_indent="  " * line.startswith("- "))

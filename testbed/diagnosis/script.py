@@ -114,8 +114,7 @@ def _making_probes(envs: ProbeEnvs) -> Iterator[None]:
         env.spec, env.render_mode = spec, render_mode
         return env
 
-    def make_vec(id: Any, num_envs: int = 1, mode: Any = None, *more: Any, **options: Any) -> Any:
-        options.pop("vectorization_mode", None)
+    def make_vec(id: Any, num_envs: int = 1, vectorization_mode: Any = None, **options: Any) -> Any:
         vector_options = options.get("vector_kwargs") or {}
         options["vector_kwargs"] = {
             name: one for name, one in vector_options.items() if name == "autoreset_mode"
@@ -128,13 +127,9 @@ def _making_probes(envs: ProbeEnvs) -> Iterator[None]:
         for module in gym, gym.envs, registration:
             stack.enter_context(patch.multiple(module, create=True, make=make, make_vec=make_vec))
         if vector_envs := sys.modules.get("stable_baselines3.common.vec_env"):
-            stack.enter_context(
-                patch.object(
-                    vector_envs,
-                    "SubprocVecEnv",
-                    lambda makers, **_: vector_envs.DummyVecEnv(makers),
-                )
-            )
+            usual = vector_envs.DummyVecEnv
+            in_this_process = {"SubprocVecEnv": lambda makers, **_: usual(makers)}
+            stack.enter_context(patch.multiple(vector_envs, **in_this_process))
         yield
 
 
