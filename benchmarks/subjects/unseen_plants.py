@@ -24,7 +24,10 @@ _FAULTS = [
     (
         "Repeat: each step has the reward and next observation of the one before",
         "alignment",
-        {_UPDATE: f"    rewards, next_obs = np.roll(rewards, 1), np.roll(next_obs, 1, 0)\n{_UPDATE}"},
+        {
+            _UPDATE: "    rewards, next_obs = np.roll(rewards, 1), np.roll(next_obs, 1, 0)\n"
+            + _UPDATE
+        },
     ),
     ("No discount factor", "discount", {"float(sys.argv[3])": "1.0"}),
     (
@@ -50,11 +53,19 @@ _FAULTS = [
         "rewards",
         {"= rewards + gamma": "= rewards * rng.normal(1, 0.1, ROLLOUT) + gamma"},
     ),
-    ("the observation from reset is dropped", "observations", {"obs, _ = env.reset()": "env.reset()"}),
+    (
+        "the observation from reset is dropped",
+        "observations",
+        {"obs, _ = env.reset()": "env.reset()"},
+    ),
     (
         "observations are stored as whole numbers",
         "observations",
-        {"((obs, action, reward, next_obs,": "((obs.astype(int), action, reward, next_obs.astype(int),"},
+        {
+            "((obs, action, reward, next_obs,": (
+                "((obs.astype(int), action, reward, next_obs.astype(int),"
+            )
+        },
     ),
     (
         "the episode's score so far is stored as the reward",

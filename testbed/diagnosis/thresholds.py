@@ -20,8 +20,8 @@ WRONG_RUNS = 3
 # A learner that has put a choice right after getting it wrong with steps to spare can get stuck by
 # bad luck. If that is one run in three, five in a row are one case in 243.
 WRONG_RUNS_IF_ERRATIC = 5
-# An error that falls by this much over the last two doublings of the steps is on its way to 0. It is half of the
-# tolerance for values, and more than their noise.
+# An error that falls by this much over two doublings of the steps is on its way to 0. It is
+# half of the tolerance for values, and more than their noise.
 PROGRESS = 0.05
 # No error of slow learning is larger than the largest reward, which is 3. Beyond, values diverge.
 RUNAWAY = 3.5

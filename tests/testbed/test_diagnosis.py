@@ -24,6 +24,7 @@ from knowwhen.testbed.diagnosis.probe_env import ProbeEnvs
 from knowwhen.testbed.diagnosis.probe_results import Case, Run, Status
 from knowwhen.testbed.diagnosis.probe_run import Settings, Trial
 from knowwhen.testbed.diagnosis.probes import backups, basics, endings, policies
+from knowwhen.testbed.diagnosis.script import Script
 from knowwhen.testbed.diagnosis.spaces import Spaces
 
 ROOT = Path(__file__).parents[2]
@@ -65,7 +66,7 @@ def edited(path, edits):
 
 @pytest.fixture
 def diagnosed(tmp_path, monkeypatch):
-    monkeypatch.setattr("knowwhen.interop.runs.runner.backend_named", lambda _: InThisProcess())
+    monkeypatch.setattr("knowwhen.interop.runs.runner.backend_named", lambda *_: InThisProcess())
     monkeypatch.chdir(tmp_path)
 
     def diagnose(edits, learner=TABLE, **settings):
@@ -193,7 +194,10 @@ def test_returns_that_are_summed_forwards_are_found_from_choices_alone(diagnosed
 @pytest.mark.parametrize(("length", "stated"), [(16, None), (5, None), (7, 7)])
 @pytest.mark.parametrize("shown", [{}, NO_CRITIC], ids=["critic", "choices"])
 def test_a_fault_at_the_edge_of_a_rollout_is_found(diagnosed, length, stated, shown):
-    edits = {"= 16,": f"= {length},", "(not terminated)": "(not terminated and step is not rollout[-1])"}
+    edits = {
+        "= 16,": f"= {length},",
+        "(not terminated)": "(not terminated and step is not rollout[-1])",
+    }
     report = diagnosed(edits | shown, only=["credit"], rollout=stated)
     assert causes(report) == ["credit"]
     assert "last step of a rollout" in report.findings[0].evidence
@@ -247,18 +251,18 @@ def test_stepping_on_or_crashing_at_an_ending_is_a_finding(diagnosed, edits, kin
 
 @pytest.mark.parametrize("returned", ["q", "knowwhen.as_policy(q, returns='values')"])
 def test_a_q_table_is_a_policy_and_a_critic(diagnosed, returned):
+    rows = "np.array([*map(policy.row, range(env.observation_space.n))])"
     edits = {
         "import numpy": "import knowwhen\nimport numpy",
         "obs.tobytes()": "obs",
-        "    return policy": "    q = np.array([*map(policy.row, range(env.observation_space.n))])\n"
-        f"    return {returned}",
+        "    return policy": f"    q = {rows}\n    return {returned}",
     }
     report = diagnosed(edits, observations="discrete", only=["critic"])
     assert (report.verdict, report.covered) == ("pass", ["critic"])
 
 
 def test_a_crash_names_its_probe_and_its_likely_cause(diagnosed):
-    [error] = diagnosed({"    obs, info = env.reset(seed": "    env.observation_space.n\n    obs, info = env.reset(seed"}).errors
+    [error] = diagnosed({"Policy(), []": "Policy(), [0] * env.observation_space.n"}).errors
     assert error.startswith("In the probe choice: AttributeError: 'Box' object")
     assert "--observations discrete" in error
 
@@ -299,11 +303,21 @@ def test_a_script_that_explores_for_too_long_is_told_what_to_set(diagnosed):
     assert "Set its warm-up" in report.doubts[0]
 
 
+@pytest.mark.lengthy
+def test_a_script_that_is_still_improving_at_the_largest_budget_is_inconclusive(diagnosed):
+    edits = {"3000": "10**8", "max(0.2, 1 - episode / 300)": "1 - episode / 120_000"}
+    report = diagnosed(edits, SCRIPT)
+    assert (report.verdict, report.probes[0].steps) == ("inconclusive", 65_536)
+
+
 @pytest.mark.parametrize(
     ("edits", "cause"),
     [
         ({"FrozenLake-v1": "Nonesuch-v0"}, "needed for its spaces"),
-        ({"q = np": "import argparse; argparse.ArgumentParser().error('no flag')\nq = np"}, "no flag"),
+        (
+            {"q = np": "import argparse; argparse.ArgumentParser().error('no flag')\nq = np"},
+            "no flag",
+        ),
         ({"range(EPISODES)": "range(0)"}, "took no step"),
         ({"terminated, truncated, _ =": "terminated, _ ="}, "Gym before 0.26"),
     ],
@@ -323,8 +337,6 @@ def test_a_script_that_cannot_be_diagnosed_is_told_why(diagnosed, edits, cause):
     ],
 )
 def test_the_reset_step_is_seen_however_a_script_makes_its_envs(making, tmp_path):
-    from knowwhen.testbed.diagnosis.script import Script
-
     (path := tmp_path / "mine.py").write_text(
         f"import gymnasium as gym\nenv = {making}\nenv.reset()\nwhile True:\n"
         "    assert env.step(env.action_space.sample())[0] in env.observation_space\n"
