@@ -75,14 +75,17 @@ def _doubts(exam: Examination, is_cut_off: bool) -> list[str]:
             f"{choice.sentence} It may explore for too long. {_TO_SHORTEN} If it has no such "
             f"setting, it is not learning. {ADVICE['no-learning']}"
         ]
+    undecided = [one for one in exam.undecided() if one.check.kinds[0] not in exam.ignored]
+    if is_cut_off:
+        suspects = [one for one in undecided if one.case.looks_wrong(one.name)]
+        return [f"{one.sentence} That is not confirmed yet." for one in suspects]
     doubts = [
         f"{one.sentence} Up to {one.case.runs[-1].result['traits']['steps']:,} steps that was "
         "neither put right nor wrong alike on every seed, so it may be slow or noisy learning."
-        for one in exam.undecided()
-        if not one.check.optional and one.check.kinds[0] not in exam.ignored
-        if not is_cut_off or one.case.looks_wrong(one.name)
+        for one in undecided
+        if not one.check.optional
     ]
-    if doubts and exam.is_script and not is_cut_off:
+    if doubts and exam.is_script:
         doubts.append(_TO_SHORTEN)
         if episodes := exam.settings.episodes:
             doubts.append(f"The script ends after {episodes:,} episodes, so let it play more.")

@@ -173,7 +173,7 @@ def _situations(run: Evidence) -> list[dict[str, Any]]:
         rows.append(
             {
                 "name": name,
-                "rules": _rules(situation),
+                "rules": _rules(situation, best),
                 "value": run.value(name) if has_values else None,
                 "true_values": [float(truth.min()), float(truth.max())]
                 if name in measured
@@ -187,7 +187,7 @@ def _situations(run: Evidence) -> list[dict[str, Any]]:
     return [row for row in rows if row["name"] not in (OPENING, CLOSING)]
 
 
-def _rules(situation: Situation) -> str:
+def _rules(situation: Situation, best: int | None) -> str:
     def words(move: Move) -> str:
         ahead = " or ".join(f'"{name}"' for name in dict.fromkeys(move.to) if name != CLOSING)
         parts = [
@@ -195,17 +195,17 @@ def _rules(situation: Situation) -> str:
             ahead and f"{'may lead' if CLOSING in move.to else 'leads'} to {ahead}",
             "meets a time limit" if move.cut else "" if move.to else "ends the episode",
         ]
-        after = f', and the next starts at "{move.then}"' if move.then else ""
+        after = f'; the next episode starts at "{move.then}"' if move.then else ""
         return " and ".join(filter(None, parts)) + after
 
     if situation.target is not None:
         return f"The best action lies {situation.target:.0%} of the way through its range."
-    first, second = map(words, situation.moves)
+    better, worse = map(words, situation.moves[:: -1 if best else 1])
     if situation.only is not None:
-        return f"The mask allows only the action that {(first, second)[situation.only]}."
-    if first == second:
-        return f"Either action {first}."
-    return f"One action {first}. The other {second}."
+        return f"The mask allows only the action that {better}."
+    if best is None:
+        return f"Either action {better}."
+    return f"The better action {better}. The other {worse}."
 
 
 CONTINUOUS = {"sac": "stable_baselines3:SAC", "td3": "stable_baselines3:TD3"}

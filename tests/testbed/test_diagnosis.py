@@ -91,7 +91,7 @@ def test_a_healthy_learner_passes_and_is_told_what_was_covered(diagnosed):
     assert np.ptp(line.get_xdata()) >= 2  # Or one value for all would pass.
     page = report.page()
     assert all(probe.asks.replace("'", "&#39;") in page for probe in report.probes)
-    assert "One action pays 0 and leads to" in page
+    assert "The better action pays 0 and leads to" in page
     assert not re.search(r"\(&#39;|\bNone\b", page)
     assert str(pickle.loads(pickle.dumps(report))) == str(report)
 
