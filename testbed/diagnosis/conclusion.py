@@ -1,6 +1,7 @@
 """From all the runs of a diagnosis to its verdict, and to what it covered and what it could not."""
 
 from .findings import ADVICE, Question, findings_of
+from .measures import RIGHT
 from .probe_results import Case, Status
 from .report import Diagnosis, ProbeSummary
 from .scheduler import Examination
@@ -63,8 +64,9 @@ def _errors(cases: list[Case]) -> list[str]:
 def _only_explores(exam: Examination) -> bool:
     """A script that plays at random may be warming up, and nothing tells that from a fault."""
     facts = exam.facts()
-    is_undirected = "choice/leans wrong" in facts and "bandit/choices right" not in facts
-    return exam.is_script and is_undirected and "choice/choices wrong" in facts
+    if not exam.is_script or "choice/choices wrong" not in facts:
+        return False
+    return RIGHT not in exam.cases["choice"].marks("leans") and "bandit/choices right" not in facts
 
 
 def _doubts(exam: Examination, is_cut_off: bool) -> list[str]:

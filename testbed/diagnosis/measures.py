@@ -274,6 +274,7 @@ MEASURES: dict[str, Callable[[Evidence, Check], Reading]] = {
     "both": partial(_choices, _both),
     "all_in_training": partial(_choices, _all, in_training=True),
     "not_opposite": partial(_choices, lambda right, wrong: _mark(_all(wrong, right) == WRONG)),
+    # Play that only explores never comes to prefer the worse action.
     "leans": partial(_choices, lambda right, wrong: _mark(wrong > 0)),
     "settles": settles,
     "tries": partial(_untried, 0),

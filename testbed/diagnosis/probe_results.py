@@ -107,8 +107,8 @@ class Case:
         return len([*takewhile(lambda one: one * errors[0] >= 0 or abs(one) > 1, errors)])
 
     def _steps_to_fail(self, name: str) -> int:
-        enough = min(max(limits.SPARE * self.pace, limits.ENOUGH_STEPS), self.patience)
-        return self.patience if self.probe.checks[name].patient else enough
+        least = self.patience if self.probe.checks[name].patient else limits.ENOUGH_STEPS
+        return max(least, min(limits.SPARE * self.pace, limits.MOST_STEPS))
 
     def _had_every_chance(self, name: str) -> bool:
         last, needed = self.runs[-1], self._steps_to_fail(name)
@@ -142,7 +142,7 @@ class Case:
         wrong = [name for name in names if self.looks_wrong(name)]
         settled = [name for name in wrong if self._had_every_chance(name)]
         if settled or all(self.marks(name)[-1] == RIGHT for name in names):
-            return [last] if repeats <= self.wrong_runs else []
+            return [last] if repeats < 2 * self.wrong_runs else []
         if len(self.budgets) == 1 and wrong and 4 * last <= self.most_steps:
             # It will take two more to pass or to fail, so they may run side by side.
             return [2 * last, 4 * last if self._steps_to_fail(wrong[0]) == 4 * last else 2 * last]

@@ -14,7 +14,7 @@ def credit() -> Probe:
     asked = choices("choice", PATIENT, LURED, weight=2)
     kinds, where = ("credit",), "Where the larger reward comes a step later"
     checks = {
-        "choices": Check(kinds, where, "choices", (*asked,), patient=True),
+        "choices": Check(kinds, where, "all", (*asked,), patient=True),
         "values": Check(kinds, "One step before a reward", "flow", (*BEFORE,), patient=True),
     }
     asks = "Does it pass up 0.4 now and -1 at the next step, for 0 now and 1 at the next step?"
