@@ -149,9 +149,9 @@ def _not_checked(exam: Examination, is_cut_off: bool) -> dict[str, str]:
     }
     why = "Its probes gave no clear answer, or need what a simpler one found wanting."
     # The simplest probes touch many kinds, but cover none without those that come after them.
-    is_unfinished = len(exam.cases) <= 2 and not exam.only
+    is_unfinished = sum(bool(_checks_of(one)) for one in exam.cases.values() if one.runs) <= 2
     for kind in ADVICE:
-        if kind not in passed or kind in unsettled or is_unfinished:
+        if kind not in passed or kind in unsettled or (is_unfinished and not exam.only):
             reasons.setdefault(
                 kind, "It was stopped before they were decided." if is_cut_off else why
             )

@@ -233,7 +233,8 @@ def test_a_constant_scale_is_noted_and_allowed_for(diagnosed, scale):
 @pytest.mark.lengthy
 def test_slow_learning_is_neither_a_fault_nor_a_scale(diagnosed):
     report = diagnosed({"0.3, 0.2": "0.3, 0.004"}, only=["truncation"])
-    assert (report.verdict, report.notes) == ("pass", [])
+    [note] = report.notes
+    assert (report.verdict, "which is slow" in note) == ("pass", True)
 
 
 @pytest.mark.parametrize(
