@@ -178,9 +178,9 @@ class Examination:
                 probe = replace(probe, cut_chance=0.9)
             pace = max(self.pace, self._edges * (probe.rollout or 0))
             patience = max(pace, min(limits.PATIENT_SPARE * pace, limits.MOST_STEPS))
-            bounds = [limits.PATIENT_STEPS] * 2 if is_simplest else [patience, limits.MOST_STEPS]
+            most = limits.PATIENT_STEPS if is_simplest else limits.MOST_STEPS
             if probe.checks:
-                cases.append(Case(probe, pace, *bounds))
+                cases.append(Case(probe, pace, most if is_simplest else patience, most))
         self.cases |= {case.probe.name: case for case in cases}
         return cases
 
