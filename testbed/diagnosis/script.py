@@ -127,9 +127,11 @@ def _making_probes(envs: ProbeEnvs) -> Iterator[None]:
         for module in gym, gym.envs, registration:
             stack.enter_context(patch.multiple(module, create=True, make=make, make_vec=make_vec))
         if vector_envs := sys.modules.get("stable_baselines3.common.vec_env"):
-            usual = vector_envs.DummyVecEnv
-            in_this_process = {"SubprocVecEnv": lambda makers, **_: usual(makers)}
-            stack.enter_context(patch.multiple(vector_envs, **in_this_process))
+
+            def in_this_process(env_fns: Any, start_method: Any = None) -> Any:
+                return vector_envs.DummyVecEnv(env_fns)
+
+            stack.enter_context(patch.object(vector_envs, "SubprocVecEnv", in_this_process))
         yield
 
 
