@@ -1,3 +1,4 @@
+import gc
 import io
 import os
 import sys
@@ -12,6 +13,9 @@ from knowwhen.scripts.cli import main
 # Torch's threads would wait on each other while the other test process has their core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("MPLBACKEND", "Agg")  # A plot opens no window.
+gc.set_threshold(
+    50_000
+)  # Compiling makes many objects, and each full collection walks all of torch.
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
