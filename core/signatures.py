@@ -34,7 +34,8 @@ def can_be_called(function: Any, /, *names: str, **keywords: Any) -> bool:
 
     With two of them swapped a call would go through, and give a wrong result.
     """
-    if (signature := signature_of(function)) is None:
+    # A decorator may take other arguments than the function whose signature it shows.
+    if (signature := signature_of(function)) is None or hasattr(function, "__wrapped__"):
         return callable(function)
     try:
         given = signature.bind(*names, **keywords).arguments

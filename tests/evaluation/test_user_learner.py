@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from functools import wraps
 from pathlib import Path
 
 import gymnasium as gym
@@ -67,6 +68,14 @@ def test_what_a_learner_does_to_its_env_does_not_reach_the_grade():
 def test_swapped_arguments_are_refused():
     with pytest.raises(TypeError, match=r"found <lambda>\(make_env, seed, steps\)"):
         knowwhen.train(lambda make_env, seed, steps: None, "MontyHall-v0")
+
+
+def test_a_decorator_may_supply_more_arguments():
+    def needs_a_door(make_env, door, steps, seed):
+        return knowwhen.as_policy(lambda obs: door)
+
+    learner = wraps(needs_a_door)(lambda make_env, steps, seed: needs_a_door(make_env, 1, 0, 0))
+    assert knowwhen.train(learner, "MontyHall-v0", record=False).act([0, 0, 0]) == 1
 
 
 FORMS = {
