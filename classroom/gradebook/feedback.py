@@ -14,7 +14,7 @@ from ...reports.pages import render
 from ...reports.tables import Table
 from .archives import portable_name, unused_path
 from .grades import Grade
-from .rows import note_on_memory
+from .rows import LEAST_SHOWN, note_on_memory
 
 _EARLIER = "earlier"  # The folder for the pages of earlier runs.
 _LONGEST_NAME = 60  # Letters, of which a file system may count each as four bytes.
@@ -85,7 +85,8 @@ def _as_compared(name: str) -> str:
 
 
 def feedback_page(grade: Grade, resolved: ResolvedEnv) -> str:
-    rows = [[str(one), f"{one.frequency:.4f}", f"{one.cost:.6f}"] for one in grade.mistakes]
+    mistakes = [one for one in grade.mistakes if abs(one.cost) >= LEAST_SHOWN]
+    rows = [[str(one), f"{one.frequency:.4f}", f"{one.cost:.6f}"] for one in mistakes]
     return render(
         "classroom/gradebook/feedback.html",
         title=f"Feedback on {grade.path}",

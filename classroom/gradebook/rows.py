@@ -1,12 +1,16 @@
 """The gradebook as the teacher gets it: a table, a count, and rows for JSON or CSV."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, fields, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from ...evaluation.evaluate import evaluate
 from ...evaluation.optimum import known_optimum, memory_note
 from ...evaluation.result import Result, entry, interval, sharpest_regret
+from ...evaluation.solve import solve
 from ...interop.envs.resolved import ResolvedEnv
 from ...reports.export import write_csv
 from ...reports.tables import Table
@@ -14,12 +18,25 @@ from .archives import unused_path
 from .grades import Grade, Gradebook
 
 _MOST_SEEDS_SHOWN = 5
+LEAST_SHOWN = 5e-7  # Less than this shows as 0.000000.
 
 
 def note_on_memory(resolved: ResolvedEnv, grade: Grade) -> str | None:
     """For a grade that falls short of an optimum which may take memory to reach."""
     regret = grade.result and sharpest_regret(grade.result)
-    return memory_note(resolved, in_our_games=True) if regret and regret.low > 0 else None
+    return _note_on_memory(resolved) if regret and regret.low > 0 else None
+
+
+@lru_cache(maxsize=1)
+def _note_on_memory(resolved: ResolvedEnv) -> str | None:
+    """Under a time limit it also says how little a clock is worth, lest that excuse any regret."""
+    note = memory_note(resolved, in_our_games=True)
+    with suppress(ValueError):  # With no time limit there may be no optimum.
+        if note and resolved.objective.horizon and (policy := solve(resolved).policy).memoryless:
+            regret = evaluate(policy, resolved, exact=True).regret or 0
+            worth = f"The answer key's policy has no clock either, and its regret is {regret:.6f}."
+            return f"{note} {worth}" if regret >= LEAST_SHOWN else None
+    return note
 
 
 def row_of(resolved: ResolvedEnv, grade: Grade, has_runs: bool) -> dict[str, Any]:

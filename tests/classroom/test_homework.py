@@ -124,6 +124,7 @@ def test_an_adapter_grades_planners_against_the_key(command):
     key, early = (knowwhen.solve("FrozenLake-v1", gamma=0.9, horizon=one) for one in (None, 10))
     assert rows["right"]["value"] == pytest.approx(key.value, abs=1e-6)
     assert rows["right"]["largest_error"] < 1e-9
+    assert rows["right"]["note"] is rows["early"]["note"] is None  # A clock is worth under 1e-8.
     assert rows["early"]["largest_error"] == pytest.approx(key.check(early.values).largest_error)
     assert "after 10 sweeps" in rows["early"]["slip"]
     assert rows["other"]["error"].endswith("other.py has plan(env, gamma, theta)")
