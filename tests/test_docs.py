@@ -104,6 +104,7 @@ def test_shell_examples_run(block, command, chat_server):
 
 
 @pytest.mark.slow
+@pytest.mark.lengthy
 def test_the_example_of_each_command_runs(command):
     shutil.copy(ROOT / "docs/actor_critic.py", "mine.py")
     Path("class").mkdir()

@@ -43,6 +43,7 @@ def test_a_script_runs_on_its_own(script):
     assert json.loads(ran.stdout)[0]["env"] == "MontyHall-v0"
 
 
+@pytest.mark.lengthy
 def test_the_cache_is_hit_never_stale_and_optional(tmp_path):
     package = tmp_path / "knowwhen"
     for folder in "core", "envs", "agents":
@@ -165,6 +166,7 @@ for env in "MontyHall-v0", "HouseSelling-v0":
 """
 
 
+@pytest.mark.lengthy
 def test_everything_runs_alike_with_compiling_switched_off(capsys):
     code = UNCOMPILED + BOTH_WAYS
     ran = python(

@@ -55,6 +55,7 @@ def test_networks_discover_switching(learner):
 
 
 @pytest.mark.slow
+@pytest.mark.lengthy
 def test_plain_stable_baselines_is_graded_as_it_learns(tmp_path):
     torch.set_num_threads(1)
     env = gym.make(MONTY)
@@ -95,6 +96,7 @@ def test_what_cannot_work_is_refused(learner, options, settings, error, message)
 
 
 @pytest.mark.parametrize("learner", ["a2c", "q-learning"])
+@pytest.mark.lengthy
 def test_a_learner_trains_through_the_users_wrappers(learner):
     """With the sign flipped it must learn the opposite, which no untrained agent does for both."""
     for sign, lowest, highest in (1, 0.66, 1), (-1, 0, 0.01):

@@ -141,6 +141,7 @@ def test_a_gradebook_tells_of_memory_in_our_own_games():
 
 
 @pytest.mark.slow
+@pytest.mark.lengthy
 def test_training_as_it_loads_is_repeatable_or_is_said_not_to_be(command):
     sources = (
         "np.random.default_rng().random() + random.Random().random() + os.urandom(1)[0] / 256"

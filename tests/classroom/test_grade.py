@@ -46,6 +46,7 @@ def test_a_class_with_every_accident_gets_the_right_gradebook(command):
 
 
 @pytest.mark.slow
+@pytest.mark.lengthy
 def test_kwik_learners_are_graded_and_audited(command):
     bold = ENUMERATION.replace("else -1", "else 0")
     write({"good.py": ENUMERATION, "bold.py": bold, "two.py": ENUMERATION.replace("-1", "2")})

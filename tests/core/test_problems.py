@@ -382,6 +382,7 @@ def test_the_tables_learn_each_game(learner, env_id, options):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("learner", ["ppo", "dqn", "a2c", "maskable-ppo", "recurrent-ppo"])
+@pytest.mark.lengthy
 def test_the_networks_learn_to_sell_a_house(learner):
     agent = knowwhen.train(learner, "HouseSelling-v0", seed=0, steps=20_000, record=False)
     assert knowwhen.evaluate(agent, "HouseSelling-v0", episodes=5000, seed=0).low > 6.5
@@ -416,6 +417,7 @@ def test_the_commands_take_a_users_file(command):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("learner", ["q-learning", "maskable-ppo"])
+@pytest.mark.lengthy
 def test_a_saved_agent_loads_without_running_its_game(command, learner):
     Path("mine.py").write_text(CORRIDOR)
     line = f"train mine.py:Corridor --agent {learner} --steps 9000 --seed 0 --out a.zip --json"

@@ -159,6 +159,7 @@ def test_a_table_learns_blackjack_and_comes_back_from_its_file(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.lengthy
 def test_a_network_learns_to_balance_the_pole():
     agent = knowwhen.train("ppo", "CartPole-v1", seed=0, steps=8000, record=False)
     assert knowwhen.evaluate(agent, "CartPole-v1", episodes=10, seed=0).low > 50

@@ -120,6 +120,7 @@ def as_image(env):
 @pytest.mark.parametrize(
     ("wrap", "policy"), [(as_dict, "MultiInputPolicy"), (as_image, "CnnPolicy")]
 )
+@pytest.mark.lengthy
 def test_dict_and_image_observations(wrap, policy):
     env = wrap(gym.make(CARDS, deck_size=4))
     model = PPO(policy, env, seed=0)

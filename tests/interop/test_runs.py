@@ -103,6 +103,7 @@ def test_learners_that_differ_in_a_private_attribute_get_their_own_scores():
         ("import config", "config.LOCK.locked() or config.Settings().switch"),
     ],
 )
+@pytest.mark.lengthy
 def test_a_setting_that_was_changed_at_run_time_is_used(module, top, test):
     config = module(
         "config",

@@ -68,6 +68,7 @@ def test_every_env_draws_on_one_budget_and_resets_are_free():
         envs.step(np.zeros(10, int))
 
 
+@pytest.mark.lengthy
 def test_the_example_and_a_baseline_stand_side_by_side(command, mine, tmp_path):
     line = f"scorecard --algo {EXAMPLE} --algo {mine}:door_one --task switch --task long-shot"
     ran = command(f"{line} --memoryless --seeds 1 --min-score 0.9 --out . --json")
@@ -146,6 +147,7 @@ def confused(make_env, steps, seed):
 """
 
 
+@pytest.mark.lengthy
 def test_a_model_is_graded_under_its_wrappers_and_on_the_games_own_rewards(mine):
     mine.write_text(WITH_SB3)
     names = "stacked", "plain", "confused"
