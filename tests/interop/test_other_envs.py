@@ -46,7 +46,7 @@ def test_walking_into_a_wall_for_ever_is_worth_minus_infinity():
     result = knowwhen.evaluate(lambda obs: 3, CLIFF, exact=True)
     assert (result.value, result.regret) == (-np.inf, np.inf)
     assert [str(one) for one in knowwhen.explain(lambda obs: 3, CLIFF)] == [
-        'state 36 (row 3, column 0): chooses "left", should choose "up"'
+        'state 36 (row 3, column 0, start): chooses "left", should choose "up"'
     ]
     assert knowwhen.evaluate(lambda obs: 3, CLIFF, exact=True, gamma=0.9).value == pytest.approx(
         -10
