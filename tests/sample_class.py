@@ -47,11 +47,12 @@ STUDENTS = {
         None,
         [1 / 2],
     ),
-    "tires": (  # Only after more calls than 1,400 games make.
+    # Only after more calls than 1,400 games make. It has tired by the time that it is simulated.
+    "tires": (
         "calls = 0\ndef strategy(obs):\n    global calls\n    calls += 1\n"
         "    return obs.argmin() if calls < 10_400 else 0\n",
         None,
-        [1 / 2],
+        [1 / 3],
     ),
     "syntax": ("x = 1\ndef strategy(obs)\n    return 0\n", None, "expected ':' (hw.py, line 2)"),
     "misnamed": (SWITCH.replace("strategy", "play"), None, "defines no 'strategy'; it has play"),
