@@ -41,6 +41,7 @@ _VALUES, _LONG = "*/values*", "tightrope/* discount/*"
 _ENDS = "first-step/* last-step/* truncation/* rollout-*"
 _STALE_MEMORY = "memory is not cleared where an episode ends"
 _GREEDY = "it always takes the action that looks best"
+_COLLAPSES = "the policy collapses onto one action before it knows which is better"
 _UNSCALED = "actions are squashed or scaled wrongly on their way to the env"
 _WRONG_NEXT = "the target bootstraps from another observation than the next one"
 _MIXED_UP = "steps are paired with the actions or rewards of others, or a loss broadcasts"
@@ -49,19 +50,23 @@ _NOT_RETURNED = "the returned policy is not the one that played in training, or 
 _NO_GRADIENT = "no useful gradient reaches the policy"
 _FORWARDS = "returns or advantages are summed forwards, or take in the reward of the step before"
 _LEARNS_BLIND = "bandit/choices right"
+_NO_LEAK = "termination/values right"
 _BLIND_CRITIC = "values are all alike, bandit/values right"
 
 _no_choice = partial(Cause, "choice/choices")
+_against_its_critic = partial(Cause, "termination/choices")
 # The first that fits is named, so a fault comes before all those that it can be mistaken for.
 CAUSES = [
     Cause("choice/sign", "sign", "a sign is wrong, or the worst action is taken for the best"),
+    Cause("spillover/choices", "alignment", _MIXED_UP),
     _no_choice("action-scale", _UNSCALED, f"action-scale/reach wrong, {_LEARNS_BLIND}"),
     _no_choice("memory", _NOT_RETURNED, "choice/training right, has memory"),
     _no_choice("no-learning", _NOT_RETURNED, "choice/training right"),
+    _no_choice("alignment", _MIXED_UP, "bandit/values right, bandit/values apart wrong"),
     _no_choice("observations", _STALE, f"{_LEARNS_BLIND}, choice/values wrong"),
     _no_choice(
         "exploration or no-learning",
-        "the policy collapses onto one action before it knows which is better",
+        _COLLAPSES,
         "exploration/keeps trying wrong, choice/values right",
     ),
     _no_choice("observations or alignment", _STALE, _LEARNS_BLIND),
@@ -88,6 +93,12 @@ CAUSES = [
     Cause("credit/*", "termination", "`done` stands for `1 - done`", "termination/choices wrong"),
     Cause("credit/*", "observations or alignment", _STALE, _BLIND_CRITIC),
     Cause("credit/*", "alignment", _WRONG_NEXT, "values feed on themselves"),
+    Cause(
+        "credit/*",
+        "critic or rewards",
+        "the critic's output is squashed, so that it cannot fit even a final reward",
+        "choice/values at the end wrong",
+    ),
     Cause("credit/*", "credit", "later rewards never enter the target"),
     Cause("hindsight/choices", "credit", _FORWARDS, "small-rewards/fraction right"),
     Cause(
@@ -99,6 +110,13 @@ CAUSES = [
     ),
     Cause("large-rewards/*", "rewards", "rewards are clipped", upsets="choice/values"),
     Cause("small-rewards/fraction", "rewards", "rewards lose their fractions"),
+    Cause("termination/*", "alignment", _MIXED_UP, "hindsight/values wrong"),
+    _against_its_critic("exploration", _COLLAPSES, f"{_NO_LEAK}, exploration/keeps trying wrong"),
+    _against_its_critic(
+        "alignment or termination",
+        "the policy's loss broadcasts, or the advantage alone runs on past the end of an episode",
+        _NO_LEAK,
+    ),
     Cause(
         "termination/*",
         "termination",

@@ -1,7 +1,6 @@
 """From all the runs of a diagnosis to its verdict, and to what it covered and what it could not."""
 
 from .findings import ADVICE, Question, findings_of
-from .measures import RIGHT
 from .probe_results import Case, Status
 from .report import Diagnosis, ProbeSummary
 from .scheduler import Examination
@@ -19,7 +18,7 @@ def concluded(exam: Examination, algorithm: str, cut_off_by: str | None) -> Diag
     cases = [*exam.cases.values()]
     findings = [
         one
-        for one in findings_of([] if _only_explores(exam) else exam.faults(), cases)
+        for one in findings_of([] if exam.only_explores else exam.faults(), cases)
         if one.kind not in exam.ignored
     ]
     errors = _errors(cases)
@@ -61,17 +60,9 @@ def _errors(cases: list[Case]) -> list[str]:
     ]
 
 
-def _only_explores(exam: Examination) -> bool:
-    """A script that plays at random may be warming up, and nothing tells that from a fault."""
-    facts = exam.facts()
-    if not exam.is_script or "choice/choices wrong" not in facts:
-        return False
-    return RIGHT not in exam.cases["choice"].marks("leans") and "bandit/choices right" not in facts
-
-
 def _doubts(exam: Examination, is_cut_off: bool) -> list[str]:
     choice = Question(exam.cases["choice"], "choices")
-    if _only_explores(exam) and not is_cut_off:
+    if exam.only_explores and not is_cut_off:
         return [
             f"After {exam.trait('steps'):,} steps it still shows no clear preference. "
             f"{choice.sentence} It may explore for too long. {_TO_SHORTEN} If it has no such "

@@ -268,6 +268,14 @@ def level(run: Evidence, check: Check) -> Reading:
     return Reading(_mark(value > 0.5 * limits.FLOW), f"your critic says {value:.2f}")
 
 
+def apart(run: Evidence, check: Check) -> Reading:
+    """The actions' rewards differ by 1, and their values only if each gets its own reward."""
+    assert run.action_values is not None
+    gap = float(np.ptp(run.action_values[check.situations[0]]))
+    words = f"the values of its two actions differ by {gap:.2f}"
+    return Reading(_mark(gap > limits.FLOW, gap > 0), words)  # A value of states has no gap.
+
+
 MEASURES: dict[str, Callable[[Evidence, Check], Reading]] = {
     "choices": partial(_choices, _lured),
     "all": partial(_choices, _all),
@@ -293,4 +301,5 @@ MEASURES: dict[str, Callable[[Evidence, Check], Reading]] = {
     "mean": partial(_flow, limits.FLOW**2),
     "best_values": best_values,
     "level": level,
+    "apart": apart,
 }

@@ -62,6 +62,25 @@ class Examination:
                 if not self.has_fault and not self.only:
                     self._examine([backups.tightrope()])
         self._tell_causes_apart()
+        if choice.runs and self.is_stalled and (self.only_explores or not self.has_fault):
+            self._try_a_lure()
+
+    @property
+    def is_stalled(self) -> bool:
+        """Whether it never got past the simplest probes."""
+        credit = self.cases.get("credit")
+        return not credit or bool(credit.named(Status.OPEN))
+
+    @property
+    def only_explores(self) -> bool:
+        """A script that plays at random may be warming up, and nothing tells that from a fault."""
+        facts = self.facts()
+        if not self.is_script or "choice/choices wrong" not in facts:
+            return False
+        leans = RIGHT in self.cases["choice"].marks("leans") or "bandit/choices right" in facts
+        return not leans and not any(
+            one.id == "spillover/choices" for one in self.questions(Status.FAILED)
+        )
 
     @property
     def is_script(self) -> bool:
@@ -191,6 +210,15 @@ class Examination:
             if not self._run({case: case.next_budgets(wanted)}):
                 return
 
+    def _try_a_lure(self) -> None:
+        """It gets the largest budget so far, to be past any warm-up, and again while it lures."""
+        probe = endings.spillover()
+        steps = max(self.cases["choice"].runs[-1].steps, limits.ENOUGH_STEPS)
+        case = self.cases[probe.name] = Case(probe, steps // limits.SPARE, steps)
+        for _ in range(limits.WRONG_RUNS):
+            if not case.budgets or case.looks_wrong("choices"):
+                self._run({case: [steps]})
+
     def _examine(self, probes: list[Probe]) -> None:
         cases = self._add(probes)
         self._run({case: case.next_budgets([]) for case in cases})
@@ -251,7 +279,7 @@ class Examination:
         failed = [one.id for one in self.questions(Status.FAILED)]
         given = " ".join(one.given for one in CAUSES if any(map(one.is_shown_by, failed)))
         probes = [basics.bandit(), basics.exploration(self._copies), policies.forgetting()]
-        probes += [endings.termination(), basics.small_rewards()]
+        probes += [endings.termination(), basics.small_rewards(), backups.hindsight()]
         probes += [policies.action_scale(1)] * self.trait("is_continuous")
         steps = max(self.pace, limits.ENOUGH_STEPS)
         cases = self._add(

@@ -31,7 +31,10 @@ def hindsight() -> Probe:
         "choice": choice_of(Move(0, ("better",)), Move(0, ("worse",))),
     }
     where = "Where the worse action leads to a situation that mostly follows a win"
-    checks = {"choices": Check(("credit",), where, "choices", ("choice",))}
+    checks = {
+        "choices": Check(("credit",), where, "choices", ("choice",)),
+        "values": Check((), "Just after a loss or a win", "flow", ("better", "worse")),
+    }
     asks = "Does it value a situation by what comes after it, and not by what came before?"
     return framed("hindsight", asks, situations, checks)
 

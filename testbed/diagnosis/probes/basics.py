@@ -38,6 +38,7 @@ def bandit() -> Probe:
     checks = {
         "choices": Check((), where, "all", ("choice",)),
         "values": Check((), where, "level", ("choice",)),
+        "values apart": Check((), where, "apart", ("choice",)),
     }
     probe = framed("bandit", "Does it learn when there is only one situation?", situations, checks)
     frame = dict.fromkeys((OPENING, CLOSING), situations["last choice"])

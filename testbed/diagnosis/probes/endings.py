@@ -16,6 +16,7 @@ _NEXT_EPISODES = {
 }
 _END_BEFORE_GOOD = Move(0, (), shows="good", then="lucky start")
 _END_BEFORE_BAD = Move(0, (), shows="bad", then="unlucky start")
+_SPILL = 8
 _COMMON_OUTCOMES = {name: one._replace(weight=2) for name, one in OUTCOMES.items()}
 
 
@@ -56,6 +57,26 @@ def termination() -> Probe:
     situations = _COMMON_OUTCOMES | _NEXT_EPISODES | pair | {"last choice": asked}
     asks = "Does it ignore the final observation and the next episode, once an episode terminates?"
     return framed("termination", asks, situations, checks)
+
+
+def spillover() -> Probe:
+    """The worse action makes each step of the next episode pay more, which must not count.
+
+    A learner that pairs actions with the rewards of other steps is merely slow in the simplest
+    probes. Here it comes to prefer the worse action, as no slow learner does.
+    """
+    situations = {
+        "choice": choice_of(Move(0.4, (), then="unlucky 1"), Move(0, (), then="lucky 1")),
+    }
+    for luck, reward in ("lucky", 1), ("unlucky", -0.6):
+        for step in range(1, _SPILL + 1):
+            onwards = (f"{luck} {step + 1}",) if step < _SPILL else ()
+            situation = choice_of(Move(reward, onwards), Move(reward - 0.4, onwards), weight=0)
+            situations[f"{luck} {step}"] = situation._replace(looks="next episode")
+    where = "Where the worse action makes the steps of the next episode pay more"
+    check = Check(("alignment",), where, "choices", ("choice", "lucky 1"), optional=True)
+    asks = "Is an action judged by its own rewards, and not by those of the steps around it?"
+    return replace(framed("spillover", asks, situations, {"choices": check}), stretches=False)
 
 
 def truncation() -> Probe:
