@@ -1,0 +1,168 @@
+"""Faults to plant in two_ways.py.
+
+They were written without sight of the probes, and their kinds are model-labelled.
+"""
+
+from plants import Fault
+
+FRESH = [
+    Fault(
+        "two_ways",
+        "the optimiser steps a copy of the actor that never acts",
+        "no-learning",
+        {
+            "        self.scores = []\n": (
+                "        self.scores, self.trained = [], Network(inputs, choices, rng)\n"
+                "        self.trained.follow(self.actor)\n"
+            ),
+            "log_softmax(self.actor(obs))": "log_softmax(self.trained(obs))",
+            "self.actor.descend(": "self.trained.descend(",
+        },
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the advantage is the value minus the return",
+        "sign",
+        {"[advantages.ravel(), returns.ravel()]": "[(values - returns).ravel(), returns.ravel()]"},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "rollouts take the likeliest action instead of sampling one",
+        "exploration",
+        {"(logp + rng.gumbel(size=logp.shape)).argmax(axis=1)": "logp.argmax(axis=1)"},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the observation is refreshed only at the end of a rollout",
+        "observations",
+        {
+            "obs, reward,": "next_obs, reward,",
+            "last_value = agent": "obs = next_obs\n        last_value = agent",
+        },
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the observation buffer holds integers",
+        "observations",
+        {"(HORIZON, ENVS, inputs), np.float32)": "(HORIZON, ENVS, inputs), np.int32)"},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the reward of an episode's last step is masked out with the next value",
+        "rewards",
+        {"rewards[t] + gamma * alive * next_value": "alive * (rewards[t] + gamma * next_value)"},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the episode's running score is stored as the reward",
+        "rewards",
+        {"rewards[t], dones[t] = reward, done": "rewards[t], dones[t] = score + reward, done"},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "rewards are centred on each rollout's mean",
+        "rewards",
+        {"= estimate_advantages(rewards,": "= estimate_advantages(rewards - rewards.mean(),"},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "advantages and returns are flattened by env and the rest by step",
+        "alignment",
+        {"[advantages.ravel(), returns.ravel()]": "[advantages.T.ravel(), returns.T.ravel()]"},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the observation after the step is stored with the action",
+        "alignment",
+        {
+            "            done = terminated | truncated\n": (
+                "            states[t] = obs.reshape(ENVS, inputs)\n"
+                "            done = terminated | truncated\n"
+            )
+        },
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the value loss broadcasts a column of values against a row of returns",
+        "alignment",
+        {
+            "self.critic(obs) - returns[:, None]": (
+                "(self.critic(obs) - returns).mean(axis=1, keepdims=True)"
+            )
+        },
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the end of a rollout is not bootstrapped",
+        "credit",
+        {"last_value if t == HORIZON - 1": "0.0 if t == HORIZON - 1"},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the advantages are accumulated forwards in time",
+        "credit",
+        {"reversed(range(HORIZON))": "range(HORIZON)"},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the one-step error discounts by lambda, not gamma",
+        "discount",
+        {"gamma * alive * next_value": "LAMBDA * alive * next_value"},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the value at a time limit is added undiscounted",
+        "discount",
+        {"+= gamma * agent.value(": "+= agent.value("},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the mask reads the previous step's done flag",
+        "termination",
+        {"alive = 1 - dones[t]": "alive = 1 - dones[t - 1] if t else 1.0"},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the next value is not masked at an episode's end",
+        "termination",
+        {"gamma * alive * next_value": "gamma * next_value"},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "a time limit is bootstrapped from the next episode's first observation",
+        "truncation",
+        {'info["final_obs"][i]': "obs[i]"},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the envs reset on the next step, and that step is learned from",
+        "autoreset",
+        {"AutoresetMode.SAME_STEP": "AutoresetMode.NEXT_STEP", 'info["final_obs"][i]': "obs[i]"},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the critic is fitted to the advantages, not the returns",
+        "critic",
+        {"returns = advantages + values": "returns = advantages"},
+        None,
+    ),
+]
