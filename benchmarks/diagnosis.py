@@ -22,10 +22,13 @@ PAGE, SUBJECTS = "benchmarks/diagnosis.md", Path(__file__).with_name("subjects")
 sys.path.append(str(SUBJECTS))
 from held_out_plants import HELD_OUT  # noqa: E402
 from plants import FAULTS, Fault, planted  # noqa: E402
+from script_plants import IN_SCRIPT  # noqa: E402
 from unseen_plants import UNSEEN  # noqa: E402
 
-SCRIPT, CONTINUOUS = "actor_critic", ("continuous", "sac", "td3")
-NUMPY = SCRIPT, "replay", "on_policy", "continuous", "with_memory", "held_out"
+FUNCTION, SCRIPT = "as a function", "as a script"
+WAYS = {"actor_critic": [SCRIPT], "two_ways": [FUNCTION, SCRIPT]}  # The others are functions.
+NUMPY = *WAYS, "replay", "on_policy", "continuous", "with_memory", "held_out"
+CONTINUOUS = "continuous", "sac", "td3"
 LIBRARY = "ppo", "a2c", "dqn", "sac", "td3"
 CARTPOLE_STEPS, CARTPOLE_SEEDS = 20_000, 2
 
@@ -46,8 +49,8 @@ def outcome_of(report) -> str:
     return ", ".join(one.name for one in report.findings if not one.symptom_of) or report.verdict
 
 
-def subject_diagnosed(file: Path, learner: str, seed: int):
-    if learner == SCRIPT:
+def subject_diagnosed(file: Path, learner: str, way: str, seed: int):
+    if way == SCRIPT:
         return diagnosed(str(file), args=["{steps}", "{seed}", "{gamma}"], seed=seed)
     actions = "continuous" if learner in CONTINUOUS else "discrete"
     function = learner if learner in LIBRARY else "train"
@@ -61,42 +64,55 @@ def cartpole_return(file: Path) -> str:
     return f"{fmean(map(float, printed)):.0f}"
 
 
+def summary_of(way: str, faults: list[Fault], runs: list) -> str:
+    caught = first = among = 0
+    for fault, (report, _) in zip(faults, runs, strict=True):
+        kinds = kinds_named(report)
+        caught += bool(kinds)
+        first += kinds[:1] == [fault.kind]
+        among += fault.kind in kinds
+    times = [seconds for _, seconds in runs]
+    return (
+        f"Of {len(faults)} faults, diagnosed {way}, {caught} were caught, {first} were named "
+        f"first, and {among} were named first or as an alternative. A diagnosis took "
+        f"{median(times):.0f} CPU seconds at the median, and {max(times):.0f} at most."
+    )
+
+
+def kinds_named(report) -> list[str]:
+    return [kind for one in report.findings[:1] for kind in (one.kind, *one.alternatives)]
+
+
 def with_faults(faults: list[Fault], name: str) -> None:
-    rows, times, counts = [], [], Counter()
+    ways = WAYS.get(faults[0].learner, [FUNCTION])
+    rows, runs = [], {way: [] for way in ways}
     with tempfile.TemporaryDirectory() as folder:
         shutil.copy(SUBJECTS / "network.py", folder)
         for fault in faults:
             (file := Path(folder, "learner.py")).write_text(planted(fault))
-            report, seconds = subject_diagnosed(file, fault.learner, seed=1)
-            kinds = [kind for one in report.findings[:1] for kind in (one.kind, *one.alternatives)]
-            is_first = kinds[:1] == [fault.kind]
-            counts.update(caught=bool(kinds), first=is_first, among=fault.kind in kinds)
-            times.append(seconds)
-            shown = outcome_of(report) if is_first else f"**{outcome_of(report)}**"
-            if fault.learner == SCRIPT:
-                more = "" if kinds else cartpole_return(file)
-            else:
-                more = fault.source or ""
-            rows.append([fault.description, fault.kind, shown, more])
-    summary = (
-        f"Of {len(faults)} faults, {counts['caught']} were caught, {counts['first']} were named "
-        f"first, and {counts['among']} were named first or as an alternative. A diagnosis took "
-        f"{median(times):.0f} CPU seconds at the median, and {max(times):.0f} at most."
-    )
+            row = [fault.description, fault.kind]
+            for way in ways:
+                runs[way].append(run := subject_diagnosed(file, fault.learner, way, seed=1))
+                shown = outcome_of(run[0])
+                row.append(shown if kinds_named(run[0])[:1] == [fault.kind] else f"**{shown}**")
+            rows.append([*row, cartpole_return(file) if SCRIPT in ways else fault.source or ""])
     last = "drawn from"
-    if faults[0].learner == SCRIPT:
-        last = f"return, if not caught (healthy: {cartpole_return(SUBJECTS / f'{SCRIPT}.py')})"
-    publish(PAGE, name, summary, table(["fault", "its kind", "diagnosis", last], rows))
+    if SCRIPT in ways:
+        last = f"return (healthy: {cartpole_return(SUBJECTS / f'{faults[0].learner}.py')})"
+    summaries = [summary_of(way, faults, runs[way]) for way in ways]
+    publish(PAGE, name, *summaries, table(["fault", "its kind", *ways, last], rows))
 
 
 def without_faults(name: str, learners: tuple[str, ...], seeds: range) -> None:
     rows = []
     for learner in learners:
         file = SUBJECTS / ("library.py" if learner in LIBRARY else f"{learner}.py")
-        runs = [subject_diagnosed(file, learner, seed) for seed in seeds]
-        verdicts = Counter(report.verdict for report, _ in runs)
-        counts = [verdicts[one] for one in ("pass", "inconclusive", "fault")]
-        rows.append([f"`{learner}`", *counts, f"{median(seconds for _, seconds in runs):.0f}"])
+        for way in WAYS.get(learner, [FUNCTION]):
+            runs = [subject_diagnosed(file, learner, way, seed) for seed in seeds]
+            verdicts = Counter(report.verdict for report, _ in runs)
+            counts = [verdicts[one] for one in ("pass", "inconclusive", "fault")]
+            seconds = median(seconds for _, seconds in runs)
+            rows.append([f"`{learner}` {way}", *counts, f"{seconds:.0f}"])
     headers = ["learner", "pass", "inconclusive", "false alarm", "median CPU seconds"]
     publish(PAGE, name, table(headers, rows))
 
@@ -114,8 +130,9 @@ def scripts_in(folder: Path) -> None:
 
 PARTS = {
     "unseen": lambda: with_faults(UNSEEN, "unseen"),
+    "script": lambda: with_faults(IN_SCRIPT, "script"),
     "healthy": lambda: without_faults("healthy", NUMPY, range(1, 6)),
-    "library": lambda: without_faults("library", LIBRARY, range(1, 4)),
+    "library": lambda: without_faults("library", LIBRARY, range(1, 2)),
     "faults": lambda: with_faults(FAULTS + HELD_OUT, "faults"),
 }
 

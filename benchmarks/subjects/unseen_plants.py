@@ -1,114 +1,168 @@
-"""Faults for `actor_critic.py` that were first diagnosed after the probes were frozen.
+"""Faults to plant in two_ways.py.
 
-The first ten follow the mutation operators of RLMutation (Tambon and others, ICST 2023). The kinds
-are model-labelled, and were chosen before any diagnosis.
+They were written without sight of the probes, and their kinds are model-labelled.
 """
 
 from plants import Fault
 
-_UPDATE = "    later = critic(next_obs)[:, 0]\n"
-_FAULTS = [
-    (
-        "Mangled: next observations and rewards come from two other steps",
-        "alignment",
-        {_UPDATE: f"    rewards, next_obs = map(rng.permutation, (rewards, next_obs))\n{_UPDATE}"},
-    ),
-    (
-        "Random: next observations and rewards come from one other step",
-        "alignment",
-        {
-            _UPDATE: "    other = rng.permutation(ROLLOUT)\n"
-            f"    rewards, next_obs = rewards[other], next_obs[other]\n{_UPDATE}"
-        },
-    ),
-    (
-        "Repeat: each step has the reward and next observation of the one before",
-        "alignment",
-        {
-            _UPDATE: "    rewards, next_obs = np.roll(rewards, 1), np.roll(next_obs, 1, 0)\n"
-            + _UPDATE
-        },
-    ),
-    ("No discount factor", "discount", {"float(sys.argv[3])": "1.0"}),
-    (
-        "Missing terminal state: no ending is stored",
-        "termination",
-        {"next_obs, terminated, truncated))": "next_obs, False, truncated))"},
-    ),
-    ("No reverse: the trace runs forwards", "credit", {"reversed(range(": "list(range("}),
-    ("Missing state update", "observations", {"    obs = next_obs\n": ""}),
-    ("Incorrect loss: the actor's has the wrong sign", "sign", {"(-gain_slope": "(gain_slope"}),
-    (
-        "Optimiser change: the actor takes plain gradient steps at Adam's rate",
+UNSEEN = [
+    Fault(
+        "two_ways",
+        "the optimiser steps a copy of the actor that never acts",
         "no-learning",
         {
-            "actor.descend(-gain_slope[:, None] / ROLLOUT, RATE / 4)": (
-                "actor.backward(-gain_slope[:, None] / ROLLOUT)\n"
-                "    actor.parameters -= RATE / 4 * actor.gradient"
-            )
+            "        self.scores = []\n": (
+                "        self.scores, self.trained = [], Network(inputs, choices, rng)\n"
+                "        self.trained.follow(self.actor)\n"
+            ),
+            "log_softmax(self.actor(obs))": "log_softmax(self.trained(obs))",
+            "self.actor.descend(": "self.trained.descend(",
         },
+        None,
     ),
-    (
-        "Reward noise: a tenth of each reward",
-        "rewards",
-        {"= rewards + gamma": "= rewards * rng.normal(1, 0.1, ROLLOUT) + gamma"},
+    Fault(
+        "two_ways",
+        "the advantage is the value minus the return",
+        "sign",
+        {"[advantages.ravel(), returns.ravel()]": "[(values - returns).ravel(), returns.ravel()]"},
+        None,
     ),
-    (
-        "the observation from reset is dropped",
-        "observations",
-        {"obs, _ = env.reset()": "env.reset()"},
-    ),
-    (
-        "observations are stored as whole numbers",
-        "observations",
-        {
-            "((obs, action, reward, next_obs,": (
-                "((obs.astype(int), action, reward, next_obs.astype(int),"
-            )
-        },
-    ),
-    (
-        "the episode's score so far is stored as the reward",
-        "rewards",
-        {"((obs, action, reward,": "((obs, action, scores[-1],"},
-    ),
-    (
-        "the end of an episode masks its reward too",
-        "rewards",
-        {"rewards + gamma * ~terminated * later": "~terminated * (rewards + gamma * later)"},
-    ),
-    (
-        "each action is stored one step late",
-        "alignment",
-        {"(actions - chances)": "(np.roll(actions, 1) - chances)"},
-    ),
-    (
-        "the trace is cut by the flag of the next step",
-        "termination",
-        {"goes_on = ~(terminated | truncated)": "goes_on = np.roll(~(terminated | truncated), -1)"},
-    ),
-    (
-        "the next observation is stored after the reset",
-        "truncation",
-        {
-            "        scores.append(0.0)\n": "        scores.append(0.0)\n"
-            "        rollout[-1] = (*rollout[-1][:3], obs, *rollout[-1][4:])\n"
-        },
-    ),
-    (
-        "the last step of a rollout is taken for an ending",
-        "credit",
-        {"    values = critic(obs)[:, 0]\n": "    later[-1] = 0\n    values = critic(obs)[:, 0]\n"},
-    ),
-    (
-        "the likelier action is always taken",
+    Fault(
+        "two_ways",
+        "rollouts take the likeliest action instead of sampling one",
         "exploration",
-        {"rng.random() < chance_of_second(obs)": "0.5 < chance_of_second(obs)"},
+        {"(logp + rng.gumbel(size=logp.shape)).argmax(axis=1)": "logp.argmax(axis=1)"},
+        None,
     ),
-    (
-        "the critic's loss has the wrong sign",
+    Fault(
+        "two_ways",
+        "the observation is refreshed only at the end of a rollout",
+        "observations",
+        {
+            "obs, reward,": "next_obs, reward,",
+            "last_value = agent": "obs = next_obs\n        last_value = agent",
+        },
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the observation buffer holds integers",
+        "observations",
+        {"(HORIZON, ENVS, inputs), np.float32)": "(HORIZON, ENVS, inputs), np.int32)"},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the reward of an episode's last step is masked out with the next value",
+        "rewards",
+        {"rewards[t] + gamma * alive * next_value": "alive * (rewards[t] + gamma * next_value)"},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the episode's running score is stored as the reward",
+        "rewards",
+        {"rewards[t], dones[t] = reward, done": "rewards[t], dones[t] = score + reward, done"},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "rewards are centred on each rollout's mean",
+        "rewards",
+        {"= estimate_advantages(rewards,": "= estimate_advantages(rewards - rewards.mean(),"},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "advantages and returns are flattened by env and the rest by step",
+        "alignment",
+        {"[advantages.ravel(), returns.ravel()]": "[advantages.T.ravel(), returns.T.ravel()]"},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the observation after the step is stored with the action",
+        "alignment",
+        {
+            "            done = terminated | truncated\n": (
+                "            states[t] = obs.reshape(ENVS, inputs)\n"
+                "            done = terminated | truncated\n"
+            )
+        },
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the value loss broadcasts a column of values against a row of returns",
+        "alignment",
+        {
+            "self.critic(obs) - returns[:, None]": (
+                "(self.critic(obs) - returns).mean(axis=1, keepdims=True)"
+            )
+        },
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the end of a rollout is not bootstrapped",
+        "credit",
+        {"last_value if t == HORIZON - 1": "0.0 if t == HORIZON - 1"},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the advantages are accumulated forwards in time",
+        "credit",
+        {"reversed(range(HORIZON))": "range(HORIZON)"},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the one-step error discounts by lambda, not gamma",
+        "discount",
+        {"gamma * alive * next_value": "LAMBDA * alive * next_value"},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the value at a time limit is added undiscounted",
+        "discount",
+        {"+= gamma * agent.value(": "+= agent.value("},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the mask reads the previous step's done flag",
+        "termination",
+        {"alive = 1 - dones[t]": "alive = 1 - dones[t - 1] if t else 1.0"},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the next value is not masked at an episode's end",
+        "termination",
+        {"gamma * alive * next_value": "gamma * next_value"},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "a time limit is bootstrapped from the next episode's first observation",
+        "truncation",
+        {'info["final_obs"][i]': "obs[i]"},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the envs reset on the next step, and that step is learned from",
+        "autoreset",
+        {"AutoresetMode.SAME_STEP": "AutoresetMode.NEXT_STEP", 'info["final_obs"][i]': "obs[i]"},
+        None,
+    ),
+    Fault(
+        "two_ways",
+        "the critic is fitted to the advantages, not the returns",
         "critic",
-        {"(values - returns)[:, None]": "(returns - values)[:, None]"},
+        {"returns = advantages + values": "returns = advantages"},
+        None,
     ),
 ]
-UNSEEN = [Fault("actor_critic", *fault, None) for fault in _FAULTS]
