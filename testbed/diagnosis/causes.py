@@ -58,7 +58,7 @@ _against_its_critic = partial(Cause, "termination/choices")
 # The first that fits is named, so a fault comes before all those that it can be mistaken for.
 CAUSES = [
     Cause("choice/sign", "sign", "a sign is wrong, or the worst action is taken for the best"),
-    Cause("spillover/choices", "alignment", _MIXED_UP),
+    Cause("spillover/choices", "alignment or termination", _MIXED_UP),
     _no_choice("action-scale", _UNSCALED, f"action-scale/reach wrong, {_LEARNS_BLIND}"),
     _no_choice("memory", _NOT_RETURNED, "choice/training right, has memory"),
     _no_choice("no-learning", _NOT_RETURNED, "choice/training right"),
@@ -76,9 +76,9 @@ CAUSES = [
     _no_choice("alignment", _MIXED_UP, "bandit/values right"),
     _no_choice("no-learning", "no update reaches the weights", "bandit/values wrong"),
     _no_choice("alignment or no-learning", _MIXED_UP, "choice/settles wrong"),
-    _no_choice("exploration or no-learning", _GREEDY, "exploration/tries wrong"),
+    _no_choice("exploration or no-learning", _GREEDY, "exploration/samples wrong"),
     _no_choice("no-learning or alignment", _NO_GRADIENT),
-    Cause("exploration/tries", "exploration", _GREEDY),
+    Cause("exploration/*", "exploration", _GREEDY),
     Cause("action-scale/*", "action-scale", _UNSCALED),
     Cause("memory/reset", "memory", _STALE_MEMORY),
     Cause("memory/recall", "memory", "memory is lost from one step to the next"),
@@ -110,6 +110,7 @@ CAUSES = [
     ),
     Cause("large-rewards/*", "rewards", "rewards are clipped", upsets="choice/values"),
     Cause("small-rewards/fraction", "rewards", "rewards lose their fractions"),
+    Cause("hindsight/choices", "credit or rewards", _FORWARDS),
     Cause("termination/*", "alignment", _MIXED_UP, "hindsight/values wrong"),
     _against_its_critic("exploration", _COLLAPSES, f"{_NO_LEAK}, exploration/keeps trying wrong"),
     _against_its_critic(
@@ -121,7 +122,7 @@ CAUSES = [
         "termination/*",
         "termination",
         "the bootstrap, the return or the trace runs on past the end of an episode",
-        upsets=f"shifted-rewards/* {_ENDS} {_LONG} {_VALUES}",
+        upsets=f"shifted-rewards/* centred-rewards/* {_ENDS} {_LONG} {_VALUES}",
     ),
     Cause(
         "autoreset/choices",
@@ -129,7 +130,12 @@ CAUSES = [
         "it learns from the step that only resets an env",
         upsets=f"first-step/* last-step/* rollout-* {_VALUES}",
     ),
-    Cause("choice/values", "alignment or critic", _WRONG_NEXT, "values feed on themselves"),
+    Cause(
+        "choice/values",
+        "alignment or critic or rewards",
+        f"{_WRONG_NEXT}, or a reward is counted again at later steps",
+        "values feed on themselves",
+    ),
     Cause("choice/values", "alignment or critic", "the critic's loss broadcasts", _BLIND_CRITIC),
     Cause("choice/values", "critic", "the critic is fitted to other values, or to none"),
     Cause(_VALUES, "critic", "the critic is fitted to the advantages", "values are halved"),
@@ -168,8 +174,13 @@ CAUSES = [
     ),
     Cause("fractions/*", "observations", "observations are stored as whole numbers"),
     Cause("small-rewards/*", "rewards", "small rewards are rounded or enlarged"),
-    Cause("shifted-rewards/*", "rewards", "a constant is added to each reward", upsets=_LONG),
-    Cause("hindsight/choices", "credit or rewards", _FORWARDS),
+    Cause(
+        "shifted-rewards/*",
+        "rewards",
+        "a constant is added to each reward",
+        upsets=f"centred-rewards/* {_LONG}",
+    ),
+    Cause("centred-rewards/*", "rewards", "the mean is taken off the rewards", upsets=_LONG),
     Cause(
         "discount/*",
         "discount",

@@ -153,6 +153,16 @@ def _untried(since: float, run: Evidence, check: Check) -> Reading:
     return Reading(_mark(count <= total // 8), words)
 
 
+def samples(run: Evidence, check: Check) -> Reading:
+    """Chance and optimism both try an action for a single turn. Drifting weights do not."""
+    changes = [np.diff(run.played(name)[:, -1]) != 0 for name in check.situations]
+    count = sum(int((one[1:] & one[:-1]).sum()) for one in changes)
+    words = (
+        f"it tried the other action for a single turn {count:,} times in {run.envs.steps:,} steps"
+    )
+    return Reading(_mark(count > limits.STRAY_TRIES or run.envs.spaces.is_continuous), words)
+
+
 def masked(run: Evidence, check: Check) -> Reading:
     allowed = {name: run.envs.probe.situations[name].only for name in check.situations}
     if played := sum(int((run.played(name) != only).sum()) for name, only in allowed.items()):
@@ -287,6 +297,7 @@ MEASURES: dict[str, Callable[[Evidence, Check], Reading]] = {
     "settles": settles,
     "tries": partial(_untried, 0),
     "keeps_trying": partial(_untried, limits.LATE_PART),
+    "samples": samples,
     "masked": masked,
     "carried": carried,
     "reach": partial(_misses, True),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -52,24 +53,26 @@ class Examination:
     def carry_out(self) -> None:
         """The simplest probes come first. They find the learner's pace, or a basic fault."""
         choice = self._begin_with_choices()
-        if choice.status("choices") is Status.PASSED:
+        if choice.status("choices") is Status.FAILED:
+            self._tell_causes_apart()
+        is_slow = choice.runs and choice.runs[-1].steps > limits.ENOUGH_STEPS
+        if is_slow and (self.only_explores or not self.has_fault):
+            self._try_a_lure(choice.runs[-1].steps)
+        if choice.status("choices") is Status.PASSED and not self._takes_the_lure:
             self.pace = max(map(choice.first_right, choice.named(Status.PASSED)))
             [credit] = self._add([backups.credit()], is_simplest=True)
             self._settle(credit)
             self.pace = max([self.pace, *map(credit.first_right, credit.named(Status.PASSED))])
             if not credit.named(Status.OPEN) and not self.faults(credit):
                 self._examine(self._probes())
+                self._try_longer_rollouts()
                 if not self.has_fault and not self.only:
                     self._examine([backups.tightrope()])
         self._tell_causes_apart()
-        if choice.runs and self.is_stalled and (self.only_explores or not self.has_fault):
-            self._try_a_lure()
 
     @property
-    def is_stalled(self) -> bool:
-        """Whether it never got past the simplest probes."""
-        credit = self.cases.get("credit")
-        return not credit or bool(credit.named(Status.OPEN))
+    def _takes_the_lure(self) -> bool:
+        return any(one.id == "spillover/choices" for one in self.questions(Status.FAILED))
 
     @property
     def only_explores(self) -> bool:
@@ -78,9 +81,7 @@ class Examination:
         if not self.is_script or "choice/choices wrong" not in facts:
             return False
         leans = RIGHT in self.cases["choice"].marks("leans") or "bandit/choices right" in facts
-        return not leans and not any(
-            one.id == "spillover/choices" for one in self.questions(Status.FAILED)
-        )
+        return not leans and not self._takes_the_lure
 
     @property
     def is_script(self) -> bool:
@@ -163,6 +164,7 @@ class Examination:
             basics.large_rewards(),
             basics.small_rewards(),
             basics.shifted_rewards(),
+            basics.centred_rewards(),
         ]
         if "NextStep" in modes:
             probes.append(endings.autoreset())
@@ -210,10 +212,18 @@ class Examination:
             if not self._run({case: case.next_budgets(wanted)}):
                 return
 
-    def _try_a_lure(self) -> None:
-        """It gets the largest budget so far, to be past any warm-up, and again while it lures."""
+    def _try_longer_rollouts(self) -> None:
+        """A fault at the end of a longer rollout spoils only some of the edges that were tried."""
+        hint = "values all go on" if self.has_critic else "all go on"
+        for family in _LIKELY_ROLLOUTS:
+            for length, longer in pairwise(family):
+                case = self.cases.get(f"rollout-{length}")
+                if case and WRONG in case.marks(hint) and not (self.rollout or self.has_fault):
+                    self._examine([endings.rollout_edge(longer, self.has_critic)])
+
+    def _try_a_lure(self, steps: int) -> None:
+        """Tell slow learning from steps that are mixed up. The steps must be past any warm-up."""
         probe = endings.spillover()
-        steps = max(self.cases["choice"].runs[-1].steps, limits.ENOUGH_STEPS)
         case = self.cases[probe.name] = Case(probe, steps // limits.SPARE, steps)
         for _ in range(limits.WRONG_RUNS):
             if not case.budgets or case.looks_wrong("choices"):
@@ -258,10 +268,11 @@ class Examination:
         """What may be a symptom waits until its cause is confirmed or cleared."""
         wanted, has_fault = [], self.has_fault
         undecided = self.undecided()
-        suspects = [one for one in undecided if one.case.looks_wrong(one.name)]
-        for cause, group in explained(suspects, self.facts()):
+        failed = self.questions(Status.FAILED)
+        suspects = [one for one in self.questions(Status.OPEN) if one.case.looks_wrong(one.name)]
+        for cause, group in explained([*failed, *suspects], self.facts()):
             shown = [one for one in group if cause.is_shown_by(one.id)]
-            if shown[0].case.next_budgets([shown[0].name]):
+            if {*shown}.isdisjoint(failed) and shown[0].case.next_budgets([shown[0].name]):
                 wanted += shown
                 undecided = [one for one in undecided if not cause.accounts_for(one.id)]
         for one in undecided:

@@ -38,6 +38,8 @@ LATE_PART, FEWEST_VISITS = 0.25, 12
 # An action was all but never tried if it has less than this share, as with an epsilon below 0.01,
 # in enough visits that an epsilon of 0.1 would have tried it 99 times in 100.
 UNTRIED_SHARE, VISITS_TO_TRY = 0.005, 100
+# The times that a greedy learner may seem to try an action, where two of its values cross.
+STRAY_TRIES = 1
 # Without the cue that it cannot have seen, a policy does equally on both sides. Only what it has
 # carried over can open a gap of this much between them.
 CARRIED_GAP = 0.4

@@ -33,6 +33,7 @@ TABLE, SCRIPT = (Path(__file__).with_name(f"table_{one}.py") for one in ("learne
 PROBES = [
     *(basics.choice(4), basics.bandit(), basics.fractions(4), basics.exploration(4)),
     *(basics.large_rewards(), basics.small_rewards(), basics.shifted_rewards()),
+    *(basics.centred_rewards(), endings.spillover()),
     *(backups.credit(), backups.hindsight(), backups.chance(), backups.backup()),
     *(backups.discount(0.75), backups.masks(), backups.tightrope()),
     *(endings.first_step(4, ("observations",)), endings.last_step(), endings.termination()),
@@ -72,7 +73,8 @@ def diagnosed(tmp_path, monkeypatch):
     def diagnose(edits, learner=TABLE, **settings):
         Path("mine.py").write_text(edited(learner, edits), "utf-8")
         Path("network.py").write_text((SUBJECTS / "network.py").read_text())
-        return knowwhen.diagnose("mine.py" if learner == SCRIPT else "mine.py:train", **settings)
+        is_script = "def train(" not in learner.read_text("utf-8")
+        return knowwhen.diagnose("mine.py" if is_script else "mine.py:train", **settings)
 
     return diagnose
 
@@ -191,8 +193,38 @@ def test_returns_that_are_summed_forwards_are_found_from_choices_alone(diagnosed
 
 
 @pytest.mark.lengthy
-@pytest.mark.parametrize(("length", "stated"), [(16, None), (5, None), (7, 7)])
-@pytest.mark.parametrize("shown", [{}, NO_CRITIC], ids=["critic", "choices"])
+@pytest.mark.parametrize(
+    ("edits", "kind"),
+    [
+        ({"(logp + rng.gumbel(size=logp.shape))": "logp"}, "exploration"),
+        ({"= estimate_advantages(": "= estimate_advantages(-rewards.mean() + "}, "rewards"),
+        ({"reversed(range(HORIZON))": "range(HORIZON)"}, "credit"),
+    ],
+    ids=["greedy", "centred", "forwards"],
+)
+def test_a_fault_that_ruins_ppo_on_cartpole_is_named(diagnosed, edits, kind):
+    assert causes(diagnosed(edits, SUBJECTS / "two_ways.py", only=[kind])) == [kind]
+
+
+@pytest.mark.parametrize("rate", [0.2, 1])
+def test_optimism_explores_though_it_draws_nothing(diagnosed, rate):
+    edits = {"[0.0, 0.0]": "[4.0, 4.0]", "16, 0.3, 0.2": f"1, 0, {rate}"}
+    assert diagnosed(edits, only=["exploration"]).covered == ["exploration"]
+
+
+@pytest.mark.lengthy
+def test_a_script_that_shuffles_its_rewards_is_not_taken_for_a_slow_one(diagnosed):
+    edits = {"= rewards + gamma": "= rng.permutation(rewards) + gamma"}
+    report = diagnosed(edits, SUBJECTS / "actor_critic.py", args=["{steps}", "{seed}", "{gamma}"])
+    assert (causes(report), report.probes[-1].name) == (["alignment or termination"], "spillover")
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize(
+    ("length", "stated", "shown"),
+    [(*one, shown) for one in [(16, None), (5, None), (7, 7)] for shown in ({}, NO_CRITIC)]
+    + [(128, None, {}), (256, None, {})],
+)
 def test_a_fault_at_the_edge_of_a_rollout_is_found(diagnosed, length, stated, shown):
     edits = {
         "= 16,": f"= {length},",

@@ -64,6 +64,7 @@ def exploration(copies: int) -> Probe:
     where = "Where one action pays 1 and the other 0.5"
     checks = {
         "tries": Check(("exploration",), where, "tries", (*asked,)),
+        "samples": Check(("exploration",), where, "samples", (OPENING, *asked)),
         "keeps trying": Check((), where, "keeps_trying", (*asked,)),
     }
     asks = "Does it try the other action, when the first that it tried pays too?"
@@ -110,18 +111,29 @@ def small_rewards() -> Probe:
     return framed(probe.name, probe.asks, probe.situations | modest, checks)
 
 
+_WAIT = Move(0, ("two idle steps",))
+_WAITING = {
+    "two idle steps": plain(0, "one idle step", weight=0),
+    "one idle step": plain(0, weight=0),
+}
+_WAIT_OR = "Where one action pays {} and the other leads to two idle steps"
+
+
 def shifted_rewards() -> Probe:
     """A constant added to each reward makes long episodes look better, or worse."""
-    wait = Move(0, ("two idle steps",))
-    situations = {
-        "two idle steps": plain(0, "one idle step", weight=0),
-        "one idle step": plain(0, weight=0),
-        "stop": choice_of(Move(0.5), wait, 0),
-        "go on": choice_of(wait, Move(-0.5), 1),
-    }
-    where = "Where one action pays {} and the other leads to two idle steps"
+    asked = {"stop": choice_of(Move(0.5), _WAIT, 0), "go on": choice_of(_WAIT, Move(-0.5), 1)}
     checks = {
-        name: Check(("rewards",), where.format(reward), "choices", (name,), patient=True)
+        name: Check(("rewards",), _WAIT_OR.format(reward), "choices", (name,), patient=True)
         for name, reward in (("stop", 0.5), ("go on", -0.5))
     }
-    return framed("shifted-rewards", "Is a step that pays 0 worth nothing?", situations, checks)
+    asks = "Is a step that pays 0 worth nothing?"
+    return framed("shifted-rewards", asks, _WAITING | asked, checks)
+
+
+def centred_rewards() -> Probe:
+    """Other episodes pay well, so an idle step looks like a loss once the mean is taken off."""
+    asked, where = choices("go on", _WAIT, Move(-0.4)), _WAIT_OR.format(-0.4)
+    situations = _WAITING | asked | {"windfall": plain(3, weight=4)}
+    check = Check(("rewards",), where, "choices", (*asked,), patient=True, optional=True)
+    asks = "Is a step that pays 0 worth nothing, even where the mean reward is higher?"
+    return replace(framed("centred-rewards", asks, situations, {"choices": check}), stretches=False)

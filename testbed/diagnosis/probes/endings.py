@@ -149,6 +149,7 @@ def rollout_edge(rollout: int, has_critic: bool) -> Probe:
             optional=True,
         ),
     }
+    checks[f"{prefix}all go on"] = Check((), where, learned, (*going,), control)
     if has_critic:
         checks["values stay small"] = Check((), where, "bounded", (*going,))
     asks = f"Does it bootstrap rightly at the end of a rollout whose length divides {rollout}?"
