@@ -26,7 +26,7 @@ from script_plants import IN_SCRIPT  # noqa: E402
 from unseen_plants import UNSEEN  # noqa: E402
 
 FUNCTION, SCRIPT = "as a function", "as a script"
-WAYS = {"actor_critic": [SCRIPT], "two_ways": [FUNCTION, SCRIPT]}  # The others are functions.
+WAYS = {"actor_critic": [SCRIPT], "ppo_numpy": [FUNCTION, SCRIPT]}  # The others are functions.
 NUMPY = *WAYS, "replay", "on_policy", "continuous", "with_memory", "held_out"
 CONTINUOUS = "continuous", "sac", "td3"
 LIBRARY = "ppo", "a2c", "dqn", "sac", "td3"

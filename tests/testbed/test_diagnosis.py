@@ -203,7 +203,7 @@ def test_returns_that_are_summed_forwards_are_found_from_choices_alone(diagnosed
     ids=["greedy", "centred", "forwards"],
 )
 def test_a_fault_that_ruins_ppo_on_cartpole_is_named(diagnosed, edits, kind):
-    assert causes(diagnosed(edits, SUBJECTS / "two_ways.py", only=[kind])) == [kind]
+    assert causes(diagnosed(edits, SUBJECTS / "ppo_numpy.py", only=[kind])) == [kind]
 
 
 @pytest.mark.parametrize("rate", [0.2, 1])

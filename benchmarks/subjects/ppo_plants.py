@@ -1,13 +1,13 @@
-"""Faults to plant in two_ways.py.
+"""Faults to plant in ppo_numpy.py.
 
 They were written without sight of the probes, and their kinds are model-labelled.
 """
 
 from plants import Fault
 
-UNSEEN = [
+IN_PPO = [
     Fault(
-        "two_ways",
+        "ppo_numpy",
         "the optimiser steps a copy of the actor that never acts",
         "no-learning",
         {
@@ -21,21 +21,21 @@ UNSEEN = [
         None,
     ),
     Fault(
-        "two_ways",
+        "ppo_numpy",
         "the advantage is the value minus the return",
         "sign",
         {"[advantages.ravel(), returns.ravel()]": "[(values - returns).ravel(), returns.ravel()]"},
         None,
     ),
     Fault(
-        "two_ways",
+        "ppo_numpy",
         "rollouts take the likeliest action instead of sampling one",
         "exploration",
         {"(logp + rng.gumbel(size=logp.shape)).argmax(axis=1)": "logp.argmax(axis=1)"},
         None,
     ),
     Fault(
-        "two_ways",
+        "ppo_numpy",
         "the observation is refreshed only at the end of a rollout",
         "observations",
         {
@@ -45,42 +45,42 @@ UNSEEN = [
         None,
     ),
     Fault(
-        "two_ways",
+        "ppo_numpy",
         "the observation buffer holds integers",
         "observations",
         {"(HORIZON, ENVS, inputs), np.float32)": "(HORIZON, ENVS, inputs), np.int32)"},
         None,
     ),
     Fault(
-        "two_ways",
+        "ppo_numpy",
         "the reward of an episode's last step is masked out with the next value",
         "rewards",
         {"rewards[t] + gamma * alive * next_value": "alive * (rewards[t] + gamma * next_value)"},
         None,
     ),
     Fault(
-        "two_ways",
+        "ppo_numpy",
         "the episode's running score is stored as the reward",
         "rewards",
         {"rewards[t], dones[t] = reward, done": "rewards[t], dones[t] = score + reward, done"},
         None,
     ),
     Fault(
-        "two_ways",
+        "ppo_numpy",
         "rewards are centred on each rollout's mean",
         "rewards",
         {"= estimate_advantages(rewards,": "= estimate_advantages(rewards - rewards.mean(),"},
         None,
     ),
     Fault(
-        "two_ways",
+        "ppo_numpy",
         "advantages and returns are flattened by env and the rest by step",
         "alignment",
         {"[advantages.ravel(), returns.ravel()]": "[advantages.T.ravel(), returns.T.ravel()]"},
         None,
     ),
     Fault(
-        "two_ways",
+        "ppo_numpy",
         "the observation after the step is stored with the action",
         "alignment",
         {
@@ -92,7 +92,7 @@ UNSEEN = [
         None,
     ),
     Fault(
-        "two_ways",
+        "ppo_numpy",
         "the value loss broadcasts a column of values against a row of returns",
         "alignment",
         {
@@ -103,63 +103,63 @@ UNSEEN = [
         None,
     ),
     Fault(
-        "two_ways",
+        "ppo_numpy",
         "the end of a rollout is not bootstrapped",
         "credit",
         {"last_value if t == HORIZON - 1": "0.0 if t == HORIZON - 1"},
         None,
     ),
     Fault(
-        "two_ways",
+        "ppo_numpy",
         "the advantages are accumulated forwards in time",
         "credit",
         {"reversed(range(HORIZON))": "range(HORIZON)"},
         None,
     ),
     Fault(
-        "two_ways",
+        "ppo_numpy",
         "the one-step error discounts by lambda, not gamma",
         "discount",
         {"gamma * alive * next_value": "LAMBDA * alive * next_value"},
         None,
     ),
     Fault(
-        "two_ways",
+        "ppo_numpy",
         "the value at a time limit is added undiscounted",
         "discount",
         {"+= gamma * agent.value(": "+= agent.value("},
         None,
     ),
     Fault(
-        "two_ways",
+        "ppo_numpy",
         "the mask reads the previous step's done flag",
         "termination",
         {"alive = 1 - dones[t]": "alive = 1 - dones[t - 1] if t else 1.0"},
         None,
     ),
     Fault(
-        "two_ways",
+        "ppo_numpy",
         "the next value is not masked at an episode's end",
         "termination",
         {"gamma * alive * next_value": "gamma * next_value"},
         None,
     ),
     Fault(
-        "two_ways",
+        "ppo_numpy",
         "a time limit is bootstrapped from the next episode's first observation",
         "truncation",
         {'info["final_obs"][i]': "obs[i]"},
         None,
     ),
     Fault(
-        "two_ways",
+        "ppo_numpy",
         "the envs reset on the next step, and that step is learned from",
         "autoreset",
         {"AutoresetMode.SAME_STEP": "AutoresetMode.NEXT_STEP", 'info["final_obs"][i]': "obs[i]"},
         None,
     ),
     Fault(
-        "two_ways",
+        "ppo_numpy",
         "the critic is fitted to the advantages, not the returns",
         "critic",
         {"returns = advantages + values": "returns = advantages"},

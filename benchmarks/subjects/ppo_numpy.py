@@ -1,4 +1,4 @@
-"""A small PPO on four environments. As a script: two_ways.py STEPS SEED GAMMA."""
+"""A small PPO on four environments. As a script: ppo_numpy.py STEPS SEED GAMMA."""
 
 import sys
 
