@@ -11,8 +11,11 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import fmean, median
+from typing import NamedTuple
 
 from publish import machine, publish, table
 
@@ -22,11 +25,13 @@ PAGE, SUBJECTS = "benchmarks/diagnosis.md", Path(__file__).with_name("subjects")
 sys.path.append(str(SUBJECTS))
 from held_out_plants import HELD_OUT  # noqa: E402
 from plants import FAULTS, Fault, planted  # noqa: E402
+from ppo_plants import IN_PPO  # noqa: E402
 from script_plants import IN_SCRIPT  # noqa: E402
 from unseen_plants import UNSEEN  # noqa: E402
 
 FUNCTION, SCRIPT = "as a function", "as a script"
-WAYS = {"actor_critic": [SCRIPT], "ppo_numpy": [FUNCTION, SCRIPT]}  # The others are functions.
+BOTH = [FUNCTION, SCRIPT]
+WAYS = {"actor_critic": [SCRIPT], "ppo_numpy": BOTH, "dqn_numpy": BOTH}  # Others are functions.
 NUMPY = *WAYS, "replay", "on_policy", "continuous", "with_memory", "held_out"
 CONTINUOUS = "continuous", "sac", "td3"
 LIBRARY = "ppo", "a2c", "dqn", "sac", "td3"
@@ -64,43 +69,71 @@ def cartpole_return(file: Path) -> str:
     return f"{fmean(map(float, printed)):.0f}"
 
 
-def summary_of(way: str, faults: list[Fault], runs: list) -> str:
-    caught = first = among = 0
-    for fault, (report, _) in zip(faults, runs, strict=True):
-        kinds = kinds_named(report)
-        caught += bool(kinds)
-        first += kinds[:1] == [fault.kind]
-        among += fault.kind in kinds
-    times = [seconds for _, seconds in runs]
-    return (
-        f"Of {len(faults)} faults, diagnosed {way}, {caught} were caught, {first} were named "
-        f"first, and {among} were named first or as an alternative. A diagnosis took "
-        f"{median(times):.0f} CPU seconds at the median, and {max(times):.0f} at most."
-    )
+class Diagnosed(NamedTuple):
+    fault: Fault
+    way: str
+    report: object
+    seconds: float
+
+    @property
+    def kinds(self) -> list[str]:
+        return [kind for one in self.report.findings[:1] for kind in (one.kind, *one.alternatives)]
+
+    @property
+    def is_first(self) -> bool:
+        return self.kinds[:1] == [self.fault.kind]
 
 
-def kinds_named(report) -> list[str]:
-    return [kind for one in report.findings[:1] for kind in (one.kind, *one.alternatives)]
-
-
-def with_faults(faults: list[Fault], name: str) -> None:
-    ways = WAYS.get(faults[0].learner, [FUNCTION])
-    rows, runs = [], {way: [] for way in ways}
+@contextmanager
+def file_with(fault: Fault) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
         shutil.copy(SUBJECTS / "network.py", folder)
-        for fault in faults:
-            (file := Path(folder, "learner.py")).write_text(planted(fault))
-            row = [fault.description, fault.kind]
-            for way in ways:
-                runs[way].append(run := subject_diagnosed(file, fault.learner, way, seed=1))
-                shown = outcome_of(run[0])
-                row.append(shown if kinds_named(run[0])[:1] == [fault.kind] else f"**{shown}**")
-            rows.append([*row, cartpole_return(file) if SCRIPT in ways else fault.source or ""])
-    last = "drawn from"
-    if SCRIPT in ways:
-        last = f"return (healthy: {cartpole_return(SUBJECTS / f'{faults[0].learner}.py')})"
-    summaries = [summary_of(way, faults, runs[way]) for way in ways]
-    publish(PAGE, name, *summaries, table(["fault", "its kind", *ways, last], rows))
+        (file := Path(folder, "learner.py")).write_text(planted(fault))
+        yield file
+
+
+def in_each_way(fault: Fault) -> list[Diagnosed]:
+    with file_with(fault) as file:
+        return [
+            Diagnosed(fault, way, *subject_diagnosed(file, fault.learner, way, seed=1))
+            for way in WAYS.get(fault.learner, [FUNCTION])
+        ]
+
+
+def tally(runs: list[Diagnosed]) -> str:
+    rows = []
+    for way in BOTH:
+        own = [run for run in runs if run.way == way]
+        caught, first = sum(bool(run.kinds) for run in own), sum(run.is_first for run in own)
+        among = sum(run.fault.kind in run.kinds for run in own)
+        rows.append([way, len(own), caught, first, among])
+    return table(["diagnosed", "faults", "caught", "named first", "or as an alternative"], rows)
+
+
+def unseen_faults() -> None:
+    rows, runs = [], []
+    for fault in UNSEEN:
+        runs += (both := in_each_way(fault))
+        shown = [
+            ("{}" if run.is_first else "**{}**").format(outcome_of(run.report)) for run in both
+        ]
+        with file_with(fault) as file:
+            rows.append([fault.description, fault.kind, *shown, cartpole_return(file)])
+    healthy, times = cartpole_return(SUBJECTS / "dqn_numpy.py"), [run.seconds for run in runs]
+    headers = ["fault", "its kind", *BOTH, f"return (healthy: {healthy})"]
+    cost = f"The median diagnosis took {median(times):.0f} CPU seconds."
+    publish(PAGE, "unseen", tally(runs), table(headers, rows), cost)
+
+
+def known_faults() -> None:
+    runs = [run for one in FAULTS + HELD_OUT + IN_SCRIPT + IN_PPO for run in in_each_way(one)]
+    misses = [
+        [f"`{fault.learner}` {way}", fault.description, fault.kind, outcome_of(report)]
+        for fault, way, report, _ in (run for run in runs if not run.is_first)
+    ]
+    publish(
+        PAGE, "faults", tally(runs), table(["learner", "miss", "its kind", "diagnosis"], misses)
+    )
 
 
 def without_faults(name: str, learners: tuple[str, ...], seeds: range) -> None:
@@ -129,11 +162,10 @@ def scripts_in(folder: Path) -> None:
 
 
 PARTS = {
-    "unseen": lambda: with_faults(UNSEEN, "unseen"),
-    "script": lambda: with_faults(IN_SCRIPT, "script"),
+    "unseen": unseen_faults,
     "healthy": lambda: without_faults("healthy", NUMPY, range(1, 6)),
     "library": lambda: without_faults("library", LIBRARY, range(1, 2)),
-    "faults": lambda: with_faults(FAULTS + HELD_OUT, "faults"),
+    "faults": known_faults,
 }
 
 if __name__ == "__main__":

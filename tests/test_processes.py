@@ -122,6 +122,7 @@ if __name__ == "__main__":
 """
 
 
+@pytest.mark.lengthy
 def test_forked_and_spawned_workers_work_after_a_threaded_simulation(tmp_path):
     (tmp_path / "workers.py").write_text(WORKERS)
     ran = python("workers.py", cwd=tmp_path)

@@ -1,6 +1,6 @@
 """Faults to plant in ppo_numpy.py.
 
-They were written without sight of the probes, and their kinds are model-labelled.
+Their kinds are model-labelled.
 """
 
 from plants import Fault

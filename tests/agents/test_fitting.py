@@ -72,6 +72,7 @@ def test_doors_that_only_look_alike_are_told_apart():
     assert knowwhen.evaluate(insisted, Levers()).value == 0
 
 
+@pytest.mark.lengthy
 def test_an_override_is_taken_as_it_is_given():
     env = gym.make(CARDS, deck_size=30, goal="rank")
     settings = {"reward_scale": 0.5, "ent_coef": 0.2, "n_epochs": 1, "features": "plain"}
@@ -101,6 +102,7 @@ def test_features_that_do_not_fit_are_refused():
         knowwhen.train("q-learning", gym.make(CARDS, goal="rank"), features="by-kind")
 
 
+@pytest.mark.lengthy
 @pytest.mark.parametrize(
     ("env_id", "options", "features"),
     [
@@ -123,6 +125,7 @@ def test_ppo_is_trained_by_stable_baselines(env_id, options, features):
     assert all(map(torch.equal, weights, with_a_default_given.policy.parameters()))
 
 
+@pytest.mark.lengthy
 def test_a_run_that_ends_far_from_the_optimum_says_what_to_change(command):
     told = command("train HighCard-v0 --steps 500 --param bonus=0 --seed 0").err
     assert "q-learning with seed 0 ended far from the optimum" in told

@@ -12,6 +12,7 @@ import knowwhen
 TABULAR = pytest.mark.parametrize("learner", ["q-learning", "sarsa", "monte-carlo"])
 
 
+@pytest.mark.lengthy
 @TABULAR
 @pytest.mark.parametrize(
     "options",

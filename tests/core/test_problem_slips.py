@@ -164,6 +164,7 @@ def tap(beyond, masked=((1.0, 1, 1, False),), **members):
     return problem(step, allowed=lambda state: (True, state != 0), **members)
 
 
+@pytest.mark.lengthy
 @pytest.mark.parametrize(
     "game",
     [
@@ -219,6 +220,7 @@ def corridor(**members):
     return problem(step, actions=("back", "on"), allowed=lambda at: (at > 0, True), **members)
 
 
+@pytest.mark.lengthy
 def test_a_rejected_move_is_no_way_out_of_a_game_of_costs():
     assert knowwhen.evaluate(lambda obs: 0, corridor(), exact=True).value == -math.inf
     env = env_of(corridor())

@@ -327,6 +327,7 @@ class Climb(knowwhen.Problem):
         return (height % 2,)
 
 
+@pytest.mark.lengthy
 @pytest.mark.usefixtures("small_limits")
 def test_a_game_too_large_to_list_plays_in_python():
     env = env_of(Climb)

@@ -219,6 +219,7 @@ def test_a_large_tangled_game_agrees_with_value_iteration():
     assert (result.optimal, result.value) == pytest.approx((best[0], random[0]), abs=1e-10)
 
 
+@pytest.mark.lengthy
 @pytest.mark.parametrize(
     ("env_id", "options", "agent"),
     [

@@ -39,6 +39,7 @@ def test_pairs_and_crowds_are_uniform():
     assert_even(np.column_stack([info["instigator"], info["peacemaker"]]), 12)
 
 
+@pytest.mark.lengthy
 @pytest.mark.parametrize("patrons", [2, 4, 5])
 def test_enumeration_on_the_raw_stream_is_optimal_and_never_wrong(patrons):
     """It plays as `optimal` does, which `test_reference_values` holds to the optimum."""

@@ -24,6 +24,7 @@ SIZED = [
 ]
 
 
+@pytest.mark.lengthy
 @each(SIZED)
 @pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
 def test_specialised_loops_play_as_the_general_ones_do(env_id, options, mode, monkeypatch):

@@ -60,6 +60,7 @@ def without_rewards(transitions):
     return merged
 
 
+@pytest.mark.lengthy
 @each(FINITE)
 def test_each_transition_is_as_frequent_as_the_model_says(env_id, options):
     game = gym.make(env_id, **options).unwrapped.game

@@ -49,6 +49,7 @@ def bar_brawls(draw):
 games = monty_halls() | high_cards() | bar_brawls()
 
 
+@pytest.mark.lengthy
 @settings(max_examples=120)
 @given(games)
 def test_the_optimal_agent_earns_what_formula_and_solver_say(game):
@@ -62,6 +63,7 @@ def test_the_optimal_agent_earns_what_formula_and_solver_say(game):
         assert game[1].get("rounds", 1) > 1 or game[1].get("suspects") is False
 
 
+@pytest.mark.lengthy
 @settings(max_examples=60)
 @given(games, st.integers(0, 999), st.booleans())
 def test_a_random_policy_is_graded_soundly(game, seed, draws):

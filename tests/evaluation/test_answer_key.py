@@ -184,6 +184,7 @@ def test_our_own_games_have_keys(env):
     assert len(key.as_dicts()) == len(set(key.values))
 
 
+@pytest.mark.lengthy
 @pytest.mark.parametrize("natural", [False, True])
 @pytest.mark.parametrize("sab", [False, True])
 def test_blackjack_under_each_of_its_options(natural, sab):

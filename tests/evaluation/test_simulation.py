@@ -31,6 +31,7 @@ def test_the_interval_for_means_allows_for_a_rare_heavy_loss(episodes, risk):
     assert covered >= 0.95
 
 
+@pytest.mark.lengthy
 @pytest.mark.parametrize(
     ("name", "env_id"),
     [

@@ -66,6 +66,7 @@ def quick_score(algorithm):
     return outcome.error or round(outcome.result["score"], 9)
 
 
+@pytest.mark.lengthy
 def test_an_edit_counts_once_it_is_reloaded(module):
     mine = module("mine", LEARNER.format(False))
     assert score(mine.train, out="out") == 0
@@ -74,6 +75,7 @@ def test_an_edit_counts_once_it_is_reloaded(module):
     assert score(importlib.reload(mine).train, out="out") == 1
 
 
+@pytest.mark.lengthy
 def test_learners_that_differ_in_a_private_attribute_get_their_own_scores():
     def learner(switch):
         class Learner:
@@ -245,6 +247,7 @@ def train(make_env, steps, seed):
 """
 
 
+@pytest.mark.lengthy
 @pytest.mark.parametrize("method", ["spawn", "forkserver"])
 def test_a_file_may_start_a_pool(module, method):
     Path("my pool.py").write_text(POOL.format(method))
@@ -255,6 +258,7 @@ def test_a_file_may_start_a_pool(module, method):
     assert json.loads(printed)["value"] > 0.5
 
 
+@pytest.mark.lengthy
 @pytest.mark.parametrize("home", ["mine", "__main__"])
 def test_a_function_from_python_may_start_a_pool(module, monkeypatch, home):
     source = POOL.format("spawn").replace("total.__wrapped__()", "39").replace("26", "39")
@@ -337,6 +341,7 @@ def test_nothing_outlives_a_run(module, monkeypatch, platform, ending, timeout, 
     assert not still_running([*map(int, Path("started").read_text().split())])
 
 
+@pytest.mark.lengthy
 @pytest.mark.parametrize(
     ("send", "number"),
     [("kill", "SIGKILL"), ("killpg", "SIGKILL"), ("killpg", "SIGHUP"), ("killpg", "SIGINT")],

@@ -95,6 +95,7 @@ def test_a_failed_run_is_reported_and_the_others_go_on(mine, tmp_path):
     assert "timed out" in error
 
 
+@pytest.mark.lengthy
 def test_a_killed_run_goes_on_and_repeats_nothing(command, mine, tmp_path):
     line = f"scorecard --algo {mine}:door_one --task devil --memoryless --out ."
     log, hold = mine.with_suffix(".py.log"), mine.with_suffix(".py.wait")
@@ -182,6 +183,7 @@ assert "RuntimeError: ray::" in error, error
 """
 
 
+@pytest.mark.lengthy
 def test_ray_gives_the_same_scores(tmp_path):
     # On loopback alone. With a cluster configuration at home, Ray asks no cloud where it runs.
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
