@@ -23,6 +23,7 @@ import knowwhen
 
 PAGE, SUBJECTS = "benchmarks/diagnosis.md", Path(__file__).with_name("subjects")
 sys.path.append(str(SUBJECTS))
+from dqn_plants import IN_DQN  # noqa: E402
 from held_out_plants import HELD_OUT  # noqa: E402
 from plants import FAULTS, Fault, planted  # noqa: E402
 from ppo_plants import IN_PPO  # noqa: E402
@@ -31,7 +32,8 @@ from unseen_plants import UNSEEN  # noqa: E402
 
 FUNCTION, SCRIPT = "as a function", "as a script"
 BOTH = [FUNCTION, SCRIPT]
-WAYS = {"actor_critic": [SCRIPT], "ppo_numpy": BOTH, "dqn_numpy": BOTH}  # Others are functions.
+# The other learners are functions only.
+WAYS = {"actor_critic": [SCRIPT], "ppo_numpy": BOTH, "dqn_numpy": BOTH, "a2c_numpy": BOTH}
 NUMPY = *WAYS, "replay", "on_policy", "continuous", "with_memory", "held_out"
 CONTINUOUS = "continuous", "sac", "td3"
 LIBRARY = "ppo", "a2c", "dqn", "sac", "td3"
@@ -119,14 +121,15 @@ def unseen_faults() -> None:
         ]
         with file_with(fault) as file:
             rows.append([fault.description, fault.kind, *shown, cartpole_return(file)])
-    healthy, times = cartpole_return(SUBJECTS / "dqn_numpy.py"), [run.seconds for run in runs]
+    healthy, times = cartpole_return(SUBJECTS / "a2c_numpy.py"), [run.seconds for run in runs]
     headers = ["fault", "its kind", *BOTH, f"return (healthy: {healthy})"]
     cost = f"The median diagnosis took {median(times):.0f} CPU seconds."
     publish(PAGE, "unseen", tally(runs), table(headers, rows), cost)
 
 
 def known_faults() -> None:
-    runs = [run for one in FAULTS + HELD_OUT + IN_SCRIPT + IN_PPO for run in in_each_way(one)]
+    faults = FAULTS + HELD_OUT + IN_SCRIPT + IN_PPO + IN_DQN
+    runs = [run for one in faults for run in in_each_way(one)]
     misses = [
         [f"`{fault.learner}` {way}", fault.description, fault.kind, outcome_of(report)]
         for fault, way, report, _ in (run for run in runs if not run.is_first)

@@ -1,155 +1,189 @@
-"""Faults to plant in the NumPy DQN.
+"""Faults to plant in the NumPy A2C, written without sight of the probes.
 
-They were written without sight of the probes, and their kinds are model-labelled.
+The kinds are model-labelled.
 """
 
 from plants import Fault
 
 UNSEEN = [
     Fault(
-        "dqn_numpy",
-        "the optimiser steps the target network instead of the online one",
+        "a2c_numpy",
+        "the entropy term overwrites the policy gradient",
         "no-learning",
-        {
-            "values = self.online(buffer.obs[batch])": "values = self.target(buffer.obs[batch])",
-            "self.online.descend(": "self.target.descend(",
-        },
+        {"slope += ENTROPY_BONUS": "slope = ENTROPY_BONUS"},
         None,
     ),
     Fault(
-        "dqn_numpy",
-        "the greedy action is the one with the lowest value",
+        "a2c_numpy",
+        "the score is taken for the likeliest action, not the one sampled",
+        "no-learning",
+        {"[actions]\n": "[probs.argmax(axis=1)]\n"},
+        None,
+    ),
+    Fault(
+        "a2c_numpy",
+        "the advantage is the value minus the return",
         "sign",
-        {"self.action_values(obs).argmax()": "self.action_values(obs).argmin()"},
+        {"advantages = returns - values": "advantages = values - returns"},
         None,
     ),
     Fault(
-        "dqn_numpy",
-        "the observation is not advanced after a step",
+        "a2c_numpy",
+        "the observation buffer is made with the action buffer's integer type",
         "observations",
-        {"        obs = next_obs\n": ""},
+        {"N_ENVS, size), np.float32)": "N_ENVS, size), np.int64)"},
         None,
     ),
     Fault(
-        "dqn_numpy",
-        "the replay buffer stores observations as integers",
+        "a2c_numpy",
+        "the current observation is never advanced after the first reset",
         "observations",
         {
-            "np.float32)\n        self.next_obs": "np.int32)\n        self.next_obs",
-            "np.float32)\n        self.actions": "np.int32)\n        self.actions",
+            ("obs = as_rows(next_obs)\n            reached[t], rewards[t] = obs, reward"): (
+                "reached[t], rewards[t] = as_rows(next_obs), reward"
+            )
         },
         None,
     ),
     Fault(
-        "dqn_numpy",
-        "the observation from a reset is thrown away",
-        "observations",
-        {"obs, episode_return = env.reset()[0]": "_, episode_return = env.reset()[0]"},
-        None,
-    ),
-    Fault(
-        "dqn_numpy",
-        "the running episode return is stored as the reward",
+        "a2c_numpy",
+        "rewards are clipped to the unit range, as for atari",
         "rewards",
-        {"window.append((seen, action, reward))": "window.append((seen, action, episode_return))"},
+        {"rewards[t] = obs, reward": "rewards[t] = obs, np.clip(reward, -1, 1)"},
         None,
     ),
     Fault(
-        "dqn_numpy",
-        "the done mask zeroes the reward as well as the next value",
+        "a2c_numpy",
+        "the terminal mask covers the last reward as well as the future",
         "rewards",
-        {"* next_values\n": "* next_values\n        targets *= 1 - buffer.dones[batch]\n"},
+        {
+            "rewards[t] + gamma * np.where(terminated[t], 0, ahead)": (
+                "np.where(terminated[t], 0, rewards[t] + gamma * ahead)"
+            )
+        },
         None,
     ),
     Fault(
-        "dqn_numpy",
-        "rewards are reduced to their sign",
-        "rewards",
-        {"(seen, action, reward)": "(seen, action, np.sign(reward))"},
-        None,
-    ),
-    Fault(
-        "dqn_numpy",
-        "the window's first observation is stored with its last action",
+        "a2c_numpy",
+        "actions are flattened env by env and everything else step by step",
         "alignment",
-        {"buffer.add(first_obs, first_action,": "buffer.add(first_obs, action,"},
+        {"actions.ravel()": "actions.T.ravel()"},
         None,
     ),
     Fault(
-        "dqn_numpy",
-        "a column of targets is broadcast against a row of values",
+        "a2c_numpy",
+        "a column of values broadcasts against the returns in the critic's loss",
         "alignment",
-        {"values[rows, actions] - targets": "(values[rows, actions] - targets[:, None]).mean(0)"},
+        {
+            "(weights * (values - returns))[:, None]": (
+                "(weights * (values[:, None] - returns)).mean(axis=1, keepdims=True)"
+            )
+        },
         None,
     ),
     Fault(
-        "dqn_numpy",
-        "the target network is never synchronised",
+        "a2c_numpy",
+        "returns start from zero at the end of a rollout",
         "credit",
-        {"        if step % SYNC_EVERY == 0:\n            agent.target.follow(agent.online)\n": ""},
+        {"np.zeros_like(rewards), next_values[-1]": ("np.zeros_like(rewards), np.zeros(N_ENVS)")},
         None,
     ),
     Fault(
-        "dqn_numpy",
-        "the next value is that of the action taken in the first state",
-        "backup",
-        {"self.target(next_obs)[rows, next_actions]": "self.target(next_obs)[rows, actions]"},
+        "a2c_numpy",
+        "returns are accumulated from the first step to the last",
+        "credit",
+        {"reversed(range(N_STEPS))": "range(N_STEPS)"},
         None,
     ),
     Fault(
-        "dqn_numpy",
-        "the next value is the mean over the actions",
-        "backup",
-        {"self.target(next_obs)[rows, next_actions]": "self.target(next_obs).mean(axis=1)"},
-        None,
-    ),
-    Fault(
-        "dqn_numpy",
-        "the value after three steps is discounted only once",
+        "a2c_numpy",
+        "the bootstrap value is discounted once more before the backward sum",
         "discount",
-        {"discount = gamma ** len(window)": "discount = gamma"},
+        {
+            "np.zeros_like(rewards), next_values[-1]": (
+                "np.zeros_like(rewards), gamma * next_values[-1]"
+            )
+        },
         None,
     ),
     Fault(
-        "dqn_numpy",
-        "the rewards within the window are not discounted",
+        "a2c_numpy",
+        "a trace decay multiplies gamma with no value mixed in",
         "discount",
-        {"gamma**k * r for k": "r for k"},
+        {"rewards[t] + gamma * np.where": "rewards[t] + gamma * 0.95 * np.where"},
         None,
     ),
     Fault(
-        "dqn_numpy",
-        "the window is not flushed at an episode's end",
+        "a2c_numpy",
+        "a terminal state is bootstrapped from like a time limit",
         "termination",
-        {"while len(window) == N_STEPS or (ended and window):": "while len(window) == N_STEPS:"},
+        {
+            "np.where(truncated[t], next_values[t], ahead)": (
+                "np.where(terminated[t] | truncated[t], next_values[t], ahead)"
+            ),
+            "np.where(terminated[t], 0, ahead)": "ahead",
+        },
         None,
     ),
     Fault(
-        "dqn_numpy",
-        "of the steps flushed at an episode's end only the last is marked done",
+        "a2c_numpy",
+        "the bootstrap at a rollout's last step escapes the terminal mask",
         "termination",
-        {"np.ravel(next_obs), terminated)": "np.ravel(next_obs), terminated and not window)"},
+        {
+            "np.where(terminated[t], 0, ahead)": (
+                "np.where(terminated[t] & (t < N_STEPS - 1), 0, ahead)"
+            )
+        },
         None,
     ),
     Fault(
-        "dqn_numpy",
-        "a time limit is stored as a terminal state",
+        "a2c_numpy",
+        "one done flag stands for both kinds of ending in the returns",
         "truncation",
-        {"np.ravel(next_obs), terminated)": "np.ravel(next_obs), ended)"},
+        {
+            "(rewards, next_values, terminated, truncated, gamma)\n        agent": (
+                "(rewards, next_values, terminated | truncated, truncated, gamma)\n        agent"
+            )
+        },
         None,
     ),
     Fault(
-        "dqn_numpy",
-        "the random action is drawn from a range that leaves out the last action",
+        "a2c_numpy",
+        "a time limit bootstraps from the observation before the last",
+        "truncation",
+        {
+            "next_values, terminated, truncated, gamma):": (
+                "values, next_values, terminated, truncated, gamma):"
+            ),
+            "np.where(truncated[t], next_values[t], ahead)": (
+                "np.where(truncated[t], values[t], ahead)"
+            ),
+            "returns = n_step_returns(rewards, ": (
+                "values = agent.critic(seen.reshape(-1, size)).reshape(N_STEPS, N_ENVS)\n"
+                "        returns = n_step_returns(rewards, values, "
+            ),
+        },
+        None,
+    ),
+    Fault(
+        "a2c_numpy",
+        "the loss is averaged over every step, resets included",
+        "autoreset",
+        {"valid / max(valid.sum(), 1)": "np.full(len(valid), 1 / len(valid))"},
+        None,
+    ),
+    Fault(
+        "a2c_numpy",
+        "rollouts take the likeliest action and never sample",
         "exploration",
-        {"rng.integers(n_actions)": "rng.integers(n_actions - 1)"},
+        {"(logits + rng.gumbel(size=logits.shape)).argmax(axis=1)": "logits.argmax(axis=1)"},
         None,
     ),
     Fault(
-        "dqn_numpy",
-        "every action is pulled towards the target of the one taken",
+        "a2c_numpy",
+        "the critic is fitted to the advantages, not the returns",
         "critic",
-        {"slope[rows, actions] = errors / BATCH": "slope[:] = (values - targets[:, None]) / BATCH"},
+        {"weights * (values - returns)": "weights * (values - advantages)"},
         None,
     ),
 ]

@@ -49,6 +49,7 @@ _STALE = "observations are ignored, stale, or overwritten after they are stored"
 _NOT_RETURNED = "the returned policy is not the one that played in training, or gets other inputs"
 _NO_GRADIENT = "no useful gradient reaches the policy"
 _FORWARDS = "returns or advantages are summed forwards, or take in the reward of the step before"
+_END_LOST = "the end of an episode is dropped, or its rewards are multiplied by `1 - done`"
 _LEARNS_BLIND = "bandit/choices right"
 _NO_LEAK = "termination/values right"
 _BLIND_CRITIC = "values are all alike, bandit/values right"
@@ -62,6 +63,7 @@ CAUSES = [
     _no_choice("action-scale", _UNSCALED, f"action-scale/reach wrong, {_LEARNS_BLIND}"),
     _no_choice("memory", _NOT_RETURNED, "choice/training right, has memory"),
     _no_choice("no-learning", _NOT_RETURNED, "choice/training right"),
+    _no_choice("rewards or termination", _END_LOST, "long-episodes/choices right"),
     _no_choice("alignment", _MIXED_UP, "bandit/values right, bandit/values apart wrong"),
     _no_choice("observations", _STALE, f"{_LEARNS_BLIND}, choice/values wrong"),
     _no_choice(
@@ -106,7 +108,7 @@ CAUSES = [
         "rewards",
         "only the sign of a reward is kept",
         "small-rewards/size wrong",
-        f"*-rewards/* backup/* hindsight/* {_LONG} {_VALUES}",
+        f"*-rewards/* *backup/* hindsight/* {_LONG} {_VALUES}",
     ),
     Cause("large-rewards/*", "rewards", "rewards are clipped", upsets="choice/values"),
     Cause("small-rewards/fraction", "rewards", "rewards lose their fractions"),
@@ -146,12 +148,7 @@ CAUSES = [
         "rollout-*/values stay small wrong",
         f"rollout-* {_LONG} {_VALUES}",
     ),
-    Cause(
-        "last-step/*",
-        "rewards or termination",
-        "the last step of an episode is dropped, or its reward is multiplied by `1 - done`",
-        upsets="truncation/* rollout-*",
-    ),
+    Cause("last-step/*", "rewards or termination", _END_LOST, upsets="truncation/* rollout-*"),
     Cause(
         "rollout-*/*goes on",
         "credit",
@@ -183,12 +180,18 @@ CAUSES = [
     Cause("centred-rewards/*", "rewards", "the mean is taken off the rewards", upsets=_LONG),
     Cause(
         "discount/*",
+        "credit",
+        "a return of several steps is never bootstrapped, or the target network is never updated",
+        "discount/values 1 right, discount/values reach far wrong, truncation/values wrong",
+    ),
+    Cause(
+        "discount/*",
         "discount",
         "the discount is left out, is applied twice, or is another number than `gamma`",
         upsets=f"{_LONG} {_VALUES}",
     ),
     Cause(
-        "backup/*",
+        "*backup/*",
         "backup",
         "the target takes another action's value than the best, or the mean of all",
         upsets="tightrope/* masks/choices",

@@ -158,6 +158,7 @@ class Examination:
             endings.last_step(),
             backups.hindsight(),
             backups.backup(),
+            backups.forced_backup(),
             backups.discount(gamma),
             backups.chance(),
             basics.exploration(self._copies),
@@ -291,6 +292,7 @@ class Examination:
         given = " ".join(one.given for one in CAUSES if any(map(one.is_shown_by, failed)))
         probes = [basics.bandit(), basics.exploration(self._copies), policies.forgetting()]
         probes += [endings.termination(), basics.small_rewards(), backups.hindsight()]
+        probes.append(basics.long_episodes(self._copies))
         probes += [policies.action_scale(1)] * self.trait("is_continuous")
         steps = max(self.pace, limits.ENOUGH_STEPS)
         cases = self._add(

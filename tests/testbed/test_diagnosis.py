@@ -34,6 +34,7 @@ PROBES = [
     *(basics.choice(4), basics.bandit(), basics.fractions(4), basics.exploration(4)),
     *(basics.large_rewards(), basics.small_rewards(), basics.shifted_rewards()),
     *(basics.centred_rewards(), endings.spillover()),
+    *(basics.long_episodes(4), backups.forced_backup()),
     *(backups.credit(), backups.hindsight(), backups.chance(), backups.backup()),
     *(backups.discount(0.75), backups.masks(), backups.tightrope()),
     *(endings.first_step(4, ("observations",)), endings.last_step(), endings.termination()),
@@ -125,6 +126,7 @@ def train(""",
 }
 AUTORESET = OWN_VECTOR_ENV | {RESET: "            pass"}
 SKIPS_THE_RESET_STEP = OWN_VECTOR_ENV | {RESET: "            obs, *_, info = env.step(0)"}
+DROPS_THE_REST = " or (ended and window.clear()):"
 FAULTS = {
     "no-learning": {"RATE * (target": "0 * (target"},
     "sign": {TARGET: "target = -reward"},
@@ -204,6 +206,23 @@ def test_returns_that_are_summed_forwards_are_found_from_choices_alone(diagnosed
 )
 def test_a_fault_that_ruins_ppo_on_cartpole_is_named(diagnosed, edits, kind):
     assert causes(diagnosed(edits, SUBJECTS / "ppo_numpy.py", only=[kind])) == [kind]
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize(
+    ("healthy", "faulty", "only", "named"),
+    [
+        ("[rows, next_actions]", ".mean(axis=1)", ["backup"], ["backup"]),
+        ("), terminated)", "), terminated and not window)", ["termination"], ["termination"]),
+        (" or (ended and window):", DROPS_THE_REST, ["rewards"], ["rewards or termination"]),
+        ("% SYNC_EVERY == 0", "< 0", ["discount", "truncation"], ["credit"]),
+        # This learner's fault is of another kind, which must not be taken for the one asked about.
+        ("), terminated)", "), ended)", ["backup"], []),
+    ],
+    ids=["mean", "inner end", "lost end", "stale target", "truncation"],
+)
+def test_a_return_of_several_steps_hides_no_fault(diagnosed, healthy, faulty, only, named):
+    assert causes(diagnosed({healthy: faulty}, SUBJECTS / "dqn_numpy.py", only=only)) == named
 
 
 @pytest.mark.parametrize("rate", [0.2, 1])

@@ -8,6 +8,7 @@ from .basics import LOSE, OUTCOMES, WIN
 PATIENT, LURED = Move(0, ("good",)), Move(0.4, ("bad",))
 BEFORE = {"before good": plain(0, "good"), "before bad": plain(0, "bad")}
 _CHAIN, _MARGIN, _STATIONS = 6, 0.2, 6
+_FORK_OR_SAFE = "Where one action leads to a choice of 1 or -1, and the other to 0.25"
 
 
 def credit() -> Probe:
@@ -63,13 +64,32 @@ def backup() -> Probe:
         pairs += [f"before {fork}", "before safe"]
         asked[f"{fork} or safe"] = choice_of(Move(0, (fork,)), Move(0, ("safe",)), best)
     kinds = ("backup",)
-    where = "Where one action leads to a choice of 1 or -1, and the other to 0.25"
     checks = {
-        "choices": Check(kinds, where, "choices", (*asked,), patient=True),
+        "choices": Check(kinds, _FORK_OR_SAFE, "choices", (*asked,), patient=True),
         "values": Check(kinds, "One step before a choice of 1 or -1", "best_values", (*pairs,)),
     }
     asks = "Is a choice that lies ahead valued by its best action?"
     return framed("backup", asks, situations | asked, checks)
+
+
+def forced_backup() -> Probe:
+    """A return of several steps looks past the choice ahead. A time limit makes it bootstrap."""
+    situations = choices("fork", WIN, LOSE, weight=2) | {"safe": plain(0.25)}
+    asked = {
+        f"{fork} or safe": choice_of(Move(0, (fork,), cut=True), Move(0, ("safe",), cut=True), best)
+        for fork, best in (("fork 1", 1), ("fork 2", 0))
+    }
+    control = choice_of(Move(0, ("safe",), cut=True), Move(0.4, ("bad",), cut=True))
+    situations |= asked | {"bad": OUTCOMES["bad"], "safe or bad": control}
+    where = f"{_FORK_OR_SAFE}, and a time limit comes between"
+    checks = {
+        "bootstraps": Check((), "Just before a time limit", "all", ("safe or bad",)),
+        "choices": Check(
+            ("backup",), where, "choices", (*asked,), "bootstraps", patient=True, optional=True
+        ),
+    }
+    asks = "Is a choice that lies ahead valued by its best action, where it must bootstrap?"
+    return framed("forced-backup", asks, situations, checks)
 
 
 def discount(gamma: float | None) -> Probe:
@@ -83,6 +103,7 @@ def discount(gamma: float | None) -> Probe:
         where = f"{steps} step{'s' * (steps > 1)} before a reward"
         checks[f"values {steps}"] = Check(kinds, where, "values", chains[-1], patient=True)
     if gamma is not None and is_sharp:
+        checks["values reach far"] = Check((), where, "mean", chains[-1])
         wait = min(range(1, 5), key=lambda steps: abs(gamma**steps - 0.55))
         good, bad = chains[wait - 1]
         for at, name in enumerate(("take", "wait")):

@@ -8,6 +8,7 @@ OUTCOMES = {"good": plain(1), "bad": plain(-1)}
 FINAL_OUTCOMES = {"good ending": either(Move(1, ())), "bad ending": either(Move(-1, ()))}
 WIN, LOSE = Move(1), Move(-1)
 WIN_OR_LOSE = "Where one action pays 1 and the other -1"
+_ROUNDS = 16  # The choices in a long episode, on average.
 
 
 def choice(copies: int) -> Probe:
@@ -43,6 +44,15 @@ def bandit() -> Probe:
     probe = framed("bandit", "Does it learn when there is only one situation?", situations, checks)
     frame = dict.fromkeys((OPENING, CLOSING), situations["last choice"])
     return replace(probe, situations=situations | frame, starts=("choice",), stretches=False)
+
+
+def long_episodes(copies: int) -> Probe:
+    """It tells a learner that loses the last few steps of an episode from one that cannot learn."""
+    asked = choices("choice", Move(1, ("pause",)), Move(-1, ("pause",)), 2 * copies)
+    pause = plain(0, *[*asked] * (_ROUNDS // len(asked)), CLOSING, weight=0)
+    checks = {"choices": Check((), f"{WIN_OR_LOSE}, in a long episode", "all", (*asked,))}
+    asks = "Does it learn which action pays more, where the end of the episode is far off?"
+    return framed("long-episodes", asks, asked | {"pause": pause}, checks)
 
 
 def fractions(copies: int) -> Probe:

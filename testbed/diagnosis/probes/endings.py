@@ -49,12 +49,17 @@ def termination() -> Probe:
     """The action that pays more is followed by a worse episode, which must not count."""
     asked = choice_of(_END_BEFORE_BAD._replace(reward=0.4), _END_BEFORE_GOOD, weight=2)
     pair = {"end before good": either(_END_BEFORE_GOOD), "end before bad": either(_END_BEFORE_BAD)}
-    kinds, where = ("termination",), "At the end of an episode that a better or a worse one follows"
+    # A return of several steps may miss an end that lies inside it.
+    earlier = choice_of(Move(0.4, ("end before bad",)), Move(0, ("end before good",)), 1)
+    end = "the end of an episode that a better or a worse one follows"
+    kinds, where, before = ("termination",), f"At {end}", f"One step before {end}"
     checks = {
         "choices": Check(kinds, where, "choices", ("last choice",)),
         "values": Check(kinds, where, "leak", (*pair,)),
+        "earlier": Check(kinds, before, "choices", ("earlier choice",), optional=True),
     }
-    situations = _COMMON_OUTCOMES | _NEXT_EPISODES | pair | {"last choice": asked}
+    situations = _COMMON_OUTCOMES | _NEXT_EPISODES | pair
+    situations |= {"last choice": asked, "earlier choice": earlier}
     asks = "Does it ignore the final observation and the next episode, once an episode terminates?"
     return framed("termination", asks, situations, checks)
 
