@@ -1,6 +1,7 @@
 """Uses an installed wheel that has no extras, in a folder with `mine.py` and `parking.py`."""
 
 import json
+import runpy
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -8,8 +9,7 @@ from pathlib import Path
 
 import gymnasium as gym
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-import sample_class
+sample_class = runpy.run_path(str(Path(__file__).parents[1] / "tests/sample_class.py"))
 
 
 def run(command: str, typed: str = "") -> subprocess.CompletedProcess[str]:
@@ -36,8 +36,9 @@ assert "mine.py:train" in Path("report/report.html").read_text()
 own = json.loads(run("compare parking.py:Parking --seed 0 --json").stdout)
 assert [entry["agent"] for entry in own if entry["regret"] == 0] == ["optimal", "q-learning"]
 assert 'should choose "drive on"' in run("explain parking.py:Parking --agent random").stdout
-sample_class.write_into(Path("class"))
-sample_class.check(json.loads(run("grade MontyHall-v0 class --timeout 8 --seed 0 --json").stdout))
+sample_class["write_into"](Path("class"))
+graded = run("grade MontyHall-v0 class --timeout 8 --seed 0 --json")
+sample_class["check"](json.loads(graded.stdout))
 assert "pass" in run("diagnose --algo q-learning").stdout
 assert "10 questions" in run("quiz --export questions.jsonl --count 10").stderr
 run("lesson --out lesson.html")
