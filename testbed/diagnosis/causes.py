@@ -51,6 +51,7 @@ _NO_GRADIENT = "no useful gradient reaches the policy"
 _FORWARDS = "returns or advantages are summed forwards, or take in the reward of the step before"
 _END_LOST = "the end of an episode is dropped, or its rewards are multiplied by `1 - done`"
 _LEARNS_BLIND = "bandit/choices right"
+_LEARNS_FAR_FROM_ENDS = "long-episodes/choices right"
 _NO_LEAK = "termination/values right"
 _BLIND_CRITIC = "values are all alike, bandit/values right"
 
@@ -63,7 +64,8 @@ CAUSES = [
     _no_choice("action-scale", _UNSCALED, f"action-scale/reach wrong, {_LEARNS_BLIND}"),
     _no_choice("memory", _NOT_RETURNED, "choice/training right, has memory"),
     _no_choice("no-learning", _NOT_RETURNED, "choice/training right"),
-    _no_choice("rewards or termination", _END_LOST, "long-episodes/choices right"),
+    _no_choice("alignment", _MIXED_UP, f"{_LEARNS_FAR_FROM_ENDS}, long-episodes/values wrong"),
+    _no_choice("rewards or termination", _END_LOST, _LEARNS_FAR_FROM_ENDS),
     _no_choice("alignment", _MIXED_UP, "bandit/values right, bandit/values apart wrong"),
     _no_choice("observations", _STALE, f"{_LEARNS_BLIND}, choice/values wrong"),
     _no_choice(
@@ -92,8 +94,8 @@ CAUSES = [
         f"forgetting/* {_ENDS} {_VALUES}",
     ),
     Cause("forgetting/carried", "memory", _STALE_MEMORY),
-    Cause("credit/*", "termination", "`done` stands for `1 - done`", "termination/choices wrong"),
     Cause("credit/*", "observations or alignment", _STALE, _BLIND_CRITIC),
+    Cause("credit/*", "termination", "`done` stands for `1 - done`", "termination/choices wrong"),
     Cause("credit/*", "alignment", _WRONG_NEXT, "values feed on themselves"),
     Cause(
         "credit/*",

@@ -279,7 +279,7 @@ def level(run: Evidence, check: Check) -> Reading:
 
 
 def apart(run: Evidence, check: Check) -> Reading:
-    """The actions' rewards differ by 1, and their values only if each gets its own reward."""
+    """The rewards differ by 1 or more, and the values only if each action gets its own reward."""
     assert run.action_values is not None
     gap = float(np.ptp(run.action_values[check.situations[0]]))
     words = f"the values of its two actions differ by {gap:.2f}"

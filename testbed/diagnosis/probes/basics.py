@@ -50,7 +50,11 @@ def long_episodes(copies: int) -> Probe:
     """It tells a learner that loses the last few steps of an episode from one that cannot learn."""
     asked = choices("choice", Move(1, ("pause",)), Move(-1, ("pause",)), 2 * copies)
     pause = plain(0, *[*asked] * (_ROUNDS // len(asked)), CLOSING, weight=0)
-    checks = {"choices": Check((), f"{WIN_OR_LOSE}, in a long episode", "all", (*asked,))}
+    where = f"{WIN_OR_LOSE}, in a long episode"
+    checks = {
+        "choices": Check((), where, "all", (*asked,)),
+        "values": Check((), where, "apart", (*asked,)),
+    }
     asks = "Does it learn which action pays more, where the end of the episode is far off?"
     return framed("long-episodes", asks, asked | {"pause": pause}, checks)
 
