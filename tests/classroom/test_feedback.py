@@ -56,6 +56,7 @@ strategy = {}
 
 
 @pytest.mark.slow
+@pytest.mark.lengthy
 def test_a_perfect_strategy_with_memory_is_told_of_no_regret(command):
     write({"ada.py": REMEMBERS})
     table = command("grade MontyHall-v0 ada.py --episodes 300 --seed 0 --out pages --csv a.csv").out

@@ -30,6 +30,7 @@ class strategy:
 
 
 @pytest.mark.slow
+@pytest.mark.lengthy
 def test_a_class_with_every_accident_gets_the_right_gradebook(command):
     sample_class.write_into(Path("class"))
     ran = command("grade MontyHall-v0 class --timeout 8 --seed 0 --json --csv g.csv --out pages")

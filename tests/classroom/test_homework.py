@@ -66,6 +66,7 @@ def graded(command, line):
     return {Path(row["agent"]).stem: row for row in json.loads(ran.out)}
 
 
+@pytest.mark.lengthy
 def test_learners_get_the_mean_of_their_seeds_or_what_was_expected(command):
     by_seed = "def train(make_env, steps, seed):\n    return {}\n"
     path = "{36: 0, 35: 2, **dict.fromkeys(range(24, 35), 1)}"

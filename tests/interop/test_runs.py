@@ -128,6 +128,7 @@ def test_a_setting_that_was_changed_at_run_time_is_used(module, top, test):
     assert code_of(tuned.train).identity != identity
 
 
+@pytest.mark.lengthy
 def test_what_cannot_be_sent_is_refused_with_the_reason(module):
     module("config", "SWITCH = True\nSTREAM = (n for n in [])\n")
     mine = module("mine", "from config import STREAM\n" + LEARNER.format("STREAM"))
@@ -190,6 +191,7 @@ def test_a_run_is_kept_only_while_the_users_files_are_the_same(module, change):
     assert (kept and kept.result) == (outcome.result if change == "nothing" else None)
 
 
+@pytest.mark.lengthy
 def test_only_a_call_with_errors_is_resumed_and_old_runs_are_left(module, monkeypatch, capsys):
     test = "seed / int(os.environ['DIVISOR']) if seed else print(file=open('log', 'a'))"
     Path("mine.py").write_text(f"import os\ndef train(_, n, seed):\n {test}\n return lambda _: 0")
@@ -370,6 +372,7 @@ def test_nothing_outlives_a_killed_caller(module, send, number):
     assert not list(temporary.iterdir())
 
 
+@pytest.mark.lengthy
 def test_a_scorecard_works_where_there_is_no_fork(module, monkeypatch):
     Path("sitecustomize.py").write_text(
         "import os, types, sys\n"

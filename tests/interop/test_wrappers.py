@@ -174,6 +174,7 @@ class TenfoldVectorEnv(MontyHallVectorEnv):
         ),
     ],
 )
+@pytest.mark.lengthy
 def test_rewards_that_are_changed_in_any_way_are_simulated(make):
     env = make()
     result = knowwhen.evaluate("switch", env, episodes=400, seed=0)

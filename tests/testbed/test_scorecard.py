@@ -82,6 +82,7 @@ def test_the_example_and_a_baseline_stand_side_by_side(command, mine, tmp_path):
     assert command(f"{line} --memoryless --seeds 1 --min-score 0 --out .").status == 0
 
 
+@pytest.mark.lengthy
 def test_a_failed_run_is_reported_and_the_others_go_on(mine, tmp_path):
     named = {"<script>$x^$": f"{mine}:unlucky"}
     card = knowwhen.scorecard(named, seeds=4, tasks=["switch"], memoryless=True, out=tmp_path)
