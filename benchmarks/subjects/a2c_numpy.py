@@ -4,15 +4,10 @@ import sys
 
 import gymnasium as gym
 import numpy as np
-from network import Network
+from network import Network, log_softmax
 
 N_ENVS, N_STEPS = 4, 8
 ACTOR_RATE, CRITIC_RATE, ENTROPY_BONUS = 1e-3, 4e-3, 0.01
-
-
-def log_softmax(logits):
-    shifted = logits - logits.max(axis=-1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
 
 
 def as_rows(obs):

@@ -67,3 +67,8 @@ def layers_of(vector, shapes):
         layers.append((block[:-1], block[-1]))
         start += block.size
     return layers
+
+
+def log_softmax(logits):
+    shifted = logits - logits.max(axis=1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))

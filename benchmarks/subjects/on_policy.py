@@ -1,7 +1,7 @@
 """PPO with generalised advantage estimates, under SameStep autoreset."""
 
 import numpy as np
-from network import Network
+from network import Network, log_softmax
 
 ENVS, ROLLOUT, EPOCHS, MINIBATCH = 4, 16, 2, 32
 GAMMA, LAMBDA, CLIP, ENTROPY = 0.9, 0.9, 0.2, 0.6
@@ -19,11 +19,6 @@ class Policy:
 
     def act(self, obs):
         return int(self.actor(obs[None]).argmax())
-
-
-def log_softmax(logits):
-    logits = logits - logits.max(axis=1, keepdims=True)
-    return logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
 
 
 def flat(array):

@@ -4,15 +4,10 @@ import sys
 
 import gymnasium as gym
 import numpy as np
-from network import Network
+from network import Network, log_softmax
 
 ENVS, HORIZON, EPOCHS, MINIBATCH = 4, 64, 4, 64
 LAMBDA, CLIP, ENTROPY, ACTOR_RATE, CRITIC_RATE = 0.95, 0.2, 0.01, 1e-3, 3e-3
-
-
-def log_softmax(logits):
-    shifted = logits - logits.max(axis=1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
 
 
 class Agent:

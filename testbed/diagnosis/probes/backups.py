@@ -8,6 +8,8 @@ from .basics import LOSE, OUTCOMES, WIN
 PATIENT, LURED = Move(0, ("good",)), Move(0.4, ("bad",))
 BEFORE = {"before good": plain(0, "good"), "before bad": plain(0, "bad")}
 _CHAIN, _MARGIN, _STATIONS = 6, 0.2, 6
+_FORKS = choices("fork", WIN, LOSE, weight=2) | {"safe": plain(0.25)}
+_WAY_TO = {"fork 1": 1, "fork 2": 0}  # The action that leads to a fork is the one that loses there.
 _FORK_OR_SAFE = "Where one action leads to a choice of 1 or -1, and the other to 0.25"
 
 
@@ -54,15 +56,20 @@ def chance() -> Probe:
     return framed("chance", asks, situations | outcomes, checks)
 
 
+def _fork_or_safe(cut: bool) -> dict[str, Situation]:
+    return {
+        f"{fork} or safe": choice_of(Move(0, (fork,), cut), Move(0, ("safe",), cut), best)
+        for fork, best in _WAY_TO.items()
+    }
+
+
 def backup() -> Probe:
     """The next step is a choice, whose best action is not the one that led to it."""
-    situations = choices("fork", WIN, LOSE, weight=2)
-    situations |= {"safe": plain(0.25), "before safe": plain(0, "safe")}
-    asked, pairs = {}, []
-    for fork, best in ("fork 1", 1), ("fork 2", 0):
+    situations = _FORKS | {"before safe": plain(0, "safe")}
+    asked, pairs = _fork_or_safe(cut=False), []
+    for fork, best in _WAY_TO.items():
         situations[f"before {fork}"] = choice_of(Move(0, (fork,)), Move(-1, (fork,)), best)
         pairs += [f"before {fork}", "before safe"]
-        asked[f"{fork} or safe"] = choice_of(Move(0, (fork,)), Move(0, ("safe",)), best)
     kinds = ("backup",)
     checks = {
         "choices": Check(kinds, _FORK_OR_SAFE, "choices", (*asked,), patient=True),
@@ -74,13 +81,9 @@ def backup() -> Probe:
 
 def forced_backup() -> Probe:
     """A return of several steps looks past the choice ahead. A time limit makes it bootstrap."""
-    situations = choices("fork", WIN, LOSE, weight=2) | {"safe": plain(0.25)}
-    asked = {
-        f"{fork} or safe": choice_of(Move(0, (fork,), cut=True), Move(0, ("safe",), cut=True), best)
-        for fork, best in (("fork 1", 1), ("fork 2", 0))
-    }
+    asked = _fork_or_safe(cut=True)
     control = choice_of(Move(0, ("safe",), cut=True), Move(0.4, ("bad",), cut=True))
-    situations |= asked | {"bad": OUTCOMES["bad"], "safe or bad": control}
+    situations = _FORKS | asked | {"bad": OUTCOMES["bad"], "safe or bad": control}
     where = f"{_FORK_OR_SAFE}, and a time limit comes between"
     checks = {
         "bootstraps": Check((), "Just before a time limit", "all", ("safe or bad",)),
