@@ -225,6 +225,19 @@ def test_a_return_of_several_steps_hides_no_fault(diagnosed, healthy, faulty, on
     assert causes(diagnosed({healthy: faulty}, SUBJECTS / "dqn_numpy.py", only=only)) == named
 
 
+@pytest.mark.lengthy
+@pytest.mark.parametrize(
+    ("file", "edits", "named"),
+    [
+        ("on_policy.py", {"seen[step], actions": "seen[:], actions"}, "observations or alignment"),
+        ("held_out.py", {"= rewards +": "= rewards.T.reshape(LENGTH, BATCH) +"}, "alignment"),
+    ],
+    ids=["overwritten observations", "transposed rewards"],
+)
+def test_steps_that_are_mixed_up_are_not_blamed_on_an_ending(diagnosed, file, edits, named):
+    assert causes(diagnosed(edits, SUBJECTS / file, seed=1)) == [named]
+
+
 @pytest.mark.parametrize("rate", [0.2, 1])
 def test_optimism_explores_though_it_draws_nothing(diagnosed, rate):
     edits = {"[0.0, 0.0]": "[4.0, 4.0]", "16, 0.3, 0.2": f"1, 0, {rate}"}
