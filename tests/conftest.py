@@ -1,6 +1,7 @@
 import gc
 import io
 import os
+import random
 import sys
 from typing import NamedTuple
 
@@ -8,14 +9,14 @@ import pytest
 from chat_server import ChatServer
 from hypothesis import HealthCheck, settings
 
+from knowwhen.agents.global_generators import borrowed_generators
 from knowwhen.scripts.cli import main
 
 # Torch's threads would wait on each other while the other test process has their core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("MPLBACKEND", "Agg")  # A plot opens no window.
-gc.set_threshold(
-    50_000
-)  # Compiling makes many objects, and each full collection walks all of torch.
+# Compiling makes many objects, and each full collection walks all of torch.
+gc.set_threshold(50_000)
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
@@ -27,6 +28,16 @@ class Ran(NamedTuple):
     status: int
     out: str
     err: str
+
+
+@pytest.fixture(autouse=True)
+def _repeatable_chance(request, monkeypatch):
+    """Whatever a test leaves unseeded in this process still draws the same numbers each time."""
+    entropy = random.Random(f"{os.environ.get('KNOWWHEN_TEST_SEED', '0')} {request.node.nodeid}")
+    monkeypatch.setattr("secrets.randbelow", entropy.randrange)  # Our own fresh seeds.
+    monkeypatch.setattr("numpy.random.bit_generator.randbits", entropy.getrandbits)
+    with borrowed_generators(entropy.getrandbits(32)):
+        yield
 
 
 @pytest.fixture

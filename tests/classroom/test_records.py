@@ -1,7 +1,6 @@
 import io
 import json
 import sys
-import time
 import traceback
 from pathlib import Path
 
@@ -295,13 +294,12 @@ def test_mangled_records_raise_only_value_error(notation):
         assert len(record.crowds) == len(record.fights) > 0
 
 
+@pytest.mark.lengthy
 @pytest.mark.parametrize("parse", [parse_record, parse_answers])
 @pytest.mark.parametrize("scrap", [" ", ",", "a", "0", "#", "/*", '\\"', "' ", "=1 ", "\u0301"])
 def test_repetition_does_not_blow_up(parse, scrap):
-    started = time.process_time()
-    parsed = parsed_or_none(parse, scrap * 30_000)
-    assert time.process_time() - started < 2
-    assert parsed == ([0] * 30_000 if (parse, scrap) == (parse_answers, "0") else None)
+    parsed = parsed_or_none(parse, scrap * 300_000)  # In quadratic time this would not end.
+    assert parsed == ([0] * 300_000 if (parse, scrap) == (parse_answers, "0") else None)
 
 
 def test_sample_answers():
