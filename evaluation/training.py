@@ -240,7 +240,8 @@ def _remedies(
         remedies.append(f"leave out --param for {', '.join(sorted(overridden))}")
     if agent.memoryless and (hidden := _hidden_history(resolved)):
         remedies.append(f"try --agent recurrent-ppo, which has a memory: {hidden}")
-    remedies.append(f"train for longer, with --steps {float(f'{4 * max(steps, 1):.1g}'):.0f}")
+    if steps:  # A planner takes none.
+        remedies.append(f"train for longer, with --steps {float(f'{4 * steps:.1g}'):.0f}")
     if others := _other_learners(agent, resolved):
         remedies.append(f"try another learner, with --agent {' or --agent '.join(others)}")
     return [*remedies, "try another --seed, as a run can settle on a poor policy by chance"]

@@ -51,6 +51,7 @@ def train(
     plot: arguments.Plot = None,
     csv: Curve = None,
     gamma: arguments.Gamma = 1.0,
+    exact: arguments.Exact = False,
     as_json: arguments.Json = False,
 ) -> None:
     """Train a learner from rewards alone, and grade it."""
@@ -88,7 +89,9 @@ def train(
         if file:
             agent.save(file)
             output.tell(f"Saved {file}.")
-        results[one] = knowwhen.evaluate(agent, resolved, seed=one, progress=True)
+        results[one] = knowwhen.evaluate(
+            agent, resolved, seed=one, exact=exact or None, progress=True
+        )
 
     if as_json:
         entries = [

@@ -4,10 +4,12 @@ import json
 from collections import defaultdict
 from functools import wraps
 from pathlib import Path
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
 import pytest
+from games import assert_agrees
 
 import knowwhen
 from knowwhen.evaluation.learned import read_learned
@@ -49,9 +51,12 @@ def test_the_commands_take_a_learner_from_a_file(command):
     Path("mine.py").write_text(
         "def train(make_env, steps, seed, door=0):\n    return {'policy': lambda obs: door}\n"
     )
-    ran = command("train MontyHall-v0 --agent mine.py:train --param door=1 --json --plot a.png")
-    result = json.loads(ran.out)
-    assert result["low"] <= 1 / 3 <= result["high"]
+    line = "train MontyHall-v0 --agent mine.py:train --param door=1 --seed 0 --json"
+    ran = command(f"{line} --plot a.png")
+    assert_agrees(SimpleNamespace(**json.loads(ran.out)), 1 / 3)
+    assert "--steps" not in ran.err  # It took none, so more would not help.
+    vouched = json.loads(command(f"{line} --exact").out)
+    assert (vouched["exact"], vouched["value"]) == (True, pytest.approx(1 / 3))
     assert "mine.py:train" in command("compare MontyHall-v0 --agent mine.py:train --exact").out
     assert "saves only" in command("train MontyHall-v0 --agent mine.py:train --out a.zip").err
 
