@@ -28,9 +28,9 @@ class Registration:
         display: Its `Display`, which has its pictures, its wording and its columns in a table.
         strategies: Its hand-coded `Strategies`.
         presets: Its changes to the learners' default settings, by learner.
-        lesson: Its `Chapter`, which puts it in the browser lesson with a board of its own.
+        lesson: Its `Chapter`, which gives it a board or a dealer of its own in the browser lesson.
         showcase: The options under which `compare` shows it when no game is named. None leaves
-            it out of that list.
+            it out of that list, and of the standard lesson.
         narrator: Its `Narrator`, which has its words and its stories for a language model.
     """
 

@@ -53,18 +53,21 @@ GAMES = (
         game="knowwhen.envs.high_card_picks:HighCardPicks",
         narrator="knowwhen.envs.narrators:StoppingNarrator",
         strategies="knowwhen.agents.strategies.stopping:PICKS",
+        lesson="knowwhen.classroom.lesson.games.stopping:StoppingChapter",
     ),
     Registration(
         "HighCardUnknown-v0",
         game="knowwhen.envs.high_card_unknown:HighCardUnknown",
         narrator="knowwhen.envs.narrators:StoppingNarrator",
         strategies="knowwhen.agents.strategies.stopping:UNKNOWN_SIZE",
+        lesson="knowwhen.classroom.lesson.games.stopping:StoppingChapter",
     ),
     Registration(
         "HighCardRefusal-v0",
         game="knowwhen.envs.high_card_refusal:HighCardRefusal",
         narrator="knowwhen.envs.narrators:StoppingNarrator",
         strategies="knowwhen.agents.strategies.stopping:REFUSAL",
+        lesson="knowwhen.classroom.lesson.games.stopping:StoppingChapter",
     ),
     Registration(
         "HouseSelling-v0",

@@ -60,8 +60,8 @@ class Chapter(ABC, Generic[Taught]):
     Attributes:
         board: The script that draws the game, without its suffix and relative to this folder.
             Its styles lie beside it. It is given what `view` and `outcome` return.
-        dealer: The name under which a script adds the dealer, which draws what is hidden before
-            the first move. The open one draws from the table, for a game that hides nothing.
+        dealer: The script, named in the same way, that draws what is hidden before the first move.
+            The usual one draws from the table, for a game that hides nothing.
         caveat: What the teacher should know about this page, if anything.
         question: What the student is to find out.
         learner_hint: What to look out for while the learner trains.
@@ -70,7 +70,7 @@ class Chapter(ABC, Generic[Taught]):
     """
 
     board: ClassVar[str]
-    dealer = "open"
+    dealer = "web/player"
     caveat = ""
     question: ClassVar[str]
     learner_hint: ClassVar[str]

@@ -19,8 +19,9 @@ ChapterData = dict[str, Any]
 
 
 def standard_chapters() -> list[ChapterData]:
-    """A chapter for each game that has a board of its own."""
-    return [chapter_of(entry.id, {}) for entry in REGISTRY.values() if entry.lesson]
+    """A chapter for each of the main games."""
+    main = [entry for entry in REGISTRY.values() if entry.lesson and entry.showcase is not None]
+    return [chapter_of(entry.id, {}) for entry in main]
 
 
 def chapter_of(name: str, options: Mapping[str, Any], gamma: float = 1.0) -> ChapterData:

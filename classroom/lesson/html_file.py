@@ -15,6 +15,7 @@ SIGNATURE = '<meta name="generator" content="knowwhen lesson">'
 def page_of(chapters: list[ChapterData]) -> str:
     """The whole page. It raises `ValueError` if that is too large."""
     boards = list(dict.fromkeys(chapter["board"] for chapter in chapters))
+    dealers = [table["dealer"] for chapter in chapters for table in chapter["tables"]]
     title = chapters[0]["title"] if len(chapters) == 1 else "Know when"
     # No "<" is left in the data, so nothing that a user wrote can close its element.
     data = json.dumps(chapters, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
@@ -23,7 +24,7 @@ def page_of(chapters: list[ChapterData]) -> str:
         title=title.encode(errors="replace").decode(),
         styles="".join(_read(f"{name}.css") for name in ["web/page", "web/map", *boards]),
         chapters=data,
-        script=joined(f"{name}.js" for name in [*boards, "web/main"]),
+        script=joined(f"{name}.js" for name in [*boards, *dealers, "web/main"]),
     )
     if (size := len(page.encode())) >= MOST_BYTES:
         raise TooLargeForLessonError(title, f"it would take {size / 10**6:.1f} MB")

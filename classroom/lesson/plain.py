@@ -35,7 +35,7 @@ class PlainChapter(Chapter[Game]):
         if not (isinstance(game, TabledGame) and isinstance(model, BeliefModel)):
             return
         if len(game.table.graph.chance) <= MOST_HIDDEN_BRANCHES:
-            self.dealer = "hidden"
+            self.dealer = "web/plain"
         else:
             self.caveat = (
                 "Its hidden states are too many for the page, which draws each outcome by its "
@@ -46,7 +46,7 @@ class PlainChapter(Chapter[Game]):
     @property
     def setup(self) -> dict[str, Any]:
         """The game's own table, whose states the player does not see."""
-        if not (self.dealer == "hidden" and isinstance(self.game, TabledGame)):
+        if not (self.dealer == "web/plain" and isinstance(self.game, TabledGame)):
             return {}
         table, graph = self.game.table, self.game.table.graph
         columns = [one.tolist() for one in (graph.chance, graph.leads_to, graph.reward)]

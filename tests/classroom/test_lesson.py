@@ -13,6 +13,7 @@ ODD_TEXT = "</script><!-- <b>$title</b> &amp; 虎"
 GAMES = f'''
 from dataclasses import dataclass
 import knowwhen
+from knowwhen.envs.high_card_unknown import HighCardUnknown
 
 @dataclass(frozen=True)
 class Walk(knowwhen.Problem):
@@ -54,6 +55,9 @@ class Maze(knowwhen.Problem):
             else:
                 is_open = 0 <= x < 4 and 0 <= y < 3 and (x, y) != (1, 1)
                 yield chance, (x, y) if is_open else cell, -0.04, False
+
+class OwnDeck(HighCardUnknown):
+    pass
 
 class Endless(Walk):
     def step(self, place, action):
@@ -158,8 +162,9 @@ def test_pairs_of_numbers_that_are_no_places_get_no_map(name):
 
 
 def test_the_teacher_is_told_if_a_seed_cannot_share_the_games(lesson):
-    assert "seed" not in lesson("HighCardUnknown-v0").err
-    assert "a seed does not give everyone" in lesson("HighCardUnknown-v0 --set deck_size=100").err
+    assert "seed" not in lesson("games.py:OwnDeck").err
+    assert "seed" not in lesson("HighCardUnknown-v0 --set deck_size=100").err
+    assert "a seed does not give everyone" in lesson("games.py:OwnDeck --set deck_size=100").err
 
 
 def test_a_teachers_words_arrive_unchanged_and_close_no_element(lesson):

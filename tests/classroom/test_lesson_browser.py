@@ -14,7 +14,7 @@ from knowwhen.classroom.lesson.html_file import joined, page_of
 
 pytestmark = pytest.mark.skipif(not PROGRAMS["chromium"], reason="`make test-browser` runs these")
 
-# About 130 means are checked, so a sound player would fail one seed in 1,000.
+# About 150 means are checked, so a sound player would fail one seed in 1,000.
 STANDARD_ERRORS = 4.5
 ODD_TEXT = "</script><img src=x onerror=alert(1)> &amp; 虎"
 GAMES = f'''
@@ -71,6 +71,12 @@ def lessons(tmp_path_factory):
         "trap": [chapter_of(f"{folder / 'games.py'}:Trap", {})],
         "rank": [chapter_of("HighCard-v0", {"deck_size": 10, "goal": "rank"})],
         "maps": [chapter_of(name, {}) for name in ("FrozenLake-v1", "CliffWalking-v1", "Taxi-v4")],
+        "stopping": [
+            chapter_of("HighCardPicks-v0", {"deck_size": 5}),
+            chapter_of("HighCardRefusal-v0", {"deck_size": 5, "acceptance": 1}),
+            chapter_of("HighCardRefusal-v0", {"acceptance": 0.3}),
+            chapter_of("HighCardUnknown-v0", {"deck_size": 60}),
+        ],
         "others": [
             chapter_of("BiasedHost-v0", {}),
             chapter_of("HighCardUnknown-v0", {}),
@@ -124,7 +130,7 @@ def visit(request, visit_in):
 @pytest.fixture
 def with_modules(visit_in):
     """Runs JavaScript beside the page's own modules, with `tables` holding all of its tables."""
-    games = [f"games/{game}.js" for game in ("monty_hall", "high_card", "bar_brawl")]
+    games = [f"games/{game}.js" for game in ("monty_hall", "high_card", "bar_brawl", "stopping")]
     modules = joined([*games, "web/plain.js", "web/race.js", "web/sample.js"])
     tables = "JSON.parse(document.querySelector('.chapters').text).flatMap((one) => one.tables)"
     return lambda name, body: visit_in("chromium", name).js(
@@ -136,7 +142,7 @@ def minus(text):
     return text.replace("\N{MINUS SIGN}", "-")
 
 
-@pytest.mark.parametrize("name", ["standard", "tiger", "others"])
+@pytest.mark.parametrize("name", ["standard", "tiger", "stopping", "others"])
 def test_every_strategy_earns_on_the_page_what_python_says(with_modules, name):
     rows = with_modules(
         name,
@@ -181,8 +187,10 @@ def test_the_choices_marked_best_earn_the_optimum(with_modules, name):
         ("others", 5, [[door] * 3 for door in range(5)], [0, 0, 0, 1, 1]),
         ("others", -1, [[0] * card + [1] for card in range(6)], [-6, -5, -4, -3, -2, -1]),
         ("tiger", 0, [[1], [0, 0, 2]], [-100, 10]),
+        ("stopping", 0, [[1, 1], [0, 0, 1, 1], [0, 0, 0, 0, 1]], [0, 0, 1]),
+        ("stopping", 1, [[0] * card + [1] for card in range(5)], [0, 0, 0, 0, 1]),
     ],
-    ids=["doors", "cards", "biased host", "two prizes", "ranks", "tiger"],
+    ids=["doors", "cards", "biased host", "two prizes", "ranks", "tiger", "picks", "refusal"],
 )
 def test_players_who_share_a_seed_share_what_is_hidden(with_modules, name, table, plays, scores):
     games = with_modules(

@@ -74,5 +74,5 @@ const plainBoard = (table) => {
   };
 };
 
-dealers.set("hidden", dealHiddenState);
+dealers.set("web/plain", dealHiddenState);
 addBoard("web/plain", plainBoard);

@@ -57,7 +57,7 @@ export const follow = (table, [, node, reward, outcome], random) => ({
 /** @type {Map<string, Dealer<unknown>>} A game that hides something adds its own. */
 export const dealers = new Map();
 
-dealers.set("open", (table, random) => ({
+dealers.set("web/player", (table, random) => ({
   secret: null,
   start: drawStart(table, random),
   play(state, action) {
