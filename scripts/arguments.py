@@ -4,7 +4,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -69,7 +69,9 @@ Stochastic = Annotated[
 ]
 
 
-def parse_pairs(pairs: list[str] | None, flag: str = "--set") -> dict[str, Any]:
+def parse_pairs(
+    pairs: list[str] | None, flag: str = "--set", parse: Callable[[str], Any] = parse_value
+) -> dict[str, Any]:
     parsed = {}
     for pair in pairs or []:
         name, equals, value = pair.partition("=")
@@ -77,7 +79,7 @@ def parse_pairs(pairs: list[str] | None, flag: str = "--set") -> dict[str, Any]:
             raise ValueError(f"{flag} takes NAME=VALUE, not {pair!r}")
         if re.fullmatch(r"[-+\d,. ]+", value):
             refuse_thousands_commas(flag, pair)
-        parsed[name.strip()] = parse_value(value)
+        parsed[name.strip()] = parse(value)
     return parsed
 
 

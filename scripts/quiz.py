@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,6 +12,7 @@ from typer import Exit, Option
 
 from knowwhen.agents.files import write_lines
 from knowwhen.core.checks import count_up_to, number, one_of, whole_number
+from knowwhen.core.literals import parse_value
 from knowwhen.core.progress import progress_bar
 from knowwhen.core.seeds import choose_seed
 from knowwhen.scripts import arguments, output
@@ -85,8 +87,15 @@ def quiz(
     _examine(endpoint, skills, out, count_up_to("--jobs", jobs, _MOST_JOBS), as_json)
 
 
+def _request_value(text: str) -> Any:
+    """JSON comes first. To a server "none" is a word, as in reasoning_effort=none."""
+    with suppress(ValueError):
+        return json.loads(text)
+    return text.strip() if (value := parse_value(text)) is None else value
+
+
 def _request_fields(params: list[str] | None) -> dict[str, Any]:
-    fields = arguments.parse_pairs(params, "--param")
+    fields = arguments.parse_pairs(params, "--param", _request_value)
     for name in fields.keys() & {"model", "messages", "stream"}:
         raise ValueError(f"--param cannot set {name}, which is the quiz's to set")
     for name in fields.keys() & {"key", "api_key", "api-key"}:

@@ -3,10 +3,12 @@
 import math
 import string
 import warnings
+from collections import Counter
 from copy import copy, deepcopy
-from typing import Any
+from typing import Any, NoReturn
 
 import gymnasium as gym
+import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from ..adapters.problem_envs import env_of
@@ -17,9 +19,11 @@ from ..making import own_game
 from ..objective import Objective
 from ..problem import Problem
 from ..problems.options import is_problem
+from ..tabled_game import TabledGame
 from .text_game import Prompt, TextGame
 
 GAME_OVER = "The game is over."
+_MOST_DESCRIBED = 10_000
 Step = tuple[str, float, bool, bool, Info]
 
 
@@ -31,6 +35,12 @@ class AnyText(gym.spaces.Text):
 
     def contains(self, x: Any) -> bool:
         return isinstance(x, str)
+
+
+@gym.vector.utils.create_shared_memory.register(AnyText)
+def _refuse_shared_memory(space: AnyText, *_: Any, **__: Any) -> NoReturn:
+    """It holds only so many characters. `AsyncVectorEnv` turns this error into advice."""
+    raise gym.error.CustomSpaceError(f"{space} does not fit shared memory")
 
 
 class TextEnv(gym.Env[str, str]):
@@ -121,6 +131,15 @@ def warn_if_wordless(game: Game) -> None:
             f"the prompts of {game.id} do not tell its rules; give it a docstring or rules()",
             stacklevel=3,
         )
+    if isinstance(game, TabledGame):
+        seen = np.unique(game.table.observation_of[:_MOST_DESCRIBED]).tolist()
+        [(words, uses)] = Counter(map(game.describe_observation, seen)).most_common(1)
+        if uses > 1:
+            warnings.warn(
+                f"the prompts of {game.id} cannot tell apart two situations, each described as "
+                f"{words!r}; let describe() say all that the player sees",
+                stacklevel=3,
+            )
 
 
 def text_env(

@@ -17,6 +17,7 @@ from ...core.making import is_own_id, own_game
 from ...core.outline import GameOutline
 from ...core.problems.options import is_problem
 from ...core.registry import REGISTRY, full_id
+from ...core.text.env import TextEnv
 from ..code.printing import prints_to_stderr
 from ..code.user_file import UserFile, names_code, split_reference
 from .layers import is_as_shipped
@@ -136,6 +137,11 @@ def _resolve(env: Any) -> ResolvedEnv:
         return resolve_saved(env, {})
     if isinstance(env, Game):
         return bare(env)
+    if isinstance(env, gym.Env) and isinstance(env.unwrapped, TextEnv):
+        raise TypeError(
+            "only evaluate and explain take a text_env, with no wrapper and with a function of "
+            "prompts; name the game itself, and pass a language model as text_policy(ask)"
+        )
     if isinstance(env, gym.Env):
         return resolve_single(env)
     if is_vector_env(env):

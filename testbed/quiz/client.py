@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from random import Random
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
 
 _FORMAT_VERSION = 1  # Of a line of kept replies.
 _LENGTH_LIMITS = "max_tokens", "max_completion_tokens"
-_HOPELESS_STATUSES = {401, 402, 403, 404, 405, *range(300, 400)}
+_HOPELESS_STATUSES = {401, 402, 404, 405, *range(300, 400)}  # A 403 may be for one prompt alone.
+_WHOLE_ENDINGS = "", "stop", "stop_sequence", "end_turn", "eos", "eos_token", "complete"
 _MOST_FAILURES_IN_A_ROW = 10
 _SHORTEST_SECRET = 8  # Local servers are given keys such as "x", which any reply may hold.
 _LONGEST_ERROR = 300
@@ -119,7 +121,8 @@ class Interview:
         self._failures_in_a_row = 0
 
     def ask(self, prompts: Sequence[str], jobs: int, show: Callable[[int], None]) -> None:
-        asyncio.run(self._ask_all(iter(prompts), jobs, show))
+        """In a mixed order, so that a task which always fails does not seem to be the server."""
+        asyncio.run(self._ask_all(iter(Random(0).sample(prompts, len(prompts))), jobs, show))
 
     async def _ask_all(
         self, prompts: Iterator[str], jobs: int, show: Callable[[int], None]
@@ -151,14 +154,17 @@ class Interview:
                 messages=[{"role": "user", "content": prompt}],
                 extra_body=dict(self._endpoint.params),
             )
+            if error_sent := getattr(completion, "error", None):  # Some send it with status 200.
+                return self._failed(f"the server said {self._brief(str(error_sent))}")
             choice = completion.choices[0]
-            text, ending = self._safe(choice.message.content or ""), choice.finish_reason
+            text = self._safe(choice.message.content or "")
+            ending = self._brief(choice.finish_reason or "").lower()
         except openai.APITimeoutError:
             return self._failed(f"no reply came within {self._endpoint.timeout:g} seconds")
         except openai.APIConnectionError:
             return self._failed("the server could not be reached", is_hopeless=not self.replies)
         except openai.APIStatusError as error:
-            said = " ".join(self._safe(error.response.text).split())[:_LONGEST_ERROR]
+            said = self._brief(error.response.text)
             is_hopeless = error.status_code in _HOPELESS_STATUSES
             return self._failed(f"the server gave status {error.status_code} {said}", is_hopeless)
         except (openai.APIError, AttributeError, LookupError, TypeError, ValueError):
@@ -166,7 +172,7 @@ class Interview:
         self._failures_in_a_row = 0
         if ending == "length":
             return Reply(text, "the reply was cut off; allow more with --param max_tokens=N")
-        if ending in ("content_filter", "error", "abort"):
+        if ending not in _WHOLE_ENDINGS:
             return Reply(text, f"the server stopped the reply ({ending})")
         return Reply(text, None if text.strip() else "the reply was empty")
 
@@ -176,8 +182,12 @@ class Interview:
             self.stopped_by = failure.strip()
         return Reply("", failure.strip())
 
+    def _brief(self, text: str) -> str:
+        return " ".join(self._safe(text).split())[:_LONGEST_ERROR]
+
     def _safe(self, text: str) -> str:
         """Without the key, which a server may echo, and with nothing that a terminal would obey."""
         if len(self._key) >= _SHORTEST_SECRET:
-            text = text.replace(self._key, "(the key)")
+            for form in self._key, self._key.replace("/", "\\/"):  # JSON may escape a slash.
+                text = text.replace(form, "(the key)")
         return "".join(one if one.isprintable() or one == "\n" else " " for one in text)

@@ -69,10 +69,12 @@ def _estimate(
     answers: Iterable[Answer],
     measure: Callable[[list[Answer]], float | None],
     bounds: tuple[float, float],
+    missing: float,
 ) -> Estimate | None:
     """A mean over decisions, as the tellings of one are not independent.
 
-    The tasks are the same for every model, so only the spread within a task is noise.
+    The tasks are the same for every model, so only the spread within a task is noise. The
+    share of answers that is `missing` may be the hard ones, so it counts as anywhere in `bounds`.
     """
     by_decision = defaultdict(list)
     for answer in answers:
@@ -86,9 +88,9 @@ def _estimate(
     if not (freedom := len(values) - len(by_task)):
         return Estimate(fmean(values), *bounds)
     squares = sum((value - fmean(task)) ** 2 for task in by_task.values() for value in task)
-    return Estimate(
-        fmean(values), *mean_interval(fmean(values), squares / freedom, len(values), bounds)
-    )
+    ends = mean_interval(fmean(values), squares / freedom, len(values), bounds)
+    low, high = (end + missing * (bound - end) for end, bound in zip(ends, bounds, strict=True))
+    return Estimate(fmean(values), low, high)
 
 
 def _mean_score(answers: Sequence[Answer]) -> float | None:
@@ -124,11 +126,12 @@ class Figures(NamedTuple):
         if not answers:
             return cls(len(questions), 0)
         lowest = min(_score(question, max(question.regrets)) for question in questions)
+        missing = 1 - len(answers) / len(questions)
         return cls(
             len(questions),
             len(answers),
-            _estimate(answers, _mean_score, (lowest, 1)),
-            _estimate(answers, _gap, (lowest - 1, 1 - lowest)),
+            _estimate(answers, _mean_score, (lowest, 1), missing),
+            _estimate(answers, _gap, (lowest - 1, 1 - lowest), missing),
             fmean(answer.regret == 0 for answer in answers),
             fmean(answer.place == answer.question.famous for answer in answers),
             fmean(answer.place is None for answer in answers),

@@ -63,7 +63,7 @@ class _Source:
         self._by_answer = defaultdict(lambda: deque(maxlen=_SITUATIONS_KEPT))
 
     def draw(self, random: Random, plays: float) -> tuple[Situation, dict[int, float]]:
-        """Each best action comes up as often as another, so that no habit pays.
+        """Each best action comes up as often as another, so that no habit is best.
 
         `plays` is the chance of playing another game first.
         """

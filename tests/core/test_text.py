@@ -214,12 +214,18 @@ def test_it_plays_in_a_vector_env():
         ("$\\boxed{\\text{no\\ fight}}$ as in [1]", "no fight"),
         ("**[ I don\N{RIGHT SINGLE QUOTATION MARK}t know. ]**", "I don't know"),
         ('["fight"]', "fight"),
+        ("Not [fight]: $\\boxed{\\text{No } fight}$", "no fight"),
+        ("\\boxed{\\textbf{\\text{no\\,fight.}}}", "no fight"),
+        ("\\boxed {[\\text{fight}]}", "fight"),
+        ("\\[no~fight\\]", "no fight"),
+        ("\\boxed{\\text{fight} or not}", None),
+        ("\\boxed{" * 20_000, None),
         ("fight", None),
         ("[fight or no fight]", None),
         ("[fight", None),
         ("[" * 100_000, None),
     ],
-    ids=range(10),
+    ids=range(16),
 )
 def test_the_move_is_the_last_choice_named(reply, choice):
     choices = ["fight", "no fight", "I don't know"]
@@ -246,3 +252,13 @@ def test_bad_input_is_named():
         env.step(1)
     with pytest.warns(UserWarning, match="docstring or rules"):
         knowwhen.text_env(type("Mute", (Urns,), {}))
+    with pytest.warns(
+        UserWarning, match="cannot tell apart two situations, each described as 'so'"
+    ):
+        knowwhen.text_env(
+            type("Vague", (Urns,), {"__doc__": "Guess.", "describe": lambda *_: "so"})
+        )
+    with pytest.raises(TypeError, match="name the game itself"):
+        knowwhen.compare(env, ["switch"])
+    with pytest.raises(ValueError, match="shared_memory=False"):
+        gym.vector.AsyncVectorEnv([lambda: env])

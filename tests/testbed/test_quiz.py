@@ -158,6 +158,9 @@ def test_rate_limits_and_server_errors_are_retried(quiz, chat_server):
         (completion(None), "was empty"),
         (completion("Maybe [door 1], or", "length"), "was cut off"),
         (completion("[door 1]", "content_filter"), "stopped the reply"),
+        (completion("[door 1]", "model_length"), "stopped the reply .model_length"),
+        (Raw(200, '{"error": {"message": "slow down"}}'), "slow down"),
+        (Raw(403, "flagged"), "status 403 flagged"),
         (Raw(429), "status 429"),
         (Raw(400, "too long"), "status 400 too long"),
         (Raw(200, "<html>"), "other than a chat completion"),
@@ -177,6 +180,23 @@ def test_a_failure_is_reported_never_scored_and_asked_again(quiz, chat_server, r
     ran = quiz("--param max_tokens=999")
     assert (ran.status, sorted(chat_server.prompts)) == (0, sorted(unlucky))
     assert "Kept 92 replies" in ran.err
+
+
+def test_a_task_that_always_fails_stops_no_other_and_widens_the_interval(quiz, chat_server):
+    def habit(prompt):
+        return famous(prompt) if questions()[prompt].task.name != "devil-host" else Raw(400)
+
+    chat_server.respond = habit
+    assert quiz("--jobs 1").status == 1
+    figures = written()["skills"]["switch"]
+    assert figures["answered"] == 72
+    assert figures["score"]["low"] < report_of(famous).skills["switch"].score.mean
+
+
+def test_a_requests_fields_may_be_json(quiz, chat_server):
+    quiz('--param effort=none --param options={"think":false} --param top_p=.5 --param seed=null')
+    sent = [chat_server.requests[0][name] for name in ("effort", "options", "top_p", "seed")]
+    assert sent == ["none", {"think": False}, 0.5, None]
 
 
 def test_a_timeout_is_reported(quiz, chat_server):
