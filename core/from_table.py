@@ -49,8 +49,10 @@ def from_table(
     Args:
         P: As in Gymnasium's toy-text envs, where `P[state][action]` lists `(probability, next
             state, reward, terminated)`. Its dicts may be keyed by names. An action that a state
-            lacks is masked there, and a state with no actions ends the game. Or else an array
-            `P[action, state, next state]`, or a list of sparse matrices, as in pymdptoolbox.
+            lacks is masked there, and a state with no actions ends the game. Actions such as -1 or
+            `(0, 1)` go by those keys in `solve`, and by their place in the problem's
+            `actions` in the env. Or else an array `P[action, state, next state]`, or a list of
+            sparse matrices, as in pymdptoolbox.
         rewards: For arrays: by `[state]`, `[state, action]` or `[action, state, next state]`.
         start: A state, or the chance of each as an array or a dict. By default all are alike.
         states: A name for each state.
@@ -65,10 +67,11 @@ def from_table(
         >>> round(solve(forest, gamma=0.9).values["old"], 2)
         36.4
     """
+    own_keys: Sequence[Any] = ()
     if _is_toy_text(P):
         if rewards is not None:
             raise ValueError("this P lists its own rewards, so leave out `rewards`")
-        listing, states, actions = _read_lists(P, start, states, actions)
+        listing, states, actions, own_keys = _read_lists(P, start, states, actions)
     else:
         from .matrices import MatrixListing, read_matrices  # SciPy is slow to import.
 
@@ -80,6 +83,8 @@ def from_table(
         listing = MatrixListing(matrices, rewards, _start_chances(start, states, count))
     identity, problem = Identity("Table", {}, {}, ("Table",)), Table()
     problem._listed_game = ListedGame(identity, listing, actions and [*map(str, actions)], states)
+    if own_keys and not all(isinstance(action, str) for action in own_keys):
+        problem._listed_game.action_keys = own_keys
     return problem
 
 
@@ -118,8 +123,12 @@ def _as_dict(entries: Any) -> Mapping[Any, Any]:
 
 def _numbering(kind: str, keys: list[Any], names: Any) -> tuple[Sequence[Any], list[Any] | None]:
     """P's keys in their order as numbers, and the names to show for them."""
-    if all(isinstance(key, Integral) for key in keys) and set(keys) == set(range(len(keys))):
-        return range(len(keys)), _names(kind, names, len(keys))
+    if all(isinstance(key, Integral) for key in keys):
+        keys = sorted(keys)
+        # Stakes of 1 to 50 keep their numbers, and the action 0 is masked everywhere.
+        room = 2 * len(keys) if kind == "actions" and names is None else len(keys)
+        if keys[0] >= 0 and keys[-1] < room:
+            return range(keys[-1] + 1), _names(kind, names, len(keys))
     if names is not None and set(names) != set(keys):
         raise ValueError(f"P has names for its {kind} already, so `{kind}` can only reorder those")
     own = _names(kind, keys if names is None else names, len(keys))
@@ -128,7 +137,8 @@ def _numbering(kind: str, keys: list[Any], names: Any) -> tuple[Sequence[Any], l
 
 def _read_lists(
     table: Any, start: Any, state_names: Any, action_names: Any
-) -> tuple[Listing, list[Any] | None, list[Any] | None]:
+) -> tuple[Listing, list[Any] | None, list[Any] | None, Sequence[Any]]:
+    """With the names to show come P's own keys for its actions, unless those are their numbers."""
     rows = {state: _as_dict(row) for state, row in _as_dict(table).items()}
     action_keys = list(dict.fromkeys(action for row in rows.values() for action in row))
     if not action_keys or len(rows) > MOST_STATES:
@@ -160,7 +170,7 @@ def _read_lists(
     for state, action in np.argwhere(listing.unsound & ~listing.is_blank)[:1]:
         where = f"P[{states[state]!r}][{actions[action]!r}]"
         raise ValueError(f"the chances in {where} are not all from 0 to 1 with a sum of 1")
-    return listing, state_names, action_names
+    return listing, state_names, action_names, () if isinstance(actions, range) else actions
 
 
 def _start_chances(start: Any, names: list[Any] | None, count: int) -> Floats:

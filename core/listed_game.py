@@ -1,8 +1,9 @@
 """A game that is handed over as a table with numbered states: toy-text's `P`, or matrices."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property, reduce
 from itertools import chain
+from numbers import Integral
 from operator import iconcat
 from typing import Any
 
@@ -101,7 +102,10 @@ class ListedGame(TabledGame):
 
     Attributes:
         state_names: Words for each state, if it has any.
+        action_keys: What its author's `P` calls each action, if that is no number of it or name.
     """
+
+    action_keys: Sequence[Hashable] = ()
 
     def __init__(
         self,
@@ -167,5 +171,7 @@ class ListedGame(TabledGame):
 
     def describe_observation(self, number: int) -> str:
         if self.state_names is not None:
-            return f"state {number} ({state_in_words(self.state_names[number])})"
+            if isinstance(name := self.state_names[number], Integral):
+                return f"state {name} (observation {number})"
+            return f"state {number} ({state_in_words(name)})"
         return f"state {number} ({self._grid.words(number)})" if self._grid else f"state {number}"

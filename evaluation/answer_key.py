@@ -1,7 +1,8 @@
 """The answer key of a game: its values, action values and best actions, state by state."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from functools import cached_property
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from itertools import compress
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
@@ -33,13 +34,13 @@ class ByState(Mapping[Hashable, Entry], Generic[Entry]):
         return self._entry_of(self._array[self._rows.number_of(state)])
 
     def __iter__(self) -> Iterator[Hashable]:
-        return iter(self._rows.keys)
+        return map(self._rows.keys.__getitem__, self._rows.order.tolist())
 
     def __len__(self) -> int:
         return len(self._array)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.array(self._array, dtype)
+        return np.asarray(self._array[self._rows.order], dtype)
 
     def __repr__(self) -> str:
         shown = (
@@ -48,8 +49,8 @@ class ByState(Mapping[Hashable, Entry], Generic[Entry]):
         return "{" + ", ".join(shown) + ", ..." * (len(self) > MOST_ROWS_SHOWN) + "}"
 
 
-def _flagged(flags: Bools) -> tuple[int, ...]:
-    return tuple(np.flatnonzero(flags).tolist())
+def _flagged(actions: Sequence[Hashable], flags: Bools) -> tuple[Hashable, ...]:
+    return tuple(compress(actions, flags))
 
 
 class AnswerKey:
@@ -86,8 +87,10 @@ class AnswerKey:
         return np.concatenate([array, np.full((endings, *array.shape[1:]), ending, array.dtype)])
 
     @cached_property
-    def best_actions(self) -> ByState[tuple[int, ...]]:
-        return ByState(self._rows, self._padded(self._solved.losses() == 0, True), _flagged)
+    def best_actions(self) -> ByState[tuple[Hashable, ...]]:
+        actions = self._rows.action_keys or range(self._rows.game.actions)
+        is_best = self._padded(self._solved.losses() == 0, True)
+        return ByState(self._rows, is_best, partial(_flagged, actions))
 
     @cached_property
     def policy(self) -> Any:
@@ -154,11 +157,12 @@ class AnswerKey:
     def _dicts(self, count: int) -> list[dict[str, Any]]:
         rows, names = self._rows, self._rows.game.action_names
         columns = self.values, self.action_values, self.best_actions
-        entries = zip(rows.keys, *(one._array[:count].tolist() for one in columns), strict=False)
+        shown = rows.order[:count]
+        entries = zip(shown.tolist(), *(one._array[shown].tolist() for one in columns), strict=True)
         return [
             versioned(
                 {
-                    "state": key,
+                    "state": rows.keys[row],
                     "description": rows.words(row),
                     "value": value,
                     "action_values": dict(zip(names, action_values, strict=True)),
@@ -167,7 +171,7 @@ class AnswerKey:
                     ],
                 }
             )
-            for row, (key, value, action_values, best) in enumerate(entries)
+            for row, value, action_values, best in entries
         ]
 
     def __repr__(self) -> str:

@@ -51,6 +51,8 @@ class KeyCheck:
     def table(self) -> Table:
         verdict = "Passed" if self.passed else f"Wrong in {len(self.wrong):,} of the states"
         title = f"{verdict}. The largest error is {self.largest_error:.3g}."
+        if self.details and all(one.entry == "action" for one in self.details):
+            title = f"{verdict}, by the action."  # The values may well be right.
         notes = [self.slip] if self.slip else []
         return Table(title, ["state", "entry", "given", "right"], self.details, 2, notes)
 
@@ -130,7 +132,8 @@ def side_by_side(
     action_probs: Floats | None,
 ) -> Table:
     """The same tables as `compared` takes, each beside the key's."""
-    counted = np.flatnonzero(np.broadcast_to(rows.is_counted, rows.live))
+    live = rows.order[rows.order < rows.live]
+    counted = live[np.broadcast_to(rows.is_counted, rows.live)[live]]
     shown, names = counted[:_MOST_BESIDE], np.array(rows.game.action_names)
     columns = {"state": [rows.words(row) for row in shown]}
     if action_probs is not None:

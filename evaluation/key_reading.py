@@ -14,6 +14,8 @@ from ..interop.policies.policy_table import Trust
 from .exact_play import policy_table
 from .key_rows import KeyRows, hashable
 
+_TIES = tuple, set, frozenset
+
 
 def read_values(rows: KeyRows, given: Any) -> Floats:
     """[row], with NaN where the table has no entry."""
@@ -53,16 +55,7 @@ def read_policy(rows: KeyRows, given: Any, resolved: ResolvedEnv) -> Floats:
     if isinstance(given, Mapping):
         probs = rows.from_dict(given, lambda entry: _chances(rows, entry), probs)
     elif isinstance(given, np.ndarray | list | tuple):
-        names = np.asarray(given).dtype.kind in "OU"
-        array = _array(
-            "policy", np.vectorize(lambda one: _action(rows, one))(given) if names else given
-        )
-        if (by_action := rows.from_array(array, (actions,))) is not None:
-            probs = by_action
-        else:
-            chosen = _fitting(rows, "policy", array, rows.from_array(array, ()))
-            known = np.isin(chosen, np.arange(actions))
-            probs[known] = chosen[known, None] == np.arange(actions)
+        probs = _listed_policy(rows, given)
     else:
         table = policy_table(*agent_and_env(given, resolved), trust=Trust.VOUCHED)
         observations = rows.observations()
@@ -78,6 +71,24 @@ def read_policy(rows: KeyRows, given: Any, resolved: ResolvedEnv) -> Floats:
     return np.where(is_unset[:, None], np.nan, probs / np.where(is_unset, 1, sums)[:, None])
 
 
+def _listed_policy(rows: KeyRows, given: Any) -> Floats:
+    """For each state it has an action, those that tie, or the chance of each."""
+    if len(given) >= rows.live and any(isinstance(one, _TIES) for one in given):
+        given = [_chances(rows, one) for one in given]
+    entries, actions = np.array(given, object), rows.game.actions
+    has_names = any(isinstance(one, str | None) for one in entries.flat)
+    if (
+        not has_names
+        and (probs := rows.from_array(_array("policy", given), (actions,))) is not None
+    ):
+        return probs
+    if has_names or rows.action_keys:
+        given = np.vectorize(lambda one: _action(rows, one))(entries)
+    array = _array("policy", given)
+    chosen = _fitting(rows, "policy", array, rows.from_array(array, ()))[:, None]
+    return np.where(np.isin(chosen, range(actions)), chosen == np.arange(actions), np.nan)
+
+
 def policy_by_row(rows: KeyRows, probs: Floats, resolved: ResolvedEnv) -> DeclaredPolicy:
     """The policy with these chances in each row. A row with none plays any allowed move."""
     allowed, probs = rows.model.graph.allowed, probs[: rows.live]
@@ -85,7 +96,8 @@ def policy_by_row(rows: KeyRows, probs: Floats, resolved: ResolvedEnv) -> Declar
     probs = np.where(is_gap[:, None], allowed / allowed.sum(axis=1, keepdims=True), probs)
     shown = resolved.shown(rows.observations())
     # Of rows that look the same, one with an entry comes last, and so is the one that is kept.
-    table = {hashable(shown[row]): probs[row] for row in np.argsort(~is_gap, kind="stable")}
+    order = np.lexsort([~rows.is_twin, ~is_gap])
+    table = {hashable(shown[row]): probs[row] for row in order}
     return as_policy(table, returns="probabilities")
 
 
@@ -115,13 +127,13 @@ def _number(entry: Any) -> float:
 
 
 def _action(rows: KeyRows, given: Any) -> int:
-    """By its number or its name. It is -1 for none, as at an ending."""
-    names = rows.game.action_names
-    if given is None or isinstance(given, str):
-        if given is None or given in names:
-            return -1 if given is None else names.index(given)
-    elif np.ndim(given) == 0 and given in range(-1, len(names)):
-        return int(given)
+    """By its key or number, or by its name. It is -1 for none, as at an ending."""
+    names, given = rows.game.action_names, hashable(given)
+    for known in rows.action_keys or range(len(names)), names:
+        if given in known:
+            return known.index(given)
+    if given is None or given == -1:
+        return -1
     raise ValueError(f"{given!r} is no action of {rows.game}, which has {', '.join(names[:9])}")
 
 
@@ -142,7 +154,10 @@ def _per_action(rows: KeyRows, entry: Any, absent: float) -> Floats:
 def _chances(rows: KeyRows, entry: Any) -> Floats:
     """From an action, a tuple or set of those that tie, or the chance of each."""
     actions = np.arange(rows.game.actions)
-    if isinstance(entry, tuple | set | frozenset) and not any(isinstance(a, float) for a in entry):
+    if isinstance(entry, tuple) and entry in rows.action_keys:
+        entry = (entry,)
+    is_tie = isinstance(entry, _TIES) and len({*entry}) == len(entry)  # Unlike (0, 0, 1, 0).
+    if is_tie and not any(isinstance(one, float) for one in entry):
         chosen = np.isin(actions, [_action(rows, one) for one in entry])
         return np.asarray(chosen / max(1, chosen.sum()))
     if isinstance(entry, Mapping) or np.ndim(entry):

@@ -46,6 +46,7 @@ class KeyRows:
         live: How many rows are states of the model.
         keys: What each row is looked up by.
         is_counted: [live row]: whether a student's table is held to the key there.
+        action_keys: What each action goes by, if not by its number.
     """
 
     keys: Sequence[Hashable]
@@ -55,6 +56,7 @@ class KeyRows:
     def __init__(self, game: Game, model: Model | None) -> None:
         """With no model, the rows are all those of a listed game."""
         self.game, self._model = game, model
+        self.action_keys = game.action_keys if isinstance(game, ListedGame) else ()
         if isinstance(game, ListedGame):
             self.live = len(game.listing.start)
             self.keys = game.state_names or range(self.live)
@@ -79,6 +81,7 @@ class KeyRows:
         in_p = {number: row for row, number in enumerate(self._rows_of_p().tolist())}
         as_bytes = {obs.tobytes(): row for row, obs in enumerate(self.observations())}
         rows._numbers = self._numbers | in_p | as_bytes | known
+        rows.action_keys, rows.is_counted = (), ~self.is_twin
         if only_reached and isinstance(self.game, ListedGame):
             rows.is_counted = self.game.listing.reached
         return rows
@@ -101,6 +104,25 @@ class KeyRows:
 
     def observations(self) -> Array:
         return self.model.observe(np.arange(self.live), 0)
+
+    @cached_property
+    def order(self) -> Ints:
+        """The rows as an array has them, which is by observation where that is one number."""
+        game, table = self.game, self.table
+        if not table or isinstance(game, ListedGame) or not count_of(game.observation_space):
+            return np.arange(len(self.keys))
+        in_play, decode = self._rows_of_p(), getattr(game, "decode", int)
+        last = {decode(obs): obs for obs in np.setdiff1d(table.observations, in_play).tolist()}
+        endings = [last.get(key, np.inf) for key in self.keys[self.live :]]
+        return np.argsort(np.append(in_play, endings), kind="stable")
+
+    @cached_property
+    def is_twin(self) -> Bools:
+        """[live row]: whether its observation is another row's key, as for Blackjack's naturals."""
+        if not (self.table and self.table.hides_state):
+            return np.zeros(self.live, bool)
+        seen = enumerate(map(hashable, self.observations()))
+        return np.array([self._numbers.get(obs, row) != row for row, obs in seen])
 
     def words(self, row: int) -> str:
         key = self.keys[row]
@@ -148,12 +170,7 @@ class KeyRows:
             busy = (graph.reward != 0) | ((graph.leads_to >= 0) & stays)
             first_branch = graph.first_branch[:: self.game.actions][:-1]
             optional[: self.live] = ~np.logical_or.reduceat(busy, first_branch)  # It is an ending.
-            # Of rows that look the same, the shortest key is the one that a student will have.
-            if table.hides_state:
-                optional[: self.live] |= [
-                    hashable(obs) != key
-                    for obs, key in zip(self.observations(), self.keys, strict=False)
-                ]
+            optional[: self.live] |= self.is_twin
         return optional
 
     def from_dict(
@@ -189,16 +206,25 @@ class KeyRows:
                 return None
             picked[rows] = given[tuple(index.T)]
             return picked
-        flat, index = given.reshape(-1, *entry_shape), self._rows_of_p()
-        count = count_of(self.game.observation_space) or self.live
-        if len(flat) not in (count, count + 1) and not (
-            self.table and count > len(flat) > index.max()
-        ):
-            return None
         if dimensions > 1 and not isinstance(self.game, ListedGame):
+            return None
+        flat = given.reshape(-1, *entry_shape)
+        if (index := self._places_among(len(flat))) is None:
             return None
         picked[: self.live] = flat[index]
         return picked
+
+    def _places_among(self, length: int) -> Ints | None:
+        """Where each live row lies in an array of this length, if that length fits."""
+        index, count = self._rows_of_p(), count_of(self.game.observation_space) or self.live
+        names = self.game.state_names if isinstance(self.game, ListedGame) else None
+        if names and length > count and not self._places and {*names} <= {*range(length)}:
+            return np.array(names, np.int64)  # The author's own numbers, such as 1 to 7.
+        if length in (count, count + 1) or (self.table and count > length > index.max()):
+            return index
+        if length in (self.live, len(self.keys)):  # As the key lists them, with endings or not.
+            return np.argsort(self.order[self.order < length])[: self.live]
+        return None
 
     def _rows_of_p(self) -> Ints:
         if isinstance(self.game, ListedGame) or not count_of(self.game.observation_space):

@@ -34,10 +34,20 @@ class Learned(NamedTuple):
     policy: Any
     check: KeyCheck | None = None
     beside_the_key: Table | None = None
+    notes: tuple[str, ...] = ()
 
 
 def read_learned(returned: Any, resolved: ResolvedEnv, from_play: bool) -> Learned:
     """What was learned `from_play` is held to the key only where play can get to."""
+    learned = _read(returned, resolved, from_play)
+    if isinstance(returned, Mapping) and returned.keys() & {*_PARTS}:
+        others = ", ".join(f"{name!r:.30}" for name in returned if name not in _PARTS)
+        note = f'only "values", "action_values" and "policy" are graded, and not {others}'
+        return learned._replace(notes=(note,) if others else ())
+    return learned
+
+
+def _read(returned: Any, resolved: ResolvedEnv, from_play: bool) -> Learned:
     is_declared = isinstance(returned, DeclaredPolicy) and returned.returns == "values"
     if is_declared and _is_table(returned.source):
         returned = {"action_values": returned.source}
@@ -95,7 +105,8 @@ def _parts_of(returned: Any, resolved: ResolvedEnv, rows: KeyRows | None) -> dic
         raise _unexpected(returned)
     entries = [*returned.values()]
     if not entries or any(_is_table(one) or hasattr(one, "detach") for one in entries):
-        return {"action_values": returned}
+        are_chances = rows and entries and all(map(_are_chances, entries))
+        return {"policy" if are_chances else "action_values": returned}
     if all(isinstance(one, str | int | np.integer | None) for one in entries) and (
         rows is None or _has_state_among(returned, rows)
     ):
@@ -127,14 +138,20 @@ def _kind_of_array(returned: Any, resolved: ResolvedEnv, rows: KeyRows | None) -
         by_action, by_state = (array, None) if has_rows else (None, array)
     if by_action is not None:
         needed = by_action[~rows.is_optional] if rows else by_action
-        are_chances = (needed >= 0).all() and np.allclose(needed.sum(axis=-1), 1)
-        return "policy" if are_chances else "action_values"
+        return "policy" if _are_chances(needed) else "action_values"
     if by_state is None or not array.size:
         game = f"; the game has {rows.live:,} states and {actions} actions" if rows else ""
         raise _unexpected(returned, game)
     if not np.isin(array, np.arange(-1, actions)).all():
         raise _unexpected(returned, '; if those are the values of states, return {"values": ...}')
     return "policy"
+
+
+def _are_chances(rows: Any) -> bool:
+    with suppress(TypeError, ValueError):  # What is no number is refused by name later.
+        array = np.array([*rows.values()] if isinstance(rows, Mapping) else as_plain(rows), float)
+        return bool((array >= 0).all() and np.allclose(array.sum(axis=-1), 1))
+    return False
 
 
 def _unexpected(returned: Any, advice: str = "") -> TypeError:

@@ -55,4 +55,9 @@ def run_learner(
     budget = Budget(_Copies(resolved), steps, env_seed)
     with borrowed_generators():
         returned = trained_policy(learner, budget, seed, global_seed % 2**32, **settings)
-    return read_learned(returned, resolved, from_play=budget.used > 0), budget.used
+    # Code with an env of its own has most likely played it.
+    learned = read_learned(returned, resolved, from_play=budget.used > 0 or not budget.has_made_env)
+    if not budget.has_made_env:
+        note = "make_env was never called, so any steps that it took were outside the budget"
+        learned = learned._replace(notes=(*learned.notes, note))
+    return learned, budget.used

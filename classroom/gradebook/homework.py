@@ -49,7 +49,7 @@ class Homework(Marking):
                 "most_wrong": check.table()._replace(notes=()),
                 "beside_the_key": learned.beside_the_key,
             }
-        return self.marks_of(learned.policy) | {"run": run, "tables": tables}
+        return self.marks_of(learned.policy, *learned.notes) | {"run": run, "tables": tables}
 
     def _learner(self, student: ModuleType) -> Any:
         if names_code(self.caller):

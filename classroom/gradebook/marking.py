@@ -46,7 +46,7 @@ class Marking(Work):
     def do(self, loaded: Any) -> dict[str, Any]:
         return self.marks_of(policy_of(loaded))
 
-    def marks_of(self, policy: Any) -> dict[str, Any]:
+    def marks_of(self, policy: Any, *notes: str) -> dict[str, Any]:
         agent, resolved = agent_and_env(policy, prepared_game(self))
         if isinstance(agent, UserAgent):
             agent.answer = watching_for_slips(agent.answer, resolved.game)
@@ -64,7 +64,10 @@ class Marking(Work):
         with suppress(NotExactError):  # Best play is not known.
             _refuse(assessment.rejected_move())
             mistakes = assessment.mistakes(_MISTAKES_KEPT)
-        result = replace(result, note=counting_note(resolved, trial) or result.note)
+        if result.exact and result.regret and result.regret < 0:
+            notes += ("it beats the optimum by playing moves that the game masks",)
+        said = filter(None, [counting_note(resolved, trial) or result.note, *notes])
+        result = replace(result, note="; ".join(said) or None)
         marks = {"result": asdict(result), "mistakes": [asdict(one) for one in mistakes]}
         if is_kwik_learner(policy):
             episodes = self._episodes(resolved, _EVENINGS_AUDITED)

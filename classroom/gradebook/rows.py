@@ -7,8 +7,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from ...core.exact.model import UnsolvableError
 from ...evaluation.evaluate import evaluate
-from ...evaluation.optimum import known_optimum, memory_note
+from ...evaluation.optimum import known_optimum, memory_note, optimum_or_refusal
 from ...evaluation.result import Result, entry, interval, sharpest_regret
 from ...evaluation.solve import solve
 from ...interop.envs.resolved import ResolvedEnv
@@ -81,6 +82,8 @@ def table_of(resolved: ResolvedEnv, grades: Sequence[Grade]) -> Table:
     title = f"{resolved}: the optimum is {'not known' if best is None else f'{best:.6f}'}"
     notes = [f"{one.path}: {remark}" for one in grades if (remark := _remark(one))]
     notes += {note for one in grades if (note := note_on_memory(resolved, one))}
+    if isinstance(refusal := optimum_or_refusal(resolved), UnsolvableError):
+        notes.append(f"Regret cannot be measured: {refusal}.")
     headers = ["submission", "value", "95% interval", "regret"]
     rows = [[_printable(one.path), *_figures(one.result)] for one in grades]
     if any(one.largest_error is not None for one in grades):

@@ -30,7 +30,7 @@ class Budget:
     def __init__(self, source: EnvSource, steps: int, seed: int, grace: float = GRACE) -> None:
         self.steps, self.used, self._grace = steps, 0, grace
         self._source, self._seeds = source, np.random.default_rng(seed)
-        self._is_open = True
+        self._is_open, self.has_made_env = True, False
 
     def close(self) -> None:
         """Training is over, and the steps of grading are free."""
@@ -51,6 +51,7 @@ class Budget:
         """One env, or with `num_envs` a vector env, which also takes `autoreset_mode`."""
         if vector_options.keys() - {"autoreset_mode"} or (vector_options and num_envs is None):
             raise TypeError("make_env takes num_envs, and with it autoreset_mode; nothing else")
+        self.has_made_env = True
         env: _CountedEnv | _CountedVectorEnv
         if num_envs is None:
             env = _CountedEnv(self._source.single(), self)
@@ -107,6 +108,10 @@ def trained_policy(train: Any, budget: Budget, seed: int, global_seed: int, **mo
     if not callable(train):
         raise TypeError(f"the algorithm must be a function, not a {type(train).__name__}")
     if not can_be_called(train, *_TEMPLATE, **more):
+        if can_be_called(train, *_TEMPLATE):
+            raise TypeError(
+                f"the learner cannot take {', '.join(more)}: it has {call_of('', train)}"
+            )
         raise TypeError(_other_template(train))
     random.seed(global_seed)
     np.random.seed(global_seed)

@@ -389,3 +389,81 @@ def test_rounding_in_long_rows_does_not_keep_the_sweeps_from_settling(gamma, mon
     values = np.asarray(knowwhen.solve(knowwhen.from_table(chances, rewards), gamma=gamma).values)
     backed_up = (rewards + gamma * (chances @ values).T).max(axis=1)
     assert backed_up == pytest.approx(values, rel=1e-13)
+
+
+def stay_or_move(actions):
+    """Only the last action moves on, and the last state pays for it for ever."""
+    return knowwhen.from_table(
+        {
+            state: {
+                one: [(1, 1 if one == actions[-1] else state, state * (one == actions[-1]), False)]
+                for one in actions
+            }
+            for state in (0, 1)
+        }
+    )
+
+
+@pytest.mark.parametrize("actions", [(-1, 0, 1), (1, 2), (30, 10, 20), ((1, 1), (1, 0), (0, 1))])
+def test_actions_go_by_the_keys_that_p_gives_them(actions):
+    game, best = stay_or_move(actions), actions[-1]
+    key = knowwhen.solve(game, gamma=0.9)
+    assert dict(key.best_actions) == {0: (best,), 1: (best,)}
+    for policy in {0: best, 1: best}, [best, best], key.best_actions, [*key.best_actions.values()]:
+        assert key.check(policy=policy)
+        values = knowwhen.solve(game, gamma=0.9, policy=policy).values
+        assert dict(values) == pytest.approx({0: 9, 1: 10})
+    assert not key.check(policy=[actions[0], best])
+    by_action = [dict.fromkeys(actions, 0.9 * value) | {best: value} for value in (9, 10)]
+    assert key.check(action_values=dict(enumerate(by_action)))
+
+
+def test_a_stake_is_its_own_action():
+    result = knowwhen.evaluate(lambda obs: 2, stay_or_move((1, 2, 3)), gamma=0.9, exact=True)
+    assert result.value == 0
+
+
+def walk_over(places):
+    class Walk(knowwhen.Problem):
+        actions = 1
+
+        def start(self):
+            yield 1, places[3]
+
+        def step(self, place, action):
+            for at in places.index(place) + 1, places.index(place) - 1:
+                yield 0.5, places[at], at == 6, at in (0, 6)
+
+    return Walk
+
+
+@pytest.mark.parametrize(
+    "places", [range(7), range(2, 9), "abcdefg", [(0, at) for at in range(7)]], ids=str
+)
+def test_a_keys_own_arrays_pass_its_check(places):
+    key = knowwhen.solve(walk_over(places))
+    assert key.check(np.asarray(key.values), np.asarray(key.action_values))
+    assert [key.values[state] for state in key.values] == np.asarray(key.values).tolist()
+    if not isinstance(places, list):
+        assert [row["state"] for row in key.as_dicts()] == [*places]
+        assert key.check(values=np.arange(1, 6) / 6)
+        assert not key.check(values=np.arange(5, 0, -1) / 6)
+
+
+def test_a_table_may_count_its_states_from_one():
+    steps = {
+        at: [[(0.5, to, to == 7, to in (1, 7)) for to in (at - 1, at + 1)]] for at in range(2, 7)
+    }
+    key, right = knowwhen.solve(knowwhen.from_table(steps)), [0, *np.arange(1, 6) / 6, 0]
+    assert key.check(values=right)
+    assert key.check(values=[0, *right])
+
+
+def test_a_policy_may_be_tuples_of_ones_and_zeros():
+    key = knowwhen.solve(LAKE, gamma=0.9)
+    rows = {
+        at: tuple(int(one == best[0]) for one in range(4)) for at, best in key.best_actions.items()
+    }
+    assert key.check(policy=rows)
+    wrong = key.check(values=key.values, policy=[1] * 16)
+    assert "by the action" in str(wrong)

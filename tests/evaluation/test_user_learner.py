@@ -13,6 +13,7 @@ from games import assert_agrees
 
 import knowwhen
 from knowwhen.evaluation.learned import read_learned
+from knowwhen.evaluation.user_learner import run_learner
 from knowwhen.interop.envs.resolving import resolve_env
 
 
@@ -75,6 +76,22 @@ def test_swapped_arguments_are_refused():
         knowwhen.train(lambda make_env, seed, steps: None, "MontyHall-v0")
 
 
+def test_a_setting_that_the_learner_lacks_is_named():
+    with pytest.raises(TypeError, match="cannot take alpha"):
+        knowwhen.train(monte_carlo, "MontyHall-v0", alpha=0.1)
+
+
+def test_what_is_not_graded_or_counted_is_noted():
+    def own_env(make_env, steps, seed):
+        return {"Q": np.ones((16, 4)), "policy": [0] * 16}
+
+    learned, _ = run_learner(own_env, resolve_env("FrozenLake-v1"), 10, 0)
+    ignored, uncounted = learned.notes
+    assert ignored.endswith("and not 'Q'")
+    assert "outside the budget" in uncounted
+    assert not run_learner(monte_carlo, resolve_env("MontyHall-v0"), 10, 0)[0].notes
+
+
 def test_a_decorator_may_supply_more_arguments():
     def needs_a_door(make_env, door, steps, seed):
         return knowwhen.as_policy(lambda obs: door)
@@ -96,6 +113,7 @@ FORMS = {
     "actions as floats": lambda q: q.argmax(axis=1).astype(float),
     "actions by state": lambda q: dict(enumerate(q.argmax(axis=1))),
     "chances": lambda q: np.eye(q.shape[1])[q.argmax(axis=1)],
+    "chances by state": lambda q: dict(enumerate(np.eye(q.shape[1])[q.argmax(axis=1)])),
 }
 
 
@@ -142,6 +160,7 @@ def test_a_table_of_blackjack_goes_by_its_tuples():
     array[tuple(np.array([*table]).T)] = [*table.values()]
     for form in table, array:
         learned = read_learned(form, resolve_env("Blackjack-v1"), from_play=True)
+        assert learned.check.largest_error == 0
         assert knowwhen.evaluate(learned.policy, "Blackjack-v1").regret == pytest.approx(0)
 
 
