@@ -4,6 +4,7 @@ from .findings import ADVICE, Question, findings_of
 from .probe_results import Case, Status
 from .report import Diagnosis, ProbeSummary
 from .scheduler import Examination
+from .script import PROBE_ID
 from .thresholds import ENOUGH_STEPS, FINE_GAMMA
 
 _STATUSES = {Status.FAILED: "failed", Status.OPEN: "undecided", Status.PASSED: "passed"}
@@ -72,6 +73,12 @@ def _doubts(exam: Examination, is_cut_off: bool) -> list[str]:
     if is_cut_off:
         suspects = [one for one in undecided if one.case.looks_wrong(one.name)]
         return [f"{one.sentence} That is not confirmed yet." for one in suspects]
+    if excused := [one for one in undecided if one.case.is_too_hard]:
+        return [
+            f"{excused[0].sentence} But the script seems to be linear in the observation, which "
+            "has too few dimensions for that probe. Pass {env} as its env id, or make "
+            f'"{PROBE_ID}" in a copy of the file.'
+        ]
     doubts = [
         f"{one.sentence} Up to {one.case.runs[-1].result['traits']['steps']:,} steps that was "
         "neither put right nor wrong alike on every seed, so it may be slow or noisy learning."

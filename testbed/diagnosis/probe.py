@@ -41,6 +41,7 @@ class Situation(NamedTuple):
         weight: How often the opening leads here.
         looks: The name of its observation, if that is not its own name.
         is_dim: Whether all the numbers of its observation are fractions.
+        between: Two situations whose observations its own lies halfway between, in a Box.
         only: The one action that its mask allows, if it does not allow both.
         at_step: If set, it comes at this step of each rollout, counted from 1, and at no other.
         on_reset: What each action is paid by a step that only resets the env, after an episode
@@ -53,6 +54,7 @@ class Situation(NamedTuple):
     weight: int = 1
     looks: str | None = None
     is_dim: bool = False
+    between: tuple[str, ...] = ()
     only: int | None = None
     at_step: int | None = None
     on_reset: tuple[float, float] = (0, 0)

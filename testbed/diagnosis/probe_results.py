@@ -38,6 +38,7 @@ class Case:
         most_steps: What it may get while the learner is still improving.
         budgets: The steps of every run that was asked for, by its number.
         mishap: The kind and the evidence of a fault that stopped a run, and needs no confirming.
+        is_too_hard: Whether the learner may be unable to represent its answer, and so cannot fail.
     """
 
     probe: Probe
@@ -49,6 +50,7 @@ class Case:
     runs: list[Run] = field(default_factory=list)
     errors: dict[int, str] = field(default_factory=dict)
     mishap: tuple[str, str] | None = None
+    is_too_hard: bool = False
 
     @property
     def latest(self) -> list[Run]:
@@ -77,7 +79,8 @@ class Case:
         if marks.count(RIGHT) > (WRONG in marks):  # After a wrong run, one right may be luck.
             return Status.PASSED
         is_confirmed = self._wrong_in_a_row(name) >= self.wrong_runs + marks.count(RIGHT)
-        return Status.FAILED if is_confirmed and self._had_every_chance(name) else Status.OPEN
+        is_fair = not self.is_too_hard and is_confirmed and self._had_every_chance(name)
+        return Status.FAILED if is_fair else Status.OPEN
 
     def named(self, status: Status) -> list[str]:
         """The checks that have this status. A hint has none."""

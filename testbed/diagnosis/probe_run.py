@@ -10,6 +10,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
+from gymnasium.spaces import flatdim
+
 from ...agents.global_generators import borrowed_generators
 from ...agents.sb3.network import ALGORITHMS
 from ...core.seeds import spawn_seeds
@@ -157,6 +159,7 @@ def _traits(run: Evidence) -> dict[str, Any]:
         "takes_mask": bool(subject and subject.takes_mask),
         "is_continuous": envs.spaces.is_continuous,
         "has_fractions": has_fractions(envs.spaces.observations),
+        "inputs": flatdim(envs.spaces.observations),
         "autoreset_modes": sorted(envs.autoreset_modes),
         "repeats_a_seed": envs.repeats_a_seed,
     }

@@ -68,6 +68,7 @@ class Examination:
                 self._try_longer_rollouts()
                 if not self.has_fault and not self.only:
                     self._examine([backups.tightrope()])
+            self._excuse_a_linear_learner()
         self._tell_causes_apart()
 
     @property
@@ -230,6 +231,23 @@ class Examination:
             if not case.budgets or case.looks_wrong("choices"):
                 self._run({case: [steps]})
 
+    def _excuse_a_linear_learner(self) -> None:
+        """A script's env may have too few dimensions for a linear model to fit a probe."""
+        room = limits.SITUATIONS_PER_INPUT * (self.trait("inputs") + 1)
+        crowded = [
+            case
+            for case in self.cases.values()
+            if case.named(Status.FAILED) and len(case.probe.looks) >= room
+        ]
+        if crowded and self.trait("has_fractions"):
+            steps = max(case.runs[-1].steps for case in crowded)
+            bend = Case(basics.bend(), steps, steps)
+            for _ in range(limits.WRONG_RUNS):
+                if RIGHT not in bend.marks("choices"):
+                    self._run({bend: [steps]})
+            for case in crowded:
+                case.is_too_hard = RIGHT not in bend.marks("choices")
+
     def _examine(self, probes: list[Probe]) -> None:
         cases = self._add(probes)
         self._run({case: case.next_budgets([]) for case in cases})
@@ -367,6 +385,8 @@ class Examination:
             tested = [name for name, check in case.probe.checks.items() if check.kinds]
             marks = [one.mark for name in tested if (one := run.reading(name))]
             news = WRONG if WRONG in marks else RIGHT if {*marks} == {RIGHT} else "not clear"
+            if case.probe.name == "masks" and news == WRONG and not self.trait("takes_mask"):
+                news = "it may use none"
         if self.tell:
             self.tell(f"{case.probe.name}, {steps:,} steps: {news}")
 

@@ -47,6 +47,9 @@ class Spaces:
             if _is_dim(probe, look) and has_fractions(space):
                 assert isinstance(space, Box)
                 codes[look] = (code * _DIM / _WIDEST).clip(space.low, space.high)
+        for name, situation in probe.situations.items():
+            if situation.between:
+                codes[name] = sum(map(codes.__getitem__, situation.between)) / 2
         return cls(space, env.action_space, codes)
 
     def observation(self, look: str) -> Any:

@@ -43,6 +43,9 @@ STRAY_TRIES = 1
 # Without the cue that it cannot have seen, a policy does equally on both sides. Only what it has
 # carried over can open a gap of this much between them.
 CARRIED_GAP = 0.4
+# With this many situations for each of its weights, a linear model fits only half of all the ways
+# to choose between two actions in them (Cover, 1965).
+SITUATIONS_PER_INPUT = 2
 
 # Values, as half of the difference between two situations, in units of the usual reward.
 

@@ -578,3 +578,26 @@ def test_the_docs_pytest_example_fails_with_the_finding(diagnosed):
     exec(page.partition("```python test_learner.py")[2].partition("```")[0], names)
     with pytest.raises(AssertionError, match="`truncated` is stored as `done`"):
         names["test_the_learner_has_no_bug"]()
+
+
+LINEAR = """
+import gymnasium as gym, numpy as np
+env, rng = gym.make("MountainCar-v0"), np.random.default_rng(0)
+weights = np.zeros((3, 3))
+while True:
+    seen, ended, cut_off = np.append(env.reset()[0], 1), False, False
+    while not (ended or cut_off):
+        action = rng.integers(3) if rng.random() < 0.1 else (seen @ weights).argmax()
+        obs, reward, ended, cut_off, _ = env.step(action)
+        target = reward + 0.99 * (not ended) * (np.append(obs, 1) @ weights).max()
+        weights[:, action] += 0.02 * (target - seen @ weights[:, action]) * seen
+        seen = np.append(obs, 1)
+"""
+
+
+@pytest.mark.lengthy
+def test_a_linear_script_is_not_blamed_for_a_probe_that_it_cannot_fit(diagnosed):
+    Path("linear.py").write_text(LINEAR)
+    report = diagnosed({}, Path("linear.py"))
+    assert report.verdict == "inconclusive"
+    assert "seems to be linear" in report.doubts[0]

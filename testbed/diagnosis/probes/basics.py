@@ -59,6 +59,14 @@ def long_episodes(copies: int) -> Probe:
     return framed("long-episodes", asks, asked | {"pause": pause}, checks)
 
 
+def bend() -> Probe:
+    """No linear function of the observation can prefer one action in the middle alone."""
+    ends = {name: choice_of(WIN, LOSE) for name in ("one end", "other end")}
+    asked = ends | {"middle": choice_of(WIN, LOSE, 1, weight=2)._replace(between=(*ends,))}
+    checks = {"choices": Check((), WIN_OR_LOSE, "all", (*asked,))}
+    return framed("bend", "Can it learn what no straight line separates?", asked, checks)
+
+
 def fractions(copies: int) -> Probe:
     """Cast to whole numbers, or rounded, all of its dim observations are the same."""
     asked = choices("dim choice", WIN, LOSE, copies)

@@ -141,7 +141,7 @@ def rollout_edge(rollout: int, has_critic: bool) -> Probe:
     # An odd step, as an even one could be the edge of a shorter rollout.
     for group, step in (inside, rollout // 2 - 1), (going | ending, rollout):
         situations |= {name: one._replace(at_step=step, weight=0) for name, one in group.items()}
-    control, where = f"{prefix}inside", f"At every {rollout}th step, where a rollout may end"
+    control, where = f"{prefix}inside", f"Every {rollout} steps, where a rollout may end"
     checks = {
         control: Check((), "Inside a rollout", learned, (*inside,)),
         f"{prefix}goes on": Check(("credit",), where, goes_on, (*going,), control, optional=True),
