@@ -131,7 +131,8 @@ class KeyRows:
         if isinstance(key, str) and not self.table:
             return key
         words = self.model.describe(row) if row < self.live else "the game is over"
-        return words if words.endswith(f"state {state_in_words(key)}") else f"{key}: {words}"
+        name = f"state {state_in_words(key)}"
+        return words if words.endswith(name) else f"{name}: {words}"
 
     @cached_property
     def _numbers(self) -> dict[Hashable, int]:
@@ -209,9 +210,9 @@ class KeyRows:
         if dimensions > 1 and not isinstance(self.game, ListedGame):
             return None
         flat = given.reshape(-1, *entry_shape)
-        if (index := self._places_among(len(flat))) is None:
+        if (in_flat := self._places_among(len(flat))) is None:
             return None
-        picked[: self.live] = flat[index]
+        picked[: self.live] = flat[in_flat]
         return picked
 
     def _places_among(self, length: int) -> Ints | None:

@@ -100,7 +100,7 @@ def _reservation_price(game: Game) -> int:
 
 PICKS = Strategies(
     {
-        "thresholds": Recipe("a K for each number of picks left, as in skip:K", _thresholds),
+        "thresholds": Recipe("passes more cards, the fewer picks are left", _thresholds),
         "skip:K": Recipe("passes K cards, then takes each that is the highest so far", _skip),
     },
     lambda game: ["random", "thresholds"],

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.display.grid import Cell, Grid
+from ...core.display.grid import Cell, Grid, is_direction
 from ...core.exact.model import END, NotExactError, move_of_branches
 from ...core.exact.solver import solve
 from ...core.game import Game
@@ -26,10 +26,12 @@ class GridChapter(PlainChapter):
 
     @classmethod
     def suits(cls, game: Game) -> bool:
-        """Any pairs of numbers have a grid, but it is a map only if actions lead different ways."""
+        """Any pairs of numbers have a grid, but it is a map only if the actions walk on it."""
         if not isinstance(game, TabledGame) or game.table.hides_state or not game.grid:
             return False
-        return len({*game.grid.arrows} - {None}) > 1
+        arrows = {arrow for arrow in game.grid.arrows if arrow}
+        can_go_back = any((-row, -column) in arrows for row, column in arrows)
+        return can_go_back or (len(arrows) > 1 and any(map(is_direction, game.action_names)))
 
     @cached_property
     def _grid(self) -> Grid:
@@ -99,14 +101,15 @@ class GridChapter(PlainChapter):
         }
 
     def _endings(self) -> dict[Cell, str]:
-        """For each vacant cell that ends the game, what it pays, if that is always the same."""
+        """For each vacant cell that ends the game, its reward, if that is fixed and its own."""
         graph, rewards = self.model.graph, dict[Cell, set[float]]()
         states, actions = np.divmod(move_of_branches(graph), self.game.actions)
         for at in np.flatnonzero((graph.leads_to == END) & graph.allowed[states, actions]).tolist():
             row, column, _ = self._last_place(states[at], actions[at], at)
             rewards.setdefault((row, column), set()).add(graph.reward[at])
+        usual = {0, *graph.reward[graph.leads_to != END].tolist()}
         return {
-            cell: f"{max(paid):+.3g}" if len(paid) == 1 and max(paid) else "end"
+            cell: f"{max(paid):+.3g}" if len(paid) == 1 and paid - usual else "end"
             for cell, paid in rewards.items()
             if cell in self._vacant
         }

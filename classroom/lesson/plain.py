@@ -1,5 +1,7 @@
 """The chapter of a game that has no board: words, and a button for each action."""
 
+import re
+from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 from itertools import pairwise
@@ -21,6 +23,10 @@ from .size import MOST_HIDDEN_BRANCHES
 
 _MOST_CHANCES, _MOST_TOPICS = 8, 12
 _GAMES_PER_MOVE, _FEWEST_GAMES, _MOST_GAMES = 500, 2_000, 50_000
+
+
+def _spoken(state: str) -> str:
+    return state.replace("=", " ")  # As in "prize=1".
 
 
 class PlainChapter(Chapter[Game]):
@@ -80,7 +86,7 @@ class PlainChapter(Chapter[Game]):
         return {
             "text": self.model.describe(state),
             "hidden": display_of(self.game).belief_label,
-            "chances": [[name, chance] for name, chance in beliefs.items() if name in likeliest],
+            "chances": [[_spoken(name), beliefs[name]] for name in beliefs if name in likeliest],
             "unlisted": len(beliefs) - len(likeliest),
         }
 
@@ -91,15 +97,29 @@ class PlainChapter(Chapter[Game]):
         return self._ending(state, first + branch)
 
     def _ending(self, state: int, branch: int) -> dict[str, Any]:
-        """Words for a branch of the game's own table, if it shows something new as it ends."""
+        """Words for a branch of the game's own table, if it ends and has something to reveal."""
         assert isinstance(self.game, TabledGame)
         table = self.game.table
-        if (
-            table.graph.leads_to[branch] != END
-            or table.shown[branch] == table.observation_of[state]
-        ):
+        if table.graph.leads_to[branch] != END:
             return {}
-        return {"text": self.game.describe_observation(int(table.shown[branch]))}
+        if table.shown[branch] != table.observation_of[state]:
+            return {"text": self.game.describe_observation(int(table.shown[branch]))}
+        hidden = self._hidden_parts.get(state) if self.dealer == "web/plain" else None
+        return {"text": f"What was hidden: {_spoken(hidden)}."} if hidden else {}
+
+    @cached_property
+    def _hidden_parts(self) -> dict[int, str]:
+        """For each state of the game's own table, what tells it from those that look the same."""
+        assert isinstance(self.game, TabledGame)
+        alike = defaultdict(list)
+        for state, seen in enumerate(self.game.table.observation_of.tolist()):
+            alike[seen].append(state)
+        return {
+            state: words
+            for states in alike.values()
+            if len(states) > 1
+            for state, words in zip(states, self.game.describe_states(states), strict=True)
+        }
 
     @cached_property
     def _states_with_topics(self) -> set[int]:
@@ -114,8 +134,13 @@ class PlainChapter(Chapter[Game]):
 
     @property
     def strategies(self) -> Mapping[str, str]:
-        lineup = strategies_of(self.game).lineup(self.game)
-        own = {name: name for name in lineup}
+        known, own = strategies_of(self.game), {}
+        for name in known.lineup(self.game):
+            stem, colon, number = name.partition(":")
+            for listed, recipe in known.recipes.items():
+                if listed.partition(":")[:2] == (stem, colon):
+                    words = recipe.meaning.replace(listed[-1], number) if colon else recipe.meaning
+                    own[name] = re.sub(r"\b(1 \w+)s\b", r"\1", words[0].upper() + words[1:])
         return {"optimal": "Best play"} | own | {"random": "Choose at random"}
 
     @property

@@ -65,7 +65,7 @@ def grid_of_pairs(
     if spans.prod() > _MOST_CELLS_PER_STATE * len(pairs):
         return None
     points = np.array(pairs, np.int64)
-    steps = _usual_steps(points, table)
+    steps = _usual_steps(points, table, actions)
     up = next((step for name, step in zip(actions, steps, strict=True) if _is_up(name)), None)
     axes = [1, 0] if up is not None and up[1] and not up[0] else [0, 1]  # As with (x, y).
     signs = np.array([-1 if up is not None and up.sum() > 0 else 1, 1])
@@ -78,11 +78,15 @@ def grid_of_pairs(
     return Grid(labels[0], labels[1], cells - cells.min(axis=0), arrows, {})
 
 
+def is_direction(name: str) -> bool:
+    return name.casefold() in ("up", "down", "left", "right", "north", "south", "east", "west")
+
+
 def _is_up(name: str) -> bool:
     return name.casefold() in ("up", "north", "u", "n")
 
 
-def _usual_steps(points: Ints, table: TransitionTable) -> list[Array | None]:
+def _usual_steps(points: Ints, table: TransitionTable, names: Sequence[str]) -> list[Array | None]:
     """For each action, the step to a neighbouring cell that it takes more often than not."""
     graph = table.graph
     states, actions = np.divmod(move_of_branches(graph), graph.allowed.shape[1])
@@ -91,8 +95,10 @@ def _usual_steps(points: Ints, table: TransitionTable) -> list[Array | None]:
     chances = graph.chance * steps.any(axis=1) * graph.allowed[states, actions]
     chances *= (graph.leads_to != END) | (abs(steps).max(axis=1) == 1)
     found: list[Array | None] = []
-    for action in range(graph.allowed.shape[1]):
+    for action, name in enumerate(names):
         weights, own = chances[actions == action], steps[actions == action]
+        if is_direction(name):  # Any other step than a straight one is the wind's doing.
+            weights = weights * (abs(own).sum(axis=1) == 1)
         is_near = weights[abs(own).max(axis=1) == 1].sum() > weights.sum() / 2
         mean = weights @ np.sign(own) / max(weights.sum(), 1e-300)
         is_clear = is_near and abs(mean).max() > 0.25

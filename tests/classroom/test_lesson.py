@@ -59,6 +59,18 @@ class Maze(knowwhen.Problem):
 class OwnDeck(HighCardUnknown):
     pass
 
+class Windy(knowwhen.Problem):
+    actions = ("up", "right", "down", "left")
+
+    def start(self):
+        yield 1.0, (3, 0)
+
+    def step(self, cell, action):
+        down, right = [(-1, 0), (0, 1), (1, 0), (0, -1)][action]
+        wind = [0, 0, 0, 1, 1, 1, 2, 2, 1, 0][cell[1]]
+        cell = min(max(cell[0] + down - wind, 0), 6), min(max(cell[1] + right, 0), 9)
+        yield 1.0, cell, -1, cell == (3, 7)
+
 class Endless(Walk):
     def step(self, place, action):
         yield 1.0, 0, 1, False
@@ -165,6 +177,19 @@ def test_the_teacher_is_told_if_a_seed_cannot_share_the_games(lesson):
     assert "seed" not in lesson("games.py:OwnDeck").err
     assert "seed" not in lesson("HighCardUnknown-v0 --set deck_size=100").err
     assert "a seed does not give everyone" in lesson("games.py:OwnDeck --set deck_size=100").err
+
+
+def test_the_wind_does_not_bend_the_arrows(lesson):
+    lesson("games.py:Windy")
+    drawn = chapters_in("lesson.html")[0]["tables"][0]["map"]
+    assert drawn["arrows"] == [[-1, 0], [0, 1], [1, 0], [0, -1]]
+    assert [3, 7, "end"] in drawn["marks"]
+
+
+def test_a_plain_page_has_words_for_its_strategies_and_for_what_was_hidden():
+    (table,) = chapter_of("HouseSelling-v0", {})["tables"]
+    assert re.search(r"Sells at the first offer of \d+ or more", json.dumps(table["strategies"]))
+    assert "What was hidden: prize 3." in json.dumps(chapter_of("BiasedHost-v0", {})["tables"])
 
 
 def test_a_teachers_words_arrive_unchanged_and_close_no_element(lesson):
