@@ -17,10 +17,15 @@ from .archives import Unpacker, unused_path
 
 _MADE_BY_TOOLS = {
     *("__pycache__", "__init__.py", "site-packages", "node_modules"),
-    *("__MACOSX", "Thumbs.db", "desktop.ini", "submission_metadata.yml"),
+    *("__MACOSX", "Thumbs.db", "desktop.ini", "submission_metadata.yml", "README.md"),
 }
-# Canvas puts all files in one folder, as student_userid_fileid_name. A name used before gets "-1".
-_CANVAS_NAME = re.compile(r"(?P<student>.*?_\d{4,})_\d{4,}_(?P<stem>.+?)(-\d+)?(?P<suffix>\.\w+)")
+# These course sites put all files in one folder, with the student's name before each file's own.
+_RENAMED = (
+    # Canvas, as student_userid_fileid_name. A name used before gets "-1".
+    re.compile(r"(?P<student>.*?_\d{4,})_\d{4,}_(?P<stem>.+?)(-\d+)?(?P<suffix>\.\w+)"),
+    # Blackboard, whose receipt has no name of its own.
+    re.compile(r"(?P<student>.+_attempt_\d{4}(-\d\d){5})_?(?P<stem>.*?)(?P<suffix>\.\w+)"),
+)
 _FILES_NAMED = 3
 
 
@@ -44,7 +49,7 @@ class HandedIn:
 
 
 class _Folder(NamedTuple):
-    """A folder, an unpacked zip, or the files of one student in a download from Canvas."""
+    """A folder, an unpacked zip, or the files of one student in a course site's download."""
 
     label: str
     path: Path
@@ -85,11 +90,16 @@ def find_submissions(
 def _sort_class(folder: _Folder, found: HandedIn) -> None:
     """Each entry of the class's own folder is a student's, unless a download only wraps it."""
     match folder.entries:
-        case [_Folder() as only] if _is_zip(folder.label) or _is_zip(only.label):
+        case [_Folder() as only] if _is_zip(folder.label) or _wraps(only):
             _sort_class(only, found)
         case entries:
             for entry in entries:
                 _sort(entry, found, is_students_own=False)
+
+
+def _wraps(folder: _Folder) -> bool:
+    has_loose_code = any(isinstance(one, Submission) and not one.problem for one in folder.entries)
+    return _is_zip(folder.label) or (len(folder.entries) > 1 and not has_loose_code)
 
 
 def _sort(entry: Submission | _Folder, found: HandedIn, is_students_own: bool) -> None:
@@ -161,8 +171,8 @@ class _Reader:
                 problem = "this is a link to a folder; to grade that, name it in the command"
                 by_student[path.name].append(Submission(inner, path, problem))
             else:
-                canvas = _CANVAS_NAME.fullmatch(path.name)
-                student = canvas["student"] if canvas else path.name
+                renamed = _renamed(path.name)
+                student = renamed["student"] if renamed else path.name
                 by_student[student].append(self.read(inner, path, depth))
         entries = [
             own[0] if len(own) == 1 else self._reunited(os.path.join(label, student), own)
@@ -171,12 +181,12 @@ class _Reader:
         return _Folder(label, folder, entries)
 
     def _reunited(self, label: str, entries: list[Submission | _Folder]) -> _Folder:
-        """A student's files from Canvas get their own names back, so that they find each other."""
+        """A student's renamed files get their own names back, so that they find each other."""
         folder = _Folder(label, self._new_folder(), [])
         for entry in entries:
-            source, canvas = entry.path, _CANVAS_NAME.fullmatch(Path(entry.label).name)
-            if canvas and isinstance(entry, Submission) and source.is_file():
-                copy = unused_path(folder.path / (canvas["stem"] + canvas["suffix"]))
+            source, renamed = entry.path, _renamed(Path(entry.label).name)
+            if renamed and isinstance(entry, Submission) and source.is_file():
+                copy = unused_path(folder.path / (renamed["stem"] + renamed["suffix"]))
                 with suppress(OSError):  # Its row says why it cannot be read.
                     shutil.copyfile(source, copy)
                     entry = entry._replace(path=copy, neighbours=source.parent.resolve())
@@ -185,6 +195,10 @@ class _Reader:
 
     def _new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self._scratch))
+
+
+def _renamed(name: str) -> re.Match[str] | None:
+    return next(filter(None, (pattern.fullmatch(name) for pattern in _RENAMED)), None)
 
 
 def _is_litter(path: Path) -> bool:

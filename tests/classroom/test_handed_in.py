@@ -129,6 +129,13 @@ def test_downloads_from_moodle_and_gradescope(found):
     }
 
 
+def test_a_download_from_blackboard_and_an_unzipped_one(found):
+    ada, bo = (f"b/HW 1_{name}_attempt_2026-10-01-12-30-00" for name in ("ada", "bo"))
+    write({f"{ada}.txt": "", f"{ada}_hw.py": SWITCH, f"{bo}.txt": "", f"{bo}_hw.pdf": ""})
+    write({"b/README.md": "", "m/HW1/Ada/hw.py": SWITCH, "m/HW1/Bo/hw.pdf": ""})
+    assert [*found("b"), *found("m")] == [f"{ada}_hw.py", bo, "m/HW1/Ada/hw.py", "m/HW1/Bo"]
+
+
 def test_a_section_is_not_taken_for_one_student(found):
     write({"c/1/ada.py": SWITCH, "c/1/bo.PY": SWITCH, "c/1/cy.pdf": "", "c/2/di/hw.ipynb": ""})
     assert [*found("c", "c/1/ada.py")] == [
