@@ -20,7 +20,7 @@ from .enumeration import REPEATS, Enumeration
 from .masks import MaskReader
 from .observations import Encoding, distinct, observations_of
 from .options import identity_of
-from .purity import Generators
+from .purity import Generators, attributes_of
 from .rejection import with_stand_ins
 from .repetition import ask_again
 
@@ -198,6 +198,7 @@ def _listed(
         return None
 
     generators, listed = Generators(problem.problem), fresh()
+    attributes = attributes_of(problem.problem)
     positions, slip = generators.positions(), run(listed)
     if (moved := generators.positions()) != positions:
         run(fresh())  # A draw that was made once and kept does not recur.
@@ -206,7 +207,7 @@ def _listed(
             found, problem.generators = run(fresh()), None
             slip = found if isinstance(found, ImpureError) else slip
     if slip is None or (isinstance(slip, TooLargeError) and not listed.has_huge_states):
-        ask_again(problem, masks, listed)
+        ask_again(problem, masks, listed, attributes)
     if slip:
         raise slip
     return listed

@@ -3,7 +3,9 @@
 import marshal
 import random
 import sys
+from collections import deque
 from collections.abc import Iterable, Sized
+from copy import copy
 from enum import Enum
 from functools import cached_property
 from itertools import islice
@@ -33,6 +35,23 @@ class Generators:
     def positions(self) -> list[object]:
         """A value that differs once any of them has been drawn from."""
         return [_position(one) for one in (random, np.random, *self._held)]
+
+
+def attributes_of(problem: Problem) -> dict[str, Any]:
+    return _apart(getattr(problem, "__dict__", {}))
+
+
+def with_attributes(problem: Problem, attributes: dict[str, Any]) -> Problem:
+    """A copy of the problem as it was when it had these."""
+    vars(twin := copy(problem)).clear()
+    vars(twin).update(_apart(attributes))
+    return twin
+
+
+def _apart(attributes: dict[str, Any]) -> dict[str, Any]:
+    """Containers are copied. What they hold is not, as it may be compared by identity."""
+    kinds = list, dict, set, deque, np.ndarray
+    return {name: copy(one) if isinstance(one, kinds) else one for name, one in attributes.items()}
 
 
 def _position(generator: Any) -> object:

@@ -5,29 +5,38 @@ a middling one once more, and a large one only in part.
 """
 
 from collections.abc import Iterator
+from copy import copy
 from itertools import islice, repeat
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Ints, ranges
 from .branches import Branches
-from .calls import CheckedProblem, Outcome
+from .calls import CheckedProblem, Outcome, is_unchanged
 from .enumeration import Enumeration
 from .masks import MaskReader
+from .purity import attributes_of, with_attributes
 
 BUDGET = 100_000  # Outcomes, for each of the ways of asking below.
 MOST_ASKED_IN_FULL = 1_000_000  # Outcomes. A larger problem is not asked everything again.
-_MOST_TIMES = 500
+_MOST_TIMES, _TIMES_TO_RULE_OUT_LUCK = 500, 10
 
 
-def ask_again(problem: CheckedProblem, masks: MaskReader, listed: Enumeration) -> None:
-    """Raises `ImpureError` if an answer is not the one in the enumeration, which may be partial."""
-    if (
-        problem.is_ours or masks.had_to_guess or not listed.branches.moves
-    ):  # A guess starts all over.
+def ask_again(
+    problem: CheckedProblem, masks: MaskReader, listed: Enumeration, at_first: dict[str, Any]
+) -> None:
+    """Raises `ImpureError` if an answer is not the one in the enumeration, which may be partial.
+
+    `at_first` has the problem's attributes from before the enumeration.
+    """
+    # After a guess, the enumeration starts all over.
+    if problem.is_ours or masks.had_to_guess or not listed.branches.moves:
         return
     _ask_start(problem, listed)
     _ask_step(problem, listed)
+    if not is_unchanged(problem.problem, attributes_of, at_first):
+        _ask_as_at_first(problem, listed, at_first)
     if problem.defines("observe"):
         places = [*zip(listed.states, listed.seen_in, strict=False)]
         places += [*zip(listed.endings, listed.seen_at_end, strict=False)][1:]
@@ -72,7 +81,8 @@ def _ask_step(problem: CheckedProblem, listed: Enumeration) -> None:
     plan = dict(_spread(branches.moves, branches.count))
     for move, times in _one_of_each_kind(branches, firsts, len(problem.action_names)):
         plan[move] = max(times, plan.get(move, 0))
-    moves = [move for move in plan if move not in listed.rejected]
+    # Last to first, so that a late move cannot rely on what an early one has stored.
+    moves = sorted(plan.keys() - listed.rejected, reverse=True)
     for move, recorded in zip(moves, _recorded(listed, firsts, moves), strict=True):
         _, state, action = call = listed.call_of(move)
         outcomes = problem.step_if_not(state, action, recorded)
@@ -80,6 +90,33 @@ def _ask_step(problem: CheckedProblem, listed: Enumeration) -> None:
             raise problem.impure(call, "answered differently when asked again")
         if plan[move] > 1:
             problem.repeats("step", (state, action), plan[move])
+
+
+def _ask_as_at_first(
+    problem: CheckedProblem, listed: Enumeration, attributes: dict[str, Any]
+) -> None:
+    """What it stores on itself may be a cache, or a draw that is kept. Order matters to neither."""
+    branches = listed.branches
+    firsts = branches.sizes.cumsum() - branches.sizes
+    moves = sorted(dict(_spread(branches.moves, branches.count)).keys() - listed.rejected)
+
+    def first_change(order: list[int]) -> tuple[Any, ...] | None:
+        twin = copy(problem)
+        twin.problem = with_attributes(problem.problem, attributes)
+        twin.start()
+        for move, recorded in zip(order, _recorded(listed, firsts, order), strict=True):
+            _, state, action = call = listed.call_of(move)
+            if not (outcomes := twin.step(state, action, masked=True)):
+                break  # It may number its states as it meets them, and so not know this one yet.
+            if listed.branches_of(outcomes) != listed.branches_of(recorded):
+                return call
+        return None
+
+    for _ in range(min(_TIMES_TO_RULE_OUT_LUCK, _times(branches.count))):
+        if not (call := first_change(moves[::-1])) or first_change(moves):
+            return
+    assert call
+    raise problem.impure(call, "depends on what an earlier call has stored on the problem")
 
 
 def _recorded(listed: Enumeration, firsts: Ints, moves: list[int]) -> Iterator[list[Outcome]]:

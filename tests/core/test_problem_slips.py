@@ -285,3 +285,46 @@ def test_train_refuses_an_observation_too_wide_for_a_network(monkeypatch, seen, 
     monkeypatch.setattr(repetition, "BUDGET", 1)
     with pytest.raises(ValueError, match="ppo cannot take the observation space"):
         knowwhen.train("ppo", walk(0, observe=lambda _: seen, observation_space=space), seed=0)
+
+
+class KeepsAKey(knowwhen.Problem):
+    """It is written like an env, with part of its state on itself."""
+
+    actions = "walk", "take the key"
+
+    def __init__(self, forgets):
+        self.forgets, self.bag = forgets, set()
+
+    def start(self):
+        if self.forgets:
+            self.bag = set()
+        yield 1, 0
+
+    def step(self, place, action):
+        if (place, action) == (1, 1):
+            self.bag.add("key")
+        yield 1, place + 1, len(self.bag) * (place == 5), place == 5
+
+
+@pytest.mark.parametrize("forgets", [True, False])
+def test_state_that_is_kept_on_the_problem_is_refused(forgets):
+    with pytest.raises(ValueError, match=r"step\(state 5, .* must not .* change anything"):
+        knowwhen.optimal_value(KeepsAKey(forgets))
+
+
+def test_a_problem_may_number_its_states_as_it_meets_them():
+    class Numbering(knowwhen.Problem):
+        actions = 2
+
+        def __init__(self):
+            self.words, self.calls = [""], 0
+
+        def start(self):
+            yield 1, 0
+
+        def step(self, number, action):
+            self.calls, word = self.calls + 1, self.words[number] + "ab"[action]
+            self.words += [word] * (word not in self.words)
+            yield 1, self.words.index(word), word == "aba", len(word) == 3
+
+    assert knowwhen.optimal_value(Numbering()) == 1
