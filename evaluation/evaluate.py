@@ -16,7 +16,7 @@ from ..core.exact.model import NotExactError, UnsolvableError
 from ..core.exact.occupancy import Occupancy
 from ..core.game import rejected_move
 from ..core.seeds import choose_seed
-from ..interop.envs.play_check import after_departure
+from ..interop.envs.play_check import FULL_CHECK, after_departure
 from ..interop.envs.referee import DepartureError
 from ..interop.envs.resolved import ResolvedEnv
 from ..interop.policies.adapting import agent_and_env
@@ -181,7 +181,11 @@ def _computed(play: ExactPlay, agent: Agent, resolved: ResolvedEnv) -> Assessmen
     stats = resolved.game.stats(means) if means else {}
     result = Result(value, value, value, True, None, optimal, regret, stats, note=agent.caveat)
     if play.checked:
-        result = replace(result, games_checked=play.checked.games, steps_checked=play.checked.steps)
+        games, steps = play.checked
+        result = replace(result, games_checked=games, steps_checked=steps)
+        if steps >= FULL_CHECK.steps and games < FULL_CHECK.games / 2:
+            few = f"its games are so long that the check by play saw only {games:,}"
+            result = replace(result, note="; ".join(filter(None, [result.note, few])))
     return Assessment(result, resolved, partial(play.occupancy_of_knowledge, resolved))
 
 

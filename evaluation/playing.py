@@ -12,6 +12,7 @@ from ..core.seeds import spawn_seeds
 from ..core.spaces import count_of
 from ..interop.envs.borrowing import borrowed, copy_of, sealed, spying_on
 from ..interop.envs.resolved import ResolvedEnv
+from ..interop.policies.user_agent import held_by
 
 PATIENCE = 100_000  # Steps in Python, after which an episode is taken never to end.
 
@@ -76,7 +77,7 @@ def moves(
     is_mapped = not (resolved.is_bare or resolved.why_not_exact)
     spy: Any = spying_on(env.unwrapped) if is_mapped else nullcontext([])
     with (
-        borrowed(env, global_seed),
+        borrowed(env, global_seed, held_by(agent)),
         sealed(resolved.unplayed),
         spy as inner,
     ):

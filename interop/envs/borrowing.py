@@ -1,7 +1,8 @@
 """Lets knowwhen play in a user's env and leave no trace in it.
 
 Play has to go through the very layers that the user holds, since a policy may read them. So each
-layer plays with a copy of its attributes, and then gets the originals back untouched.
+layer plays with a copy of its attributes, and then gets the originals back untouched. So does each
+plain object among those attributes, which thus stays the one that other code knows.
 """
 
 import io
@@ -68,10 +69,11 @@ class _Copier(pickle.Pickler):
     one when it is collected.
     """
 
-    def __init__(self, layers: list[Any]) -> None:
+    def __init__(self, layers: list[Any], shared: Iterable[Any] = ()) -> None:
         super().__init__(file := io.BytesIO(), _PROTOCOL)
         tables = [vars(layer)["P"] for layer in layers if isinstance(vars(layer).get("P"), dict)]
-        self._file, self._shared = file, {id(one): one for one in [*layers, *tables]}
+        self._file, self._shared = file, {id(one): one for one in [*layers, *tables, *shared]}
+        self._owners: list[Any] = []
         self.met_outside_state = False  # Such as a physics engine.
 
     def persistent_id(self, thing: Any) -> int | None:
@@ -79,10 +81,13 @@ class _Copier(pickle.Pickler):
             if type(thing) in _DATA or isinstance(thing, MethodType):
                 return None
             if not (isinstance(thing, _CONSTANT) or type(thing) is object):
-                if _can_be_copied(thing):
+                if not (recipe := _recipe_to_copy(thing)):
+                    package = type(thing).__module__.partition(".")[0]
+                    self.met_outside_state |= package not in sys.stdlib_module_names
+                elif _is_only_attributes(thing, recipe):
+                    self._owners.append(thing)
+                else:
                     return None
-                package = type(thing).__module__.partition(".")[0]
-                self.met_outside_state |= package not in sys.stdlib_module_names
             self._shared[id(thing)] = thing
         return id(thing)
 
@@ -91,27 +96,38 @@ class _Copier(pickle.Pickler):
             return MethodType, (thing.__func__, thing.__self__)
         return NotImplemented
 
-    def copies(self, things: list[Any]) -> list[Any]:
-        """Whatever two of them have in common, their copies have in common too."""
-        self.dump(things)
+    def record(self, layers: list[Any]) -> None:
+        self._owners += layers
+        for owner in self._owners:  # The list grows meanwhile.
+            self.dump(vars(owner))
+
+    def copies(self) -> list[tuple[Any, dict[str, Any]]]:
+        """Each owner with a copy of its attributes. What those had in common, the copies do too."""
         unpickler = pickle.Unpickler(io.BytesIO(self._file.getvalue()))
         unpickler.persistent_load = self._shared.__getitem__  # type: ignore[method-assign]
-        return list(unpickler.load())
+        return [(owner, unpickler.load()) for owner in self._owners]
 
 
-def _can_be_copied(thing: Any) -> bool:
+def _recipe_to_copy(thing: Any) -> Any:
     try:
-        thing.__reduce_ex__(_PROTOCOL)
+        return None if hasattr(type(thing), "__del__") else thing.__reduce_ex__(_PROTOCOL)
     except Exception:  # Each class refuses in its own way.
-        return False
-    return not hasattr(type(thing), "__del__")
+        return None
+
+
+def _is_only_attributes(thing: Any, recipe: Any) -> bool:
+    """Whether pickle would make a blank one of its class, and fill in its `__dict__`."""
+    match recipe:
+        case (_, (kind,), state, None, None) if kind is type(thing) and hasattr(thing, "__dict__"):
+            return state is vars(thing) or (state is None and not vars(thing))
+    return False
 
 
 def _layers_to_borrow(env: Any) -> list[Any]:
     """An innermost env with state outside Python is left out: half a copy could crash it."""
 
     def has_outside_state(layer: Any) -> bool:
-        (copier := _Copier(layers)).dump(vars(layer))
+        (copier := _Copier(layers)).record([layer])
         return copier.met_outside_state
 
     layers = layers_of(env)
@@ -130,18 +146,17 @@ def can_be_borrowed(env: Any) -> bool:
 
 
 @contextmanager
-def borrowed(env: Any, seed: int = 0) -> Iterator[None]:
-    """On leaving, the env and the global generators are as they were. `seed` is for those."""
-    with quiet(env), borrowed_generators(seed):
-        layers = _layers_to_borrow(env)
-        originals = [vars(layer) for layer in layers]
-        try:
-            for layer, copy in zip(layers, _Copier(layers_of(env)).copies(originals), strict=True):
-                layer.__dict__ = copy
-            yield
-        finally:
-            for layer, original in zip(layers, originals, strict=True):
-                layer.__dict__ = original
+def borrowed(env: Any, seed: int = 0, shared: Iterable[Any] = ()) -> Iterator[None]:
+    """On leaving, the env and the global generators are as they were. `seed` is for those.
+
+    What is `shared` with the policy is not copied, as the policy would then miss its changes.
+    """
+    with quiet(env), borrowed_generators(seed), ExitStack() as returning:
+        (copier := _Copier(layers_of(env), shared)).record(_layers_to_borrow(env))
+        for owner, copy in copier.copies():
+            returning.callback(object.__setattr__, owner, "__dict__", vars(owner))
+            object.__setattr__(owner, "__dict__", copy)
+        yield
 
 
 @contextmanager

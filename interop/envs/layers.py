@@ -51,7 +51,7 @@ def layers_of(env: Any) -> list[Any]:
     return [env, *(layer for one in inner if hasattr(one, "step") for layer in layers_of(one))]
 
 
-def _is_defined_in(code: Any, package: str) -> bool:
+def is_defined_in(code: Any, package: str) -> bool:
     """By the file that holds the code, which `functools.wraps` does not disguise."""
     home = Path(getattr(sys.modules.get(package), "__file__", None) or "?/?").parent
     return Path(getattr(getattr(code, "__code__", None), "co_filename", "")).is_relative_to(home)
@@ -63,7 +63,7 @@ def plays_as_shipped(layer: Any, package: str) -> bool:
     replaced = any(callable(getattr(cls, name, None)) for name in vars(layer))
     methods = [getattr(cls, name) for name in _PLAY if hasattr(cls, name)]
     shipped = all(
-        any(_is_defined_in(one, home) for home in (package, "gymnasium", "stable_baselines3"))
+        any(is_defined_in(one, home) for home in (package, "gymnasium", "stable_baselines3"))
         for one in methods
     )
     return origin(layer)[0] == package and shipped and not replaced

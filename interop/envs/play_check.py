@@ -5,7 +5,7 @@ is not ours, nothing is known of it but what play shows.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, Protocol
@@ -51,6 +51,7 @@ def check_play(
     model: Any = None,
     longest: int | None = None,
     fewest_steps: int = 0,
+    shared: Sequence[Any] = (),
 ) -> Play:
     """Play up to the limit, and on while there are under `fewest_steps`. Returns how much that was.
 
@@ -62,13 +63,13 @@ def check_play(
     if resolved.author is Author.USER or not resolved.is_bare:
         model = model or model_for(resolved)
     bound = shortest(resolved.objective.steps_that_count, resolved.game.longest_episode)
-    longest = longest or bound or _LONGEST_GAME
+    longest = longest or bound
     envs = [resolved.playable_env(), *(resolved.peers if model else ())]
     share = Play(*(math.ceil(amount / len(envs)) for amount in limit))
     played = []
     for seed, env in enumerate(envs, SEED):
         spy: Any = spying_on(env.unwrapped) if model else nullcontext()
-        with borrowed(env, seed), sealed(resolved.unplayed), spy as events:
+        with borrowed(env, seed, shared), sealed(resolved.unplayed), spy as events:
             referee = Referee(resolved, env, events, model) if model else None
             read_mask = mask_reader(env) if player.takes_masks else None
             played.append(
@@ -85,20 +86,24 @@ def _play(
     read_mask: Callable[[Any], Bools] | None,
     seed: int,
     limit: Play,
-    longest: int,
+    longest: int | None,
     fewest_steps: int,
 ) -> Play:
     is_refereed, games, steps = isinstance(env, Referee), 0, 0
+    # With no bound, the first game that goes on and on is followed far, as an env may depart late.
+    cut = longest or max(_LONGEST_GAME, limit.steps // 4)
     while (games < limit.games or steps < fewest_steps) and steps < limit.steps:
         (obs, info), reward = env.reset(seed=None if games else seed), None
         games += 1
-        for _ in range(min(longest, limit.steps - steps)):
+        for _ in range(min(cut, limit.steps - steps)):
             inner_obs = env.inner_obs if is_refereed else obs
             action = act(obs, inner_obs, reward, read_mask(info) if read_mask else None)
             obs, reward, terminated, truncated, info = env.step(action)
             steps += 1
             if terminated or truncated:
                 break
+        else:
+            cut = longest or _LONGEST_GAME
     return Play(games, steps)
 
 

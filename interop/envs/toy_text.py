@@ -14,6 +14,7 @@ from ...core.listed_game import SUM_TOLERANCE, ListedGame, Listing, listing_of_m
 from ...core.outline import GameOutline, Identity
 from ...core.spaces import count_of
 from .blackjack import BlackjackGame
+from .layers import is_defined_in
 from .toy_text_rules import rules_of
 
 _STEPS = {"up": (-1, 0), "down": (1, 0), "left": (0, -1), "right": (0, 1)}
@@ -35,6 +36,10 @@ def game_of_env(env: gym.Env[Any, Any]) -> Game:
     identity = Identity(name, options, changed, (type(env).__name__,))
     try:
         if isinstance(env, toy_text.BlackjackEnv):
+            # Another dealer or deck shifts the odds by less than play can show.
+            own_play = not all(is_defined_in(one, "gymnasium") for one in (env.step, env.reset))
+            if own_play or sorted(toy_text.blackjack.deck) != [*range(1, 10), *[10] * 4]:
+                raise NotExactError("has another deck, step or reset than Gymnasium's Blackjack")
             return BlackjackGame(identity, env)
         if getattr(env, "fickle_passenger", False):  # Taxi. It may be too rare for play to show.
             raise NotExactError("does not agree with its P, which leaves out the fickle passenger")

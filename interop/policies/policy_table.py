@@ -18,7 +18,7 @@ from ...core.exact.model import NotExactError
 from ..envs.borrowing import borrowed, changed, copy_of, sealed
 from ..envs.play_check import FULL_CHECK, SEED, check_play
 from ..envs.resolved import Author, Play, ResolvedEnv, each_of, key_of
-from .user_agent import UserAgent
+from .user_agent import UserAgent, held_by
 
 _CHECK_OF_A_LIBRARYS = Play(games=32, steps=32)
 _SINGLE_CALLS, _BATCH = 3000, 256  # After so many calls, what takes batches is asked in batches.
@@ -73,7 +73,9 @@ class PolicyTable:
         agent, resolved = self._agent, self._resolved
         witness = _Witness(agent, self._deterministic)
         fewest = _STEPS_IF_PRESUMED if self._trust is Trust.PRESUMED else 0
-        self.checked = check_play(replace(resolved, peers=()), witness, limit, fewest_steps=fewest)
+        self.checked = check_play(
+            replace(resolved, peers=()), witness, limit, fewest_steps=fewest, shared=held_by(agent)
+        )
         witness.ask_waiting()
         # The table is filled away from play, so the answers must be the same there.
         seen = list(witness.first_answers.values())
@@ -225,6 +227,10 @@ class _Witness:
         self._calls, self._random = 0, random.Random(SEED).random
 
     def act(self, obs: Any, inner_obs: Any, reward: float | None, mask: Bools | None) -> int:
+        if reward is None:  # What is said to have no memory may yet use these to keep some.
+            self._agent.reset()
+        else:
+            self._agent.observe_reward(float(reward))
         key = inner_obs.tobytes() if isinstance(inner_obs, np.ndarray) else inner_obs
         first = self.first_answers.get(key)
         if first is None:

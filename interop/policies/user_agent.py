@@ -1,5 +1,8 @@
 """A user's function, object or declared policy as an agent."""
 
+from collections import deque
+from contextlib import suppress
+from inspect import getclosurevars
 from typing import Any
 
 import numpy as np
@@ -26,6 +29,7 @@ class UserAgent(Agent):
             declared.batched,
             declared.takes_mask,
         )
+        self.source = declared.source
         self.is_data = type(declared.source) in (np.ndarray, dict)  # With no code to check.
         self._forget = getattr(policy, "reset", None)
         self._hear_reward = getattr(policy, "observe_reward", None)
@@ -155,3 +159,16 @@ class UserAgent(Agent):
         else:
             return np.asarray(row / row.sum())
         raise ValueError(f"{self.name} returned {answer!r} for the observation {obs}: {fault}")
+
+
+def held_by(agent: Agent) -> list[Any]:
+    """The containers that a user's policy holds or names, which it may share with an env."""
+    if not isinstance(agent, UserAgent):
+        return []
+    source = agent.source
+    function = getattr(source, "act", source)
+    held = [*getattr(getattr(function, "__self__", source), "__dict__", {}).values()]
+    with suppress(TypeError, ValueError):  # It is no Python function.
+        named = getclosurevars(function)
+        held += [*named.nonlocals.values(), *named.globals.values()]
+    return [one for one in held if isinstance(one, list | dict | set | deque | np.ndarray)]

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import torch
 from games import CARDS, MONTY, assert_agrees
+from gymnasium.envs.toy_text import blackjack
 from gymnasium.envs.toy_text.frozen_lake import FrozenLakeEnv, generate_random_map
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.torch_layers import FlattenExtractor
@@ -74,6 +75,7 @@ def test_a_cache_and_a_count_of_calls_change_no_answer():
 def test_long_games_are_capped_by_steps():
     result = knowwhen.evaluate(lambda obs: 0, gym.make(CARDS, deck_size=1000), exact=True)
     assert (result.games_checked, result.steps_checked) == (200, 200_000)
+    assert "saw only 200" in str(result)
 
 
 def test_a_lake_that_pays_tenfold_does_not_get_its_tables_value():
@@ -203,3 +205,84 @@ def test_the_callback_asks_a_users_network_less_often_than_training_does():
     grading = knowwhen.GradingCallback(MONTY)
     assert calls_in(grading) < 2 * calls_in(None)
     assert [point.exact for point in grading.curve] == [True] * 5
+
+
+class Prize:
+    pass
+
+
+CAR, GOAT = Prize(), Prize()
+
+
+class Doors(gym.Env):
+    observation_space, action_space = gym.spaces.Discrete(1), gym.spaces.Discrete(2)
+
+    def __init__(self):
+        self.doors, self.score = [CAR, GOAT], Prize()
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.np_random.shuffle(self.doors)
+        return 0, {}
+
+    def step(self, action):
+        self.score.latest = float(self.doors[action] is CAR)
+        return 0, self.score.latest, True, False, {}
+
+
+def test_play_keeps_constants_and_what_the_policy_shares_with_the_env():
+    env = Doors()
+    doors, score = env.doors, env.score
+
+    class Peeks:
+        def __init__(self):
+            self.doors = doors
+
+        def act(self, obs):
+            return self.doors.index(CAR)
+
+    for policy in Peeks(), lambda obs: doors.index(CAR), lambda obs: env.doors.index(CAR):
+        assert knowwhen.evaluate(policy, env, episodes=50, seed=0).value == 1
+    assert (env.score is score, vars(score)) == (True, {})
+
+
+def test_a_policy_whose_reset_tosses_a_coin_is_not_exact():
+    class Coin:
+        memoryless, switches, rng = True, True, np.random.default_rng(0)
+
+        def reset(self):
+            self.switches = self.rng.random() < 0.5
+
+        def act(self, obs):
+            return int(obs.argmin()) if self.switches else 0
+
+    assert_agrees(knowwhen.evaluate(Coin(), MONTY, seed=0), 1 / 2)
+
+
+def test_an_env_that_departs_late_in_a_long_game_is_not_exact():
+    class Tired(gym.envs.toy_text.CliffWalkingEnv):
+        def reset(self, **settings):
+            self.steps = 0
+            return super().reset(**settings)
+
+        def step(self, action):
+            self.steps += 1
+            return *super().step(action)[:3], self.steps == 3000, {}
+
+    with pytest.raises(ValueError, match="truncates episodes by itself"):
+        knowwhen.evaluate(lambda obs: 3, Tired(), exact=True)
+
+
+def test_a_blackjack_with_other_rules_has_no_model(monkeypatch):
+    class SoftSeventeen(blackjack.BlackjackEnv):
+        def step(self, action):
+            if blackjack.sum_hand(self.dealer) == 17 and blackjack.usable_ace(self.dealer):
+                self.dealer.append(blackjack.draw_card(self.np_random))
+            return super().step(action)
+
+    assert knowwhen.optimal_value(SoftSeventeen()) is None
+    assert knowwhen.optimal_value(blackjack.BlackjackEnv(sab=True)) == pytest.approx(
+        -0.043113, 1e-4
+    )
+    monkeypatch.setattr(blackjack, "deck", blackjack.deck[:-1])
+    assert knowwhen.optimal_value(blackjack.BlackjackEnv()) is None
