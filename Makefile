@@ -107,9 +107,12 @@ $(VENV)/.planner: $(VENV)/.demo
 	$(BIN)/pip install -q -c constraints.txt quantecon==0.11.4
 	touch $@
 
+# Tianshou holds pandas back.
 $(CLIENTS)/.ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(CLIENTS)
-	$(CLIENTS)/bin/pip install -q -c constraints.txt -e ".[sb3,openai]" torchrl==0.15.0 tianshou==2.1.0 \
+	grep -v '^pandas' constraints.txt >$(CLIENTS)/constraints.txt
+	$(CLIENTS)/bin/pip install -q -c $(CLIENTS)/constraints.txt -e ".[sb3,openai]" \
+		torchrl==0.15.0 tianshou==2.1.0 \
 		trl==1.20.0 inspect-ai==0.3.298 "transformers[serving]==5.27.1" peft==0.22.0
 	touch $@
 
