@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from inspect import isfunction
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,12 @@ def read_policy(rows: KeyRows, given: Any, resolved: ResolvedEnv) -> Floats:
     """[row, action]: the chance of each, likewise. It takes any policy without memory too."""
     count, actions = len(rows.keys), rows.game.actions
     probs = np.full((count, actions), np.nan)
-    given = as_plain(given)
+    given = _with_one_hot_lists(rows, as_plain(given))
+    if isfunction(given) and rows.action_keys:
+        raise ValueError(
+            f"a function could mean P's own actions, such as {rows.action_keys[0]!r}, or the env's "
+            "numbers for them; give the policy as a dict or a list"
+        )
     if isinstance(given, Mapping):
         probs = rows.from_dict(given, lambda entry: _chances(rows, entry), probs)
     elif isinstance(given, np.ndarray | list | tuple):
@@ -71,6 +77,20 @@ def read_policy(rows: KeyRows, given: Any, resolved: ResolvedEnv) -> Floats:
     return np.where(is_unset[:, None], np.nan, probs / np.where(is_unset, 1, sums)[:, None])
 
 
+def _with_one_hot_lists(rows: KeyRows, given: Any) -> Any:
+    """A tuple has the actions that tie, unless the table has only the likes of (0, 1, 0)."""
+
+    def is_one_hot(entry: Any) -> bool:
+        fits = isinstance(entry, tuple) and len(entry) == rows.game.actions > 1
+        return fits and entry not in rows.action_keys and {*entry} <= {0, 1} and sum(entry) <= 1
+
+    if isinstance(given, dict) and given and all(map(is_one_hot, given.values())):
+        return {state: [*entry] for state, entry in given.items()}
+    if isinstance(given, list | tuple) and all(map(is_one_hot, given)):
+        return [[*entry] for entry in given]
+    return given
+
+
 def _listed_policy(rows: KeyRows, given: Any) -> Floats:
     """For each state it has an action, those that tie, or the chance of each."""
     if len(given) >= rows.live and any(isinstance(one, _TIES) for one in given):
@@ -82,8 +102,10 @@ def _listed_policy(rows: KeyRows, given: Any) -> Floats:
         and (probs := rows.from_array(_array("policy", given), (actions,))) is not None
     ):
         return probs
-    if has_names or rows.action_keys:
+    if has_names:
         given = np.vectorize(lambda one: _action(rows, one))(entries)
+    elif keys := rows.action_keys:  # Any other number stands for none, as at an ending.
+        given = np.vectorize(lambda one: keys.index(one) if one in keys else -1)(entries)
     array = _array("policy", given)
     chosen = _fitting(rows, "policy", array, rows.from_array(array, ()))[:, None]
     return np.where(np.isin(chosen, range(actions)), chosen == np.arange(actions), np.nan)
@@ -156,8 +178,7 @@ def _chances(rows: KeyRows, entry: Any) -> Floats:
     actions = np.arange(rows.game.actions)
     if isinstance(entry, tuple) and entry in rows.action_keys:
         entry = (entry,)
-    is_tie = isinstance(entry, _TIES) and len({*entry}) == len(entry)  # Unlike (0, 0, 1, 0).
-    if is_tie and not any(isinstance(one, float) for one in entry):
+    if isinstance(entry, _TIES) and not any(isinstance(one, float) for one in entry):
         chosen = np.isin(actions, [_action(rows, one) for one in entry])
         return np.asarray(chosen / max(1, chosen.sum()))
     if isinstance(entry, Mapping) or np.ndim(entry):

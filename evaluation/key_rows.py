@@ -107,10 +107,15 @@ class KeyRows:
 
     @cached_property
     def order(self) -> Ints:
-        """The rows as an array has them, which is by observation where that is one number."""
-        game, table = self.game, self.table
-        if not table or isinstance(game, ListedGame) or not count_of(game.observation_space):
-            return np.arange(len(self.keys))
+        """The rows as an array has them: by observation if that is one number, and else sorted."""
+        game, table, rows = self.game, self.table, range(len(self.keys))
+        if not table or isinstance(game, ListedGame):
+            return np.arange(len(rows))
+        if not count_of(game.observation_space):
+            if len(rows) != self.live + 1:  # An array of that length has the rows of the env's `P`.
+                with suppress(TypeError):
+                    return np.array(sorted(rows, key=self.keys.__getitem__))  # type: ignore[arg-type]
+            return np.arange(len(rows))
         in_play, decode = self._rows_of_p(), getattr(game, "decode", int)
         last = {decode(obs): obs for obs in np.setdiff1d(table.observations, in_play).tolist()}
         endings = [last.get(key, np.inf) for key in self.keys[self.live :]]
@@ -221,11 +226,12 @@ class KeyRows:
         names = self.game.state_names if isinstance(self.game, ListedGame) else None
         if names and length > count and not self._places and {*names} <= {*range(length)}:
             return np.array(names, np.int64)  # The author's own numbers, such as 1 to 7.
-        if length in (count, count + 1) or (self.table and count > length > index.max()):
+        goes_by_p = count_of(self.game.observation_space) or self._places
+        if length == count + 1 or (length == count and goes_by_p):
             return index
         if length in (self.live, len(self.keys)):  # As the key lists them, with endings or not.
             return np.argsort(self.order[self.order < length])[: self.live]
-        return None
+        return index if self.table and count > length > index.max() else None
 
     def _rows_of_p(self) -> Ints:
         if isinstance(self.game, ListedGame) or not count_of(self.game.observation_space):

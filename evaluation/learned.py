@@ -37,9 +37,14 @@ class Learned(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def read_learned(returned: Any, resolved: ResolvedEnv, from_play: bool) -> Learned:
-    """What was learned `from_play` is held to the key only where play can get to."""
-    learned = _read(returned, resolved, from_play)
+def read_learned(
+    returned: Any, resolved: ResolvedEnv, from_play: bool, from_env: bool = True
+) -> Learned:
+    """What was learned `from_play` is held to the key only where play can get to.
+
+    Tables that do not come `from_env` go by the author's own states and actions.
+    """
+    learned = _read(returned, resolved, from_play, from_env)
     if isinstance(returned, Mapping) and returned.keys() & {*_PARTS}:
         others = ", ".join(f"{name!r:.30}" for name in returned if name not in _PARTS)
         note = f'only "values", "action_values" and "policy" are graded, and not {others}'
@@ -47,7 +52,7 @@ def read_learned(returned: Any, resolved: ResolvedEnv, from_play: bool) -> Learn
     return learned
 
 
-def _read(returned: Any, resolved: ResolvedEnv, from_play: bool) -> Learned:
+def _read(returned: Any, resolved: ResolvedEnv, from_play: bool, from_env: bool) -> Learned:
     is_declared = isinstance(returned, DeclaredPolicy) and returned.returns == "values"
     if is_declared and _is_table(returned.source):
         returned = {"action_values": returned.source}
@@ -55,7 +60,7 @@ def _read(returned: Any, resolved: ResolvedEnv, from_play: bool) -> Learned:
         return Learned(_as_policy(returned))
     if not (key := answer_key_for_tables(resolved)):
         return Learned(_policy_without_a_key(_parts_of(returned, resolved, None), resolved))
-    rows, solved = key[0].as_a_player_knows_them(from_play), key[1]
+    rows, solved = key[0].as_a_player_knows_them(from_play) if from_env else key[0], key[1]
     parts = _parts_of(returned, resolved, rows)
     values = read_values(rows, parts["values"]) if "values" in parts else None
     action_values = (
@@ -105,7 +110,8 @@ def _parts_of(returned: Any, resolved: ResolvedEnv, rows: KeyRows | None) -> dic
         raise _unexpected(returned)
     entries = [*returned.values()]
     if not entries or any(_is_table(one) or hasattr(one, "detach") for one in entries):
-        are_chances = rows and entries and all(map(_are_chances, entries))
+        needed = [one for state, one in returned.items() if rows and _is_needed(state, rows)]
+        are_chances = needed and all(map(_are_chances, needed))
         return {"policy" if are_chances else "action_values": returned}
     if all(isinstance(one, str | int | np.integer | None) for one in entries) and (
         rows is None or _has_state_among(returned, rows)
@@ -114,6 +120,12 @@ def _parts_of(returned: Any, resolved: ResolvedEnv, rows: KeyRows | None) -> dic
     if all(isinstance(pair, tuple) and len(pair) == 2 for pair in returned):
         return {"action_values": returned}
     raise _unexpected(returned, '; if those are the values of states, return {"values": ...}')
+
+
+def _is_needed(state: Any, rows: KeyRows) -> bool:
+    with suppress(KeyError):
+        return not rows.is_optional[rows.number_of(state)]
+    return False
 
 
 def _has_state_among(table: Mapping[Any, Any], rows: KeyRows | None) -> bool:

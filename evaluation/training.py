@@ -138,16 +138,16 @@ def train_users(
     """Only its end can be graded, as nothing is known of the policy until it is returned."""
     steps = USUAL_STEPS if steps is None else count_up_to("steps", steps)
     with learner.running():
-        learned, used = run_learner(learner.policy, resolved, steps, seed, **settings)
+        learned, budget = run_learner(learner.policy, resolved, steps, seed, **settings)
         agent = agent_for(learned.policy, resolved)
-        agent.name, agent.training = learner.name, Training(seed, used)
+        agent.name, agent.training = learner.name, Training(seed, budget.used)
         agent.training.time_limit = resolved.objective.horizon
         agent.training.observation = resolved.observation_setting
         agent.training.wrappers = wrappers_that_change(resolved.env) if resolved.env else ()
         if record:
             agent.training.context = _context_of(learner.name, resolved)
             with suppress(EndlessEpisodeError, UnsolvableError):
-                agent.training.curve.append(grade_point(agent, resolved, used, seed))
+                agent.training.curve.append(grade_point(agent, resolved, budget.used, seed))
     return agent
 
 

@@ -49,15 +49,10 @@ class _Copies:
 
 def run_learner(
     learner: Callable[..., Any], resolved: ResolvedEnv, steps: int, seed: int, **settings: Any
-) -> tuple[Learned, int]:
-    """What it learned, and how many steps of its budget it used."""
+) -> tuple[Learned, Budget]:
+    """What it learned, and what it used of its budget."""
     env_seed, global_seed = spawn_seeds(seed, 5)[3:]  # Grading uses the first three.
     budget = Budget(_Copies(resolved), steps, env_seed)
     with borrowed_generators():
         returned = trained_policy(learner, budget, seed, global_seed % 2**32, **settings)
-    # Code with an env of its own has most likely played it.
-    learned = read_learned(returned, resolved, from_play=budget.used > 0 or not budget.has_made_env)
-    if not budget.has_made_env:
-        note = "make_env was never called, so any steps that it took were outside the budget"
-        learned = learned._replace(notes=(*learned.notes, note))
-    return learned, budget.used
+    return read_learned(returned, resolved, budget.used > 0, budget.has_made_env), budget

@@ -38,10 +38,13 @@ class Homework(Marking):
         return str(error) if isinstance(error, TemplateError) else describe_training_error(error)
 
     def do(self, loaded: Any) -> dict[str, Any]:
-        learned, used = run_learner(
+        learned, budget = run_learner(
             self._learner(loaded), prepared_game(self), self.steps, self.seed
         )
-        run: dict[str, Any] = {"seed": self.seed, "steps": used}
+        run: dict[str, Any] = {"seed": self.seed, "steps": budget.used}
+        notes = learned.notes
+        if not (budget.has_made_env or names_code(self.caller)):
+            notes += ("make_env was never called, so any steps were taken outside the budget",)
         tables = {}
         if (check := learned.check) is not None:
             run |= {"largest_error": check.largest_error, "slip": check.slip}
@@ -49,7 +52,7 @@ class Homework(Marking):
                 "most_wrong": check.table()._replace(notes=()),
                 "beside_the_key": learned.beside_the_key,
             }
-        return self.marks_of(learned.policy, *learned.notes) | {"run": run, "tables": tables}
+        return self.marks_of(learned.policy, *notes) | {"run": run, "tables": tables}
 
     def _learner(self, student: ModuleType) -> Any:
         if names_code(self.caller):

@@ -21,10 +21,10 @@ _MADE_BY_TOOLS = {
 }
 # These course sites put all files in one folder, with the student's name before each file's own.
 _RENAMED = (
-    # Canvas, as student_userid_fileid_name. A name used before gets "-1".
-    re.compile(r"(?P<student>.*?_\d{4,})_\d{4,}_(?P<stem>.+?)(-\d+)?(?P<suffix>\.\w+)"),
     # Blackboard, whose receipt has no name of its own.
     re.compile(r"(?P<student>.+_attempt_\d{4}(-\d\d){5})_?(?P<stem>.*?)(?P<suffix>\.\w+)"),
+    # Canvas, as student_userid_fileid_name. A name used before gets "-1".
+    re.compile(r"(?P<student>.*?_\d{4,})_\d{4,}_(?P<stem>.+?)(-\d+)?(?P<suffix>\.\w+)"),
 )
 _FILES_NAMED = 3
 

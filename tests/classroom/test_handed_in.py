@@ -130,7 +130,7 @@ def test_downloads_from_moodle_and_gradescope(found):
 
 
 def test_a_download_from_blackboard_and_an_unzipped_one(found):
-    ada, bo = (f"b/HW 1_{name}_attempt_2026-10-01-12-30-00" for name in ("ada", "bo"))
+    ada, bo = (f"b/HW_2026_{number}_attempt_2026-10-01-12-30-00" for number in (1001, 1002))
     write({f"{ada}.txt": "", f"{ada}_hw.py": SWITCH, f"{bo}.txt": "", f"{bo}_hw.pdf": ""})
     write({"b/README.md": "", "m/HW1/Ada/hw.py": SWITCH, "m/HW1/Bo/hw.pdf": ""})
     assert [*found("b"), *found("m")] == [f"{ada}_hw.py", bo, "m/HW1/Ada/hw.py", "m/HW1/Bo"]

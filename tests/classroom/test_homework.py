@@ -76,6 +76,7 @@ def test_learners_get_the_mean_of_their_seeds_or_what_was_expected(command):
             "class/right.py": Q_LEARNING + "GAMMA = 1",
             "class/discounts.py": Q_LEARNING + "GAMMA = 0.9",
             "class/varies.py": by_seed.format(f"{path} if seed == 5 else {detour}"),
+            "class/own.py": by_seed.format(path),
             "class/flaky.py": by_seed.format(f"{path} if seed == 5 else 1 / 0"),
             "class/greedy.py": Q_LEARNING.replace("range(steps)", "range(2 * steps)") + "GAMMA = 1",
             "class/tuple.py": Q_LEARNING.replace("return Q", "return Q, [1] * 9") + "GAMMA = 1",
@@ -92,6 +93,7 @@ def test_learners_get_the_mean_of_their_seeds_or_what_was_expected(command):
     assert "gamma 0.9, not 1" in rows["discounts"]["slip"]
     assert (rows["varies"]["value"], rows["varies"]["regret"]) == (-14, 1)
     assert [(run["seed"], run["value"]) for run in rows["varies"]["runs"]] == [(5, -13), (6, -15)]
+    assert ("outside the budget" in rows["own"]["note"], rows["right"]["note"]) == (True, None)
     errors = {
         "flaky": "with seed 6: ZeroDivisionError",
         "greedy": "over the budget of 40,000",

@@ -418,6 +418,16 @@ def test_actions_go_by_the_keys_that_p_gives_them(actions):
     assert key.check(action_values=dict(enumerate(by_action)))
 
 
+def test_a_function_is_refused_where_its_actions_could_mean_two_things():
+    with pytest.raises(ValueError, match="could mean P's own actions"):
+        knowwhen.solve(stay_or_move((-1, 0, 1)), gamma=0.9, policy=lambda state: 0)
+
+
+def test_with_two_actions_a_table_of_one_hot_tuples_has_no_ties():
+    key = knowwhen.solve(stay_or_move((0, 1)), gamma=0.9, policy=[(0, 1), (1, 0)])
+    assert dict(key.values) == {0: 0, 1: 0}
+
+
 def test_a_stake_is_its_own_action():
     result = knowwhen.evaluate(lambda obs: 2, stay_or_move((1, 2, 3)), gamma=0.9, exact=True)
     assert result.value == 0
@@ -438,16 +448,17 @@ def walk_over(places):
 
 
 @pytest.mark.parametrize(
-    "places", [range(7), range(2, 9), "abcdefg", [(0, at) for at in range(7)]], ids=str
+    "places",
+    [range(7), range(1, 8), range(2, 9), range(-3, 4), "abcdefg", [(0, at) for at in range(7)]],
+    ids=str,
 )
 def test_a_keys_own_arrays_pass_its_check(places):
     key = knowwhen.solve(walk_over(places))
     assert key.check(np.asarray(key.values), np.asarray(key.action_values))
     assert [key.values[state] for state in key.values] == np.asarray(key.values).tolist()
-    if not isinstance(places, list):
-        assert [row["state"] for row in key.as_dicts()] == [*places]
-        assert key.check(values=np.arange(1, 6) / 6)
-        assert not key.check(values=np.arange(5, 0, -1) / 6)
+    assert [row["state"] for row in key.as_dicts()] == [*places]
+    assert key.check(values=np.arange(1, 6) / 6)
+    assert not key.check(values=np.arange(5, 0, -1) / 6)
 
 
 def test_a_table_may_count_its_states_from_one():

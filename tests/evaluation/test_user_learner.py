@@ -81,15 +81,21 @@ def test_a_setting_that_the_learner_lacks_is_named():
         knowwhen.train(monte_carlo, "MontyHall-v0", alpha=0.1)
 
 
-def test_what_is_not_graded_or_counted_is_noted():
+def test_what_is_not_graded_is_noted():
     def own_env(make_env, steps, seed):
         return {"Q": np.ones((16, 4)), "policy": [0] * 16}
 
     learned, _ = run_learner(own_env, resolve_env("FrozenLake-v1"), 10, 0)
-    ignored, uncounted = learned.notes
+    [ignored] = learned.notes
     assert ignored.endswith("and not 'Q'")
-    assert "outside the budget" in uncounted
     assert not run_learner(monte_carlo, resolve_env("MontyHall-v0"), 10, 0)[0].notes
+
+
+def test_a_dict_of_chances_may_have_empty_rows_at_the_endings():
+    endings = 5, 7, 11, 12, 15
+    chances = {state: np.full(4, 0.25 * (state not in endings)) for state in range(16)}
+    learned = read_learned(chances, resolve_env("FrozenLake-v1"), from_play=True)
+    assert "by the action" in str(learned.check)
 
 
 def test_a_decorator_may_supply_more_arguments():
