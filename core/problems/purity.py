@@ -1,11 +1,10 @@
 """Cheap and certain signs that a call of a problem's method drew a number or changed a state."""
 
 import marshal
+import pickle
 import random
 import sys
-from collections import deque
 from collections.abc import Iterable, Sized
-from copy import copy
 from enum import Enum
 from functools import cached_property
 from itertools import islice
@@ -37,21 +36,12 @@ class Generators:
         return [_position(one) for one in (random, np.random, *self._held)]
 
 
-def attributes_of(problem: Problem) -> dict[str, Any]:
-    return _apart(getattr(problem, "__dict__", {}))
-
-
-def with_attributes(problem: Problem, attributes: dict[str, Any]) -> Problem:
-    """A copy of the problem as it was when it had these."""
-    vars(twin := copy(problem)).clear()
-    vars(twin).update(_apart(attributes))
-    return twin
-
-
-def _apart(attributes: dict[str, Any]) -> dict[str, Any]:
-    """Containers are copied. What they hold is not, as it may be compared by identity."""
-    kinds = list, dict, set, deque, np.ndarray
-    return {name: copy(one) if isinstance(one, kinds) else one for name, one in attributes.items()}
+def attributes_of(problem: Problem) -> bytes | None:
+    """A record of them as they are now, if they can be pickled."""
+    try:
+        return pickle.dumps(vars(problem))
+    except Exception:  # Each class refuses in its own way.
+        return None
 
 
 def _position(generator: Any) -> object:

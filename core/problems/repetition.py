@@ -4,8 +4,9 @@ The work is bounded by a count of outcomes. A small problem is asked everything 
 a middling one once more, and a large one only in part.
 """
 
+import pickle
 from collections.abc import Iterator
-from copy import copy
+from functools import partial
 from itertools import islice, repeat
 from typing import Any
 
@@ -13,10 +14,10 @@ import numpy as np
 
 from ..arrays import Ints, ranges
 from .branches import Branches
-from .calls import CheckedProblem, Outcome, is_unchanged
+from .calls import CheckedProblem, Outcome
 from .enumeration import Enumeration
 from .masks import MaskReader
-from .purity import attributes_of, with_attributes
+from .purity import attributes_of
 
 BUDGET = 100_000  # Outcomes, for each of the ways of asking below.
 MOST_ASKED_IN_FULL = 1_000_000  # Outcomes. A larger problem is not asked everything again.
@@ -24,7 +25,7 @@ _MOST_TIMES, _TIMES_TO_RULE_OUT_LUCK = 500, 10
 
 
 def ask_again(
-    problem: CheckedProblem, masks: MaskReader, listed: Enumeration, at_first: dict[str, Any]
+    problem: CheckedProblem, masks: MaskReader, listed: Enumeration, at_first: bytes | None
 ) -> None:
     """Raises `ImpureError` if an answer is not the one in the enumeration, which may be partial.
 
@@ -35,7 +36,7 @@ def ask_again(
         return
     _ask_start(problem, listed)
     _ask_step(problem, listed)
-    if not is_unchanged(problem.problem, attributes_of, at_first):
+    if at_first and attributes_of(problem.problem) != at_first:
         _ask_as_at_first(problem, listed, at_first)
     if problem.defines("observe"):
         places = [*zip(listed.states, listed.seen_in, strict=False)]
@@ -92,29 +93,34 @@ def _ask_step(problem: CheckedProblem, listed: Enumeration) -> None:
             problem.repeats("step", (state, action), plan[move])
 
 
-def _ask_as_at_first(
-    problem: CheckedProblem, listed: Enumeration, attributes: dict[str, Any]
-) -> None:
+def _ask_as_at_first(problem: CheckedProblem, listed: Enumeration, attributes: bytes) -> None:
     """What it stores on itself may be a cache, or a draw that is kept. Order matters to neither."""
     branches = listed.branches
     firsts = branches.sizes.cumsum() - branches.sizes
     moves = sorted(dict(_spread(branches.moves, branches.count)).keys() - listed.rejected)
 
+    give_attributes = partial(object.__setattr__, problem.problem, "__dict__")
+
     def first_change(order: list[int]) -> tuple[Any, ...] | None:
-        twin = copy(problem)
-        twin.problem = with_attributes(problem.problem, attributes)
-        twin.start()
+        give_attributes(pickle.loads(attributes))
+        problem.start()
         for move, recorded in zip(order, _recorded(listed, firsts, order), strict=True):
             _, state, action = call = listed.call_of(move)
-            if not (outcomes := twin.step(state, action, masked=True)):
+            if not (outcomes := problem.step(state, action, masked=True)):
                 break  # It may number its states as it meets them, and so not know this one yet.
-            if listed.branches_of(outcomes) != listed.branches_of(recorded):
+            now, then = (np.array(listed.branches_of(one), float) for one in (outcomes, recorded))
+            if now.shape != then.shape or not np.allclose(now, then, 1e-9, 0):
                 return call
         return None
 
-    for _ in range(min(_TIMES_TO_RULE_OUT_LUCK, _times(branches.count))):
-        if not (call := first_change(moves[::-1])) or first_change(moves):
-            return
+    kept = vars(problem.problem)
+    try:
+        for _ in range(min(_TIMES_TO_RULE_OUT_LUCK, _times(branches.count))):
+            if not (call := first_change(moves[::-1])) or first_change(moves):
+                return
+        kept = pickle.loads(attributes)  # Or what it has stored would hide the slip next time.
+    finally:
+        give_attributes(kept)
     assert call
     raise problem.impure(call, "depends on what an earlier call has stored on the problem")
 

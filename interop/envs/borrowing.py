@@ -22,7 +22,7 @@ from ...agents.global_generators import borrowed_generators
 from ...core.adapters.toy_text import ToyText
 from ...core.adapters.views import View
 from ...core.game import Game
-from .layers import is_from_sb3, layers_of
+from .layers import is_from_sb3, layers_of, origin
 
 _DATA = {type(None), bool, int, float, str, bytes, tuple, list, dict, set, np.ndarray}
 _CONSTANT = type, ModuleType, FunctionType, BuiltinFunctionType, partial, Game, View, ToyText
@@ -72,7 +72,8 @@ class _Copier(pickle.Pickler):
     def __init__(self, layers: list[Any], shared: Iterable[Any] = ()) -> None:
         super().__init__(file := io.BytesIO(), _PROTOCOL)
         tables = [vars(layer)["P"] for layer in layers if isinstance(vars(layer).get("P"), dict)]
-        self._file, self._shared = file, {id(one): one for one in [*layers, *tables, *shared]}
+        self._file, self._shared = file, {id(one): one for one in [*layers, *tables]}
+        self._shared |= {id(one): one for one in shared if not _can_be_lent(one)}
         self._owners: list[Any] = []
         self.met_outside_state = False  # Such as a physics engine.
 
@@ -81,13 +82,12 @@ class _Copier(pickle.Pickler):
             if type(thing) in _DATA or isinstance(thing, MethodType):
                 return None
             if not (isinstance(thing, _CONSTANT) or type(thing) is object):
-                if not (recipe := _recipe_to_copy(thing)):
-                    package = type(thing).__module__.partition(".")[0]
-                    self.met_outside_state |= package not in sys.stdlib_module_names
-                elif _is_only_attributes(thing, recipe):
+                if _can_be_lent(thing):
                     self._owners.append(thing)
-                else:
+                elif _recipe_to_copy(thing):
                     return None
+                else:
+                    self.met_outside_state |= origin(thing)[0] not in sys.stdlib_module_names
             self._shared[id(thing)] = thing
         return id(thing)
 
@@ -115,10 +115,13 @@ def _recipe_to_copy(thing: Any) -> Any:
         return None
 
 
-def _is_only_attributes(thing: Any, recipe: Any) -> bool:
+def _can_be_lent(thing: Any) -> bool:
     """Whether pickle would make a blank one of its class, and fill in its `__dict__`."""
-    match recipe:
-        case (_, (kind,), state, None, None) if kind is type(thing) and hasattr(thing, "__dict__"):
+    # A thread may be waiting on one of Python's own, such as a queue.
+    if origin(thing)[0] in sys.stdlib_module_names or not hasattr(thing, "__dict__"):
+        return False
+    match _recipe_to_copy(thing):
+        case (_, (kind,), state, None, None) if kind is type(thing):
             return state is vars(thing) or (state is None and not vars(thing))
     return False
 

@@ -73,7 +73,7 @@ def check_play(
             referee = Referee(resolved, env, events, model) if model else None
             read_mask = mask_reader(env) if player.takes_masks else None
             played.append(
-                _play(referee or env, player.act, read_mask, seed, share, longest, fewest_steps)
+                _play(referee or env, player, read_mask, seed, share, longest, fewest_steps)
             )
     if model:
         model.hold_rates()
@@ -82,7 +82,7 @@ def check_play(
 
 def _play(
     env: Any,
-    act: Callable[..., int],
+    player: Player,
     read_mask: Callable[[Any], Bools] | None,
     seed: int,
     limit: Play,
@@ -97,13 +97,15 @@ def _play(
         games += 1
         for _ in range(min(cut, limit.steps - steps)):
             inner_obs = env.inner_obs if is_refereed else obs
-            action = act(obs, inner_obs, reward, read_mask(info) if read_mask else None)
+            action = player.act(obs, inner_obs, reward, read_mask(info) if read_mask else None)
             obs, reward, terminated, truncated, info = env.step(action)
             steps += 1
             if terminated or truncated:
                 break
         else:
             cut = longest or _LONGEST_GAME
+        if hear_last_reward := getattr(player, "hear_last_reward", None):
+            hear_last_reward(float(reward or 0))
     return Play(games, steps)
 
 

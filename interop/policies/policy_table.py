@@ -221,7 +221,7 @@ class _Witness:
     def __init__(self, agent: Agent, deterministic: bool) -> None:
         self._agent, self._deterministic = agent, deterministic
         self._function = None if _takes_batches(agent) else agent
-        self.takes_masks = agent.takes_masks
+        self.takes_masks, self.hear_last_reward = agent.takes_masks, agent.observe_reward
         self.first_answers: dict[Any, _FirstAnswer] = {}
         self._waiting: list[tuple[Any, Bools | None, Array]] = []
         self._calls, self._random = 0, random.Random(SEED).random

@@ -1,10 +1,12 @@
 """A user's function, object or declared policy as an agent."""
 
-from collections import deque
 from contextlib import suppress
-from inspect import getclosurevars
+from functools import partial
+from inspect import iscode, isfunction
+from types import FunctionType
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from ...agents.agent import Agent
@@ -162,13 +164,29 @@ class UserAgent(Agent):
 
 
 def held_by(agent: Agent) -> list[Any]:
-    """The containers that a user's policy holds or names, which it may share with an env."""
+    """What a user's policy holds or names, which it may share with an env."""
     if not isinstance(agent, UserAgent):
         return []
-    source = agent.source
-    function = getattr(source, "act", source)
-    held = [*getattr(getattr(function, "__self__", source), "__dict__", {}).values()]
-    with suppress(TypeError, ValueError):  # It is no Python function.
-        named = getclosurevars(function)
-        held += [*named.nonlocals.values(), *named.globals.values()]
-    return [one for one in held if isinstance(one, list | dict | set | deque | np.ndarray)]
+    source, held = agent.source, []
+    if isinstance(source, partial):
+        held, source = [*source.args, *source.keywords.values()], source.func
+    if not isinstance(owner := getattr(source, "__self__", source), gym.Env):  # That is borrowed.
+        held += getattr(owner, "__dict__", {}).values()
+    ways = source, getattr(source, "act", None), type(source).__call__
+    functions = [*filter(isfunction, (getattr(one, "__func__", one) for one in ways))]
+    for function in functions:  # The list grows with its helpers in the same module.
+        held += (named := _named_in(function))
+        helpers = [one for one in named if isfunction(one) and one not in functions]
+        functions += [one for one in helpers if one.__globals__ is function.__globals__]
+    return held
+
+
+def _named_in(function: FunctionType) -> list[Any]:
+    codes = [function.__code__]
+    for code in codes:  # The list grows with those of comprehensions.
+        codes += filter(iscode, code.co_consts)
+    named = [function.__globals__.get(name) for code in codes for name in code.co_names]
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # It is not filled yet.
+            named.append(cell.cell_contents)
+    return [*named, *(function.__defaults__ or ())]

@@ -308,8 +308,25 @@ class KeepsAKey(knowwhen.Problem):
 
 @pytest.mark.parametrize("forgets", [True, False])
 def test_state_that_is_kept_on_the_problem_is_refused(forgets):
-    with pytest.raises(ValueError, match=r"step\(state 5, .* must not .* change anything"):
-        knowwhen.optimal_value(KeepsAKey(forgets))
+    game = KeepsAKey(forgets)
+    for _ in range(2):
+        with pytest.raises(ValueError, match=r"step\(state 5, .* must not .* change anything"):
+            knowwhen.optimal_value(game)
+
+
+def test_a_table_that_is_filled_on_first_use_is_filled_once():
+    class Lazy(walk(3)):
+        def __init__(self):
+            self.is_ready, self.prizes = False, [[]]
+
+        def step(self, place, action):
+            if not self.is_ready:
+                self.prizes[0].append(4)
+                self.is_ready = True
+            yield 1, None, sum(self.prizes[0]), True
+
+    game = Lazy()
+    assert [knowwhen.optimal_value(game) for _ in range(2)] == [4, 4]
 
 
 def test_a_problem_may_number_its_states_as_it_meets_them():

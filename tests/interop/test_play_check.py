@@ -241,7 +241,9 @@ def test_play_keeps_constants_and_what_the_policy_shares_with_the_env():
         def act(self, obs):
             return self.doors.index(CAR)
 
-    for policy in Peeks(), lambda obs: doors.index(CAR), lambda obs: env.doors.index(CAR):
+    by_argument = functools.partial(lambda seen, obs: seen.index(CAR), doors)
+    by_name = lambda obs: doors.index(CAR), lambda obs: env.doors.index(CAR)
+    for policy in Peeks(), by_argument, *by_name:
         assert knowwhen.evaluate(policy, env, episodes=50, seed=0).value == 1
     assert (env.score is score, vars(score)) == (True, {})
 
@@ -257,6 +259,19 @@ def test_a_policy_whose_reset_tosses_a_coin_is_not_exact():
             return int(obs.argmin()) if self.switches else 0
 
     assert_agrees(knowwhen.evaluate(Coin(), MONTY, seed=0), 1 / 2)
+
+
+def test_a_policy_that_learns_from_the_last_reward_is_not_exact():
+    class LoseShift:
+        memoryless, switches = True, False
+
+        def observe_reward(self, reward):
+            self.switches |= reward > 0
+
+        def act(self, obs):
+            return int(obs.argmin()) if self.switches else 0
+
+    assert not knowwhen.evaluate(LoseShift(), MONTY, seed=0).exact
 
 
 def test_an_env_that_departs_late_in_a_long_game_is_not_exact():
