@@ -92,6 +92,7 @@ def test_recipes_for_other_libraries_run(block, monkeypatch, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("block", blocks("sh"))
+@pytest.mark.lengthy
 def test_shell_examples_run(block, command, chat_server):
     shutil.copytree(ROOT / "docs", "docs")
     for line in re.sub(r"--url \S+", f"--url {chat_server.url}", block).splitlines():

@@ -110,6 +110,7 @@ def fields_of(data, path=""):
 
 
 @pytest.mark.slow
+@pytest.mark.lengthy
 def test_a_report_keeps_its_fields_and_scores():
     old = saved("scorecard-report.json")
     new = knowwhen.scorecard("q-learning", seeds=1, tasks=["switch", "ten-cards"], quick=True)

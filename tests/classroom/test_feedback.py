@@ -97,6 +97,7 @@ def test_a_limit_of_zero_does_not_deny_the_mistakes():
 
 
 @pytest.mark.slow
+@pytest.mark.lengthy
 def test_the_short_corridor_is_said_to_need_memory(command):
     write({"game.py": SHORT_CORRIDOR, "ada.py": "def strategy(obs):\n    return [0.41, 0.59]\n"})
     agent = "game.py:Corridor --agent random"
@@ -163,6 +164,7 @@ def test_training_as_it_loads_is_repeatable_or_is_said_not_to_be(command):
 
 
 @pytest.mark.slow
+@pytest.mark.lengthy
 def test_grading_again_with_the_csv_open_leaves_only_new_pages(command, monkeypatch):
     write({"c/ada.py": SWITCH, "c/bo.pdf": "", "c/pages/ada.html": "The teacher's own"})
     line = "grade MontyHall-v0 c --out c/pages --csv c/grades.csv"

@@ -88,6 +88,7 @@ def test_a_file_has_a_row_unless_it_was_really_imported(command):
 
 
 @pytest.mark.slow
+@pytest.mark.lengthy
 def test_students_keep_their_helpers_in_a_download_from_canvas(command):
     download = {
         "ada_1001_50001_hw.py": "import course\n" + USES_HELPER,

@@ -135,6 +135,7 @@ def test_an_adapter_grades_planners_against_the_key(command):
     assert rows["raises"]["error"].endswith("(raises.py, line 2)")
 
 
+@pytest.mark.lengthy
 def test_a_rejected_move_is_an_error_however_late_it_comes(command):
     strategy = "def strategy(obs):\n    return int({})\n".format
     write(

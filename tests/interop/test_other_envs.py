@@ -42,6 +42,7 @@ def test_a_random_map_agrees_with_value_iteration(gamma):
     assert knowwhen.optimal_value(env, gamma=gamma) == pytest.approx(values[0], rel=1e-9)
 
 
+@pytest.mark.lengthy
 def test_walking_into_a_wall_for_ever_is_worth_minus_infinity():
     result = knowwhen.evaluate(lambda obs: 3, CLIFF, exact=True)
     assert (result.value, result.regret) == (-np.inf, np.inf)

@@ -109,6 +109,7 @@ def test_episodes_are_played_in_the_users_env():
     assert resets_in(300) - resets_in(100) == 200
 
 
+@pytest.mark.lengthy
 def test_an_env_that_departs_only_on_the_policys_way_loses_its_optimum_too():
     class Consoling(departures.Corridor):
         quits = 0

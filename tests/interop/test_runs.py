@@ -154,6 +154,7 @@ def install(folder, source):
     Path(folder, "library-1.dist-info/RECORD").write_text("library/__init__.py,,\n")
 
 
+@pytest.mark.lengthy
 def test_a_library_installed_in_a_target_folder_is_sent_by_name(module, monkeypatch):
     install("target", "STREAM = (n for n in [])\ndef switches(): return bool(STREAM)\n")
     monkeypatch.syspath_prepend("target")
@@ -207,6 +208,7 @@ def test_only_a_call_with_errors_is_resumed_and_old_runs_are_left(module, monkey
     assert list(Path("runs").iterdir()) == [old]
 
 
+@pytest.mark.lengthy
 def test_an_edit_during_the_call_is_not_mixed_in_and_stale_bytecode_is_never_run(module):
     Path("helper.py").write_text("SWITCH = 0")
     Path("mine.py").write_text("import helper\n" + LEARNER.format("helper.SWITCH"))
@@ -274,6 +276,7 @@ def test_a_function_from_python_may_start_a_pool(module, monkeypatch, home):
     assert quick_score(mine.train) == 1
 
 
+@pytest.mark.lengthy
 def test_a_process_that_cannot_be_read_does_not_abort_a_run(module, monkeypatch):
     def refuse(process):
         raise SystemError("proc_environ returned a result with an exception set")

@@ -29,6 +29,7 @@ def rows_of(path):
 
 @unix
 @pytest.mark.parametrize(("name", "mode"), [("/dev/stdout", "a"), ("/dev/fd/1", "r+")])
+@pytest.mark.lengthy
 def test_a_descriptor_is_written_to_and_not_replaced(tmp_path, name, mode):
     log = tmp_path / "log"
     log.write_text("earlier\n")
@@ -94,6 +95,7 @@ def test_an_interrupted_run_replaces_nothing(command, monkeypatch):
     assert Path("a.zip").read_text() == "older"
 
 
+@pytest.mark.lengthy
 def test_a_reader_that_leaves_costs_no_file(tmp_path):
     line = "compare MontyHall-v0 HighCard-v0 --agent random --csv c.csv"
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
@@ -117,6 +119,7 @@ def test_text_stays_text_in_a_csv_and_numbers_stay_numbers(tmp_path):
         {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"},
     ],
 )
+@pytest.mark.lengthy
 def test_a_name_that_the_locale_lacks_costs_no_file(tmp_path, locale):
     (tmp_path / "策略.py").write_text("act = lambda obs: 0")
     line = "evaluate MontyHall-v0 --agent 策略.py:act --exact --csv a.csv"
@@ -125,6 +128,7 @@ def test_a_name_that_the_locale_lacks_costs_no_file(tmp_path, locale):
 
 
 @pytest.mark.slow
+@pytest.mark.lengthy
 def test_a_full_disk_leaves_both_old_reports(tmp_path, monkeypatch):
     settings = {"seeds": 1, "tasks": ["switch"], "quick": True, "out": tmp_path}
     knowwhen.scorecard({"old": "q-learning"}, **settings)
