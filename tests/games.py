@@ -9,6 +9,8 @@ from knowwhen.core.objective import Objective
 from knowwhen.core.optimum import solution_of
 
 IDS = MONTY, CARDS, BAR = "MontyHall-v0", "HighCard-v0", "BarBrawl-v0"
+# Its version depends on Gymnasium's.
+TAXI = max(env_id for env_id in gym.registry if env_id.startswith("Taxi-"))
 FINITE = [
     (MONTY, {}),
     *((MONTY, {"host": host}) for host in ["crawl", "fall", "angel", "devil", "no_offer"]),

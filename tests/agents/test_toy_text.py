@@ -2,6 +2,7 @@
 
 import gymnasium as gym
 import pytest
+from games import TAXI
 
 import knowwhen
 from knowwhen.agents.presets import defaults
@@ -14,7 +15,7 @@ NEAR_THE_OPTIMUM = {
     "FrozenLake8x8-v1": 0.82,
     CLIFF: -17.001,
     "CliffWalkingSlippery-v1": -72,
-    "Taxi-v4": 7.7,
+    TAXI: 7.7,
     "Blackjack-v1": -0.045,
 }
 

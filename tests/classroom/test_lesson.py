@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+from games import TAXI
 
 from knowwhen.classroom.lesson.content import chapter_of, standard_chapters
 from knowwhen.classroom.lesson.html_file import page_of
@@ -145,7 +146,7 @@ def test_options_give_one_form_and_a_plain_page_where_the_board_cannot_draw_it()
     [
         ("FrozenLake-v1", (4, 4), "left down right up", 0.99, 0.542026),
         ("CliffWalking-v1", (4, 12), "up right down left", 1, -14),
-        ("Taxi-v4", (5, 5), "south north east west pick up drop off", 1, 11),
+        (TAXI, (5, 5), "south north east west pick up drop off", 1, 11),
     ],
 )
 def test_the_textbooks_games_have_a_map_and_words(name, shape, moves, discount, first_value):

@@ -7,6 +7,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from browsers import DESKTOP, PHONE, PROGRAMS, Page, start
+from games import TAXI
 
 import knowwhen
 from knowwhen.classroom.lesson.content import chapter_of, standard_chapters
@@ -70,7 +71,7 @@ def lessons(tmp_path_factory):
         "tiger": [chapter_of(f"{folder / 'games.py'}:Tiger", {})],
         "trap": [chapter_of(f"{folder / 'games.py'}:Trap", {})],
         "rank": [chapter_of("HighCard-v0", {"deck_size": 10, "goal": "rank"})],
-        "maps": [chapter_of(name, {}) for name in ("FrozenLake-v1", "CliffWalking-v1", "Taxi-v4")],
+        "maps": [chapter_of(name, {}) for name in ("FrozenLake-v1", "CliffWalking-v1", TAXI)],
         "stopping": [
             chapter_of("HighCardPicks-v0", {"deck_size": 5}),
             chapter_of("HighCardRefusal-v0", {"deck_size": 5, "acceptance": 1}),

@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import gymnasium as gym
 import pytest
+from games import TAXI
 
 import knowwhen
 from knowwhen.core.problems.games import game_of
@@ -119,8 +120,8 @@ def test_play_tells_the_rules(command):
         ("FrozenLake-v1", {"is_slippery": False}, None),
         ("CliffWalking-v1", {}, None),
         ("CliffWalking-v1", {"is_slippery": True}, ("1/3", "1/3")),
-        ("Taxi-v4", {}, None),
-        ("Taxi-v4", {"is_rainy": True}, ("4/5", "1/10")),
+        (TAXI, {}, None),
+        (TAXI, {"is_rainy": True}, ("4/5", "1/10")),
     ],
 )
 def test_the_rules_of_gymnasiums_grids_have_the_numbers_of_their_tables(name, options, slips):

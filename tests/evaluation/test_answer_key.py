@@ -11,7 +11,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
-from games import BAR, CARDS, MONTY, assert_agrees
+from games import BAR, CARDS, MONTY, TAXI, assert_agrees
 from gymnasium.envs.toy_text import BlackjackEnv
 from gymnasium.envs.toy_text.frozen_lake import FrozenLakeEnv, generate_random_map
 from matplotlib.figure import Figure
@@ -21,7 +21,6 @@ from small_tables import Table, random_table, to
 import knowwhen
 
 LAKE, CLIFF, BLACKJACK = "FrozenLake-v1", "CliffWalking-v1", "Blackjack-v1"
-TAXI = max(env_id for env_id in gym.registry if env_id.startswith("Taxi-"))
 
 
 def swept(table, gamma, sweeps=3000, in_place=False, ignores_endings=False):

@@ -6,13 +6,12 @@ import pickle
 import gymnasium as gym
 import numpy as np
 import pytest
-from games import assert_agrees
+from games import TAXI, assert_agrees
 from gymnasium.envs.toy_text.frozen_lake import FrozenLakeEnv, generate_random_map
 
 import knowwhen
 
 LAKE, CLIFF = "FrozenLake-v1", "CliffWalking-v1"
-TAXI = max(env_id for env_id in gym.registry if env_id.startswith("Taxi-"))
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
+from games import TAXI
 from gymnasium.utils.env_checker import check_env
 from matplotlib.figure import Figure
 from stable_baselines3 import A2C, DQN, TD3
@@ -543,7 +544,7 @@ def test_the_better_action_does_not_depend_on_a_discount_that_is_not_known(probe
         assert near[name].argmax() == far[name].argmax(), name
 
 
-@pytest.mark.parametrize("env_id", ["CartPole-v1", "Pendulum-v1", "Taxi-v4", "Blackjack-v1"])
+@pytest.mark.parametrize("env_id", ["CartPole-v1", "Pendulum-v1", TAXI, "Blackjack-v1"])
 def test_a_script_is_shown_distinct_observations_of_its_own_space(env_id):
     env, probe = gym.make(env_id), backups.tightrope()
     shown = [*map(Spaces.like(env, probe, 0).observation, probe.looks)]
