@@ -1,7 +1,9 @@
 """A problem as a game: a table if it can be enumerated, and else its own Python code."""
 
+import warnings
 from collections.abc import Hashable, Sequence
 from functools import cached_property, partial
+from operator import ne
 from typing import Any
 
 import gymnasium as gym
@@ -18,7 +20,7 @@ from ..tabled_game import TabledGame
 from .calls import CheckedProblem, ImpureError, ProblemError, TooLargeError, brief
 from .enumeration import REPEATS, Enumeration
 from .masks import MaskReader
-from .observations import Encoding, distinct, observations_of
+from .observations import Encoding, distinct, observations_of, really_differ
 from .options import identity_of
 from .purity import Generators, attributes_of
 from .rejection import with_stand_ins
@@ -43,8 +45,11 @@ class TabledProblem(TabledGame):
         numbers = np.full(len(fits) + 1, REPEATS)  # The extra one is for `REPEATS` itself.
         firsts, numbers[:-1][fits] = distinct(rows)
         self._seen, observations = listed.seen + listed.seen_last, rows[firsts]
+        self._merged: tuple[Hashable, Hashable] | None = None
         if len(firsts) < len(fits):
             self._seen = [self._seen[at] for at in np.flatnonzero(fits)[firsts]]
+            pairs = ((self._seen[numbers[at]], seen) for at, seen in enumerate(listed.seen))
+            self._merged = next((two for two in pairs if ne(*two) and really_differ(*two)), None)
         observation_of, allowed = numbers[seen_in], listed.allowed()
 
         rejected = np.zeros(allowed.shape, bool)
@@ -60,6 +65,17 @@ class TabledProblem(TabledGame):
             raise ProblemError(
                 f"{problem.name}.allowed tells apart two observations that are the same "
                 f"as {observations.dtype}; let `observe` return numbers that are further apart"
+            )
+
+    def warn_of_merged_observations(self) -> None:
+        if self._merged:
+            one, other = map(brief, self._merged)
+            warnings.warn(
+                f"{self._problem.name} shows {one} and {other} as the same "
+                f"{self.observation_space.dtype} observation, so no policy can tell them apart, "
+                "and neither can best play. Let `observe` return numbers that are further apart, "
+                "or declare an observation_space that is a float64 Box.",
+                stacklevel=2,
             )
 
     def _key(self) -> tuple[object, ...]:
@@ -247,6 +263,7 @@ def game_of(problem: Problem) -> TabledGame | UntabledProblem:
                 game = _tabled(checked, masks)
             elif masks.had_to_guess:
                 raise masks.ambiguity()
+            game.warn_of_merged_observations()
             return game
         except TooLargeError as error:
             if getattr(problem, "observation_space", None) is None:

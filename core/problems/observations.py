@@ -1,6 +1,7 @@
 """Turns what `Problem.observe` returns into the observations of a Gymnasium space."""
 
 import hashlib
+import math
 from collections.abc import Callable, Hashable, Sequence
 from enum import Enum
 from functools import partial, reduce
@@ -164,3 +165,12 @@ def distinct(rows: Array) -> tuple[Ints, Ints]:
     known: dict[bytes, int] = {}
     numbers = np.array([known.setdefault(row.tobytes(), len(known)) for row in words])
     return np.unique(numbers, return_index=True)[1], numbers
+
+
+def really_differ(one: Hashable, other: Hashable) -> bool:
+    """Whether two values that became one observation differ by more than rounding errors do."""
+    numbers = (np.array(value, object).flat for value in (one, other))
+    return any(
+        a != b if isinstance(a, Integral) else not math.isclose(float(a), float(b), rel_tol=1e-12)
+        for a, b in zip(*numbers, strict=True)
+    )

@@ -182,7 +182,28 @@ def test_observations_that_float32_cannot_tell_apart_hide_the_state():
         lambda state, action: [(1.0, None, action == state[0] % 2, True)],
         [(0.5, (2**30,)), (0.5, (2**30 + 1,))],
     )
-    assert knowwhen.optimal_value(game) == 0.5
+    with pytest.warns(
+        UserWarning, match=r"\(1073741824,\) and \(1073741825,\) as the same float32"
+    ):
+        assert knowwhen.optimal_value(game) == 0.5
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_float64_space_tells_apart_what_float32_cannot():
+    game = problem(
+        lambda state, action: [(1.0, None, action == state[0] % 2, True)],
+        [(0.5, (2**30,)), (0.5, (2**30 + 1,))],
+    )
+    game.observation_space = gym.spaces.Box(0, 2**31, (1,), np.float64)
+    assert knowwhen.optimal_value(game) == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_observations_that_differ_by_a_rounding_error_merge_in_silence():
+    game = problem(
+        lambda state, action: [(1.0, None, action, True)], [(0.5, 0.3), (0.5, 0.1 + 0.2)]
+    )
+    assert knowwhen.optimal_value(game) == 1
 
 
 def test_a_table_tells_large_whole_numbers_apart():
