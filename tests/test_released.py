@@ -63,6 +63,7 @@ def test_other_pickled_objects_open_whole():
     objects = saved("objects.pickle")
     assert knowwhen.evaluate(objects["agent"], "MontyHall-v0").regret == 0
     assert objects["agent"].act(np.array([1, 2, 0])) == 2
+    assert objects["agent"].chances(np.array([[1, 2, 0]]), True, None).tolist() == [[0, 0, 1]]
     assert objects["agent"].training.curve[-1].value == pytest.approx(2 / 3)
     assert objects["result"] == knowwhen.evaluate("keep", "MontyHall-v0")
     assert objects["mistakes"] == knowwhen.explain("keep", "MontyHall-v0")
@@ -94,6 +95,7 @@ def test_the_results_of_the_second_release_open_whole():
     last_point = objects["agent"].training.curve[-1]
     assert knowwhen.evaluate(objects["agent"], "MontyHall-v0").value == last_point.value
     assert objects["diagnosis"].findings[0].kind == "truncation"
+    assert "truncation" in "".join(objects["diagnosis"].as_html())
 
 
 def test_a_spec_makes_its_game():
