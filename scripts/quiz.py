@@ -54,7 +54,7 @@ def quiz(
     skills: Skills = None,
     params: Params = None,
     jobs: Annotated[int, Option(help="Requests at a time.")] = 4,
-    timeout: Annotated[float, Option(help="Seconds that one request may take.")] = 300,
+    timeout: Annotated[float, Option(help="Seconds to wait for a silent server.")] = 300,
     retries: Annotated[int, Option(help="How often a request that failed is repeated.")] = 3,
     as_json: arguments.Json = False,
     export: Export = None,

@@ -37,7 +37,7 @@ class Endpoint(NamedTuple):
 
     Attributes:
         params: More fields for each request, such as `temperature`.
-        timeout: Seconds that one request may take.
+        timeout: Seconds to wait for a server that sends nothing.
         retries: How often to repeat a request after a rate limit, a timeout or a server's error.
     """
 
