@@ -5,13 +5,11 @@ A generic loop is a plain function; `kernel(loop, rules)` compiles it once per k
 Compiled code never allocates, which lets it run without Numba's reference counting.
 """
 
-import hashlib
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial, wraps
 from pathlib import Path
-from pickle import UnpicklingError
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
@@ -19,7 +17,8 @@ import numba
 import numpy as np
 from numba import extending, types
 from numba.core.boxing import unbox_tuple
-from numba.core.caching import FunctionCache
+
+from .cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
@@ -27,6 +26,7 @@ Returned = TypeVar("Returned")
 
 _LEAN = {"_nrt": False, "error_model": "numpy"}
 _INLINED = {**_LEAN, "forceinline": True}
+_OWN_SOURCE = Path(__file__).read_bytes()  # It decides how every loop is compiled.
 
 
 class StructType(types.NamedTuple):  # type: ignore[misc]
@@ -47,17 +47,22 @@ extending.typeof_impl.register(Constant)(lambda value, _context: types.literal(i
 
 def compiled(function: Function) -> Function:
     """Let compiled code call `function`."""
-    return cast(Function, extending.register_jitable(**_INLINED)(function))
+    return _register(function, **_INLINED)
 
 
 def compiled_apart(function: Function) -> Function:
     """`compiled` for a long function, which would be slow to compile into each of its callers."""
-    return cast(Function, extending.register_jitable(**_LEAN, forceinline=False)(function))
+    return _register(function, **_LEAN, forceinline=False)
 
 
 def compiled_estimate(function: Function) -> Function:
     """`compiled`, but free to fuse operations on floats, so the last bits depend on the CPU."""
-    return cast(Function, extending.register_jitable(**_INLINED, fastmath={"contract"})(function))
+    return _register(function, **_INLINED, fastmath={"contract"})
+
+
+def _register(function: Function, **options: object) -> Function:
+    vars(function)["jit_options"] = options  # For the cache's key.
+    return cast(Function, extending.register_jitable(**options)(function))
 
 
 def jit_struct(cls: Class) -> Class:
@@ -93,7 +98,9 @@ def jit_struct_with_constants(*names: str) -> Callable[[Class], Class]:
 
 def kernel(loop: Callable[..., Returned], *structs: object) -> Callable[..., Returned]:
     """Compile `loop` for these structs and fix them as its first arguments."""
-    return partial(_dispatcher(loop, "_".join(type(one).__name__ for one in structs)), *structs)
+    return partial(
+        _dispatcher(loop, "_".join(type(struct).__name__ for struct in structs)), *structs
+    )
 
 
 def fixed_kernel(
@@ -109,8 +116,8 @@ def fixed_kernel(
 
 def _type_of_struct(value: Any, _context: object, constants: tuple[str, ...] = ()) -> StructType:
     kinds = [
-        types.literal(one) if name in constants and isinstance(one, int) else numba.typeof(one)
-        for name, one in zip(value._fields, value, strict=True)
+        types.literal(item) if name in constants and isinstance(item, int) else numba.typeof(item)
+        for name, item in zip(value._fields, value, strict=True)
     ]
     return StructType(kinds, type(value))
 
@@ -128,30 +135,13 @@ def _expose(name: str, example: FunctionType) -> None:
 def _dispatcher(loop: FunctionType, variant: str) -> Any:
     if numba.config.DISABLE_JIT:
         return partial(_in_python, loop)
-    # Numba names cache files after the function. The digest retires them when any callee changes,
-    # and a name per variant keeps parallel processes from writing over each other's entries.
+    # Numba names the machine code after the function, so each variant needs a name of its own.
     copy = FunctionType(loop.__code__, loop.__globals__, loop.__name__)
-    copy.__qualname__ = "_".join([loop.__name__, variant, _digest()])
+    copy.__qualname__ = f"{loop.__name__}_{variant}"
     dispatcher = numba.njit(copy, nogil=True, **_LEAN)
     with suppress(RuntimeError):  # Neither the install nor the user's cache folder is writable.
-        dispatcher._cache = _MendingCache(copy)
+        dispatcher._cache = KernelCache(copy, _OWN_SOURCE)
     return dispatcher
-
-
-class _MendingCache(FunctionCache):  # type: ignore[misc]
-    """A cache is only a shortcut, so a damaged one is rebuilt and a full disk is no error."""
-
-    def load_overload(self, signature: object, context: object) -> object:
-        try:
-            return super().load_overload(signature, context)
-        except Exception:  # A file that was cut short fails to unpickle in many ways.
-            with suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, signature: object, result: object) -> None:
-        with suppress(OSError, EOFError, UnpicklingError):
-            super().save_overload(signature, result)
 
 
 def _in_python(loop: Callable[..., Any], *arguments: object) -> Any:
@@ -161,16 +151,6 @@ def _in_python(loop: Callable[..., Any], *arguments: object) -> Any:
     parts = result if isinstance(result, tuple) else [result]
     plain = [part.item() if isinstance(part, np.generic) else part for part in parts]
     return tuple(plain) if isinstance(result, tuple) else plain[0]
-
-
-@cache
-def _digest() -> str:
-    """A hash of the sources that compiled code can be built from."""
-    package = Path(__file__).parents[2]
-    paths = sorted(
-        path for name in ("core", "envs", "agents") for path in (package / name).rglob("*.py")
-    )
-    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:12]
 
 
 def thread_count() -> int:
