@@ -92,6 +92,7 @@ class Assessment:
     _resolved: ResolvedEnv
     _occupancy: Callable[[], Iterable[Occupancy]]  # In the model on which best play is found.
     _episodes_followed: int = 0
+    play: ExactPlay | None = None  # What an exact result was computed from.
 
     def mistakes(self, limit: int | None = None) -> Mistakes:
         """Raises `NotExactError` if best play is not known."""
@@ -186,7 +187,7 @@ def _computed(play: ExactPlay, agent: Agent, resolved: ResolvedEnv) -> Assessmen
         if steps >= FULL_CHECK.steps and games < FULL_CHECK.games / 2:
             few = f"its games are so long that the check by play saw only {games:,}"
             result = replace(result, note="; ".join(filter(None, [result.note, few])))
-    return Assessment(result, resolved, partial(play.occupancy_of_knowledge, resolved))
+    return Assessment(result, resolved, partial(play.occupancy_of_knowledge, resolved), play=play)
 
 
 def _simulated(
