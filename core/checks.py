@@ -53,11 +53,12 @@ def known_names(kind: str, owner: str, names: Iterable[str], known: Collection[s
             )
 
 
-def action_in(actions: int, value: object) -> int:
-    """A Python int, a NumPy integer or a 0-d integer array, as an action below `actions`."""
-    if isinstance(value, int | np.integer) and 0 <= value < actions:
+def action_in(actions: int, value: object, first: int = 0) -> int:
+    """A Python int, a NumPy integer or a 0-d integer array, as one of so many actions."""
+    last = first + actions - 1
+    if isinstance(value, int | np.integer) and first <= value <= last:
         return int(value)
     array = np.asarray(value)
-    if array.ndim == 0 and array.dtype.kind in "iub" and 0 <= array < actions:
+    if array.ndim == 0 and array.dtype.kind in "iub" and first <= array <= last:
         return int(array)
-    raise ValueError(f"action must be a whole number from 0 to {actions - 1}, not {value!r}")
+    raise ValueError(f"action must be a whole number from {first} to {last}, not {value!r}")

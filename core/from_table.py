@@ -13,6 +13,9 @@ from .listed_game import SUM_TOLERANCE, ListedGame, Listing, listing_of_moves
 from .outline import Identity
 from .problem import Problem
 
+# Numbers are very sparse if the highest is above both of these.
+_ROOM_FOR_STATES, _ROOM_PER_STATE = 10_000, 10
+
 
 class Table(Problem):
     """A game that was given as a table. `from_table` makes one."""
@@ -59,7 +62,9 @@ def from_table(
         actions: A name for each action.
 
     Returns:
-        A problem, which goes wherever an env does. Its observation is the number of the state.
+        A problem, which goes wherever an env does. A state that is a whole number from 0 up is its
+        own observation, unless the highest is over 10,000 and over ten times their count. Other
+        states are numbered from 0.
 
     Example:
         >>> wait, cut = [[0.1, 0.9], [0.1, 0.9]], [[1, 0], [1, 0]]
@@ -67,25 +72,27 @@ def from_table(
         >>> round(solve(forest, gamma=0.9).values["old"], 2)
         36.4
     """
-    own_keys: Sequence[Any] = ()
+    problem = Table()
     if _is_toy_text(P):
         if rewards is not None:
             raise ValueError("this P lists its own rewards, so leave out `rewards`")
-        listing, states, actions, own_keys = _read_lists(P, start, states, actions)
-    else:
-        from .matrices import MatrixListing, read_matrices  # SciPy is slow to import.
+        problem._listed_game = _game_of_lists(P, start, states, actions)
+        return problem
+    from .matrices import MatrixListing, read_matrices  # SciPy is slow to import.
 
-        if rewards is None:
-            raise ValueError("an array P holds no rewards, so give `rewards` too")
-        matrices = read_matrices(P)
-        count = matrices[0].shape[0]
-        states, actions = _names("states", states, count), _names("actions", actions, len(matrices))
-        listing = MatrixListing(matrices, rewards, _start_chances(start, states, count))
-    identity, problem = Identity("Table", {}, {}, ("Table",)), Table()
-    problem._listed_game = ListedGame(identity, listing, actions and [*map(str, actions)], states)
-    if own_keys and not all(isinstance(action, str) for action in own_keys):
-        problem._listed_game.action_keys = own_keys
+    if rewards is None:
+        raise ValueError("an array P holds no rewards, so give `rewards` too")
+    matrices = read_matrices(P)
+    count = matrices[0].shape[0]
+    states, actions = _names("states", states, count), _names("actions", actions, len(matrices))
+    listing = MatrixListing(matrices, rewards, _start_chances(start, states, range(count)))
+    problem._listed_game = _game(listing, states, actions)
     return problem
+
+
+def _game(listing: Listing, states: Sequence[Any] | None, actions: Any) -> ListedGame:
+    identity = Identity("Table", {}, {}, ("Table",))
+    return ListedGame(identity, listing, actions and [*map(str, actions)], states)
 
 
 def _is_toy_text(table: Any) -> bool:
@@ -94,7 +101,7 @@ def _is_toy_text(table: Any) -> bool:
         return True
     rows = table if isinstance(table, list | tuple) else ()
     return any(
-        isinstance(row, Mapping)
+        (isinstance(row, Mapping) and not hasattr(row, "toarray"))  # SciPy's DOK is a dict too.
         or (
             isinstance(row, list | tuple) and any(move and np.ndim(move[0]) for move in _lists(row))
         )
@@ -126,7 +133,10 @@ def _numbering(kind: str, keys: list[Any], names: Any) -> tuple[Sequence[Any], l
     if all(isinstance(key, Integral) for key in keys):
         keys = sorted(keys)
         # Stakes of 1 to 50 keep their numbers, and the action 0 is masked everywhere.
-        room = 2 * len(keys) if kind == "actions" and names is None else len(keys)
+        room = 2 * len(keys)
+        if kind == "states":
+            room = min(max(_ROOM_FOR_STATES + 1, _ROOM_PER_STATE * len(keys)), MOST_STATES)
+        room = room if names is None else len(keys)
         if keys[0] >= 0 and keys[-1] < room:
             return range(keys[-1] + 1), _names(kind, names, len(keys))
     if names is not None and set(names) != set(keys):
@@ -135,10 +145,7 @@ def _numbering(kind: str, keys: list[Any], names: Any) -> tuple[Sequence[Any], l
     return own or [], own
 
 
-def _read_lists(
-    table: Any, start: Any, state_names: Any, action_names: Any
-) -> tuple[Listing, list[Any] | None, list[Any] | None, Sequence[Any]]:
-    """With the names to show come P's own keys for its actions, unless those are their numbers."""
+def _game_of_lists(table: Any, start: Any, state_names: Any, action_names: Any) -> ListedGame:
     rows = {state: _as_dict(row) for state, row in _as_dict(table).items()}
     action_keys = list(dict.fromkeys(action for row in rows.values() for action in row))
     if not action_keys or len(rows) > MOST_STATES:
@@ -163,33 +170,45 @@ def _read_lists(
         moves = [[(one[0], number[one[1]], *one[2:]) for one in move] for move in moves]
     allowed = np.array([len(move) > 0 for move in moves]).reshape(len(states), len(actions))
     allowed |= ~allowed.any(axis=1, keepdims=True)
+    numbers = sorted([*rows, *only_named]) if isinstance(states, range) else range(len(states))
     try:
-        listing = listing_of_moves(_start_chances(start, state_names, len(states)), moves, allowed)
+        listing = listing_of_moves(_start_chances(start, state_names, numbers), moves, allowed)
     except NotExactError as refusal:
         raise ValueError(f"the table {refusal}") from None
     for state, action in np.argwhere(listing.unsound & ~listing.is_blank)[:1]:
         where = f"P[{states[state]!r}][{actions[action]!r}]"
         raise ValueError(f"the chances in {where} are not all from 0 to 1 with a sum of 1")
-    return listing, state_names, action_names, () if isinstance(actions, range) else actions
+    game = _game(listing, state_names, action_names)
+    if len(numbers) < len(states):
+        game.own_numbers = numbers
+    if not (isinstance(actions, range) or all(isinstance(action, str) for action in actions)):
+        game.action_keys = actions
+    return game
 
 
-def _start_chances(start: Any, names: list[Any] | None, count: int) -> Floats:
+def _start_chances(start: Any, names: list[Any] | None, numbers: Sequence[int]) -> Floats:
+    """[observation]: the chance that play starts there. `numbers` are those of the states."""
+
     def number_of(state: Any) -> int:
         if names and state in names:
             return names.index(state)
-        if isinstance(state, Integral) and 0 <= int(state) < count:
+        has_own_numbers = names and all(isinstance(name, Integral) for name in names)
+        if isinstance(state, Integral) and int(state) in known and not has_own_numbers:
             return int(state)
         raise ValueError(f"start names the state {state!r}, which P does not have")
 
-    chances = np.zeros(count)
+    known = numbers if isinstance(numbers, range) else set(numbers)
+    chances, states = np.zeros(numbers[-1] + 1), np.fromiter(numbers, np.int64, len(numbers))
     if start is None:
-        chances += 1 / count
+        chances[states] = 1 / len(states)
     elif isinstance(start, Mapping):
         chances[[*map(number_of, start)]] = [*start.values()]
     elif np.ndim(start) == 0 or (names and isinstance(start, tuple) and start in names):
         chances[number_of(start)] = 1
-    elif np.shape(start) == (count,):
-        chances[:] = start
+    elif np.shape(start) == states.shape:
+        chances[states] = start
+    elif np.shape(start) == chances.shape:
+        chances[states] = np.asarray(start)[states]
     if not (abs(chances.sum() - 1) <= SUM_TOLERANCE and chances.min() >= 0):
-        raise ValueError(f"start must be a state, or {count:,} chances with a sum of 1")
+        raise ValueError(f"start must be a state, or {len(states):,} chances with a sum of 1")
     return np.asarray(chances / chances.sum())

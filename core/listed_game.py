@@ -103,9 +103,11 @@ class ListedGame(TabledGame):
     Attributes:
         state_names: Words for each state, if it has any.
         action_keys: What its author's `P` calls each action, if that is no number of it or name.
+        own_numbers: The states that its author's `P` has, if it skips any number from 0 up.
     """
 
     action_keys: Sequence[Hashable] = ()
+    own_numbers: Sequence[int] = ()
 
     def __init__(
         self,
@@ -161,6 +163,15 @@ class ListedGame(TabledGame):
         if self.state_names is None:
             return self._grid
         return grid_of_pairs(self.state_names, self.table, self.action_names)
+
+    @property
+    def numbers_its_values(self) -> bool:
+        """Whether observations are numbers that stand for other things."""
+        return self.state_names is not None
+
+    def decode(self, obs: Any) -> Hashable:
+        """The name of the state that an observation stands for, or else its number."""
+        return self.state_names[obs] if self.state_names else int(obs)
 
     def rejects(self, obs: Any, action: int) -> bool:
         return not self.masks(np.array([obs]))[0, action]

@@ -14,7 +14,7 @@ from ..interop.envs.resolved import ResolvedEnv
 from ..reports.export import versioned
 from ..reports.tables import Table
 from .key_check import KeyCheck, compared
-from .key_reading import read_action_values, read_policy, read_values
+from .key_reading import read_policy, read_table
 from .key_rows import KeyRows, Solved
 
 if TYPE_CHECKING:
@@ -31,13 +31,15 @@ class ByState(Mapping[Hashable, Entry], Generic[Entry]):
         self._rows, self._array, self._entry_of = rows, array, entry_of
 
     def __getitem__(self, state: Any) -> Entry:
-        return self._entry_of(self._array[self._rows.number_of(state)])
+        if (row := self._rows.find(state)) is None:
+            raise KeyError(state)
+        return self._entry_of(self._array[row])
 
     def __iter__(self) -> Iterator[Hashable]:
         return map(self._rows.keys.__getitem__, self._rows.order.tolist())
 
     def __len__(self) -> int:
-        return len(self._array)
+        return len(self._rows.order)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self._array[self._rows.order], dtype)
@@ -88,9 +90,8 @@ class AnswerKey:
 
     @cached_property
     def best_actions(self) -> ByState[tuple[Hashable, ...]]:
-        actions = self._rows.action_keys or range(self._rows.game.actions)
         is_best = self._padded(self._solved.losses() == 0, True)
-        return ByState(self._rows, is_best, partial(_flagged, actions))
+        return ByState(self._rows, is_best, partial(_flagged, self._rows.actions.labels))
 
     @cached_property
     def policy(self) -> Any:
@@ -111,7 +112,8 @@ class AnswerKey:
             policy: An action for each state, or the chance of each, or any policy without memory.
                 Any of the best actions is right.
             tolerance: How far a value may be off, and how much an action may lose. By default
-                those are 0.0001 and nothing.
+                those are 0.0001 and nothing. Where no value is as large as 0.1, a value may be off by
+                a thousandth of the largest. What is lost in rounding never counts.
         """
         if values is None and action_values is None and policy is None:
             raise TypeError("check needs values, action_values or policy")
@@ -119,8 +121,8 @@ class AnswerKey:
         return compared(
             rows,
             self._solved,
-            None if values is None else read_values(rows, values),
-            None if action_values is None else read_action_values(rows, action_values),
+            None if values is None else read_table(rows, "values", values),
+            None if action_values is None else read_table(rows, "action_values", action_values),
             None if policy is None else read_policy(rows, policy, self._resolved),
             None if tolerance is None else number("tolerance", tolerance, 0, 1e300),
         )

@@ -13,7 +13,7 @@ from ..agents.agent import Agent
 from ..agents.text_agent import TextAgent
 from ..core.checks import count_up_to, flag
 from ..core.exact.model import NotExactError, UnsolvableError
-from ..core.exact.occupancy import Occupancy
+from ..core.exact.occupancy import Occupancy, follow_plan
 from ..core.game import rejected_move
 from ..core.seeds import choose_seed
 from ..interop.envs.play_check import FULL_CHECK, after_departure
@@ -26,6 +26,7 @@ from .exact_play import ExactPlay, exact_play
 from .mistakes import Mistakes, mistakes_in
 from .optimum import best_play, known_optimum, memory_note
 from .result import Result
+from .rounding import total_reward_size
 from .simulation import default_episodes, other_returns, simulate
 
 _ROUNDING = 1e-12
@@ -176,9 +177,7 @@ def assess(
 
 def _computed(play: ExactPlay, agent: Agent, resolved: ResolvedEnv) -> Assessment:
     (value, means), optimal = play.value_and_facts(resolved.objective), known_optimum(resolved)
-    regret = None if optimal is None else optimal - value
-    if regret is not None and abs(regret) < _ROUNDING * max(1, abs(value)):
-        regret = 0.0
+    regret = None if optimal is None else _regret(play, resolved, value, optimal)
     stats = resolved.game.stats(means) if means else {}
     result = Result(value, value, value, True, None, optimal, regret, stats, note=agent.caveat)
     if play.checked:
@@ -188,6 +187,18 @@ def _computed(play: ExactPlay, agent: Agent, resolved: ResolvedEnv) -> Assessmen
             few = f"its games are so long that the check by play saw only {games:,}"
             result = replace(result, note="; ".join(filter(None, [result.note, few])))
     return Assessment(result, resolved, partial(play.occupancy_of_knowledge, resolved), play=play)
+
+
+def _regret(play: ExactPlay, resolved: ResolvedEnv, value: float, optimal: float) -> float:
+    """The optimum less the value, or 0 if that is only the rounding of the rewards in them."""
+    regret, scale = optimal - value, abs(value)
+    if _ROUNDING * scale <= abs(regret) < 1e-6 * abs(play.model.graph.reward).max():
+        # Gains and losses may have cancelled in either figure, and left only their rounding.
+        scale = total_reward_size(play.model, play.occupancy(play.model, resolved.objective))
+        with suppress(NotExactError):
+            best = best_play(resolved)
+            scale += total_reward_size(best.model, follow_plan(best, resolved.objective))
+    return 0.0 if abs(regret) < _ROUNDING * scale else regret
 
 
 def _simulated(

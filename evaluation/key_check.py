@@ -14,7 +14,6 @@ from ..reports.tables import Table
 from .key_rows import KeyRows, Solved
 from .key_slips import errors_of, likely_slip
 
-USUAL_TOLERANCE = 1e-4  # So values that are rounded to four decimals pass.
 _MOST_SHOWN, _MOST_BESIDE = 10, 100
 
 
@@ -73,12 +72,13 @@ def compared(
 ) -> KeyCheck:
     """The student's tables are as `key_reading` gives them."""
     live, allowed, names = rows.live, rows.model.graph.allowed, rows.game.action_names
-    slack = USUAL_TOLERANCE if tolerance is None else tolerance
+    slack = key.usual_tolerance if tolerance is None else tolerance
     errors: dict[str, Floats] = {}  # By table, for each live row.
     if values is not None:
-        errors["value"] = errors_of(values := values[:live], key.values)
+        errors["value"] = key.errors_beyond_rounding(values := values[:live], key.values)
     if action_values is not None:
-        by_action = np.where(allowed, errors_of(action_values[:live], key.action_values), 0)
+        by_action = key.errors_beyond_rounding(action_values[:live], key.action_values)
+        by_action = np.where(allowed, by_action, 0)
         errors["action value"], action_values = by_action.max(axis=1), action_values[:live]
     slip = None
     if action_probs is not None:
@@ -167,7 +167,7 @@ def _policy_losses(rows: KeyRows, key: Solved, probs: Floats) -> tuple[Floats, s
     with suppress(NotExactError), np.errstate(invalid="ignore"):
         own = action_values_under(rows.model, played, 1.0)
         lost = errors_of(np.where(played > 0, played * own, 0).sum(axis=1), key.values)
-        if (is_lost := lost > 1e-6 * (1 + abs(key.values))).any():
+        if (is_lost := lost > 0.01 * key.usual_tolerance + 1e-6 * abs(key.values)).any():
             slip = "Each action ties for the best, but together they go round without ever ending."
             return losses + np.where(is_lost, lost, 0), slip
     return losses, None

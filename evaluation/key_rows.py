@@ -1,10 +1,11 @@
 """The rows of an answer key: what each is called, and where it lies in a student's table."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+import math
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from copy import copy
 from functools import cached_property
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +16,11 @@ from ..core.exact.model import Model
 from ..core.exact.table import TableModel, TransitionTable
 from ..core.game import Game
 from ..core.listed_game import ListedGame
-from ..core.spaces import count_of
+from ..core.spaces import as_array_space, count_of
 from ..core.state_words import state_in_words
 from ..core.tabled_game import TabledGame
+from ..interop.policies.tables import Actions, as_observation, hashable
+from .rounding import finite_sizes
 
 
 class Solved(NamedTuple):
@@ -37,6 +40,19 @@ class Solved(NamedTuple):
             return np.where(
                 self.action_values >= best - self.doubt[:, None], 0, best - self.action_values
             )
+
+    @property
+    def usual_tolerance(self) -> float:
+        """0.0001, so that values with four decimals pass, or less where all values are small."""
+        return min(1e-4, 1e-3 * float(finite_sizes(self.action_values).max()) or 1e-4)
+
+    def errors_beyond_rounding(self, given: Floats, right: Floats) -> Floats:
+        """How far a table of V or Q is from the key's, or 0 where rounding explains that."""
+        margins = self.doubt + 1e-14 * finite_sizes(self.values).max()
+        margins = margins if right.ndim == 1 else margins[:, None]
+        with np.errstate(invalid="ignore"):
+            errors = np.where(given == right, 0, abs(given - right))
+        return np.where(errors <= margins + 1e-11 * finite_sizes(right), 0, errors)
 
 
 class KeyRows:
@@ -60,6 +76,8 @@ class KeyRows:
         if isinstance(game, ListedGame):
             self.live = len(game.listing.start)
             self.keys = game.state_names or range(self.live)
+            if game.own_numbers:
+                self.is_counted = np.isin(self.keys, game.own_numbers)
             return
         assert model
         self.live = len(model.node_of)
@@ -81,10 +99,15 @@ class KeyRows:
         in_p = {number: row for row, number in enumerate(self._rows_of_p().tolist())}
         as_bytes = {obs.tobytes(): row for row, obs in enumerate(self.observations())}
         rows._numbers = self._numbers | in_p | as_bytes | known
-        rows.action_keys, rows.is_counted = (), ~self.is_twin
+        rows.action_keys, rows.is_counted = (), self.is_counted & ~self.is_twin
         if only_reached and isinstance(self.game, ListedGame):
             rows.is_counted = self.game.listing.reached
+        vars(rows).pop("is_needed", None)
         return rows
+
+    @property
+    def actions(self) -> Actions:
+        return Actions(self.action_keys or range(self.game.actions), self.game.action_names)
 
     @property
     def model(self) -> Model:
@@ -109,6 +132,8 @@ class KeyRows:
     def order(self) -> Ints:
         """The rows as an array has them: by observation if that is one number, and else sorted."""
         game, table, rows = self.game, self.table, range(len(self.keys))
+        if isinstance(game, ListedGame) and game.own_numbers:
+            return np.array(game.own_numbers)
         if not table or isinstance(game, ListedGame):
             return np.arange(len(rows))
         if not count_of(game.observation_space):
@@ -151,20 +176,25 @@ class KeyRows:
             rows[hashable(obs)] = -1 if hashable(obs) in rows else row
         return rows
 
-    def number_of(self, key: Any) -> int:
-        """The row of a key, or else of an observation. It raises `KeyError` if there is none."""
+    @cached_property
+    def _by_cell(self) -> dict[Hashable, int]:
+        """The rows of a toy-text map by `(row, column)`, where a cell is one state."""
+        game = self.game
+        grid = game.grid if isinstance(game, ListedGame) and not game.state_names else None
+        cells = grid.cells.tolist() if grid and grid.layers is None else []
+        return {tuple(cell): row for row, cell in enumerate(cells)}
+
+    def find(self, key: Any) -> int | None:
+        """The row of a state, or else of an observation or a cell. It is None if there is none."""
         key = hashable(key)
         if isinstance(self.keys, range) and self._places is None:
             if isinstance(key, Integral) and key in self.keys:
                 return int(key)
         elif key in self._numbers:
             return self._numbers[key]
-        own_type = self.game.observation_space.dtype
-        with suppress(TypeError, ValueError, OverflowError):
-            key = hashable(np.array(key, own_type)) if own_type and own_type.kind == "f" else key
-        if (row := self._by_observation.get(key, -1)) < 0:
-            raise KeyError(key)
-        return row
+        obs = as_observation(key, self.game.observation_space)
+        row = self._by_observation.get(hashable(obs), -1)
+        return row if row >= 0 else self._by_cell.get(key)
 
     @cached_property
     def is_optional(self) -> Bools:
@@ -179,53 +209,58 @@ class KeyRows:
             optional[: self.live] |= self.is_twin
         return optional
 
-    def from_dict(
-        self, given: Mapping[Any, Any], read: Callable[[Any], Any], blank: Floats
-    ) -> Floats:
-        """Fill in `blank` with what `read` makes of each row's entry."""
-        default = getattr(given, "default_factory", None)
-        if default:
-            blank[:] = read(default())
-        found = 0
-        for key, entry in given.items():
-            try:
-                row = self.number_of(key)
-            except KeyError:  # Such as a state that play cannot reach.
-                continue
-            blank[row], found = read(entry), found + 1
-        if given and not found:
-            raise ValueError(
-                f"none of the table's keys, such as {next(iter(given))!r}, is a state of "
-                f"{self.game}, such as {self.keys[0]!r}"
-            )
-        return blank
+    @cached_property
+    def is_needed(self) -> Bools:
+        """[row]: whether a student's table must have a sound entry for it."""
+        needed = ~self.is_optional
+        needed[: self.live] &= self.is_counted
+        return needed
 
-    def from_array(self, given: Array, entry_shape: tuple[int, ...]) -> Floats | None:
-        """Each row's entry, or NaN. It is None if the array has no shape that fits."""
-        dimensions = given.ndim - len(entry_shape)
-        if dimensions < 1 or given.shape[dimensions:] != entry_shape:
-            return None
-        shape, picked = given.shape[:dimensions], np.full((len(self.keys), *entry_shape), np.nan)
-        if dimensions > 1 and (places := self._coordinates(dimensions)):
+    def may_be_out_of_reach(self, key: Any, is_complete: bool) -> bool:
+        """Whether a key that has no row may be a state all the same, which play never gets to.
+
+        A problem's states are found by play, so one that looks like the others may be out of reach.
+        It may also be mistyped, unless the table `is_complete` without it.
+        """
+        game, space = self.game, as_array_space(self.game.observation_space)
+        if key is None or (isinstance(game, ListedGame) and key == self.live):  # The ended game.
+            return True
+        if (obs := as_observation(key, space)) is not None and space.contains(obs):
+            return True
+        is_problem = self.table is not None and not isinstance(game, ListedGame)
+        return is_problem and is_complete and _form_of(key) in self._forms
+
+    @cached_property
+    def _forms(self) -> set[object]:
+        return set(map(_form_of, self.keys))
+
+    def positions_in(self, shape: tuple[int, ...]) -> Ints | None:
+        """[row]: its place in a flattened array of this shape, or -1. None if that cannot fit."""
+        positions = np.full(len(self.keys), -1)
+        if len(shape) > 1 and (places := self._coordinates(len(shape))):
             rows, index = places
             if (index.max(axis=0) >= shape).any():
                 return None
-            picked[rows] = given[tuple(index.T)]
-            return picked
-        if dimensions > 1 and not isinstance(self.game, ListedGame):
+            positions[rows] = np.ravel_multi_index(tuple(index.T), shape)
+            return positions
+        if not shape or (len(shape) > 1 and not isinstance(self.game, ListedGame)):
             return None
-        flat = given.reshape(-1, *entry_shape)
-        if (in_flat := self._places_among(len(flat))) is None:
+        if (in_flat := self._places_among(math.prod(shape))) is None:
             return None
-        picked[: self.live] = flat[in_flat]
-        return picked
+        positions[: self.live] = in_flat
+        return positions
+
+    def positions_of_rows(self, shape: tuple[int, ...]) -> Ints | None:
+        """The same for an array whose last axis goes by action."""
+        return self.positions_in(shape[:-1]) if shape[-1:] == (self.game.actions,) else None
 
     def _places_among(self, length: int) -> Ints | None:
         """Where each live row lies in an array of this length, if that length fits."""
         index, count = self._rows_of_p(), count_of(self.game.observation_space) or self.live
-        names = self.game.state_names if isinstance(self.game, ListedGame) else None
-        if names and length > count and not self._places and {*names} <= {*range(length)}:
-            return np.array(names, np.int64)  # The author's own numbers, such as 1 to 7.
+        if self.live > len(self.order) == length:  # P has no state for some of the numbers.
+            places = np.full(self.live, -1)
+            places[self.order] = np.arange(length)
+            return places
         goes_by_p = count_of(self.game.observation_space) or self._places
         if length == count + 1 or (length == count and goes_by_p):
             return index
@@ -249,9 +284,9 @@ class KeyRows:
         return (list(keys), np.array(list(keys.values()), np.int64)) if keys else None
 
 
-def hashable(key: Any) -> Hashable:
-    key = key.tolist() if isinstance(key, np.ndarray | np.generic) else key
-    return tuple(map(hashable, key)) if isinstance(key, list) else key
+def _form_of(key: Any) -> object:
+    key = hashable(key)
+    return len(key) if isinstance(key, tuple) else Real if isinstance(key, Real) else type(key)
 
 
 def _with_beliefs(model: Model, state: int) -> str:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,19 +11,29 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.exact.mdp import highest
 from ..core.exact.model import NotExactError
-from ..core.spaces import count_of
 from ..interop.envs.resolved import ResolvedEnv
-from ..interop.policies.declared import DeclaredPolicy, as_plain, as_policy
+from ..interop.policies.declared import DeclaredPolicy, as_policy
+from ..interop.policies.table_policy import actions_of
+from ..interop.policies.tables import (
+    Actions,
+    EntryError,
+    as_observation,
+    as_plain,
+    by_state,
+    is_row,
+    is_table,
+)
 from ..interop.policies.wrapped_model import WrappedModel, model_in, needs_its_wrappers
 from ..reports.tables import Table
 from .key_check import KeyCheck, compared, side_by_side
-from .key_reading import policy_by_row, read_action_values, read_policy, read_values
+from .key_reading import as_array, policy_by_row, read_table
 from .key_rows import KeyRows, Solved
 from .key_slips import backed_up
 from .solve import best_play_by_row
 
 _PARTS = "values", "action_values", "policy"
 _EXPECTED = 'a policy, a Q-table, or a dict with any of "values", "action_values" and "policy"'
+_IF_VALUES = 'If those are the values of states, return {"values": ...}'
 _MOST_NAMED = 4
 _TIE = 1e-12  # Looking one step ahead leaves this much to rounding.
 
@@ -54,26 +64,28 @@ def read_learned(
 
 def _read(returned: Any, resolved: ResolvedEnv, from_play: bool, from_env: bool) -> Learned:
     is_declared = isinstance(returned, DeclaredPolicy) and returned.returns == "values"
-    if is_declared and _is_table(returned.source):
+    if is_declared and is_table(returned.source) and returned.takes == "observations":
         returned = {"action_values": returned.source}
-    if not _is_table(returned := as_plain(returned)):
+    if not is_table(returned := as_plain(returned)):
         return Learned(_as_policy(returned))
     if not (key := answer_key_for_tables(resolved)):
         return Learned(_policy_without_a_key(_parts_of(returned, resolved, None), resolved))
     rows, solved = key[0].as_a_player_knows_them(from_play) if from_env else key[0], key[1]
     parts = _parts_of(returned, resolved, rows)
-    values = read_values(rows, parts["values"]) if "values" in parts else None
-    action_values = (
-        read_action_values(rows, parts["action_values"]) if "action_values" in parts else None
-    )
-    for name, table in zip(_PARTS, [values, action_values], strict=False):
-        if from_play and table is not None and isinstance(parts[name], Mapping):
-            table[np.isnan(table)] = 0  # A learner's dict leaves out what it never tried.
-    probs, policy = None, parts.get("policy")
-    if _is_table(policy):
-        policy = policy_by_row(rows, probs := read_policy(rows, policy, resolved), resolved)
-    elif policy is None:
-        policy = policy_by_row(rows, _greedy(rows, solved, values, action_values), resolved)
+    policy = None if is_table(parts.get("policy", ())) else parts.pop("policy")
+    try:
+        read = {name: read_table(rows, name, part) for name, part in parts.items()}
+    except ValueError as error:
+        if parts.get("policy") is returned:
+            raise _unexpected(returned, f"; {error}. {_IF_VALUES}") from None
+        raise
+    for name in read.keys() - {"policy"}:
+        if from_play and isinstance(parts[name], Mapping):
+            read[name][np.isnan(read[name])] = 0  # A learner's dict leaves out what it never tried.
+    values, action_values, probs = map(read.get, _PARTS)
+    if policy is None:
+        played = _greedy(rows, solved, values, action_values) if probs is None else probs
+        policy = policy_by_row(rows, played, resolved)
     if values is None and action_values is None and probs is None:
         return Learned(_as_policy(policy))
     tables = rows, solved, values, action_values, probs
@@ -90,10 +102,6 @@ def answer_key_for_tables(resolved: ResolvedEnv) -> tuple[KeyRows, Solved] | Non
     return None
 
 
-def _is_table(thing: Any) -> bool:
-    return isinstance(thing, np.ndarray | Mapping | list | tuple)
-
-
 def _as_policy(given: Any) -> Any:
     if not (callable(given) or hasattr(given, "act") or hasattr(given, "predict")):
         raise _unexpected(given)
@@ -101,69 +109,56 @@ def _as_policy(given: Any) -> Any:
 
 
 def _parts_of(returned: Any, resolved: ResolvedEnv, rows: KeyRows | None) -> dict[str, Any]:
-    """Each table by its name. A bare one is known by its shape."""
+    """Each table by its name. A bare one is Q if it goes by state and action, or else a policy."""
     if not isinstance(returned, Mapping):
-        return {_kind_of_array(returned, resolved, rows): returned}
-    if parts := {one: as_plain(returned[one]) for one in _PARTS if returned.get(one) is not None}:
+        has_actions = _array_goes_by_action(returned, resolved, rows)
+    elif parts := {name: as_plain(returned[name]) for name in _PARTS if name in returned}:
+        for name in (name for name, part in parts.items() if part is None):
+            raise ValueError(f'it returned None as its "{name}", where a table belongs')
         return parts
-    if any(isinstance(state, str) for state in returned) and not _has_state_among(returned, rows):
-        raise _unexpected(returned)
-    entries = [*returned.values()]
-    if not entries or any(_is_table(one) or hasattr(one, "detach") for one in entries):
-        needed = [one for state, one in returned.items() if rows and _is_needed(state, rows)]
-        are_chances = needed and all(map(_are_chances, needed))
-        return {"policy" if are_chances else "action_values": returned}
-    if all(isinstance(one, str | int | np.integer | None) for one in entries) and (
-        rows is None or _has_state_among(returned, rows)
-    ):
-        return {"policy": returned}
-    if all(isinstance(pair, tuple) and len(pair) == 2 for pair in returned):
-        return {"action_values": returned}
-    raise _unexpected(returned, '; if those are the values of states, return {"values": ...}')
-
-
-def _is_needed(state: Any, rows: KeyRows) -> bool:
-    with suppress(KeyError):
-        return not rows.is_optional[rows.number_of(state)]
-    return False
-
-
-def _has_state_among(table: Mapping[Any, Any], rows: KeyRows | None) -> bool:
-    if rows is None:
-        return False
-    for state in table:
-        with suppress(KeyError):
-            return rows.number_of(state) >= 0
-    return False
-
-
-def _kind_of_array(returned: Any, resolved: ResolvedEnv, rows: KeyRows | None) -> str:
-    actions = count_of(resolved.action_space)
-    try:
-        array = np.asarray(returned, np.float64)
-    except (TypeError, ValueError):
-        raise _unexpected(returned) from None
-    if rows:
-        by_action, by_state = (rows.from_array(array, entry) for entry in [(actions,), ()])
     else:
-        has_rows = array.ndim > max(1, int(np.prod(resolved.observation_space.shape or 1)))
-        by_action, by_state = (array, None) if has_rows else (None, array)
-    if by_action is not None:
-        needed = by_action[~rows.is_optional] if rows else by_action
-        return "policy" if _are_chances(needed) else "action_values"
-    if by_state is None or not array.size:
-        game = f"; the game has {rows.live:,} states and {actions} actions" if rows else ""
-        raise _unexpected(returned, game)
-    if not np.isin(array, np.arange(-1, actions)).all():
-        raise _unexpected(returned, '; if those are the values of states, return {"values": ...}')
-    return "policy"
+        has_actions = _dict_goes_by_action(returned, resolved, rows)
+    return {"action_values" if has_actions else "policy": returned}
 
 
-def _are_chances(rows: Any) -> bool:
-    with suppress(TypeError, ValueError):  # What is no number is refused by name later.
-        array = np.array([*rows.values()] if isinstance(rows, Mapping) else as_plain(rows), float)
-        return bool((array >= 0).all() and np.allclose(array.sum(axis=-1), 1))
-    return False
+def _array_goes_by_action(returned: Any, resolved: ResolvedEnv, rows: KeyRows | None) -> bool:
+    shape = as_array(returned).shape
+    if rows is None:
+        return len(shape) > max(1, int(np.prod(resolved.observation_space.shape or 1)))
+    has_actions = rows.positions_of_rows(shape) is not None
+    if not has_actions and rows.positions_in(shape) is None:
+        sizes = f"{rows.live:,} states and {rows.game.actions} actions"
+        raise _unexpected(returned, f"; the game has {sizes}")
+    return has_actions
+
+
+def _dict_goes_by_action(
+    returned: Mapping[Any, Any], resolved: ResolvedEnv, rows: KeyRows | None
+) -> bool:
+    actions = rows.actions if rows else actions_of(resolved)
+
+    def is_state(key: Any) -> bool:
+        is_known = rows is not None and rows.find(key) is not None
+        return is_known or as_observation(key, resolved.observation_space) is not None
+
+    def is_action(entry: Any) -> bool:
+        return entry in actions.labels or entry in actions.names
+
+    def is_pair(key: Any) -> bool:
+        return isinstance(key, tuple) and len(key) == 2 and is_state(key[0]) and is_action(key[1])
+
+    if returned and all(isinstance(key, str) and not is_state(key) for key in returned):
+        raise _unexpected(returned)
+    if any(map(is_row, returned.values())):
+        return True
+    has_pairs = all(map(is_pair, returned))
+    could_be_policy = all(is_state(key) and is_action(entry) for key, entry in returned.items())
+    if returned and has_pairs and could_be_policy:
+        raise ValueError(
+            f"the key {next(iter(returned))} could be a state, or a state and an action; "
+            'return the table as {"policy": ...} or as {"action_values": ...}'
+        )
+    return has_pairs or not any(map(is_state, returned))
 
 
 def _unexpected(returned: Any, advice: str = "") -> TypeError:
@@ -203,27 +198,31 @@ def _greedy(
 
 def _policy_without_a_key(parts: Mapping[str, Any], resolved: ResolvedEnv) -> Any:
     if "policy" in parts:
-        policy = parts["policy"]
-        return as_policy(policy) if _is_table(policy) else _as_policy(policy)
+        if not is_table(policy := parts["policy"]):
+            return _as_policy(policy)
+        if isinstance(policy, Mapping):
+            has_chances = any(map(is_row, policy.values()))
+        else:
+            has_chances = _array_goes_by_action(policy, resolved, None)
+        has_chances &= bool(actions_of(resolved).labels)
+        return as_policy(policy, returns="probabilities" if has_chances else "action")
     if "action_values" not in parts:
         raise ValueError(
             f"{resolved.game} has no table of states by which values could be turned into a "
             'policy; return "policy" or "action_values" too'
         )
-    table, actions = parts["action_values"], count_of(resolved.action_space)
+    table = parts["action_values"]
     if isinstance(table, Mapping):
-        default = getattr(table, "default_factory", None) or float
-        by_state: dict[Any, Any] = defaultdict(lambda: _untried_row(default(), actions))
-        for state, entry in table.items():
-            if isinstance(entry, Mapping):
-                by_state[state][[*entry]] = [*entry.values()]
-            elif np.ndim(entry):
-                by_state[state] = entry
-            else:
-                by_state[state[0]][state[1]] = entry
-        table = by_state
+        table = _with_zeros_where_untried(by_state(table), actions_of(resolved))
     return as_policy(table, returns="values")
 
 
-def _untried_row(default: Any, actions: int) -> Floats:
-    return np.zeros(actions) + (0 if isinstance(default, Mapping) else default)
+def _with_zeros_where_untried(table: Mapping[Any, Any], actions: Actions) -> Mapping[Any, Floats]:
+    default = getattr(table, "default_factory", None) or dict
+    filled: dict[Any, Floats] = defaultdict(partial(actions.read_row, default(), 0.0))
+    for state, entry in table.items():
+        try:
+            filled[state] = actions.read_row(entry, 0.0)
+        except EntryError as error:
+            raise error.in_table("action_values", f"the observation {state!r}") from None
+    return filled

@@ -161,7 +161,7 @@ class Mistakes(list[Mistake]):
             (self._with_chances(str(one), one.chances), f"{one.frequency:.6f}", f"{one.cost:.6f}")
             for one in self[:top]
         ]
-        if (rest := regret - sum(one.cost for one in self[:top])) > 1e-9:
+        if (rest := regret - sum(one.cost for one in self[:top])) > 1e-9 * abs(regret):
             rows.append(("all the others", "", f"{rest:.6f}"))
         notes = [self.note] if self.note else []
         return Table(title, ["mistake", "per episode", "cost"], rows, notes=notes)

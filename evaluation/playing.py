@@ -4,12 +4,13 @@ from collections.abc import Generator
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
+from gymnasium.spaces import Discrete
+
 from ..agents.agent import Agent
 from ..core.adapters.masks import mask_reader
 from ..core.game import Game
 from ..core.objective import Objective, shortest
 from ..core.seeds import spawn_seeds
-from ..core.spaces import count_of
 from ..interop.envs.borrowing import borrowed, copy_of, sealed, spying_on
 from ..interop.envs.resolved import ResolvedEnv
 from ..interop.policies.user_agent import held_by
@@ -73,7 +74,8 @@ def moves(
     # The env enforces its own time limit, and a wrapper may make episodes longer than the game's.
     patience = max(limits_of(resolved.game, objective, PATIENCE).steps, PATIENCE)
     fading = Objective(gamma=objective.gamma).steps_that_count
-    read_mask = mask_reader(env) if agent.takes_masks and count_of(env.action_space) else None
+    is_discrete = isinstance(env.action_space, Discrete)
+    read_mask = mask_reader(env) if agent.takes_masks and is_discrete else None
     is_mapped = not (resolved.is_bare or resolved.why_not_exact)
     spy: Any = spying_on(env.unwrapped) if is_mapped else nullcontext([])
     with (

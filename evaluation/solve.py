@@ -16,7 +16,6 @@ from ..core.checks import count_up_to
 from ..core.exact.discounted import best_values
 from ..core.exact.mdp import action_values, highest, mdp_of
 from ..core.exact.model import NotExactError, UnsolvableError
-from ..core.exact.solver import TIE
 from ..core.exact.solver import solve as solve_model
 from ..core.exact.unrolled import unrolled
 from ..core.exact.values import action_values_under
@@ -29,6 +28,7 @@ from ..interop.envs.resolving import resolve_for_its_table
 from .answer_key import AnswerKey
 from .key_reading import policy_by_row, read_policy
 from .key_rows import KeyRows, Solved
+from .rounding import tie_margins
 
 _HIGHEST_SWEPT_GAMMA = 0.9999  # Above it, sweeps would leave too much to rounding.
 _TOLERANCE, _SMALL = 1e-10, 2000  # A game with few states is swept until only rounding is left.
@@ -135,13 +135,8 @@ def _best_play(rows: KeyRows, objective: Objective) -> tuple[Solved, Array | Non
             raise
         solution = solve_model(allowed_play, objective)
     found = np.where(model.graph.allowed, solution.action_values(), -np.inf)
-    values = highest(found)
-    return Solved(values, found, _rounding(found), gamma, horizon, None), solution.best_actions()
-
-
-def _rounding(action_values: Floats) -> Floats:
-    sizes = np.where(np.isfinite(action_values), abs(action_values), 0)
-    return np.asarray(100 * TIE * highest(sizes))
+    margins = tie_margins(model.graph, found)
+    return Solved(highest(found), found, margins, gamma, horizon, None), solution.best_actions()
 
 
 def _action_probs(rows: KeyRows, policy: Any, resolved: ResolvedEnv) -> Floats:
@@ -165,7 +160,8 @@ def _values_under(rows: KeyRows, probs: Floats, objective: Objective) -> Solved:
             "the policy can go round for ever with both gains and losses; set max_episode_steps"
         )
     found = np.where(model.graph.allowed, found, -np.inf)
-    return Solved(values, found, _rounding(found), objective.gamma, objective.horizon, probs)
+    margins = tie_margins(model.graph, found)
+    return Solved(values, found, margins, objective.gamma, objective.horizon, probs)
 
 
 def _best_agent(rows: KeyRows, solved: Solved, plan: Array | None, resolved: ResolvedEnv) -> Agent:

@@ -7,7 +7,6 @@ import gymnasium as gym
 import numpy as np
 
 from ..arrays import Bools
-from ..spaces import count_of
 
 
 def mask_reader(env: gym.Env[Any, Any]) -> Callable[[Mapping[str, Any]], Bools]:
@@ -16,7 +15,7 @@ def mask_reader(env: gym.Env[Any, Any]) -> Callable[[Mapping[str, Any]], Bools]:
     Everything is allowed where there is no mask, or where it is for other actions than a wrapper's.
     """
     method = env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else None
-    actions = count_of(env.action_space)
+    actions = int(getattr(env.action_space, "n", 0))
 
     def read(info: Mapping[str, Any]) -> Bools:
         mask = np.asarray(method() if callable(method) else info.get("action_mask", ()), bool)

@@ -101,6 +101,11 @@ class TabledProblem(TabledGame):
     def rules_in_words(self) -> str:
         return self._problem.rules()
 
+    @property
+    def numbers_its_values(self) -> bool:
+        """Whether observations are numbers that stand for other things."""
+        return len(self.identity.layout) > 1
+
     def decode(self, obs: Any) -> Hashable:
         """What the problem's `observe` returned for an observation of the env."""
         if (number := self.numbers_of([obs]).item()) < 0:

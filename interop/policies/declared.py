@@ -9,6 +9,7 @@ import numpy as np
 from ...agents.sb3.network import evaluating
 from ...core.checks import flag, one_of
 from ..envs.layers import is_from_sb3
+from .tables import as_plain, by_state, entry_for, is_table
 
 _RETURNS = "action", "probabilities", "logits", "values"
 
@@ -17,35 +18,22 @@ def is_torch_module(thing: object) -> bool:
     return "torch" in sys.modules and isinstance(thing, sys.modules["torch"].nn.Module)
 
 
-def as_plain(answer: Any) -> Any:
-    """A tensor as an array, and the `(action, None)` of a `predict` as the action."""
-    if isinstance(answer, tuple) and len(answer) == 2 and answer[1] is None:
-        answer = answer[0]
-    if not hasattr(answer, "detach"):
-        return answer
-    tensor = answer.detach().cpu()  # To the CPU first, as Apple's MPS has no doubles.
-    return (tensor.double() if tensor.is_floating_point() else tensor).numpy()
-
-
 class DeclaredPolicy:
     """A policy without memory, and how to ask it. `as_policy` makes one."""
 
     memoryless = True
+    takes = "observations"  # Pickles from earlier versions have no such attribute of their own.
 
     def __init__(self, source: Any, returns: str, batched: bool, takes_mask: bool) -> None:
-        self.source, self.returns, self.batched, self.takes_mask = (
-            source,
-            returns,
-            batched,
-            takes_mask,
-        )
+        self.source, self.returns = source, returns
+        self.batched, self.takes_mask = batched, takes_mask
         self.__name__ = getattr(source, "__name__", type(source).__name__)
 
     def __call__(self, *arguments: Any) -> Any:
         """The source's own answer for an observation, or a batch, and perhaps its mask."""
         source = self.source
         if not callable(source):
-            return _looked_up(source, arguments[0])
+            return entry_for(source, arguments[0])
         module = getattr(source, "__self__", source)  # A module's own method is treated like it.
         if not is_torch_module(module):
             return as_plain(source(*arguments))
@@ -59,6 +47,7 @@ def as_policy(
     returns: str = "action",
     batched: bool = False,
     takes_mask: bool = False,
+    takes: str = "observations",
 ) -> DeclaredPolicy:
     """Make a policy of a torch module, a table or a function, and vouch that it has no memory.
 
@@ -68,10 +57,12 @@ def as_policy(
             this vouches that it was trained on the observations of the env that it is graded on.
         returns: "action", "probabilities", "logits" or "values". The best of the values is played.
             So is the best of the logits, unless you grade with `deterministic=False`. Ties are
-            split evenly.
+            split evenly. Chances and values are in the order of the actions, from the lowest.
         batched: Whether it takes a batch of observations, and answers with a row for each.
         takes_mask: Whether it takes the action mask as a second argument. No mask is applied to
             its answer.
+        takes: "observations", or "states" for a function or table that goes by what a problem's
+            `observe` returns, or by the names of a table's states.
 
     Returns:
         A policy for `evaluate`, `explain` and `true_values`.
@@ -83,17 +74,15 @@ def as_policy(
         >>> round(evaluate(policy, "MontyHall-v0").value, 4)
         0.6667
     """
-    returns, batched, takes_mask = (
-        one_of("returns", returns, _RETURNS),
-        flag("batched", batched),
-        flag("takes_mask", takes_mask),
-    )
+    returns = one_of("returns", returns, _RETURNS)
+    takes = one_of("takes", takes, ("observations", "states"))
+    batched, takes_mask = flag("batched", batched), flag("takes_mask", takes_mask)
     if hasattr(source, "detach"):
         source = as_plain(source)
     elif not callable(source) and callable(getattr(source, "act", None)):
         source = getattr(source, "act", None)
     if not (callable(source) or is_from_sb3(source, "BaseAlgorithm")):
-        if not isinstance(source, np.ndarray | Mapping | list | tuple):
+        if not is_table(source):
             raise TypeError(
                 f"as_policy takes a torch module, a function, an array or a dict, not {source!r}"
             )
@@ -101,8 +90,14 @@ def as_policy(
             raise ValueError(
                 "a table takes no mask; pass a function that looks it up and applies one"
             )
-        source, batched = source if isinstance(source, Mapping) else np.asarray(source), False
-    return DeclaredPolicy(source, returns, batched, takes_mask)
+        batched = False
+        if not isinstance(source, Mapping):
+            source = np.asarray(source)
+        elif returns != "action":
+            source = by_state(source)
+    declared = DeclaredPolicy(source, returns, batched, takes_mask)
+    declared.takes = takes
+    return declared
 
 
 def _as_tensor(value: Any, module: Any) -> Any:
@@ -116,26 +111,3 @@ def _as_tensor(value: Any, module: Any) -> Any:
     embeds = any(isinstance(part, torch.nn.Embedding) for part in module.modules())
     keeps_type = tensor.dtype == torch.bool or (embeds and not tensor.is_floating_point())
     return (tensor if keeps_type else tensor.to(weights.dtype)).to(weights.device)
-
-
-def _looked_up(table: Any, obs: Any) -> Any:
-    numbers = np.asarray(obs)
-    key = tuple(numbers.ravel().tolist()) if numbers.ndim else numbers.item()
-    if isinstance(table, np.ndarray):
-        index = np.ravel(numbers).astype(np.int64)
-        fits = (
-            np.array_equal(index, np.ravel(numbers)) and len(index) <= table.ndim <= len(index) + 1
-        )
-        if not (fits and (index >= 0).all() and (index < table.shape[: len(index)]).all()):
-            raise ValueError(
-                f"a table of shape {table.shape} has no row for the observation {obs}; "
-                'gym.make(..., observation="discrete") gives one whole number'
-            )
-        return table[tuple(index)]
-    for form in key, numbers.tobytes():
-        if form in table:
-            row = table[form]
-            return [row[action] for action in range(len(row))] if isinstance(row, Mapping) else row
-    if default := getattr(table, "default_factory", None):  # Indexing would add the key.
-        return default()
-    raise ValueError(f"the table has no row for the observation {key}")

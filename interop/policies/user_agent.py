@@ -12,14 +12,16 @@ import numpy as np
 from ...agents.agent import Agent
 from ...core.arrays import Array, Bools, Ints
 from ...core.checks import action_in
-from ...core.spaces import count_of
 from ..envs.resolved import ResolvedEnv, each_of
-from .declared import DeclaredPolicy, as_plain
-
-_SUM_TOLERANCE = 1e-5  # A float32 softmax is this close, and a mistake is not.
+from .authors_states import GivenStates, refuse_if_written_for_states
+from .declared import DeclaredPolicy
+from .table_policy import TablePolicy, actions_of
+from .tables import SUM_TOLERANCE, as_plain, is_table
 
 
 class UserAgent(Agent):
+    _first_action = 0  # A `Discrete` space may start at another number.
+
     def __init__(self, policy: Any, resolved: ResolvedEnv) -> None:
         self.answer = getattr(policy, "act", policy)
         declared: DeclaredPolicy = policy
@@ -40,11 +42,23 @@ class UserAgent(Agent):
             resolved.observation_space,
             resolved.action_space,
         )
-        self._actions = count_of(self.action_space)
+        if labels := actions_of(resolved).labels:
+            self._first_action = labels[0]  # type: ignore[assignment]
+        self._actions = len(labels)
         self.vouched_for = getattr(policy, "memoryless", None) is True
         denies = getattr(policy, "memoryless", None) is False
         self.memoryless = self.vouched_for or not (denies or self._forget or self._hear_reward)
         self._rng = np.random.default_rng()
+        if is_table(declared.source) and not callable(declared.source):
+            self.answer = TablePolicy(declared, resolved)
+        elif declared.takes == "observations" and not self.batched:
+            refuse_if_written_for_states(self.name, self._first_answer, resolved)
+        if declared.takes == "states":
+            self.answer = GivenStates(self.answer, resolved, self.batched)
+
+    def _first_answer(self, obs: Any) -> Any:
+        self.reset()
+        return self.answer_for(obs, None)
 
     def seed(self, seed: int | None) -> None:
         self._rng = np.random.default_rng(seed)
@@ -69,16 +83,15 @@ class UserAgent(Agent):
 
     def choose(self, obs: Any, mask: Bools | None, deterministic: bool) -> Any:
         answer = self.answer_for(obs, mask)
-        if type(answer) is int and self._returns == "action" and self._actions:  # The usual case.
-            return action_in(self._actions, answer)
         if not self._actions:  # The env has its own kind of action.
             return answer
-        if self._is_action(answer):
+        if (type(answer) is int and self._returns == "action") or self._is_action(answer):
             return self._action(answer)
         return self.draw(self.row_of(answer, obs, deterministic))
 
     def draw(self, action_probs: Array) -> int:
-        return int(action_probs.cumsum()[:-1].searchsorted(self._rng.random(), "right"))
+        place = action_probs.cumsum()[:-1].searchsorted(self._rng.random(), "right")
+        return self._first_action + int(place)
 
     def decide(
         self,
@@ -128,12 +141,14 @@ class UserAgent(Agent):
 
     def _action(self, answer: Any) -> int:
         is_wrapped = isinstance(answer, list | tuple | np.ndarray)
-        return action_in(self._actions, np.ravel(answer)[0] if is_wrapped else answer)
+        action = np.ravel(answer)[0] if is_wrapped else answer
+        return action_in(self._actions, action, self._first_action)
 
     def row_of(self, answer: Any, obs: Any, deterministic: bool) -> Array:
         """An answer as action probabilities."""
         if self._is_action(answer):
-            return np.asarray(np.arange(self._actions) == self._action(answer), np.float64)
+            place = self._action(answer) - self._first_action
+            return np.asarray(np.arange(self._actions) == place, np.float64)
         try:
             row = np.array(answer, np.float64)
         except (TypeError, ValueError, RuntimeError):
@@ -151,7 +166,7 @@ class UserAgent(Agent):
         elif kind == "logits":
             odds = np.exp(row - row.max())
             return np.asarray(odds / odds.sum())
-        elif row.min() < 0 or abs(row.sum() - 1) > _SUM_TOLERANCE:
+        elif row.min() < 0 or abs(row.sum() - 1) > SUM_TOLERANCE:
             fault = (
                 "a probability is negative"
                 if row.min() < 0

@@ -13,7 +13,8 @@ from ...core.signatures import parameters_of
 from ...evaluation.learned import read_learned
 from ...interop.code.errors import describe_error
 from ...interop.envs.resolved import ResolvedEnv
-from ...interop.policies.declared import DeclaredPolicy, as_plain
+from ...interop.policies.declared import DeclaredPolicy
+from ...interop.policies.tables import as_plain
 from ...interop.policies.user_agent import UserAgent
 from ...interop.policies.wrapped_model import WrappedModel, model_in
 from .probe_env import ProbeEnvs

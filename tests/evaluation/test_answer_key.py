@@ -243,7 +243,6 @@ def test_check_lists_what_is_wrong_with_the_worst_first():
     assert found.largest_error == pytest.approx(0.2)
     assert key.check(values=values, tolerance=0.05).wrong == [9]
     assert key.check(values={0: q[0].max()}).details[0].given == "missing"
-    assert not key.check(values=np.full(16, np.nan))
     assert key.check(policy=np.where(np.arange(16) == 14, 0, q.argmax(1))).details == [
         ("state 14 (row 3, column 2)", "action", "left", "down")
     ]

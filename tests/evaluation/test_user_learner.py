@@ -94,7 +94,7 @@ def test_what_is_not_graded_is_noted():
 def test_a_dict_of_chances_may_have_empty_rows_at_the_endings():
     endings = 5, 7, 11, 12, 15
     chances = {state: np.full(4, 0.25 * (state not in endings)) for state in range(16)}
-    learned = read_learned(chances, resolve_env("FrozenLake-v1"), from_play=True)
+    learned = read_learned({"policy": chances}, resolve_env("FrozenLake-v1"), from_play=True)
     assert "by the action" in str(learned.check)
 
 
@@ -118,8 +118,8 @@ FORMS = {
     "actions": lambda q: q.argmax(axis=1),
     "actions as floats": lambda q: q.argmax(axis=1).astype(float),
     "actions by state": lambda q: dict(enumerate(q.argmax(axis=1))),
-    "chances": lambda q: np.eye(q.shape[1])[q.argmax(axis=1)],
-    "chances by state": lambda q: dict(enumerate(np.eye(q.shape[1])[q.argmax(axis=1)])),
+    "chances": lambda q: {"policy": np.eye(q.shape[1])[q.argmax(axis=1)]},
+    "chances by state": lambda q: {"policy": dict(enumerate(np.eye(q.shape[1])[q.argmax(1)]))},
 }
 
 

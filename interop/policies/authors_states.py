@@ -1,0 +1,81 @@
+"""Policies that are written for a game's own states, where the env shows numbers in their place."""
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any
+
+import numpy as np
+
+from ...agents.global_generators import borrowed_generators
+from ...core.listed_game import ListedGame
+from ...core.problems.games import TabledProblem, UntabledProblem
+from ...core.spaces import count_of
+from ..envs.resolved import ResolvedEnv
+from .tables import as_plain
+
+_MOST_TRIED = 2000
+
+
+class GivenStates:
+    """Calls a policy with what the problem's `observe` returned, in place of the observation."""
+
+    def __init__(self, policy: Callable[..., Any], resolved: ResolvedEnv, batched: bool) -> None:
+        game = resolved.game
+        if not isinstance(game, TabledProblem | UntabledProblem | ListedGame):
+            raise ValueError(f'takes="states" is for a Problem or a table, and {game} is neither')
+        if resolved.observation_maps or (resolved.why_not_exact and resolved.wrappers):
+            raise ValueError(
+                f'takes="states" cannot find the state behind {", ".join(resolved.wrappers)}; '
+                "pass the game without it"
+            )
+        self._policy, self._resolved, self._game, self._batched = policy, resolved, game, batched
+
+    def __call__(self, obs: Any, *mask: Any) -> Any:
+        own = self._resolved.own_observations(list(obs) if self._batched else [obs])
+        states = [*map(self._game.decode, own)]
+        return self._policy(states if self._batched else states[0], *mask)
+
+
+def refuse_if_written_for_states(
+    name: str, ask: Callable[[Any], Any], resolved: ResolvedEnv
+) -> None:
+    """Raises `ValueError` if a policy treats all numbers alike, but not the states behind them.
+
+    Such a policy, like `lambda battery: battery == "low"`, would be graded as a constant one.
+    """
+    game = resolved.game
+    is_numbered = isinstance(game, TabledProblem | ListedGame) and game.numbers_its_values
+    if not is_numbered or resolved.wrappers or resolved.view:
+        return
+    assert isinstance(game, TabledProblem | ListedGame)
+    count = count_of(game.observation_space)
+    numbers = np.random.default_rng(0).permutation(count)[:_MOST_TRIED].tolist()
+    if len(for_numbers := _two_answers(ask, numbers)) > 1:
+        return
+    for_states = _two_answers(ask, map(game.decode, numbers))
+    # Asking again tells a policy that reads its state from one that has a generator of its own.
+    is_repeatable = all(
+        [*_two_answers(ask, [given] * 30)] == [answer]
+        for answer, given in [*for_numbers.items(), *for_states.items()]
+    )
+    answered = [state for answer, state in for_states.items() if answer is not None]
+    if is_repeatable and len(answered) > (0 if None in for_numbers else 1):
+        raise ValueError(
+            f"{name} is written for the states of {game}, such as {answered[0]!r}, but a policy "
+            f"is given their numbers, from 0 to {count - 1:,}, and it treats all of those alike. "
+            'To give it the states, pass knowwhen.as_policy(function, takes="states")'
+        )
+
+
+def _two_answers(ask: Callable[[Any], Any], inputs: Iterable[Hashable]) -> dict[Any, Hashable]:
+    """The first two different answers, each with an input that gives it. An error gives None."""
+    found: dict[Any, Hashable] = {}
+    for given in inputs:
+        try:
+            with borrowed_generators(0):  # The same draws each time, so only the input differs.
+                answer = repr(np.asarray(as_plain(ask(given)), np.float64).tolist())
+        except Exception:
+            answer = None
+        found.setdefault(answer, given)
+        if len(found.keys() - {None}) == 2:
+            break
+    return found
