@@ -112,8 +112,8 @@ class AnswerKey:
             policy: An action for each state, or the chance of each, or any policy without memory.
                 Any of the best actions is right.
             tolerance: How far a value may be off, and how much an action may lose. By default
-                those are 0.0001 and nothing. Where no value is as large as 0.1, a value may be off by
-                a thousandth of the largest. What is lost in rounding never counts.
+                those are 0.0001 and nothing. Where no value is as large as 0.1, a value may be
+                off by a thousandth of the largest. What is lost in rounding never counts.
         """
         if values is None and action_values is None and policy is None:
             raise TypeError("check needs values, action_values or policy")

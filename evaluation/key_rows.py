@@ -77,7 +77,7 @@ class KeyRows:
             self.live = len(game.listing.start)
             self.keys = game.state_names or range(self.live)
             if game.own_numbers:
-                self.is_counted = np.isin(self.keys, game.own_numbers)
+                self.is_counted = np.isin(range(self.live), game.own_numbers)
             return
         assert model
         self.live = len(model.node_of)

@@ -15,6 +15,7 @@ from ..core.exact.occupancy import Occupancy
 from ..core.exact.solver import Solution
 from ..core.game import Game
 from ..reports.tables import Table
+from .rounding import SHARE_OF_REWARDS, cancelled_sizes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -61,6 +62,7 @@ class _Losses:
         self._better = np.zeros(shape, np.int64)  # The best action when the mistake cost most.
         self._first_stage, self._last_stage = np.full(shape, np.inf), np.zeros(shape)
         self._sometimes_right = np.zeros(shape, bool)
+        self._rounding = SHARE_OF_REWARDS * cancelled_sizes(self._model.graph)
         for part in parts:
             self._add(part)
 
@@ -76,9 +78,11 @@ class _Losses:
         )
         with np.errstate(invalid="ignore"):  # Once all is lost, nothing more can be.
             gap = np.where(np.isfinite(best), best - values, 0)
-        wrong = (abs(gap) > _TIE * np.maximum(1, abs(best))) & (flow > 0)
+        rounding = self._rounding[states] + self._rounding[states, better][:, None]
+        wrong = (abs(gap) > _TIE * abs(best) + rounding) & (flow > 0)
         cost = np.multiply(flow, gap, out=np.zeros_like(gap), where=wrong)
-        if part.trapped and not wrong.any() and (forgone := part.trapped * best.max()) > _TIE:
+        forgone = part.trapped * best.max() if part.trapped else 0
+        if forgone > rounding.min(initial=np.inf) and not wrong.any():
             # No single step of the loop loses anything, but staying in it for ever does.
             wrong = (flow > 0) & (np.arange(flow.shape[1]) != better[:, None])
             cost = wrong * forgone / max(1, wrong.sum())

@@ -4,7 +4,7 @@ The caller says what a table holds. Nothing here guesses that from the numbers i
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple
@@ -120,7 +120,7 @@ class Actions(NamedTuple):
                 )
         else:
             chances = (np.arange(len(self.labels)) == self.read_action(entry)) * 1.0
-        return chances / (chances.sum() or np.nan)  # type: ignore[no-any-return]
+        return chances / (chances.sum() or np.nan)
 
     def _lists_actions(self, entry: Any) -> bool:
         is_tuple = isinstance(entry, tuple) and entry not in self.labels
@@ -132,7 +132,7 @@ def by_state(table: Mapping[Any, Any]) -> Mapping[Any, Any]:
     default = getattr(table, "default_factory", None)
     if any(map(is_row, table.values() if table or not default else [default()])):
         return table
-    new_row = partial(defaultdict, default) if default else dict
+    new_row: Callable[[], dict[Any, Any]] = partial(defaultdict, default) if default else dict
     rows: dict[Any, Any] = defaultdict(new_row) if default else {}
     for key, number in table.items():
         if not (isinstance(key, tuple) and len(key) == 2):

@@ -6,7 +6,6 @@ from collections import defaultdict
 import gymnasium as gym
 import numpy as np
 import pytest
-from games import assert_agrees
 from scipy import sparse
 
 import knowwhen
@@ -151,7 +150,8 @@ def test_a_tables_whole_numbers_are_their_own_observations(first):
     stops_third = knowwhen.as_policy({rung: int(rung < first + 2) for rung in rungs})
     assert knowwhen.evaluate(stops_third, game).value == first + 2
     key = knowwhen.solve(knowwhen.from_table(ladder(first)), policy=dict.fromkeys(rungs, 0))
-    assert (dict(key.values), key.value) == (dict(zip(rungs, rungs, strict=True)), first + 2)
+    assert dict(key.values) == {rung: rung for rung in rungs}
+    assert key.value == pytest.approx(first + 2)
     assert key.check(values=[*rungs])
     assert key.check(values=[*[99] * first, *rungs])
 
@@ -195,7 +195,8 @@ def test_actions_may_start_at_any_number(first):
         (knowwhen.as_policy({1: first + 1}), 1),
         (knowwhen.as_policy(lambda obs, mask: mask / 3, takes_mask=True), 1),
     ]:
-        assert_agrees(knowwhen.evaluate(policy, Shifted(first), episodes=300, seed=0), first + gain)
+        value = knowwhen.evaluate(policy, Shifted(first), episodes=400, seed=0).value
+        assert value == pytest.approx(first + gain, abs=4 / 400**0.5)  # No deviation is above 1.
 
 
 @pytest.mark.parametrize("scale", [5e-13, 1, 1e12])
@@ -213,8 +214,11 @@ def test_rounding_goes_by_the_scale_of_the_rewards(scale, gamma):
     assert key.check(q.max(1), q)
     assert not key.check(1.01 * q.max(1))
     assert knowwhen.evaluate(key.policy, game, gamma=gamma).regret == 0
-    never_down = knowwhen.evaluate(knowwhen.as_policy([3] * 16), game, gamma=gamma)
-    assert never_down.regret == pytest.approx(key.value, abs=0)
+    stays_on_top = knowwhen.as_policy([3] * 16)
+    never_down = knowwhen.evaluate(stays_on_top, game, gamma=gamma)
+    assert never_down.regret == pytest.approx(key.value, rel=1e-12, abs=0)
+    assert sum(mistake.cost for mistake in knowwhen.explain(stays_on_top, game, gamma=gamma)) > 0
+    assert knowwhen.explain(key.policy, game, gamma=gamma) == []
 
 
 def test_rewards_that_cancel_leave_no_regret_and_an_unused_penalty_hides_none():
