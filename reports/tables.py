@@ -46,29 +46,30 @@ class Table(NamedTuple):
 
     def print_on(self, console: "Console") -> None:
         from rich import box
+        from rich.padding import Padding
         from rich.table import Table as RichTable
         from rich.text import Text
 
         # Figures cannot wrap, so their columns close up where that saves the lines from breaking.
         to_fit = console.width if console.is_terminal else _USUAL_WIDTH
         is_tight = not self.words and self.narrowest() <= to_fit < self.narrowest(2)
-        table = RichTable(
-            box=box.SIMPLE_HEAD,
-            show_edge=False,
-            pad_edge=False,
-            collapse_padding=True,
-            padding=(0, 0 if is_tight else 1),
+        # The cells are padded here, as versions of Rich differ on how padding counts in a width.
+        gaps = [0 if is_tight else 1] * (len(self.headers) - 1) + [0]
+        headers, *rows = (
+            [Padding(Text(cell), (0, gap, 0, 0)) for cell, gap in zip(row, gaps, strict=True)]
+            for row in [self.headers, *self.rows]
         )
+        table = RichTable(box=box.SIMPLE_HEAD, show_edge=False, padding=0)
         for at, width in enumerate(self._narrowest_columns()):
             table.add_column(
-                Text(self.headers[at]),
+                headers[at],
                 justify="left" if at < self.words else "right",
                 overflow="fold",
-                min_width=width,
+                min_width=width + gaps[at],
                 no_wrap=at >= self.words,
             )
-        for row in self.rows:
-            table.add_row(*map(Text, row))
+        for row in rows:
+            table.add_row(*row)
         room = console.width if console.is_terminal else _WIDTH_OFF_SCREEN
         console.width = max(room, self.narrowest(2) + 2)
         console.print(Text(self.title, "bold"), soft_wrap=True)
