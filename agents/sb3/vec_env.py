@@ -7,10 +7,12 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from ...core.adapters.batch import Batch, Steps, checked_size
 from ...core.adapters.problem_envs import MOST_PYTHON_ENVS, env_of
 from ...core.adapters.single import Info
+from ...core.adapters.sub_envs import shared_attribute, single_spec
 from ...core.adapters.views import View, view_of
 from ...core.arrays import Array, WritableWhenUnpickled
 from ...core.checks import count_up_to, whole_number
@@ -18,6 +20,7 @@ from ...core.display.rendering import RENDER_FPS, checked_render_mode
 from ...core.game import CompiledGame
 from ...core.making import own_game
 from ...core.problem import Problem
+from ...core.registry import full_id
 from ...core.seeds import spawn_seeds
 from ..extras import require
 
@@ -57,13 +60,19 @@ def make_sb3_vec_env(
         envs = make_vec_env(partial(env_of, game, time_limit, render_mode, observation), n_envs)
         envs._seeds = [*spawn_seeds(seed, n_envs)]
         return envs
-    return GameVecEnv(
+    native = GameVecEnv(
         game, n_envs, seed, render_mode, time_limit=time_limit, observation=observation
     )
+    if isinstance(env_id, str):
+        settings = {"render_mode": render_mode, "observation": observation}
+        options |= {name: value for name, value in settings.items() if value}
+        native.spec = single_spec(gym.spec(full_id(env_id)), time_limit, **options)
+    return native
 
 
 class GameVecEnv(WritableWhenUnpickled, VecEnv):
     view: View | None = None
+    spec: EnvSpec | None = None  # That of each single env, if the game was named by its id.
 
     def __init__(
         self,
@@ -162,7 +171,11 @@ class GameVecEnv(WritableWhenUnpickled, VecEnv):
         return self._batch.render("rgb_array")
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+        if hasattr(self, attr_name):
+            shared = getattr(self, attr_name)
+        else:
+            shared = shared_attribute(attr_name, self.game, self.render_mode, self.view)
+        return [shared for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         raise AttributeError(f"cannot set {attr_name}: a game's options are fixed when it is made")
@@ -179,7 +192,8 @@ class GameVecEnv(WritableWhenUnpickled, VecEnv):
         elif method_name == "render" and self.render_mode:
             answers = self._batch.render(self.render_mode)
         else:
-            raise AttributeError(f"a native VecEnv has no single envs to call {method_name} on")
+            method = shared_attribute(method_name, self.game, self.render_mode, self.view)
+            answers = [method(*method_args, **method_kwargs)] * self.num_envs
         return answers if indices is None else [answers[env] for env in self._get_indices(indices)]
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:

@@ -14,6 +14,7 @@ from ..display.rendering import checked_render_mode
 from ..game import CompiledGame
 from .batch import Batch, Steps, checked_size
 from .single import GameEnv, Info
+from .sub_envs import shared_attribute, single_spec
 from .views import View, view_of
 
 _ENVS_WORTH_SPECIALISING = 1024  # With fewer, a step saves too little to repay the compiling.
@@ -146,6 +147,25 @@ class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
 
     def render(self) -> tuple[Any, ...] | None:
         return None if self.render_mode is None else tuple(self._batch.render(self.render_mode))
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Each env's attribute of this name, or its method's result, as in `SyncVectorEnv`."""
+        if name == "action_masks":
+            return tuple(self.action_masks())
+        if name == "render":
+            return self.render() or (None,) * self.num_envs
+        if name == "spec":
+            return (self.spec and single_spec(self.spec, self.max_episode_steps),) * self.num_envs
+        shared = shared_attribute(name, self.game, self.render_mode, self.view)
+        return (shared(*args, **kwargs) if callable(shared) else shared,) * self.num_envs
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """Each env's attribute of this name."""
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Raises `AttributeError`, as nothing can be set."""
+        raise AttributeError(f"cannot set {name}: a game's options are fixed when it is made")
 
 
 class TableVectorEnv(GameVectorEnv):
