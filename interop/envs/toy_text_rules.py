@@ -35,7 +35,10 @@ def _cliff(options: Mapping[str, Any]) -> str:
 
 
 def _taxi(options: Mapping[str, Any]) -> str:
-    slip = f" It is raining. {_slip(options.get('rainy_probability', 0.8))}"
+    slip = (
+        " It is raining. If you aim at a wall or the edge, you stay where you are. Any other move "
+        f"can slip. {_slip(options.get('rainy_probability', 0.8))}"
+    )
     return (
         "Drive to the passenger, pick them up, and drop them off at their destination. That "
         "scores 20 and ends the game. You may also drop them off at another of the four stands."
