@@ -41,7 +41,7 @@ lint: $(VENV)/.dev
 	link=$$(mktemp -d) && trap 'rm -r "$$link"' EXIT && ln -s "$(CURDIR)" "$$link/knowwhen" && \
 	cd "$$link" && "$(abspath $(BIN))/mypy" --config-file knowwhen/pyproject.toml \
 		--cache-dir knowwhen/.mypy_cache \
-		$(addprefix knowwhen/,__init__.py _released.py $(PACKAGES))
+		$(addprefix knowwhen/,__init__.py __main__.py _released.py $(PACKAGES))
 
 lint-lesson: node_modules/.ready
 	npm run --silent lint

@@ -49,7 +49,10 @@ def hand_coded_agent(name: str, game: Game, objective: Objective, seed: int | No
     if not isinstance(name, str):
         raise TypeError(f"an agent's name must be text, such as 'random', not {name!r}")
     if name in LEARNERS:
-        raise ValueError(f"{name} is a learner; train it first, with `train`")
+        raise ValueError(
+            f"{name} is a learner; train it first, with `train`, "
+            f"or name a saved file such as {name}.zip"
+        )
     recipes = recipes_of(game, objective)
     stem, colon, argument = name.partition(":")
     for listed, recipe in recipes.items():

@@ -10,7 +10,11 @@ def is_installed(extra: str) -> bool:
 
 
 def install_hint(extra: str, purpose: str) -> str:
-    return f'{purpose} needs the {extra} extra. In your clone, run: pip install ".[{extra}]"'
+    packages = " ".join(_MODULES[extra]).replace("_", "-")
+    return (
+        f"{purpose} needs the {extra} extra. Run: pip install {packages} "
+        f'(or in a clone: pip install ".[{extra}]")'
+    )
 
 
 def require(extra: str, purpose: str) -> None:

@@ -1,6 +1,7 @@
 """Reads saved agents: a zip with a manifest beside the table's arrays or the network's members."""
 
-from os import PathLike
+from os import PathLike, fspath
+from os.path import isfile
 from zipfile import ZipFile
 
 from ..core.adapters.views import view_of
@@ -18,7 +19,8 @@ def load(path: str | PathLike[str]) -> Agent:
     not in the file, and is never run by loading.
 
     Args:
-        path: A file that `agent.save` or a Stable-Baselines3 model's `save` wrote.
+        path: A file that `agent.save` or a Stable-Baselines3 model's `save` wrote. As in
+            Stable-Baselines3, its ".zip" may be left out.
 
     Returns:
         An agent, with `act`, `predict` and `reset`.
@@ -31,6 +33,8 @@ def load(path: str | PathLike[str]) -> Agent:
         >>> evaluate(load("monty.zip"), "MontyHall-v0").regret
         0.0
     """
+    if not isfile(path) and isfile(zipped := f"{fspath(path)}.zip"):
+        path = zipped
     with open(path, "rb") as file:
         try:
             with ZipFile(file) as archive:

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Callable
 from typing import Any
 
 _WORDS = {"true": True, "false": False, "none": None}
@@ -23,10 +24,26 @@ def parse_value(text: str) -> Any:
         return _WORDS.get(text.lower(), text)
 
 
-def parse_list(name: str, text: str) -> list[Any]:
+def parse_option(text: str) -> Any:
+    """As `parse_value`, but a list of words needs no quotes, which a shell would strip."""
+    text, value = text.strip(), parse_value(text)
+    in_brackets = re.fullmatch(r"\[(.*)\]|\((.*)\)", text)
+    if value != text or not (in_brackets or "," in text):
+        return value
+    words = text[1:-1] if in_brackets else text
+    return [parse_value(word) for word in words.removesuffix(",").split(",")]
+
+
+def parse_count(text: str) -> Any:
+    """As `parse_value`, but a whole number such as 1e5 is an `int`."""
+    value = parse_value(text)
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def parse_list(name: str, text: str, parse: Callable[[str], Any] = parse_value) -> list[Any]:
     """Values between commas."""
     refuse_thousands_commas(name, text)
-    return [parse_value(part) for part in text.split(",")]
+    return [parse(part) for part in text.split(",")]
 
 
 def refuse_thousands_commas(name: str, text: str) -> None:

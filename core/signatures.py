@@ -5,6 +5,10 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from .checks import flag, known_names
+
+_WORDS_FOR_FALSE = "no", "n", "off", "false", "f"
+
 
 def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
     """Evaluates no annotation: from Python 3.14 on, one may name what was never imported."""
@@ -13,6 +17,19 @@ def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Paramete
 
         return inspect.signature(function, annotation_format=Format.STRING).parameters
     return inspect.signature(function).parameters
+
+
+def check_options(owner: str, maker: Callable[..., Any], options: Mapping[str, Any]) -> None:
+    """Refuse an option that `maker` lacks, and a word such as "no" that it would take for True."""
+    if (signature := signature_of(maker)) is None:
+        return
+    parameters = signature.parameters
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        known_names("option", owner, options, parameters)
+    for name, value in options.items():
+        is_switch = name in parameters and isinstance(parameters[name].default, bool)
+        if is_switch and isinstance(value, str) and value.lower() in _WORDS_FOR_FALSE:
+            flag(name, value)
 
 
 def signature_of(thing: Any) -> inspect.Signature | None:

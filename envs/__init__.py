@@ -46,6 +46,7 @@ GAMES = (
         "BiasedHost-v0",
         game="knowwhen.envs.biased_host:BiasedHost",
         narrator="knowwhen.envs.narrators:DoorsNarrator",
+        display="knowwhen.envs.monty_hall.display:BiasedHostDisplay",
         strategies="knowwhen.agents.strategies.monty_hall:BIASED_HOST",
     ),
     Registration(

@@ -1,5 +1,6 @@
 """Grades a user's own Stable-Baselines3 training as it goes."""
 
+import warnings
 from os import PathLike
 from typing import Any
 
@@ -9,6 +10,8 @@ from ..core.checks import count_up_to
 from ..interop.envs.borrowing import can_be_borrowed
 from ..interop.envs.layers import layers_of
 from ..interop.envs.resolving import resolve_env
+from ..interop.policies.adapting import agent_and_env
+from .memory_advice import memory_advice
 from .training import grade_point, write_curves
 
 require("sb3", "GradingCallback")
@@ -20,7 +23,8 @@ _FEWEST_CHECKED_STEPS = 100
 class GradingCallback(BaseCallback):
     """Appends the policy's value to `curve` between updates, at most once in `every` steps.
 
-    It also logs `knowwhen/value`, and `to_csv(path)` writes the curve.
+    It also logs `knowwhen/value`, and `to_csv(path)` writes the curve. Under an event callback,
+    such as `EveryNTimesteps`, it grades at the start and at each event.
 
     Args:
         env: The game to grade on: an id, a problem or an env.
@@ -43,38 +47,42 @@ class GradingCallback(BaseCallback):
         self.curve: list[Point] = []
         self._env = env
         self._resolved = resolve_env(env)
-        self._calls_when_graded = 0
         self._every = None if every is None else count_up_to("every", every)
         self._deterministic, self._seed = deterministic, seed
 
-    def _on_training_start(self) -> None:
+    def _init_callback(self) -> None:
         in_training = {id(layer) for layer in layers_of(self.training_env)}
         if any(id(one) in in_training and not can_be_borrowed(one) for one in layers_of(self._env)):
             raise ValueError(
                 "grading has to play in this env, whose state cannot be put back for the training "
                 "that runs on it; give GradingCallback a second one"
             )
+        if advice := memory_advice(*agent_and_env(self.model, self._resolved)):
+            warnings.warn(f"{self._resolved}: {advice}", stacklevel=1)
+
+    def _on_training_start(self) -> None:
         self._record()
 
     def _on_rollout_start(self) -> None:
         planned = self.model._total_timesteps - self.model._num_timesteps_at_start
-        if self.model.num_timesteps - self.curve[-1].steps >= (
-            self._every or max(1, planned // 20)
-        ):
-            self._record()
+        self._record(fewest_steps=self._every or max(1, planned // 20))
 
     def _on_step(self) -> bool:
+        if self.parent is not None:  # It passes on its own events as steps, and no rollouts.
+            self._record(fewest_steps=self._every or 1)
         return True
 
     def _on_training_end(self) -> None:
         self._record()
 
-    def _record(self) -> None:
+    def _record(self, fewest_steps: int = 1) -> None:
+        """Grade the policy, unless the last grade was fewer steps ago than this."""
         steps = self.model.num_timesteps
-        if not self.curve or self.curve[-1].steps != steps:
+        # A new call of `learn` counts its steps from 0 again.
+        elapsed = abs(steps - self.curve[-1].steps) if self.curve else 0
+        if not self.curve or elapsed >= fewest_steps:
             # A step of the check costs less than one of training, so this is a small part of it.
-            affordable = (self.n_calls - self._calls_when_graded) // 2
-            self._calls_when_graded = self.n_calls
+            affordable = elapsed // self.model.n_envs // 2
             point = grade_point(
                 self.model,
                 self._resolved,

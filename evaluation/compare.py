@@ -11,7 +11,7 @@ from ..agents.presets.defaults import LEARNERS
 from ..core.checks import count_up_to, flag
 from ..core.exact.model import NotExactError
 from ..core.game import UnfitForTableError
-from ..core.literals import parse_list
+from ..core.literals import parse_count, parse_list
 from ..core.seeds import choose_seed
 from ..interop.code.printing import prints_to_stderr
 from ..interop.envs.resolved import ResolvedEnv
@@ -139,7 +139,8 @@ def compare(
         agents: A list of policies as `evaluate` takes them, or a dict of them by name. The name
             of a learner, such as "q-learning", stands for that learner once it is trained, and so
             does your own `train(make_env, steps, seed)`. By default they are the game's
-            hand-coded agents, "q-learning" and "ppo".
+            hand-coded agents, "q-learning" and "ppo". A convergence table has only the hand-coded
+            ones, such as "keep" and "switch".
         options: The game's options, for an id or a problem.
         episodes: Simulate this many. Several counts, such as [10, 100, 1000], give a convergence
             table, which ends with the exact values.
@@ -158,6 +159,8 @@ def compare(
     """
     resolved, seed = resolve_with(env, options or {}, gamma), choose_seed(seed)
     counts = episode_counts(episodes, flag("exact", exact))
+    if agents is None and len(counts) > 1:
+        agents = _convergence_lineup(resolved)
     lineup = _trained(_lineup(agents, resolved, exact), resolved, seed, steps, progress)
     columns = [Column(count, resolved, count, exact=False) for count in dict.fromkeys(counts)]
     if len(counts) != 1:
@@ -174,7 +177,7 @@ def episode_counts(episodes: Any, exact: bool) -> list[int]:
     if exact:
         raise ValueError("an exact value takes no episodes; ask for one or the other")
     if isinstance(episodes, str):
-        episodes = parse_list("episodes", episodes)
+        episodes = parse_list("episodes", episodes, parse_count)
     counts: list[int] = []
     for count in episodes if isinstance(episodes, Iterable) else [episodes]:
         counts.append(count_up_to("episodes", count))
@@ -219,6 +222,16 @@ def _default_lineup(resolved: ResolvedEnv) -> list[str]:
     else:
         _tell(install_hint("sb3", "ppo is left out: it"))
     return names
+
+
+def _convergence_lineup(resolved: ResolvedEnv) -> list[str]:
+    """Each agent takes three columns, so random and best play only fill in for missing rivals."""
+    rivals = [
+        name for name in strategies_of(resolved.game).lineup(resolved.game) if name != "random"
+    ]
+    if not rivals and known_optimum(resolved) is not None:
+        rivals = ["optimal"]
+    return rivals if len(rivals) > 1 else ["random", *rivals]
 
 
 def _trained(

@@ -8,6 +8,7 @@ from ..interop.policies.adapting import agent_and_env
 from ..interop.policies.policy_table import Trust
 from .decisions import MOST_EPISODES
 from .evaluate import assess
+from .memory_advice import memory_advice
 from .mistakes import Mistake as Mistake  # Pickles from version 0.1 look for it here.
 from .mistakes import Mistakes
 from .optimum import best_play
@@ -80,6 +81,9 @@ def result_and_mistakes(
             seed=seed,
             deterministic=deterministic,
         )
-        return assessment.result, assessment.mistakes(limit)
+        mistakes = assessment.mistakes(limit)
     except NotExactError as refusal:
         raise NotExactError(f"mistakes cannot be listed: {refusal}") from None
+    if mistakes and mistakes.exact and (advice := memory_advice(agent, resolved)):
+        mistakes.note = f"Some of this regret cannot be avoided, as {advice}."
+    return assessment.result, mistakes

@@ -14,6 +14,7 @@ from ..interop.policies.named import NamedPolicy
 from ..interop.policies.policy_table import Trust
 from ..reports.tables import Table
 from .evaluate import assess
+from .memory_advice import with_memory_advice
 from .result import Result
 
 if TYPE_CHECKING:
@@ -133,7 +134,7 @@ def _results(
 ) -> tuple[Result | None, Result | None]:
     """The exact result and the simulated one."""
     grade = partial(assess, agent, env, episodes=column.episodes, seed=seed, progress=progress)
-    result = grade(exact=column.exact, trust=trust).result
+    result = with_memory_advice(grade(exact=column.exact, trust=trust).result, agent, env)
     if not result.exact:
         return None, result
     return result, grade(exact=False).result if column.episodes else None

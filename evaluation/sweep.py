@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_SETTINGS, _MOST_DIGITS = 10_000, 18
+_NAME_THE_OPTION = "to sweep an option, give its name too, as in NAME=FIRST:LAST"
 _RUNS_HIGH = (
     "The best of many noisy figures tends to run high, and its interval does not allow for that. "
     "To check it, simulate that setting again with another seed."
@@ -159,7 +160,7 @@ def _draw_series(
 
 def sweep(
     env: Any,
-    agents: Any = "optimal",
+    agents: Any = None,
     *,
     over: Any,
     options: Mapping[str, Any] | None = None,
@@ -173,7 +174,9 @@ def sweep(
 
     Args:
         env: An id or a problem. It may also be an env, if no option is to be set.
-        agents: A policy as `evaluate` takes it, a list of them, or a dict of them by name.
+        agents: A policy as `evaluate` takes it, a list of them, or a dict of them by name. By
+            default it is "optimal" for a sweep over an option, and else the game's first agent that
+            takes a number, such as "skip".
         over: Numbers to put after each agent's colon, such as `range(100)` for "skip", or one
             option with its values, such as `{"host": ["angel", "devil"]}`. The command's text,
             such as "doors=3:10", works too.
@@ -195,35 +198,54 @@ def sweep(
     episodes = count_up_to("episodes", episodes)
     trust = Trust.VOUCHED if flag("memoryless", memoryless) else Trust.NONE
     fixed = {name: value for name, value in (options or {}).items() if name != option}
-    if not (lineup := named_policies(agents)):
-        raise ValueError("agents is empty; name at least one")
     envs = [
         resolve_with(env, fixed | changes, gamma)
         for changes in ([{option: one} for one in settings] if option else [{}])
     ] * (1 if option else len(settings))
-    names = (_argument_name(one, envs[0].game) for one in lineup)
-    variable = option or " or ".join(names)
+    game = envs[0].game
+    if agents is None:
+        agents = "optimal" if option else _first_with_argument(game)
+    if not (lineup := named_policies(agents)):
+        raise ValueError("agents is empty; name at least one")
+    if not option:
+        lineup = [_without_argument(agent, game) for agent in lineup]
+    variable = option or " or ".join(_argument_name(agent.policy, game) for agent in lineup)
     columns = [
         Column(setting, resolved, episodes, is_argument=not option)
         for setting, resolved in zip(settings, envs, strict=True)
     ]
     series = graded_series(lineup, columns, seed, trust, progress)
-    game = envs[0].game
     shown = {**game.changed_options, **fixed, **({} if gamma in (None, 1) else {"gamma": gamma})}
     parts = (f"{name}={value}" for name, value in shown.items() if name != option)
     return Sweep(", ".join([game.id, *parts]), variable, series)
 
 
-def _argument_name(agent: NamedPolicy, game: Game) -> str:
-    with_argument = [listed for listed in recipes_of(game) if ":" in listed]
-    for listed in with_argument:
-        if isinstance(agent.policy, str) and listed.partition(":")[0] == agent.policy:
-            return f"{listed.partition(':')[2]} in {listed}"
-    stems = ", ".join(listed.partition(":")[0] for listed in with_argument) or "none"
+def _agents_with_argument(game: Game) -> dict[str, str]:
+    """The agents that take a number, such as {"skip": "skip:K"}."""
+    return {listed.partition(":")[0]: listed for listed in recipes_of(game) if ":" in listed}
+
+
+def _first_with_argument(game: Game) -> str:
+    for name in _agents_with_argument(game):
+        return name
+    raise ValueError(f"no agent of {game.id} takes a number to sweep; {_NAME_THE_OPTION}")
+
+
+def _without_argument(agent: NamedPolicy, game: Game) -> NamedPolicy:
+    """The agent, ready for a number after its colon. It may be given as "skip" or "skip:K"."""
+    with_argument = _agents_with_argument(game)
+    for name, listed in with_argument.items():
+        if isinstance(agent.policy, str) and agent.policy in (name, listed):
+            return NamedPolicy(agent.name, name)
     raise ValueError(
-        f"{agent.name} takes no number to sweep (agents that do: {stems}); "
-        "to sweep an option, give its name too, as in NAME=FIRST:LAST"
+        f"{agent.name} takes no number to sweep "
+        f"(agents that do: {', '.join(with_argument) or 'none'}); {_NAME_THE_OPTION}"
     )
+
+
+def _argument_name(agent: str, game: Game) -> str:
+    listed = _agents_with_argument(game)[agent]
+    return f"{listed.partition(':')[2]} in {listed}"
 
 
 def _option_and_settings(over: Any) -> tuple[str | None, list[Any]]:
@@ -237,6 +259,10 @@ def _option_and_settings(over: Any) -> tuple[str | None, list[Any]]:
         [(option, over)] = over.items()
     if isinstance(over, str):
         over = _range(over) if ":" in over else parse_list("--over", over)
+        if not option and (words := [value for value in over if isinstance(value, str)]):
+            raise ValueError(
+                f"--over takes numbers as FIRST:LAST or A,B,C, not {words[0]!r}; {_NAME_THE_OPTION}"
+            )
     if not isinstance(over, Iterable):
         raise TypeError(
             f'over takes values, as in range(100) or {{"doors": [3, 4, 5]}}, not {over!r}'

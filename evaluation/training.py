@@ -15,6 +15,7 @@ from ..agents.manifest import CurveContext, Point, SavedGame, Training
 from ..agents.sb3.network import ALGORITHMS
 from ..agents.translated import translated
 from ..core.checks import count_up_to
+from ..core.display.display import display_of
 from ..core.exact.model import NotExactError, UnsolvableError
 from ..core.game import CompiledGame, Game, model_of
 from ..core.network_size import check_fits_a_network
@@ -28,6 +29,7 @@ from ..interop.policies.named import NamedPolicy, named_policies
 from ..interop.policies.provenance import wrappers_that_change
 from ..reports.export import write_csv
 from .evaluate import assess, evaluate
+from .memory_advice import memory_advice
 from .optimum import known_optimum
 from .playing import EndlessEpisodeError
 from .result import Result
@@ -211,8 +213,11 @@ def _caveat_if_far(agent: Agent, resolved: ResolvedEnv) -> str | None:
         return None
     if not _standing_if_far(training.curve[-1], training.context.optimum, resolved):
         return None
+    lead = f"its training on {resolved} ended far from the optimum"
+    if memory_advice(agent, resolved):  # Each result gives that advice, and more steps cannot help.
+        return lead
     others = "".join(f", or {one}" for one in _other_learners(agent, resolved))
-    return f"its training on {resolved} ended far from the optimum; try more steps{others}"
+    return f"{lead}; try more steps{others}"
 
 
 def _standing_if_far(
@@ -238,6 +243,9 @@ def _remedies(
     remedies = []
     if overridden:
         remedies.append(f"leave out --param for {', '.join(sorted(overridden))}")
+    if memory_advice(agent, resolved):
+        option = display_of(resolved.game).option_in_place_of_memory
+        remedies.append(f"add --set {option}, so that the game needs no memory")
     if agent.memoryless and (hidden := _hidden_history(resolved)):
         remedies.append(f"try --agent recurrent-ppo, which has a memory: {hidden}")
     if steps:  # A planner takes none.

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,8 +12,9 @@ from typer import Argument, BadParameter, Option
 
 from knowwhen.agents.files import check_writable, is_stream
 from knowwhen.core.game import Game
+from knowwhen.core.literals import parse_count, parse_option, refuse_thousands_commas
 from knowwhen.core.literals import parse_value as parse_value
-from knowwhen.core.literals import refuse_thousands_commas
+from knowwhen.core.registry import REGISTRY, load_part
 from knowwhen.interop.code.user_file import names_code
 from knowwhen.scripts.output import outlast_readers, tell
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from knowwhen.interop.policies.named import NamedPolicy
 
 _AGENT_HELP = "A name from `knowwhen list`, a saved file, or file.py:name."
+_THOUSANDS = r"[1-9]\d{0,2}(,\d{3})+"
 _ENV_HELP = "An id, such as MontyHall-v0, montyhall or FrozenLake-v1, or file.py:Class."
 
 
@@ -33,12 +35,61 @@ def chance(text: str | float) -> float:
         raise BadParameter(f"{text!r} is not a number, such as 0.5 or 1/2") from None
 
 
+def count(text: str | int) -> int:
+    """A whole number, which may be written as 100000, 100,000 or 1e5."""
+    text = str(text).strip()
+    value = parse_count(text.replace(",", "") if re.fullmatch(_THOUSANDS, text) else text)
+    if type(value) is not int:
+        raise BadParameter(f"{text!r} is not a whole number, such as 1000")
+    return value
+
+
+def episodes_option(meaning: str) -> Any:
+    return Option("--episodes", "--games", parser=count, metavar="COUNT", help=meaning)
+
+
+def agent_name(typed: str | None) -> str | None:
+    """An agent's name in the form that `knowwhen list` shows, or a saved agent's with its ".zip".
+
+    Case and punctuation do not count in our names, which go before a file that lacks its ".zip".
+    """
+    if typed is None or os.path.isfile(typed) or names_code(typed):
+        return typed
+    stem, colon, argument = typed.partition(":")
+    for name in _our_agents():
+        if re.sub(r"[-_ ]", "", stem.lower()) == name.replace("-", ""):
+            return name + colon + argument
+    return f"{typed}.zip" if os.path.isfile(f"{typed}.zip") else typed
+
+
+def agent_names(typed: list[str] | None) -> list[str]:
+    """As `agent_name`, for a flag that may be repeated or list several agents between commas."""
+    names: list[str | None] = []
+    for text in typed or []:
+        parts = [part.strip() for part in text.split(",")]
+        is_in_file_name = os.path.isfile(text) or os.path.isfile(text.rpartition(":")[0])
+        names += map(agent_name, [text] if is_in_file_name else parts)
+    return [name for name in names if name is not None]
+
+
+def _our_agents() -> Iterator[str]:
+    from knowwhen.agents.presets.defaults import LEARNERS
+
+    yield from (*LEARNERS, "random", "optimal")
+    for env_id in REGISTRY:
+        if strategies := load_part(env_id, "strategies"):
+            yield from (listed.partition(":")[0] for listed in strategies.recipes)
+
+
 Env = Annotated[str, Argument(metavar="ENV", help=_ENV_HELP)]
 EnvOrSaved = Annotated[
     str | None, Argument(metavar="[ENV]", help=f"{_ENV_HELP} By default, a saved agent's own game.")
 ]
-Agent = Annotated[str, Option(help=_AGENT_HELP)]
-Agents = Annotated[list[str] | None, Option("--agent", help=f"{_AGENT_HELP} May be repeated.")]
+Agent = Annotated[str, Option("--agent", "--policy", callback=agent_name, help=_AGENT_HELP)]
+Agents = Annotated[
+    list[str] | None,
+    Option("--agent", "--agents", callback=agent_names, help=f"{_AGENT_HELP} May be repeated."),
+]
 Options = Annotated[
     list[str] | None,
     Option(
@@ -54,7 +105,10 @@ Gamma = Annotated[
     float,
     Option(parser=chance, metavar="NUMBER", help="The discount on later rewards, from 0 to 1."),
 ]
-Steps = Annotated[int | None, Option(help="Training steps, in place of the preset's.")]
+Steps = Annotated[
+    int | None,
+    Option(parser=count, metavar="COUNT", help="Training steps, in place of the preset's."),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON in place of a table.")]
 Csv = Annotated[Path | None, Option(metavar="FILE", help="Also write the table as CSV.")]
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw it, as .png, .svg or .pdf.")]
@@ -70,10 +124,10 @@ Stochastic = Annotated[
 
 
 def parse_pairs(
-    pairs: list[str] | None, flag: str = "--set", parse: Callable[[str], Any] = parse_value
+    pairs: list[str] | None, flag: str = "--set", parse: Callable[[str], Any] = parse_option
 ) -> dict[str, Any]:
     parsed = {}
-    for pair in pairs or []:
+    for pair in (pair for text in pairs or [] for pair in _split_pairs(text)):
         name, equals, value = pair.partition("=")
         if not (name and equals):
             raise ValueError(f"{flag} takes NAME=VALUE, not {pair!r}")
@@ -81,6 +135,11 @@ def parse_pairs(
             refuse_thousands_commas(flag, pair)
         parsed[name.strip()] = parse(value)
     return parsed
+
+
+def _split_pairs(text: str) -> list[str]:
+    """Such as "doors=4,reveals=2". A comma inside a quoted value separates nothing."""
+    return [text] if re.search("['\"]", text) else re.split(r",\s*(?=[A-Za-z_]\w*=)", text)
 
 
 def agent_from(text: str) -> "NamedPolicy":

@@ -2,11 +2,12 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
+import gymnasium as gym
 from typer import Argument, Option
 
 import knowwhen
 from knowwhen.core.checks import known_names
-from knowwhen.core.registry import REGISTRY
+from knowwhen.core.registry import REGISTRY, full_id
 from knowwhen.core.seeds import choose_seed
 from knowwhen.reports.export import write_csv
 from knowwhen.scripts import arguments, output
@@ -21,7 +22,11 @@ Envs = Annotated[
 ]
 Counts = Annotated[
     str | None,
-    Option(help="Simulate this many. Several counts, as in 1,10,100, give a convergence table."),
+    Option(
+        "--episodes",
+        "--games",
+        help="Simulate this many. Several counts, as in 1,10,100, give a convergence table.",
+    ),
 ]
 
 
@@ -81,6 +86,12 @@ def _games(envs: list[str] | None, options: dict[str, Any], gamma: float) -> lis
     """Of several games, each gets the options that it has."""
     if envs and len(envs) == 1:
         return [arguments.env_from(envs[0], options, gamma)]
+    for name in (envs or [])[1:]:
+        if full_id(name) not in gym.registry and ":" not in name:
+            raise ValueError(
+                f"unknown game {name!r}. Put --agent before each agent and --set before each "
+                "option, and write several counts as --episodes 1,10,100"
+            )
     showcases = {id_: one.showcase for id_, one in REGISTRY.items() if one.showcase is not None}
     defaults = {name: arguments.env_from(name, {}, gamma).game for name in envs or showcases}
     known = ["max_episode_steps", *(name for game in defaults.values() for name in game.options)]

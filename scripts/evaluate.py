@@ -20,7 +20,9 @@ def evaluate(
     agent: arguments.Agent,
     env: arguments.EnvOrSaved = None,
     options: arguments.Options = None,
-    episodes: Annotated[int | None, Option(help="Simulate this many episodes.")] = None,
+    episodes: Annotated[
+        int | None, arguments.episodes_option("Simulate this many episodes.")
+    ] = None,
     exact: arguments.Exact = False,
     stochastic: arguments.Stochastic = False,
     audit: Annotated[bool, Option("--audit", help="Add the KWIK audit (BarBrawl).")] = False,

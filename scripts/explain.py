@@ -24,7 +24,9 @@ def explain(
     top: Top = None,
     stochastic: arguments.Stochastic = False,
     gamma: arguments.Gamma = 1.0,
-    episodes: Annotated[int | None, Option(help="Estimate them from this many episodes.")] = None,
+    episodes: Annotated[
+        int | None, arguments.episodes_option("Estimate them from this many.")
+    ] = None,
     seed: arguments.Seed = None,
     as_json: arguments.Json = False,
     csv: arguments.Csv = None,

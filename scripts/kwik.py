@@ -40,7 +40,11 @@ def kwik(
         str | None, Option(metavar="ANSWERS", help="Audit the answers in this file.")
     ] = None,
     agent: Annotated[
-        str | None, Option(help="Run and audit this learner: a name, a file or file.py:name.")
+        str | None,
+        Option(
+            callback=arguments.agent_name,
+            help="Run and audit this learner: a name, a file or file.py:name.",
+        ),
     ] = None,
     suspects: Annotated[
         bool, Option("--suspects", help="Show --agent the pairs still possible.")

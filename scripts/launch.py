@@ -31,8 +31,9 @@ def launch(*commands: Callable[..., None]) -> None:
         app.command(command.__name__.partition("_")[0])(_reporting_errors(command))
     if isinstance(sys.stdout, io.TextIOWrapper):  # The locale may lack a letter of a user's name.
         sys.stdout.reconfigure(errors="backslashreplace")
+    asks_for_help = len(commands) > 1 and sys.argv[1:2] == ["help"]
     with redirect_stdout(sys.stdout), redirect_stderr(sys.stderr):  # A command may replace them.
-        app()
+        app([*sys.argv[2:], "--help"] if asks_for_help else None)
 
 
 def _print_version(is_asked: bool) -> None:

@@ -2,7 +2,9 @@
 
 from dataclasses import fields
 from pkgutil import resolve_name
-from typing import Any
+from typing import Annotated, Any
+
+from typer import Argument
 
 from knowwhen.core.making import make_game
 from knowwhen.core.registry import REGISTRY
@@ -10,15 +12,17 @@ from knowwhen.scripts.arguments import Json
 from knowwhen.scripts.launch import launch
 from knowwhen.scripts.output import print_json, print_table
 
+OneGame = Annotated[str | None, Argument(metavar="[ENV]", help="Show only this game.")]
 
-def list_games(as_json: Json = False) -> None:
+
+def list_games(env: OneGame = None, as_json: Json = False) -> None:
     """Show the games, their options and their agents."""
     from knowwhen.agents.catalogue import recipes_of
     from knowwhen.agents.extras import install_hint, is_installed
     from knowwhen.agents.presets.defaults import LEARNERS
     from knowwhen.agents.sb3.network import ALGORITHMS
 
-    games = [make_game(env_id, {}) for env_id in REGISTRY]
+    games = [make_game(env_id, {}) for env_id in ([env] if env else REGISTRY)]
     if as_json:
         listed = [
             {

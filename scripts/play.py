@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import suppress
+from inspect import isbuiltin
 from itertools import count
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -114,17 +115,18 @@ def _answer(question: Question, hint: str) -> int:
             typed = input(f"{question.prompt} ").strip().lower()
         except EOFError:
             raise _LeftError from None
-        if not sys.stdin.isatty():
-            print(typed)  # A terminal would have echoed it.
-        if typed in question.answers:
-            return question.answers[typed]
-        if typed in ("q", "quit", "exit"):
+        # A terminal echoes what is typed, and so does a notebook, which has an `input` of its own.
+        if isbuiltin(input) and not sys.stdin.isatty():
+            print(typed)
+        request = None if typed in question.answers else typed  # An action may be named "quit".
+        if request in ("q", "quit", "exit"):
             raise _LeftError
-        print(
-            f"Hint: {hint}."
-            if typed in ("h", "hint")
-            else f"Type {question.expected}, or q to quit."
-        )
+        if request in ("h", "hint"):
+            print(f"Hint: {hint}.")
+        elif (action := question.action_for(typed)) is not None:
+            return action
+        else:
+            print(f"Type {question.expected}, or q to quit.")
 
 
 if __name__ == "__main__":

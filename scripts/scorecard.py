@@ -14,7 +14,12 @@ if TYPE_CHECKING:
     from knowwhen.testbed.scorecard.card import Scorecard
 
 Algorithms = Annotated[
-    list[str], Option("--algo", help="A learner's name or file.py:function. May be repeated.")
+    list[str],
+    Option(
+        "--algo",
+        callback=arguments.agent_names,
+        help="A learner's name or file.py:function. May be repeated.",
+    ),
 ]
 Tasks = Annotated[list[str] | None, Option("--task", help="Only this task. May be repeated.")]
 Marks = Annotated[

@@ -10,7 +10,13 @@ from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
 
 Policy = Annotated[
-    str, Option("--policy", "--agent", help="Whose values: a name, a saved file or file.py:name.")
+    str,
+    Option(
+        "--policy",
+        "--agent",
+        callback=arguments.agent_name,
+        help="Whose values: a name, a saved file or file.py:name.",
+    ),
 ]
 Horizon = Annotated[int | None, Option(help="Give the values after this many sweeps from zero.")]
 Top = Annotated[int, Option(min=1, help="Print this many states. JSON and CSV have them all.")]

@@ -13,7 +13,8 @@ Over = Annotated[
     str,
     Option(
         metavar="[NAME=]VALUES",
-        help="FIRST:LAST, FIRST:LAST:STEP or A,B,C: the agent's number, or the option NAME.",
+        help="FIRST:LAST, FIRST:LAST:STEP or A,B,C: the agent's number, such as the cards to "
+        "skip, or the option NAME.",
     ),
 ]
 Memoryless = Annotated[bool, Option("--memoryless", help="Vouch that a function has no memory.")]
@@ -24,7 +25,7 @@ def sweep(
     over: Over,
     agents: arguments.Agents = None,
     options: arguments.Options = None,
-    episodes: Annotated[int, Option(min=1, help="To simulate, for each value.")] = 10_000,
+    episodes: Annotated[int, arguments.episodes_option("To simulate, for each value.")] = 10_000,
     memoryless: Memoryless = False,
     seed: arguments.Seed = None,
     plot: arguments.Plot = None,
@@ -36,7 +37,7 @@ def sweep(
     arguments.check_outputs(csv, plot=plot, inputs=[env, *(agents or [])])
     swept = knowwhen.sweep(
         env,
-        agents or "optimal",
+        agents or None,
         over=over,
         options=arguments.parse_pairs(options),
         episodes=episodes,

@@ -1,5 +1,6 @@
 """How a game talks to a person at the terminal."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -17,6 +18,24 @@ class Question(NamedTuple):
     answers: Mapping[str, int]  # What may be typed, in lower case, and the action it stands for.
     expected: str  # What to say after a typo.
     advice: Callable[[int], str]  # An action in words, for hints.
+
+    def action_for(self, typed: str) -> int | None:
+        """The action for an answer or the words of a hint, in full or as an unambiguous start."""
+        if typed in self.answers:
+            return self.answers[typed]
+        hints = {self.advice(action): action for action in self.answers.values()}
+        known = {_plain(words): action for words, action in {**hints, **self.answers}.items()}
+        if not (typed := _plain(typed)):
+            return None
+        if typed in known or not typed.isalpha():  # The number 1 is not short for 10.
+            return known.get(typed)
+        fitting = {action for words, action in known.items() if words.startswith(typed)}
+        return fitting.pop() if len(fitting) == 1 else None
+
+
+def _plain(words: str) -> str:
+    """In lower case, and without spaces, apostrophes, quotes or a closing mark."""
+    return re.sub(r"[\s'\"\u2019]", "", words.lower()).rstrip(".!")
 
 
 class Dialogue(ABC):
@@ -57,5 +76,9 @@ class PlainDialogue(Dialogue):
         return Question(f"which? ({shown})", answers, "one of those", self._names.__getitem__)
 
 
-def yes_or_no(prompt: str, yes: int, no: int, advice: Callable[[int], str]) -> Question:
-    return Question(f"{prompt} (y/n)", {"y": yes, "yes": yes, "n": no, "no": no}, "y or n", advice)
+def yes_or_no(
+    prompt: str, yes: int, no: int, advice: Callable[[int], str], words: Mapping[str, int]
+) -> Question:
+    """A question that takes y, n and the game's own `words` for the two moves."""
+    answers = {"y": yes, "yes": yes, "n": no, "no": no, **words}
+    return Question(f"{prompt} (y/n)", answers, "y or n", advice)

@@ -54,6 +54,11 @@ class Display(Generic[Shown]):
         return None
 
     @property
+    def option_in_place_of_memory(self) -> str | None:
+        """If the game surely needs a policy with memory, the NAME=VALUE under which it does not."""
+        return None
+
+    @property
     def landmarks(self) -> dict[str, float]:
         """Famous values to draw across a plot."""
         return {}

@@ -20,7 +20,7 @@ _WORDS = ("no fight", "fight", "I don't know")
 _TYPED = {
     **dict.fromkeys(["n", "no", "no fight"], NO_FIGHT),
     **dict.fromkeys(["y", "yes", "f", "fight"], FIGHT),
-    **dict.fromkeys(["?", "idk", "i don't know"], DONT_KNOW),
+    **dict.fromkeys(["?", "idk", "don't know", "unsure"], DONT_KNOW),
 }
 
 
@@ -44,6 +44,12 @@ class BarDisplay(Display[BarBrawl]):
         "dont_knows": ("don't knows", "{:,.2f}"),
         "wrong": ("wrong", "{:.3%}"),
     }
+
+    @property
+    def option_in_place_of_memory(self) -> str | None:
+        game = self.game
+        has_fixed_crowds = game.crowd == "adversary" or game.attendance in (0, 1)
+        return None if game.suspects or has_fixed_crowds or game.evenings == 1 else "suspects=True"
 
     def scene(self, obs: Array, info: Mapping[str, Any]) -> Scene:
         game = self.game

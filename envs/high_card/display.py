@@ -15,6 +15,10 @@ from .game import HighCard
 from .rules import DECADES, GO_ON, TAKE
 
 _MOVES = "go on", "take it"
+_TYPED = {
+    **dict.fromkeys(["take", "stop"], TAKE),
+    **dict.fromkeys(["skip", "pass", "next", "continue"], GO_ON),
+}
 _LEGEND = (Look.FOCUS, "the highest so far"), (Look.PLAIN, "not the highest so far")
 _LEGEND_OF_ENDINGS = (Look.GOOD, "taken, and it wins"), (Look.BAD, "taken, and it loses")
 _LEGEND_OF_SCORES = (Look.GOOD, "the highest of all"), *_LEGEND
@@ -36,7 +40,7 @@ class CardDialogue(Dialogue):
         self.game = replace(game, deck="disguised") if game.deck == "hidden" else game
 
     def ask(self, obs: Array) -> Question:
-        return yes_or_no("take it?", TAKE, GO_ON, _MOVES.__getitem__)
+        return yes_or_no("take it?", TAKE, GO_ON, _MOVES.__getitem__, _TYPED)
 
 
 class CardDisplay(Display[HighCard]):

@@ -10,21 +10,19 @@ from ...core.display.dialogue import Dialogue, Question, yes_or_no
 from ...core.display.display import Display, PolicyChart
 from ...core.display.scene import Look, Scene, Tile, listed
 from ...core.exact.model import PolicyFn
-from ...core.game import model_of
+from ...core.game import Game, model_of
 from .game import MontyHall
 from .rules import CLOSED, HELD, OPEN
 
 _TILES = {CLOSED: ("", Look.PLAIN), HELD: ("yours", Look.FOCUS), OPEN: ("pizza", Look.FADED)}
+_SUMMARY = (
+    "Prizes: 1, behind 3 doors. The rest hide stale pizza. The host opens doors that hide pizza."
+)
 
 
 class MontyDialogue(Dialogue):
-    summary = (
-        "Prizes: 1, behind 3 doors. The rest hide stale pizza. "
-        "The host opens doors that hide pizza."
-    )
-
-    def __init__(self, game: MontyHall) -> None:
-        self.game = game
+    def __init__(self, game: Game, summary: str = "") -> None:
+        self.game, self.summary = game, summary
 
     def ask(self, obs: Array) -> Question:
         held, closed = (np.flatnonzero(obs == seen).tolist() for seen in (HELD, CLOSED))
@@ -33,12 +31,20 @@ class MontyDialogue(Dialogue):
             verb = "keep" if door in held else "switch to" if held else "pick"
             return f"{verb} door {door + 1}"
 
+        answers = {f"{word}{door + 1}": door for door in held + closed for word in ("", "door ")}
+        answers |= {word: door for door in held for word in ("keep", "stay", "stick")}
         if held and len(closed) == 1:
-            return yes_or_no("switch?", closed[0], held[0], advice)
-        doors = sorted(held + closed)
+            answers |= dict.fromkeys(["switch", "swap", "change"], closed[0])
+            return yes_or_no("switch?", closed[0], held[0], advice, answers)
         prompt = f"which door? ({held[0] + 1} keeps)" if held else f"which door? (1-{len(obs)})"
-        answers = {str(door + 1): door for door in doors}
         return Question(prompt, answers, "the number of a closed door", advice)
+
+
+class BiasedHostDisplay(Display[Game]):
+    """The plain picture, with Monty Hall's questions."""
+
+    def dialogue(self) -> Dialogue:
+        return MontyDialogue(self.game)
 
 
 class MontyDisplay(Display[MontyHall]):
@@ -66,7 +72,7 @@ class MontyDisplay(Display[MontyHall]):
         return Scene("Monty Hall", tiles, f"{verdict} Prize behind {listed('door', prizes)}.")
 
     def dialogue(self) -> Dialogue:
-        return MontyDialogue(self.game)
+        return MontyDialogue(self.game, _SUMMARY)
 
     def policy_chart(self, policy: PolicyFn) -> PolicyChart:
         game = self.game
