@@ -10,7 +10,8 @@ import gymnasium as gym
 import numpy as np
 
 from ..core.arrays import Array, Bools, Ints
-from ..core.engine.jit import compiled, jit_struct, kernel
+from ..core.engine.jit import compiled, jit_struct
+from ..core.engine.lazy import lazy_kernel
 from ..core.engine.rules import Actions
 from ..core.engine.streams import STREAM, below, substream
 from ..core.game import Game
@@ -132,7 +133,7 @@ class CompiledAgent(Agent):
             np.empty(count, np.int64),
             observations.reshape(count, math.prod(observations.shape[1:])),
         )
-        self._episodes = kernel(_act_on_all, self.strategy)(
+        self._episodes = lazy_kernel(_act_on_all, self.strategy)(
             ActionCount(self.game.actions),
             rows,
             (masks != 0).astype(np.int8),

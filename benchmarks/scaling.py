@@ -17,6 +17,9 @@ from publish import machine, publish, table
 from stepping import native_vector
 
 import knowwhen
+from knowwhen.core.engine import lazy
+
+lazy.MOST_PYTHON_WORK = 0  # So that a small warm-up compiles every loop.
 
 ROUNDS = 5
 GAMES = MONTY, CARDS, BAR = "MontyHall-v0", "HighCard-v0", "BarBrawl-v0"

@@ -16,6 +16,9 @@ from quantecon.markov import DiscreteDP
 from scipy import sparse
 
 import knowwhen
+from knowwhen.core.engine import lazy
+
+lazy.MOST_PYTHON_WORK = 0  # So that a small warm-up compiles every loop.
 
 GAMMAS, ROUNDS = (0.9, 0.99, 0.999), 3
 TOLERANCE = 1e-10  # Of the largest value. That is what `solve` promises.

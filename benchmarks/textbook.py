@@ -9,6 +9,9 @@ from publish import machine, publish, table
 from textbook_problems import Bandit, CarRental
 
 import knowwhen
+from knowwhen.core.engine import lazy
+
+lazy.MOST_PYTHON_WORK = 0  # So that a small warm-up compiles every loop.
 
 MOST_RATIO, MOST_GB = 2, 2
 # Each with a small one that compiles the loops, its discount and its known optimum.

@@ -12,7 +12,7 @@ import numpy as np
 
 from .arrays import Array, Bools, Floats, Ints
 from .display.grid import Grid, grid_of_pairs
-from .engine.jit import kernel
+from .engine.lazy import lazy_kernel
 from .exact.mdp import Mdp, mdp_of
 from .exact.model import END, Graph, Model, NotExactError
 from .exact.sweeps import mark_reached
@@ -72,7 +72,7 @@ class Listing:
     @cached_property
     def reached(self) -> Bools:
         reached, queue = self.start > 0, np.empty(len(self.start), np.int64)
-        kernel(mark_reached)(self.table.graph, reached, queue)
+        lazy_kernel(mark_reached)(self.table.graph, reached, queue)
         return reached
 
 

@@ -1,9 +1,16 @@
-"""Progress bars, on standard error."""
+"""Progress bars and status lines, on standard error."""
 
+import multiprocessing
 import random
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+_open_bars: list["Progress"] = []
 
 
 class Show(Protocol):
@@ -28,4 +35,35 @@ def progress_bar(label: str, total: int, shown: bool) -> Iterator[Show]:
     hidden = not console.is_terminal
     with Progress(console=console, transient=True, redirect_stdout=False, disable=hidden) as bars:
         task = bars.add_task(escape(label), total=total)
-        yield lambda done, total=None: bars.update(task, completed=done, total=total)
+        _open_bars.append(bars)
+        try:
+            yield lambda done, total=None: bars.update(task, completed=done, total=total)
+        finally:
+            _open_bars.remove(bars)
+
+
+@contextmanager
+def status_line(text: str) -> Iterator[None]:
+    """Say what the user is waiting for, in a terminal or a notebook, and erase it afterwards."""
+    if multiprocessing.current_process().name != "MainProcess":  # Workers share one screen.
+        yield
+    elif _open_bars and not (bars := _open_bars[-1]).disable:
+        task = bars.add_task(text, total=None)
+        try:
+            yield
+        finally:
+            bars.remove_task(task)
+    elif _is_watched(stream := sys.stderr):
+        print(text, end="", file=stream, flush=True)
+        try:
+            yield
+        finally:
+            print(f"\r{' ' * len(text)}\r", end="", file=stream, flush=True)
+    else:
+        yield
+
+
+def _is_watched(stream: object) -> bool:
+    """Whether this is a terminal or a notebook. Users may replace a stream with any object."""
+    is_notebook = type(stream).__module__.startswith("ipykernel.")
+    return is_notebook or getattr(stream, "isatty", lambda: False)()

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from ...core.arrays import Array, Floats, Ints
 from ...core.checks import whole_number
 from ...core.engine.jit import jit_struct
@@ -22,7 +24,8 @@ class Skipper(NamedTuple):
     wants_leader: bool
 
     def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
-        return TAKE if (obs[0] > self.share) & (obs[1] >= self.wants_leader) else GO_ON
+        has_passed = np.float64(obs[0]) > self.share
+        return TAKE if has_passed & (obs[1] >= self.wants_leader) else GO_ON
 
 
 @jit_struct
@@ -36,7 +39,7 @@ class Thresholds(NamedTuple):
 
     def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
         cards = len(self.lowest)
-        card = min(max(int(obs[0] * float(cards) + 0.5), 1), cards) - 1
+        card = min(max(int(np.float64(obs[0]) * cards + 0.5), 1), cards) - 1
         within = self.lowest[card] <= obs[self.column] <= self.highest[card]
         return TAKE if (within and obs[1] >= self.wants_leader) or card == cards - 1 else GO_ON
 

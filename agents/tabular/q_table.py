@@ -10,7 +10,8 @@ import numpy as np
 from gymnasium.spaces import Box, MultiDiscrete
 
 from ...core.arrays import Array, Floats, Ints
-from ...core.engine.jit import jit_struct, kernel
+from ...core.engine.jit import jit_struct
+from ...core.engine.lazy import lazy_kernel
 from ...core.engine.rules import Actions
 from ...core.engine.streams import scramble
 from ...core.game import Game, UnfitForTableError
@@ -65,7 +66,7 @@ class QTable(NamedTuple):
     def matches(self, row: int, obs: Array) -> bool:
         same = True
         for at in range(len(self.columns)):
-            same &= self.keys[row, at] == self.key_at(obs, at)
+            same &= np.float64(self.keys[row, at]) == self.key_at(obs, at)
         return same
 
     def row_for(self, obs: Array) -> int:
@@ -183,7 +184,7 @@ def make_table(
         table = table._replace(bounds=bounds.astype(float))
     if len(keys):
         by_key = QTable(np.arange(len(columns)), *arrays)  # It takes a key for an observation.
-        kernel(_add_rows, by_key)(np.array(keys, key_type, order="C"))
+        lazy_kernel(_add_rows, by_key)(np.array(keys, key_type, order="C"))
         if table.used[0] != len(keys):
             raise ValueError("the table holds an observation twice")
         table.values[: len(keys)], table.visits[: len(keys)] = values, visits

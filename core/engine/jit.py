@@ -5,9 +5,10 @@ A generic loop is a plain function; `kernel(loop, rules)` compiles it once per k
 Compiled code never allocates, which lets it run without Numba's reference counting.
 """
 
+import gc
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache, partial, wraps
 from pathlib import Path
 from types import FunctionType
@@ -18,6 +19,7 @@ import numpy as np
 from numba import extending, types
 from numba.core.boxing import unbox_tuple
 
+from ..progress import status_line
 from .cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -134,23 +136,38 @@ def _expose(name: str, example: FunctionType) -> None:
 @cache
 def _dispatcher(loop: FunctionType, variant: str) -> Any:
     if numba.config.DISABLE_JIT:
-        return partial(_in_python, loop)
+        return partial(in_python, loop)
     # Numba names the machine code after the function, so each variant needs a name of its own.
     copy = FunctionType(loop.__code__, loop.__globals__, loop.__name__)
     copy.__qualname__ = f"{loop.__name__}_{variant}"
-    dispatcher = numba.njit(copy, nogil=True, **_LEAN)
+    dispatcher = numba.njit(copy, nogil=True, no_cfunc_wrapper=True, **_LEAN)
+    compiler = dispatcher._compiler  # It is called only for what the cache does not have.
+    compiler.compile = _compiling()(compiler.compile)
     with suppress(RuntimeError):  # Neither the install nor the user's cache folder is writable.
         dispatcher._cache = KernelCache(copy, _OWN_SOURCE)
     return dispatcher
 
 
-def _in_python(loop: Callable[..., Any], *arguments: object) -> Any:
-    """Run a loop uncompiled, as `NUMBA_DISABLE_JIT=1` asks, with the same results."""
-    with np.errstate(over="ignore"):  # The random streams wrap around on purpose.
+@contextmanager
+def _compiling() -> Iterator[None]:
+    """Tell the user, and pause the garbage collector, which would add a tenth to the wait."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with status_line("knowwhen is compiling, on first use only"):
+            yield
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
+def in_python(loop: Callable[..., Returned], *arguments: object) -> Returned:
+    """Run a loop uncompiled, with the same results."""
+    with np.errstate(all="ignore"):  # Compiled code never warns, and random streams wrap around.
         result = loop(*arguments)
     parts = result if isinstance(result, tuple) else [result]
     plain = [part.item() if isinstance(part, np.generic) else part for part in parts]
-    return tuple(plain) if isinstance(result, tuple) else plain[0]
+    return cast(Returned, tuple(plain) if isinstance(result, tuple) else plain[0])
 
 
 def thread_count() -> int:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, Bools, Floats, Ints
-from .jit import compiled, jit_struct, kernel
+from .jit import compiled, jit_struct
+from .lazy import lazy_kernel
 from .registers import VARYING
 from .streams import uniform
 
@@ -72,7 +73,7 @@ def alias_tables(first_branch: Ints, chance: Floats) -> tuple[Floats, Array]:
     """The `keep` and `alias` of `TableRules`."""
     sizes = np.diff(first_branch)
     keep, alias = chance * np.repeat(sizes, sizes), np.arange(len(chance), dtype=np.uint32)
-    kernel(_pair_branches)(first_branch, keep, alias)
+    lazy_kernel(_pair_branches)(first_branch, keep, alias)
     return keep, alias
 
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
 from ..arrays import Bools, Floats, Ints
-from ..engine.jit import kernel
+from ..engine.lazy import lazy_kernel
 from .model import END, Graph, UnsolvableError
 
 # Rounding errors grow with the length of an episode. Up to here they stay near 1e-9 of the value.
@@ -39,7 +39,7 @@ def chain_of(graph: Graph, action_probs: Floats) -> Chain:
     most = min(int(np.diff(graph.first_branch)[probs.ravel() != 0].sum()), count**2)
     first, targets, masses = np.zeros(count + 1, np.int64), np.empty(most, np.int64), np.empty(most)
     ending, gains, losses = sums = np.zeros((3, count))
-    kernel(_mix_moves)(graph, probs, np.full(count, -1), first, targets, masses, sums)
+    lazy_kernel(_mix_moves)(graph, probs, np.full(count, -1), first, targets, masses, sums)
     moves = sparse.csr_array((masses[: first[-1]], targets[: first[-1]], first), (count, count))
     return Chain(moves.sorted_indices(), ending + ~probs.any(axis=1), gains, losses)
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ..arrays import Bools, Ints
-from ..engine.jit import kernel
+from ..engine.lazy import lazy_kernel
 from .chain import components, steps_from
 from .model import END, Graph, move_of_branches
 from .sweeps import STOP, drop_dead_ends
@@ -44,7 +44,9 @@ class Connectivity:
         entries = sparse.csr_matrix((np.ones(used.sum()), pairs), (self._count, moves.size))
         kept, queue = moves.flatten(), np.empty(self._count, np.int64)
         left = moves.sum(axis=1, dtype=np.int64) + safe
-        kernel(drop_dead_ends)(entries.indptr, entries.indices, self._actions, kept, left, queue)
+        lazy_kernel(drop_dead_ends)(
+            entries.indptr, entries.indices, self._actions, kept, left, queue
+        )
         return kept.reshape(moves.shape)
 
     def endless(self, moves: Bools) -> Bools:

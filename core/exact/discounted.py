@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, Bools, Floats, Ints
-from ..engine.jit import kernel
-from .mdp import DenseRows, Mdp, Rows, as_sparse, blank_rows, highest, take_rows
+from ..engine.lazy import lazy_kernel
+from .mdp import DenseRows, Mdp, Rows, as_sparse, blank_rows, highest, rows_kernel, take_rows
 
 _MOST_ROUNDS, _SWEEPS_PER_ROUND = 400, 30
 _SLOW_MIXING = 0.05  # Jacobi's sweeps are given up if a round leaves this share of the spread.
@@ -69,14 +69,14 @@ def _by_mixing(mdp: Mdp, gamma: float, goal: float) -> tuple[Floats, float, bool
         # While the policy is still changing, there is little point in knowing its values well.
         wanted = max(enough, spread * min(progress or 0.1, 0.1) ** 2)
         if isinstance(rows, Rows):  # Side by side, short rows are read several times as fast.
-            kernel(take_rows)(rows, moves, chosen)
+            lazy_kernel(take_rows)(rows, moves, chosen)
         places, before = states if isinstance(rows, Rows) else moves, values.copy()
-        left = kernel(_sweep_old_values)(
-            chosen, places, rewards[moves], gamma, wanted, values, best
+        left = rows_kernel(_sweep_old_values, chosen, _SWEEPS_PER_ROUND)(
+            places, rewards[moves], gamma, wanted, values, best
         )
         is_slow = left > max(wanted, _SLOW_MIXING * spread)
         rise = gamma * (values - before).max()
-        kernel(_choose_among_rivals)(rows, rewards, gamma, rise, values, ceilings, moves, best)
+        rows_kernel(_choose_among_rivals, rows)(rewards, gamma, rise, values, ceilings, moves, best)
     return best + shift, ahead * spread / 2, spread <= 2 * enough
 
 
@@ -141,17 +141,18 @@ def _by_spreading(
     place = np.empty(count, np.int64)
     place[order] = np.arange(count)
     rows, earned = blank_rows(rewards.size, entries), np.empty(rewards.size)
-    kernel(_prepare)(transitions, rewards, gamma, order, place, rows, earned)
+    lazy_kernel(_prepare)(transitions, rewards, gamma, order, place, rows, earned)
     values, chosen, moving = lower_bounds[order], blank_rows(count, entries), np.empty_like(order)
     for _ in range(_MOST_ROUNDS):
         least = floor * abs(values).max()
-        found, has_settled = kernel(_choose)(rows, earned, goal, least, values, moving)
+        found, has_settled = lazy_kernel(_choose)(rows, earned, goal, least, values, moving)
         if has_settled and least <= 2 * floor * abs(values).max():
             return values[place], True
         moves = moving[:found]
-        kernel(take_rows)(rows, moves, chosen)
+        lazy_kernel(take_rows)(rows, moves, chosen)
         states = (moves // actions).astype(np.uint32)
-        kernel(_sweep)(chosen, earned[moves], states, _SWEEPS_PER_ROUND, values)
+        sweep = lazy_kernel(_sweep, passes=_SWEEPS_PER_ROUND)
+        sweep(chosen, earned[moves], states, _SWEEPS_PER_ROUND, values)
     return values[place], False
 
 
@@ -162,7 +163,7 @@ def _outward_order(rows: Rows, best_rewards: Floats, mdp: Mdp) -> Ints:
     order = np.argsort(~is_placed, kind="stable")
     sources, first_source = np.empty_like(rows.columns), np.zeros(len(order) + 2, np.uint32)
     actions = mdp.rewards.shape[1]
-    placed = kernel(_search_backward)(rows, actions, first_source, sources, is_placed, order)
+    placed = lazy_kernel(_search_backward)(rows, actions, first_source, sources, is_placed, order)
     order[placed:] = np.flatnonzero(~is_placed)
     return order
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, Floats, Ints
-from ..engine.jit import compiled, kernel
+from ..engine.jit import compiled
+from ..engine.lazy import lazy_kernel
 from .model import END, Graph, Model, NotExactError
 
 _NOWHERE = -1
@@ -35,7 +36,7 @@ def moves_played(model: Model, episodes: Episodes) -> Array:
     moves = np.empty(len(episodes.actions), np.int32)
     seen = _hashes(model, episodes.observations)
     arguments = episodes.lengths, seen, episodes.actions, episodes.rewards, moves
-    if not kernel(_follow)(model.graph, _index_of(model), *arguments):
+    if not lazy_kernel(_follow)(model.graph, _index_of(model), *arguments):
         raise NotExactError("an episode went where the model says that it cannot")
     if model.omits_masked_moves:
         model.check_has_moves(*np.divmod(moves, model.graph.allowed.shape[1]))
@@ -61,7 +62,7 @@ def _weights(columns: int, clock_column: int | None) -> Floats:
 def _hashes(model: Model, observations: Array) -> Floats:
     rows = np.ascontiguousarray(observations).reshape(len(observations), -1)
     hashes = np.empty(len(rows))
-    kernel(_weigh)(rows, _weights(rows.shape[1], model.clock_column), hashes)
+    lazy_kernel(_weigh)(rows, _weights(rows.shape[1], model.clock_column), hashes)
     return hashes
 
 

@@ -1,12 +1,14 @@
 """A game as matrices: the chances of next states and the mean rewards, which values depend on."""
 
+from collections.abc import Callable
 from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array, Bools, Floats, Ints
-from ..engine.jit import jit_struct, kernel
+from ..engine.jit import Returned, jit_struct, kernel
+from ..engine.lazy import lazy_kernel
 from .model import END, Graph
 
 
@@ -33,6 +35,13 @@ class DenseRows(NamedTuple):
         return float(np.dot(self.entries[row], values))
 
 
+def rows_kernel(
+    loop: Callable[..., Returned], rows: Rows | DenseRows, passes: int = 1
+) -> Callable[..., Returned]:
+    """A kernel over these rows. Dense ones need compiling, as NumPy's BLAS rounds differently."""
+    return lazy_kernel(loop, rows, passes=passes) if isinstance(rows, Rows) else kernel(loop, rows)
+
+
 def blank_rows(rows: int, entries: int) -> Rows:
     return Rows(np.zeros(rows + 1, np.uint32), np.empty(entries, np.uint32), np.empty(entries))
 
@@ -49,7 +58,7 @@ def mdp_of(graph: Graph) -> Mdp:
     count, moves = len(graph.allowed), graph.allowed.size
     rows = blank_rows(moves, min(len(graph.chance), moves * count))
     rewards, may_end = np.empty(graph.allowed.shape), np.zeros(count, bool)
-    kernel(_join_branches)(graph, np.full(count, -1), rows, rewards.reshape(-1), may_end)
+    lazy_kernel(_join_branches)(graph, np.full(count, -1), rows, rewards.reshape(-1), may_end)
     return Mdp(rows, rewards, graph.allowed, may_end)
 
 
@@ -64,7 +73,9 @@ def as_sparse(rows: Rows | DenseRows) -> Rows:
 def action_values(mdp: Mdp, gamma: float, values: Floats) -> Floats:
     """[state, action]: the mean reward, and then these values."""
     found = np.empty(mdp.rewards.shape)
-    kernel(_multiply)(mdp.transitions, mdp.rewards.reshape(-1), gamma, values, found.reshape(-1))
+    rows_kernel(_multiply, mdp.transitions)(
+        mdp.rewards.reshape(-1), gamma, values, found.reshape(-1)
+    )
     return found
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, Floats, Ints
-from ..engine.jit import kernel
+from ..engine.lazy import lazy_kernel
 from ..objective import Objective
 from .model import Model, PolicyFn, UnsolvableError
 from .solver import Solution, stages_within_budget
@@ -73,7 +73,7 @@ def _follow(model: Model, ask: StatePolicy, objective: Objective) -> Iterator[Oc
     def push(asked: Ints, stage: int, ahead: Floats) -> Iterator[Occupancy]:
         for states in model.batches(asked):
             flow = np.array(ask(states, stage), np.float64, order="C")
-            earned = kernel(push_forward)(graph, states, node_of, gamma, reach, ahead, flow)
+            earned = lazy_kernel(push_forward)(graph, states, node_of, gamma, reach, ahead, flow)
             yield Occupancy(stage, states, flow, earned)
 
     if stages := model.steps_under(objective):

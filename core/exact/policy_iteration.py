@@ -14,7 +14,7 @@ policy that ends and changes an action only for a better one.
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
-from ..engine.jit import kernel
+from ..engine.lazy import lazy_kernel
 from .chain import Chain, Equations, chain_of, endless_loops, steps_from
 from .connectivity import Connectivity
 from .discounted import best_values
@@ -95,7 +95,9 @@ def _iterate(graph: Graph, gamma: float, policy: Ints) -> tuple[Floats, Floats, 
         gains, losses = equations.values(chain.gains), equations.values(chain.losses)
         values, stakes, better = gains - losses, gains + losses, policy.copy()
         sweeps = _SWEEPS_PER_ROUND + rounds_done
-        kernel(improve)(graph, gamma, sweeps, better, values.copy(), stakes.copy())
+        lazy_kernel(improve, passes=sweeps)(
+            graph, gamma, sweeps, better, values.copy(), stakes.copy()
+        )
         if gamma == 1:
             better = np.where(_never_ends(chain_under(better)), policy, better)
         if (better == policy).all():

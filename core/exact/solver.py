@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Array, Floats, Ints
-from ..engine.jit import kernel
+from ..engine.lazy import lazy_kernel
 from ..objective import Objective
 from .model import MOST_CELLS, Model, NotExactError
 from .sweeps import back_up
@@ -55,7 +55,7 @@ class Solution(ABC):
         graph = self.model.graph
         order = np.arange(len(worth)) if order is None else order
         action_values = np.empty(graph.allowed.shape)
-        kernel(back_up)(graph, order, self.objective.gamma, None, ahead, worth, action_values)
+        lazy_kernel(back_up)(graph, order, self.objective.gamma, None, ahead, worth, action_values)
         return self.model.with_blanks_unknown(action_values)
 
     def _are_best(self, action_values: Floats) -> Array:

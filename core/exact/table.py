@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from ..arrays import Array, Bools, Floats, Ints
-from ..engine.jit import kernel
+from ..engine.lazy import lazy_kernel
 from .model import END, Graph, Model, move_of_branches
 from .sweeps import divide_chances, sort_nodes
 
@@ -25,7 +25,7 @@ def graph_of_states(
     chance = np.ascontiguousarray(chance, np.float64)
     first_branch = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
     totals = np.add.reduceat(chance, first_branch[:-1])  # Near 1, but loops magnify any gap.
-    kernel(divide_chances)(first_branch, totals, chance)
+    lazy_kernel(divide_chances)(first_branch, totals, chance)
     return Graph(
         start / start.sum(),
         np.arange(len(start) + 1),
@@ -42,7 +42,7 @@ def order_and_longest(graph: Graph) -> tuple[Ints, int] | tuple[None, None]:
     """A model's `order` and `longest`, for a graph with one state per node."""
     count = len(graph.start)
     waiting, order, depth = np.zeros((3, count), np.int64)
-    if kernel(sort_nodes)(graph, waiting, order, depth) < count:
+    if lazy_kernel(sort_nodes)(graph, waiting, order, depth) < count:
         return None, None
     return order, int(depth.max()) + 1
 

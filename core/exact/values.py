@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
-from ..engine.jit import kernel
+from ..engine.lazy import lazy_kernel
 from ..objective import Objective
 from .model import END, Model, check_size, move_of_branches
 from .occupancy import StatePolicy, all_answers
@@ -50,15 +50,17 @@ def action_values_under(
         return _values_with_loops(model, probs, gamma)
     worth, action_values = np.zeros(len(graph.start)), np.empty(probs.shape)
     if not stages:
-        kernel(back_up)(graph, model.order, gamma, probs, worth, worth, action_values)
+        lazy_kernel(back_up)(graph, model.order, gamma, probs, worth, worth, action_values)
     for _ in stages_within_budget(model, stages or 0):
         ahead, worth = worth, np.empty_like(worth)
-        kernel(back_up)(graph, np.arange(len(worth)), gamma, probs, ahead, worth, action_values)
+        lazy_kernel(back_up)(
+            graph, np.arange(len(worth)), gamma, probs, ahead, worth, action_values
+        )
     return action_values
 
 
 def _push(model: Model, states: Ints, probs: Floats, reach: Floats, ahead: Floats) -> None:
-    kernel(push_forward)(model.graph, states, model.node_of, 1.0, reach, ahead, probs[states])
+    lazy_kernel(push_forward)(model.graph, states, model.node_of, 1.0, reach, ahead, probs[states])
 
 
 def _by_stage(
@@ -78,7 +80,7 @@ def _by_stage(
     worth, nodes = np.zeros(len(reach)), np.arange(len(reach))
     for stage, possible, probs, visits in reversed(forward):
         ahead, worth, action_values = worth, np.empty_like(worth), np.empty(probs.shape)
-        kernel(back_up)(graph, nodes, gamma, probs, ahead, worth, action_values)
+        lazy_kernel(back_up)(graph, nodes, gamma, probs, ahead, worth, action_values)
         action_values = model.with_blanks_unknown(action_values)
         yield StageValues(stage, possible, probs, action_values, visits, np.zeros(len(states)))
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.engine.jit import kernel
+from ...core.engine.lazy import lazy_kernel
 from .options import CardOptions
 
 _MOST_WORK = 2e9  # Of the recursion for goal="top", which takes deck_size * top steps.
@@ -41,13 +41,14 @@ def order_rule(game: CardOptions) -> Rule | None:
     highest = np.zeros(cards)
     lowest = np.full(cards, 2.0 if game.goal == "second" else 1.0)
     if game.goal == "rank":
-        return Rule(-kernel(_least_expected_rank)(highest), "rank", lowest, highest)
+        return Rule(-lazy_kernel(_least_expected_rank)(highest), "rank", lowest, highest)
     last_winner = {"second": 2, "top": game.top}.get(game.goal, 1)
     if cards * last_winner > _MOST_WORK:
         return None
     wins = np.zeros(last_winner + 2)
     wins[int(lowest[0]) : last_winner + 1] = 1
-    return Rule(kernel(_best_chance)(wins, int(lowest[0]), highest), "rank", lowest, highest)
+    chance = lazy_kernel(_best_chance, passes=len(wins))(wins, int(lowest[0]), highest)
+    return Rule(chance, "rank", lowest, highest)
 
 
 def _best_chance(wins: Floats, lowest: int, highest: Floats) -> float:
