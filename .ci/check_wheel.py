@@ -23,14 +23,15 @@ assert gym.make("knowwhen:MontyHall-v0").reset(seed=0)[0].tolist() == [0, 0, 0]
 assert Path(sys.modules["knowwhen"].__file__).is_relative_to(sys.prefix)
 assert not any(map(find_spec, ["core", "envs", "agents", "torch"]))
 
+subprocess.run([sys.executable, "-m", "knowwhen", "--version"], check=True)
 compared = run("compare MontyHall-v0 --seed 0 --json")
 values = {entry["agent"]: entry["value"] for entry in json.loads(compared.stdout)}
 assert abs(values["q-learning"] - 2 / 3) < 1e-9
 assert 'pip install ".[sb3]"' in compared.stderr
 
-assert "Score:" in run("play MontyHall-v0 --games 1", "1\ny\n").stdout
+assert "Score:" in run("play MontyHall-v0 --games 1", "1\nswitch\n").stdout
 assert run("kwik -", "[[1,1],[1,0],[0,1]] [0,1,0]").stdout == "0, -1, 0\n"
-assert "Best: 37" in run("sweep HighCard-v0 --agent skip --over 30:40 --plot sweep.png").stdout
+assert "Best: 37" in run("sweep HighCard-v0 --over 30:40 --plot sweep.png").stdout
 run("scorecard --algo mine.py:train --task switch --seeds 1 --min-score 0.99 --out report")
 assert "mine.py:train" in Path("report/report.html").read_text()
 own = json.loads(run("compare parking.py:Parking --seed 0 --json").stdout)

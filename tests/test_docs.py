@@ -99,7 +99,7 @@ def test_shell_examples_run(block, command, chat_server):
         program, _, rest = line.partition("#")[0].partition(" ")
         if program == "make":
             assert f"\n{rest.split()[0]}:" in (ROOT / "Makefile").read_text()
-        else:
+        elif program != "pip":
             assert program == "knowwhen"
             run_briefly(command, rest)
 
