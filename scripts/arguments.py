@@ -48,18 +48,22 @@ def episodes_option(meaning: str) -> Any:
     return Option("--episodes", "--games", parser=count, metavar="COUNT", help=meaning)
 
 
-def agent_name(typed: str | None) -> str | None:
-    """An agent's name in the form that `knowwhen list` shows, or a saved agent's with its ".zip".
-
-    Case and punctuation do not count in our names, which go before a file that lacks its ".zip".
-    """
+def listed_name(typed: str | None) -> str | None:
+    """The name as `knowwhen list` shows it, whatever its case and punctuation. Others stay."""
     if typed is None or os.path.isfile(typed) or names_code(typed):
         return typed
     stem, colon, argument = typed.partition(":")
     for name in _our_agents():
         if re.sub(r"[-_ ]", "", stem.lower()) == name.replace("-", ""):
             return name + colon + argument
-    return f"{typed}.zip" if os.path.isfile(f"{typed}.zip") else typed
+    return typed
+
+
+def agent_name(typed: str | None) -> str | None:
+    """As `listed_name`, and a saved agent gets its ".zip" unless the name is one of ours."""
+    name = listed_name(typed)
+    lacks_zip = name and not os.path.isfile(name) and os.path.isfile(f"{name}.zip")
+    return f"{name}.zip" if lacks_zip and name not in _our_agents() else name
 
 
 def agent_names(typed: list[str] | None) -> list[str]:

@@ -24,7 +24,10 @@ def diagnose(
     ] = None,
     script: Annotated[Path | None, Option(help="A script that trains, to run unchanged.")] = None,
     algorithm: Annotated[
-        str | None, Option("--algo", help="A learner's name or file.py:function.")
+        str | None,
+        Option(
+            "--algo", callback=arguments.listed_name, help="A learner's name or file.py:function."
+        ),
     ] = None,
     actions: Annotated[str | None, Option(help="discrete (the default) or continuous.")] = None,
     observations: Annotated[str | None, Option(help="box (the default) or discrete.")] = None,

@@ -22,7 +22,7 @@ Learner = Annotated[
     Option(
         "--agent",
         "--algo",
-        callback=arguments.agent_name,
+        callback=arguments.listed_name,
         help="A learner from `knowwhen list`, or file.py:function for your own "
         "train(make_env, steps, seed).",
     ),

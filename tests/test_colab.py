@@ -24,6 +24,7 @@ COLAB_HAS = {
     "PyYAML": "6.0.3",
     "rich": "13.9.4",
     "scipy": "1.16.3",
+    "traitlets": "5.7.1",
     "typer": "0.27.1",
 }
 COLAB_LACKS = {"loky", "ray", "sb3-contrib", "stable-baselines3"}
