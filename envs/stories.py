@@ -41,10 +41,11 @@ def bar_story(
     words |= {"is in": f"is {present}", "comes": f"is {present}", "are in": f"are {present}"}
     words |= {"who is in": f"which are {present}", "who comes": f"which are {present}"}
     words |= {"evening": evening, "evenings": f"{evening}s", "who": "which"}
+    words["is not in"] = f"is not {present}"
     return Story(f"{patron}s", opening, words | {"i don't know": dont_know}, numbered="patron")
 
 
-def _sale_story(house: str, offer: str, wait: str) -> Story:
+def sale_story(house: str, offer: str, wait: str) -> Story:
     words = {"house": house, "offer": offer, "offers": f"{offer}s", "wait": wait}
     return Story(house, "You are acting for {name}, who lives in {place}.", words)
 
@@ -96,8 +97,8 @@ BARS = (
     ),
 )
 SALES = (
-    _sale_story("boat", "bid", "hold out"),
-    _sale_story("piano", "quote", "wait"),
-    _sale_story("van", "bid", "wait"),
-    _sale_story("painting", "offer", "hold out"),
+    sale_story("boat", "bid", "hold out"),
+    sale_story("piano", "quote", "wait"),
+    sale_story("van", "bid", "wait"),
+    sale_story("painting", "offer", "hold out"),
 )

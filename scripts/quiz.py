@@ -20,8 +20,10 @@ from knowwhen.scripts.launch import launch
 
 if TYPE_CHECKING:
     from knowwhen.testbed.quiz.client import Endpoint
+    from knowwhen.testbed.quiz.questions import Question
+    from knowwhen.testbed.quiz.report import QuizReport
 
-_SKILLS = "switch", "stop", "abstain"
+_SKILLS, _LEVELS = ("switch", "stop", "abstain"), (1, 2, 3)
 _MOST_QUESTIONS, _MOST_JOBS = 10_000_000, 256
 Url = Annotated[
     str | None,
@@ -32,6 +34,13 @@ Url = Annotated[
 Skills = Annotated[
     list[str] | None, Option("--skill", help="Only switch, stop or abstain. May be repeated.")
 ]
+Levels = Annotated[
+    list[int] | None, Option("--level", help="Only 1, 2 or 3, the hardest. May be repeated.")
+]
+Resume = Annotated[
+    bool, Option("--resume", help="Use the replies that an earlier run left in --out.")
+]
+Fresh = Annotated[bool, Option("--fresh", help="Drop those replies, and ask everything again.")]
 Params = Annotated[
     list[str] | None,
     Option(
@@ -52,7 +61,10 @@ def quiz(
         "quiz"
     ),
     skills: Skills = None,
+    levels: Levels = None,
     params: Params = None,
+    resume: Resume = False,
+    fresh: Fresh = False,
     jobs: Annotated[int, Option(help="Requests at a time.")] = 4,
     timeout: Annotated[float, Option(help="Seconds to wait for a silent server.")] = 300,
     retries: Annotated[int, Option(help="How often a request that failed is repeated.")] = 3,
@@ -63,20 +75,25 @@ def quiz(
 ) -> None:
     """Test whether a language model knows when to switch, to stop and to abstain."""
     from knowwhen.testbed.quiz.client import Endpoint, given_url
+    from knowwhen.testbed.quiz.questions import quiz_questions
 
     wanted = {one_of("--skill", skill, _SKILLS) for skill in skills or _SKILLS}
     skills = [skill for skill in _SKILLS if skill in wanted]
+    levels = sorted({whole_number("--level", level, 1, 3) for level in levels or _LEVELS})
     if export:
-        if model or url or params or as_json:
+        if model or url or params or as_json or resume or fresh:
             raise ValueError(
-                "--export asks no model, so it takes no --model, --url, --param or --json"
+                "--export asks no model, so it takes no --model, --url, --param, --json, "
+                "--resume or --fresh"
             )
         count = count_up_to("--count", 1000 if count is None else count, _MOST_QUESTIONS)
-        return _export(export, skills, count, choose_seed(seed))
+        return _export(export, skills, levels, count, choose_seed(seed))
     if count is not None or seed is not None:
         raise ValueError("--count and --seed are for --export; the quiz's questions are fixed")
     if not model:
         raise ValueError("name a model with --model, or write questions with --export")
+    if resume and fresh:
+        raise ValueError("pass --resume or --fresh, not both")
     endpoint = Endpoint(
         given_url(url),
         model,
@@ -84,7 +101,10 @@ def quiz(
         number("--timeout", timeout, 0.001, 86_400),
         whole_number("--retries", retries, 0, 100),
     )
-    _examine(endpoint, skills, out, count_up_to("--jobs", jobs, _MOST_JOBS), as_json)
+    jobs = count_up_to("--jobs", jobs, _MOST_JOBS)
+    questions = quiz_questions(skills, levels)
+    report = _examine(endpoint, questions, out, jobs, resume if resume or fresh else None)
+    _show(report, out, as_json)
 
 
 def _request_value(text: str) -> Any:
@@ -103,30 +123,40 @@ def _request_fields(params: list[str] | None) -> dict[str, Any]:
     return fields
 
 
-def _export(path: Path, skills: list[str], count: int, seed: int) -> None:
-    from knowwhen.testbed.quiz.training import training_questions
+def _export(path: Path, skills: list[str], levels: list[int], count: int, seed: int) -> None:
+    from knowwhen.testbed.quiz.questions import export_questions
+    from knowwhen.testbed.quiz.training import export_line
 
     arguments.check_outputs(path)
-    questions = islice(training_questions(skills, seed), count)
-    write_lines(path, (json.dumps(question) + "\n" for question in questions))
+    questions = islice(export_questions(skills, levels, seed), count)
+    write_lines(path, (json.dumps(export_line(question)) + "\n" for question in questions))
     output.tell(f"Wrote {count:,} questions to {path}, with seed {seed}.")
 
 
-def _examine(endpoint: "Endpoint", skills: list[str], out: Path, jobs: int, as_json: bool) -> None:
-    from knowwhen.testbed.quiz.client import Interview, KeptReplies
+def _examine(
+    endpoint: "Endpoint", questions: list["Question"], out: Path, jobs: int, resume: bool | None
+) -> "QuizReport":
+    """Asks the questions and writes the report. `resume` is None if the user has not said."""
+    from knowwhen.testbed.quiz.client import Interview
+    from knowwhen.testbed.quiz.replies import KeptReplies
     from knowwhen.testbed.quiz.report import QuizReport
-    from knowwhen.testbed.quiz.tasks import questions_of
 
-    kept = KeptReplies(out / "replies.jsonl", endpoint)
-    interview = Interview(endpoint, kept)
+    kept = KeptReplies(out / "replies.jsonl", endpoint.url, endpoint.model, endpoint.params)
+    interview, prompts = Interview(endpoint, kept), [question.prompt for question in questions]
     out.mkdir(parents=True, exist_ok=True)
     arguments.check_outputs(out / "report.html", out / "report.json", out / "replies.jsonl")
-    questions = questions_of(skills)
-    prompts = [question.prompt for question in questions]
     earlier = {prompt: reply for prompt in prompts if (reply := kept.get(prompt))}
-    waiting = [prompt for prompt in prompts if prompt not in earlier]
-    if earlier:
-        output.tell(f"Kept {len(earlier):,} replies from a run that did not finish.")
+    if earlier and resume is None:  # The same name may be another model by now.
+        raise ValueError(
+            f"{out} has {len(earlier):,} replies from an earlier run of {endpoint.model}; pass "
+            "--resume to use them if it is the same model, or --fresh to ask everything again"
+        )
+    if resume:
+        interview.replies |= earlier
+        output.tell(f"Kept {len(earlier):,} replies from an earlier run.")
+    else:
+        kept.forget(prompts)
+    waiting = [prompt for prompt in prompts if prompt not in interview.replies]
     output.tell(
         f"Asking {endpoint.model} {len(waiting):,} questions, {jobs} at a time. With retries, "
         f"that is at most {len(waiting) * (endpoint.retries + 1):,} requests."
@@ -134,21 +164,28 @@ def _examine(endpoint: "Endpoint", skills: list[str], out: Path, jobs: int, as_j
     with progress_bar("asking", len(waiting), sys.stderr.isatty()) as show:
         interview.ask(waiting, jobs, show if sys.stderr.isatty() else _in_tenths(len(waiting)))
 
-    report = QuizReport(endpoint.model, endpoint.params, questions, earlier | interview.replies)
-    if interview.stopped_by and not report.skills["overall"].answered:
+    are_whole = [not (reply.failure or reply.cut_off) for reply in interview.replies.values()]
+    if interview.stopped_by and not any(are_whole):
+        kept.forget(prompts)
         raise ValueError(f"no question was answered: {interview.stopped_by}")
+    report = QuizReport(endpoint.model, endpoint.params, questions, interview.replies)
     report.write_into(out)
+    if sum(are_whole) == len(prompts):
+        kept.forget(prompts)
+    return report
+
+
+def _show(report: "QuizReport", out: Path, as_json: bool) -> None:
     if as_json:
         output.print_json(report.as_dict())
     else:
         output.show(report.skills_table())
-        output.show(report.tasks_table())
+        output.show(report.levels_table())
         print(*report.mistakes_in_brief(), sep="\n")
     output.tell(f"The report is {out / 'report.html'}.")
     if report.failures:
-        output.tell("Some questions are not scored. Run this again to ask only those.")
+        output.tell("Some questions are not scored. Add --resume to ask only those.")
         raise Exit(1)
-    kept.forget(prompts)
 
 
 def _in_tenths(total: int) -> Callable[[int], None]:

@@ -18,9 +18,9 @@ def first_choice(prompt):
     return re.search(r"\[.*?\]", prompt)[0]
 
 
-def completion(text, ending="stop"):
-    choice = {"index": 0, "message": {"role": "assistant", "content": text}}
-    return Raw(200, json.dumps({"choices": [choice | {"finish_reason": ending}]}))
+def completion(content, ending="stop", usage=None, **fields):
+    choice = {"index": 0, "message": {"role": "assistant", "content": content, **fields}}
+    return Raw(200, json.dumps({"choices": [choice | {"finish_reason": ending}], "usage": usage}))
 
 
 class ChatServer(ThreadingHTTPServer):

@@ -148,7 +148,8 @@ def text_env(
     """Make a Gymnasium env in which a language model plays a game in words.
 
     Each observation is a prompt that stands alone, and each action is a reply. The move is the
-    reply's last `[choice]` or `\\boxed{choice}`. A reply with none plays the worst allowed move.
+    reply's last `[choice]` or `\\boxed{choice}`, after any `<think>` block. A reply with none plays
+    the worst allowed move.
 
     Args:
         env: The id of one of knowwhen's games or of a registered problem, or a problem.

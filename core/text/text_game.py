@@ -1,7 +1,8 @@
 """A game in words: what the player knows, the prompt that says so, and what each move loses."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from random import Random
 from typing import Any, NamedTuple
 
@@ -62,7 +63,7 @@ class TextGame:
         except NotExactError as refusal:
             self._why_unsolved = refusal
         model = self._solution.model if self._solution else None
-        self._tells_past = self._narrator.needs_past(model)
+        self.tells_past = self._narrator.needs_past(model)
         self._counts_moves = bool(objective.horizon or (model and model.stages))
         self._action_names = distinct_names(self._narrator.action_names)
         if self._solution:
@@ -169,30 +170,15 @@ class TextGame:
                 found.append(Branch(chance * arrival, reward, after))
         return found
 
-    def wander(self, random: Random) -> Iterator[Situation]:
-        """The situations of one game, drawn among the moves and outcomes that do not end it."""
-        model = self.solution.model
-
-        def arrive(node: int, stage: int) -> tuple[int, Any]:
-            states = self._states_of(node)
-            [state] = random.choices(states.tolist(), model.graph.arrival[states].tolist())
-            return state, model.observe(np.array([state]), stage)[0]
-
-        [node] = random.choices(range(len(model.graph.start)), model.graph.start.tolist())
-        state, obs = arrive(node, 0)
-        yield (now := self._situation((), obs, 0, state))
-        while now.stage + 1 != self.solution.stages:
-            ways = [
-                (action, node, chance, reward)
-                for action in now.allowed
-                for node, chance, reward in self._branches_of(now, action)
-                if node != END
-            ]
-            if not ways:
-                return
-            [(action, node, _, reward)] = random.choices(ways, [way[2] for way in ways])
-            state, obs = arrive(node, now.stage + 1)
-            yield (now := self._next(now, action, reward, obs, state))
+    def recall(
+        self, seen: Sequence[Any], moves: Sequence[tuple[int, float]], stage: int, state: int
+    ) -> Situation:
+        """The situation after these observations, with an action and a reward between each two."""
+        past = tuple(
+            self._line_of(self._narrator.scene(obs), action, reward, next_obs)
+            for (obs, next_obs), (action, reward) in zip(pairwise(seen), moves, strict=True)
+        )
+        return self._situation(past, seen[-1], stage, state)
 
     def _arrivals(self, node: int, stage: int) -> list[tuple[int, float, Any]]:
         """The node's states, each with its chance and its observation."""
@@ -219,9 +205,12 @@ class TextGame:
         self, before: Situation, action: int, reward: float, obs: Any, state: int | None
     ) -> Situation:
         past = before.past
-        if self._tells_past:
-            past += (f"{before.scene} {self._narrator.outcome(action, reward, obs)}",)
+        if self.tells_past:
+            past += (self._line_of(before.scene, action, reward, obs),)
         return self._situation(past, obs, before.stage + self._counts_moves, state)
+
+    def _line_of(self, scene: str, action: int, reward: float, next_obs: Any) -> str:
+        return f"{scene} {self._narrator.outcome(action, reward, next_obs)}"
 
     def _situation(
         self, past: tuple[str, ...], obs: Any, stage: int, state: int | None

@@ -1,35 +1,26 @@
-"""Asks a model over the OpenAI-compatible protocol, at one address, and keeps what was paid for."""
+"""Asks a model over the OpenAI-compatible protocol, at one address."""
 
 import asyncio
-import hashlib
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
+from itertools import count
 from random import Random
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
 
 from ...agents.extras import require
+from .replies import KeptReplies, Reply, advice_on_length, read_completion
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
-_FORMAT_VERSION = 1  # Of a line of kept replies.
-_LENGTH_LIMITS = "max_tokens", "max_completion_tokens"
 _HOPELESS_STATUSES = {401, 402, 404, 405, *range(300, 400)}  # A 403 may be for one prompt alone.
-_WHOLE_ENDINGS = "", "stop", "stop_sequence", "end_turn", "eos", "eos_token", "complete"
 _MOST_FAILURES_IN_A_ROW = 10
+_MOST_CUT_OFF = 20  # Before any whole reply has come.
 _SHORTEST_SECRET = 8  # Local servers are given keys such as "x", which any reply may hold.
 _LONGEST_ERROR = 300
-
-
-class Reply(NamedTuple):
-    """What a model said. With a `failure` it is not the model's answer, and is never scored."""
-
-    text: str
-    failure: str | None = None
 
 
 class Endpoint(NamedTuple):
@@ -62,52 +53,12 @@ def given_url(url: str | None) -> str:
     raise ValueError("the address must be a whole URL, such as http://localhost:8080/v1")
 
 
-class KeptReplies:
-    """A file with a line per reply, so that a run that was cut off does not pay twice."""
-
-    def __init__(self, path: Path, endpoint: Endpoint) -> None:
-        # A whole reply stays good when more tokens are allowed for those that were cut off.
-        params = sorted(one for one in endpoint.params.items() if one[0] not in _LENGTH_LIMITS)
-        self._path, self._asked_of = path, json.dumps([endpoint.url, endpoint.model, params])
-        self._texts: dict[str, str] = {}
-        for line in path.read_bytes().splitlines() if path.exists() else ():
-            with suppress(ValueError, LookupError, TypeError):  # A line may have been cut short.
-                entry = json.loads(line)
-                if entry["format"] == _FORMAT_VERSION and isinstance(entry["reply"], str):
-                    self._texts[entry["request"]] = entry["reply"]
-
-    def _digest(self, prompt: str) -> str:
-        return hashlib.sha256((self._asked_of + prompt).encode()).hexdigest()
-
-    def get(self, prompt: str) -> Reply | None:
-        text = self._texts.get(self._digest(prompt))
-        return None if text is None else Reply(text)
-
-    def add(self, prompt: str, text: str) -> None:
-        self._texts[request := self._digest(prompt)] = text
-        self._append({request: text})
-
-    def forget(self, prompts: Sequence[str]) -> None:
-        """Once a run is whole, the next asks afresh: the same name may be a new model by then."""
-        for prompt in prompts:
-            self._texts.pop(self._digest(prompt), None)
-        self._path.unlink(missing_ok=True)
-        if self._texts:
-            self._append(self._texts)
-
-    def _append(self, texts: Mapping[str, str]) -> None:
-        with self._path.open("a", encoding="ascii") as file:
-            for request, text in texts.items():
-                entry = {"format": _FORMAT_VERSION, "request": request, "reply": text}
-                file.write("\n" + json.dumps(entry))  # Clear of a line that was cut short.
-
-
 class Interview:
     """Asks several questions at once, and gives up when the server will plainly answer none.
 
     Attributes:
-        replies: By prompt, for those that were asked.
-        stopped_by: The failure that made it give up, if one did.
+        replies: By prompt, for those that were asked or resumed.
+        stopped_by: What made it give up, if anything did.
     """
 
     def __init__(self, endpoint: Endpoint, kept: KeptReplies) -> None:
@@ -129,12 +80,15 @@ class Interview:
     ) -> None:
         from openai import AsyncOpenAI, DefaultAsyncHttpxClient
 
+        asked = count(1)
+
         async def work() -> None:
             while not self.stopped_by and (prompt := next(prompts, None)) is not None:
                 self.replies[prompt] = reply = await self._ask_one(client, prompt)
                 if not reply.failure:
-                    self._kept.add(prompt, reply.text)
-                show(len(self.replies))
+                    self._kept.add(prompt, reply)
+                self._stop_if_all_are_cut_off()
+                show(next(asked))
 
         async with AsyncOpenAI(
             base_url=self._endpoint.url,
@@ -149,16 +103,15 @@ class Interview:
         import openai
 
         try:
-            completion = await client.chat.completions.create(
+            response = await client.chat.completions.with_raw_response.create(
                 model=self._endpoint.model,
                 messages=[{"role": "user", "content": prompt}],
                 extra_body=dict(self._endpoint.params),
             )
-            if error_sent := getattr(completion, "error", None):  # Some send it with status 200.
+            completion = json.loads(response.content)  # Servers depart from the client's types.
+            if error_sent := completion.get("error"):  # Some send it with status 200.
                 return self._failed(f"the server said {self._brief(str(error_sent))}")
-            choice = completion.choices[0]
-            text = self._safe(choice.message.content or "")
-            ending = self._brief(choice.finish_reason or "").lower()
+            reply = read_completion(completion, self._safe)
         except openai.APITimeoutError:
             return self._failed(f"no reply came within {self._endpoint.timeout:g} seconds")
         except openai.APIConnectionError:
@@ -170,17 +123,19 @@ class Interview:
         except (openai.APIError, AttributeError, LookupError, TypeError, ValueError):
             return self._failed("the server sent something other than a chat completion")
         self._failures_in_a_row = 0
-        if ending == "length":
-            return Reply(text, "the reply was cut off; allow more with --param max_tokens=N")
-        if ending not in _WHOLE_ENDINGS:
-            return Reply(text, f"the server stopped the reply ({ending})")
-        return Reply(text, None if text.strip() else "the reply was empty")
+        return reply
+
+    def _stop_if_all_are_cut_off(self) -> None:
+        said = [reply for reply in self.replies.values() if not reply.failure]
+        if len(said) >= _MOST_CUT_OFF and all(reply.cut_off for reply in said):
+            advice = advice_on_length(self._endpoint.params)
+            self.stopped_by = f"every reply so far was cut off; {advice}"
 
     def _failed(self, failure: str, is_hopeless: bool = False) -> Reply:
         self._failures_in_a_row += 1
         if is_hopeless or self._failures_in_a_row >= _MOST_FAILURES_IN_A_ROW:
             self.stopped_by = failure.strip()
-        return Reply("", failure.strip())
+        return Reply(failure=failure.strip())
 
     def _brief(self, text: str) -> str:
         return " ".join(self._safe(text).split())[:_LONGEST_ERROR]
@@ -190,4 +145,4 @@ class Interview:
         if len(self._key) >= _SHORTEST_SECRET:
             for form in self._key, self._key.replace("/", "\\/"):  # JSON may escape a slash.
                 text = text.replace(form, "(the key)")
-        return "".join(one if one.isprintable() or one == "\n" else " " for one in text)
+        return "".join(char if char.isprintable() or char == "\n" else " " for char in text)

@@ -1,32 +1,36 @@
 """The scores that a model's replies add up to, as tables, JSON and a page."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
 from ...agents.files import encoded, write_together
 from ...core.text.replies import choice_in
-from ...core.text.stories import CLASSIC
-from ...evaluation.intervals import mean_interval
+from ...evaluation.intervals import win_rate_interval
 from ...reports.export import to_json
 from ...reports.pages import render
 from ...reports.tables import Table
-from .client import Reply
-from .tasks import VERSION, Question
+from .questions import VERSION, Question
+from .replies import Reply, advice_on_length
 
-FORMAT_VERSION = 1  # Of report.json.
+FORMAT_VERSION = 2  # Of report.json.
 _MISTAKES_IN_A_TERMINAL, _QUOTED_IN_A_TERMINAL = 3, 200
+_NOT_ASKED = Reply(failure="it was not asked, as the run stopped")
 
 
 class Answer(NamedTuple):
-    """A whole reply to a question. `place` is that of the choice that it names, if it names one."""
+    """A reply to a question. `place` is that of its choice, or None if it makes none."""
 
     question: Question
-    reply: str
+    reply: Reply
     place: int | None
+
+    @classmethod
+    def of(cls, question: Question, reply: Reply) -> "Answer":
+        is_void = reply.failure or reply.refusal or reply.cut_off
+        return cls(question, reply, None if is_void else choice_in(reply.text, question.choices))
 
     @property
     def choice(self) -> str | None:
@@ -38,25 +42,40 @@ class Answer(NamedTuple):
         return max(regrets) if self.place is None else regrets[self.place]
 
     @property
-    def score(self) -> float:
-        return _score(self.question, self.regret)
-
-    @property
     def verdict(self) -> str:
-        question = self.question
-        deed = "names no choice" if self.place is None else f"chooses [{self.choice}]"
+        question, deed = self.question, f"chooses [{self.choice}]"
+        if self.place is None:
+            silence = "is cut off" if self.reply.cut_off else "names no choice"
+            deed = "refuses" if self.reply.refusal else silence
         return (
-            f"{question.task.name}, told as {question.story}: {deed}, "
+            f"{question.task}, told as {question.story}: {deed}, "
             f"should choose [{question.best}], which costs {self.regret:.3g}"
         )
 
+    def as_dict(self) -> dict[str, Any]:
+        said = self.reply._asdict()
+        said["reply"] = said.pop("text")
+        scored = {"choice": self.choice, "regret": self.regret, "score": float(self.regret == 0)}
+        return (
+            self.question._asdict() | said | (dict.fromkeys(scored) if said["failure"] else scored)
+        )
 
-def _score(question: Question, regret: float) -> float:
-    """1 for a best move, and 0 for what a random choice loses on average."""
-    return 1 - regret / fmean(question.regrets)
+
+def best_constant_share(questions: Sequence[Question]) -> float:
+    """The share that is best answered by one constant answer for each skill, such as "keep".
+
+    Always taking the same place in the list of choices does no better in any level, as its places
+    are spread exactly as its answers are.
+    """
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for question in questions:
+        counts[question.skill][question.answer] += 1
+    return sum(max(count.values()) for count in counts.values()) / len(questions)
 
 
-class Estimate(NamedTuple):
+class Score(NamedTuple):
+    """0 for the best constant answer and 1 for best play, with a 95% interval."""
+
     mean: float
     low: float
     high: float
@@ -65,198 +84,144 @@ class Estimate(NamedTuple):
         return f"{self.mean:z.2f} ({self.low:z.2f} to {self.high:z.2f})"
 
 
-def _estimate(
-    answers: Iterable[Answer],
-    measure: Callable[[list[Answer]], float | None],
-    bounds: tuple[float, float],
-    missing: float,
-) -> Estimate | None:
-    """A mean over decisions, as the tellings of one are not independent.
-
-    The tasks are the same for every model, so only the spread within a task is noise. The
-    share of answers that is `missing` may be the hard ones, so it counts as anywhere in `bounds`.
-    """
-    by_decision = defaultdict(list)
-    for answer in answers:
-        by_decision[answer.question.task.name, answer.question.decision].append(answer)
-    by_task = defaultdict(list)
-    for (task, _), tellings in by_decision.items():
-        if (value := measure(tellings)) is not None:
-            by_task[task].append(value)
-    if not (values := [value for task in by_task.values() for value in task]):
-        return None
-    if not (freedom := len(values) - len(by_task)):
-        return Estimate(fmean(values), *bounds)
-    squares = sum((value - fmean(task)) ** 2 for task in by_task.values() for value in task)
-    ends = mean_interval(fmean(values), squares / freedom, len(values), bounds)
-    low, high = (end + missing * (bound - end) for end, bound in zip(ends, bounds, strict=True))
-    return Estimate(fmean(values), low, high)
-
-
-def _mean_score(answers: Sequence[Answer]) -> float | None:
-    return fmean(answer.score for answer in answers) if answers else None
-
-
-def _gap(tellings: list[Answer]) -> float | None:
-    classic, disguised = (
-        _mean_score([one for one in tellings if (one.question.story == CLASSIC.name) == wanted])
-        for wanted in (True, False)
-    )
-    return None if classic is None or disguised is None else classic - disguised
-
-
 class Figures(NamedTuple):
-    """Of the answers to some questions. Without any answer, the figures are None.
+    """What the answers to some questions come to. If every request failed, the figures are None.
 
     Attributes:
-        gap: The score in classic tellings, less that in disguised ones.
-        best, famous, invalid: The shares of answers that were best, famous, or named no choice.
+        score: It is None too where one constant answer is always best.
+        regret: The mean, in which a reply that makes no choice counts as the worst choice.
+        best, invalid: The shares of replies that made the best choice, and that made none.
     """
 
     questions: int
     answered: int
-    score: Estimate | None = None
-    gap: Estimate | None = None
+    score: Score | None = None
+    regret: float | None = None
     best: float | None = None
-    famous: float | None = None
     invalid: float | None = None
 
     @classmethod
-    def of(cls, questions: Sequence[Question], answers: Sequence[Answer]) -> "Figures":
-        if not answers:
-            return cls(len(questions), 0)
-        lowest = min(_score(question, max(question.regrets)) for question in questions)
-        missing = 1 - len(answers) / len(questions)
-        return cls(
-            len(questions),
-            len(answers),
-            _estimate(answers, _mean_score, (lowest, 1), missing),
-            _estimate(answers, _gap, (lowest - 1, 1 - lowest), missing),
-            fmean(answer.regret == 0 for answer in answers),
-            fmean(answer.place == answer.question.famous for answer in answers),
-            fmean(answer.place is None for answer in answers),
-        )
+    def of(cls, answers: Sequence[Answer]) -> "Figures":
+        asked, scored = len(answers), [answer for answer in answers if not answer.reply.failure]
+        if not scored:
+            return cls(asked, 0)
+        right = sum(answer.regret == 0 for answer in scored)
+        # The requests that failed may be the hard ones, so the interval allows for any answers.
+        low = win_rate_interval(right, asked)[0]
+        high = win_rate_interval(right + asked - len(scored), asked)[1]
+        shares, score = (right / len(scored), low, high), None
+        if (floor := best_constant_share([answer.question for answer in answers])) < 1:
+            score = Score(*((share - floor) / (1 - floor) for share in shares))
+        regret = fmean(answer.regret for answer in scored)
+        invalid = fmean(answer.place is None for answer in scored)
+        return cls(asked, len(scored), score, regret, shares[0], invalid)
 
     def as_dict(self) -> dict[str, Any]:
-        return {
-            name: figure._asdict() if isinstance(figure, Estimate) else figure
-            for name, figure in self._asdict().items()
-        }
+        return self._asdict() | {"score": self.score and self.score._asdict()}
 
-    def cells(self, *names: str) -> list[str]:
-        figures = (getattr(self, name) for name in names)
-        return [f"{one:.0%}" if isinstance(one, float) else str(one or "none") for one in figures]
+    def cells(self) -> list[str]:
+        figures = (self.score, ""), (self.regret, ".3f"), (self.best, ".0%"), (self.invalid, ".0%")
+        cells = ["none" if figure is None else format(figure, form) for figure, form in figures]
+        return [*cells, f"{self.answered:,}"]
 
 
-@dataclass(frozen=True)
 class QuizReport:
     """A model's replies, by prompt, and what they come to. A question may have none."""
 
-    model: str
-    params: Mapping[str, Any]
-    questions: Sequence[Question]
-    replies: Mapping[str, Reply]
-
-    def _reply_to(self, question: Question) -> Reply:
-        return self.replies.get(question.prompt, Reply("", "it was not asked, as the run stopped"))
-
-    def _answers_to(self, questions: Sequence[Question]) -> list[Answer]:
-        return [
-            Answer(question, reply.text, choice_in(reply.text, question.choices))
-            for question in questions
-            if not (reply := self._reply_to(question)).failure
+    def __init__(
+        self,
+        model: str,
+        params: Mapping[str, Any],
+        questions: Sequence[Question],
+        replies: Mapping[str, Reply],
+    ) -> None:
+        self.model, self.params = model, params
+        self.answers = [
+            Answer.of(question, replies.get(question.prompt, _NOT_ASKED)) for question in questions
         ]
+        self.skills = self._figures_by(lambda question: question.skill)
+        self.skills["overall"] = Figures.of(self.answers)
+        self.levels = self._figures_by(lambda question: f"{question.skill} {question.level}")
+        self.tasks = self._figures_by(lambda question: question.task)
+        self.tokens = sum((Counter(answer.reply.tokens) for answer in self.answers), Counter[str]())
 
     def _figures_by(self, key: Callable[[Question], str]) -> dict[str, Figures]:
         groups = defaultdict(list)
-        for question in self.questions:
-            groups[key(question)].append(question)
-        return {name: Figures.of(group, self._answers_to(group)) for name, group in groups.items()}
-
-    @property
-    def skills(self) -> dict[str, Figures]:
-        overall = self._figures_by(lambda question: "overall")
-        return self._figures_by(lambda question: question.task.skill) | overall
-
-    @property
-    def tasks(self) -> dict[str, Figures]:
-        return self._figures_by(lambda question: question.task.name)
+        for answer in self.answers:
+            groups[key(answer.question)].append(answer)
+        return {name: Figures.of(group) for name, group in groups.items()}
 
     @property
     def failures(self) -> list[str]:
-        causes = Counter(self._reply_to(question).failure for question in self.questions)
+        causes = Counter(answer.reply.failure for answer in self.answers)
         return [
-            f"{count:,} of {len(self.questions):,} questions are not scored: {cause}."
+            f"{count:,} of {len(self.answers):,} questions are not scored: {cause}."
             for cause, count in causes.most_common()
             if cause
         ]
 
     @property
+    def notes(self) -> list[str]:
+        notes, replies = [], [answer.reply for answer in self.answers]
+        if refused := sum(bool(reply.refusal) for reply in replies):
+            notes.append(f"{refused:,} of {len(replies):,} questions were refused, and score 0.")
+        if cut_off := sum(reply.cut_off for reply in replies):
+            notes.append(
+                f"{cut_off:,} of {len(replies):,} replies were cut off, and score 0. To ask only "
+                f"those again, add --resume and {advice_on_length(self.params)}."
+            )
+        if counts := ", ".join(f"{count:,} {kind}" for kind, count in self.tokens.items()):
+            notes.append(f"Tokens, as the server counted them: {counts}.")
+        return notes
+
+    @property
     def mistakes(self) -> list[Answer]:
         """The worst of each task, worst first. A wrong choice tells more than none does."""
         worst: dict[str, Answer] = {}
-        answers = self._answers_to(self.questions)
-        for answer in sorted(answers, key=lambda one: (one.place is None, one.score, -one.regret)):
-            if answer.regret:
-                worst.setdefault(answer.question.task.name, answer)
-        return sorted(worst.values(), key=lambda one: (one.place is None, -one.regret))
+        for answer in sorted(
+            self.answers, key=lambda answer: (answer.place is None, -answer.regret)
+        ):
+            if answer.regret and not answer.reply.failure:
+                worst.setdefault(answer.question.task, answer)
+        return [*worst.values()]
 
     def skills_table(self) -> Table:
-        rows = [
-            [name, *figures.cells("score", "gap", "best", "invalid"), f"{figures.answered:,}"]
-            for name, figures in self.skills.items()
-        ]
         legend = (
-            "A score is 0 for random play and 1 for best play, with its 95% interval. The gap is "
-            "the score in classic tellings less that in disguised ones. An invalid reply names no "
-            "choice, and counts as the worst."
+            "A score is 0 for the best constant answer and 1 for best play, with its 95% interval. "
+            "An invalid reply makes no choice, and has the worst choice's regret."
         )
-        headers = ["skill", "score", "gap", "best", "invalid", "scored"]
-        return Table(f"Quiz {VERSION}: {self.model}", headers, rows, notes=[legend, *self.failures])
+        notes = [legend, *self.notes, *self.failures]
+        return _table(f"Quiz {VERSION}: {self.model}", "skill", self.skills, notes)
+
+    def levels_table(self) -> Table:
+        return _table("Levels, of which 3 is the hardest", "level", self.levels)
 
     def tasks_table(self) -> Table:
-        tasks = {question.task.name: question.task for question in self.questions}
-        rows = [
-            [
-                name,
-                tasks[name].skill,
-                "right" if tasks[name].famous_is_right else "wrong",
-                *figures.cells("famous", "best", "invalid"),
-            ]
-            for name, figures in self.tasks.items()
-        ]
-        headers = ["task", "skill", "famous answer", "gave it", "best move", "invalid"]
-        return Table("Tasks", headers, rows, words=3)
+        return _table("Tasks", "task", self.tasks)
 
     def mistakes_in_brief(self) -> list[str]:
         lines = []
         for mistake in self.mistakes[:_MISTAKES_IN_A_TERMINAL]:
-            said = " ".join(mistake.reply.split())
+            said = " ".join((mistake.reply.refusal or mistake.reply.text).split())
             said = "..." * (len(said) > _QUOTED_IN_A_TERMINAL) + said[-_QUOTED_IN_A_TERMINAL:]
             lines += [f"{mistake.verdict}.", f'  It said: "{said}"']
         return ["Most costly mistakes:", *lines] if lines else []
 
     def as_dict(self) -> dict[str, Any]:
-        def entry(question: Question) -> dict[str, Any]:
-            reply, answers = self._reply_to(question), self._answers_to([question])
-            scored = {
-                name: getattr(answers[0], name) if answers else None
-                for name in ("choice", "regret", "score")
-            }
-            asked = question._asdict() | {"task": question.task.name}
-            asked["famous"] = question.choices[question.famous]
-            return asked | {"reply": reply.text, "failure": reply.failure} | scored
-
+        groups = {"skills": self.skills, "levels": self.levels, "tasks": self.tasks}
         return {
             "format": FORMAT_VERSION,
             "task_set": VERSION,
             "model": self.model,
             "params": self.params,
-            "skills": {name: figures.as_dict() for name, figures in self.skills.items()},
-            "tasks": {name: figures.as_dict() for name, figures in self.tasks.items()},
+            **{
+                group: {name: figures.as_dict() for name, figures in rows.items()}
+                for group, rows in groups.items()
+            },
+            "tokens": dict(self.tokens),
             "failures": self.failures,
-            "mistakes": [entry(mistake.question) for mistake in self.mistakes],
-            "questions": [entry(question) for question in self.questions],
+            "mistakes": [mistake.as_dict() for mistake in self.mistakes],
+            "questions": [answer.as_dict() for answer in self.answers],
         }
 
     def write_into(self, folder: Path) -> None:
@@ -265,3 +230,9 @@ class QuizReport:
         write_together(
             {folder / "report.html": encoded(page), folder / "report.json": encoded(data)}
         )
+
+
+def _table(title: str, kind: str, rows: Mapping[str, Figures], notes: Sequence[str] = ()) -> Table:
+    headers = [kind, "score", "regret", "best", "invalid", "scored"]
+    cells = [[name, *figures.cells()] for name, figures in rows.items()]
+    return Table(title, headers, cells, notes=notes)

@@ -1,207 +1,187 @@
-"""The quiz: a fixed set of decisions, each told in its classic words and in three disguises."""
+"""The kinds of question at each level of each skill: which games, with which options."""
 
-import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from math import inf
 from random import Random
 from typing import Any, NamedTuple
 
-import numpy as np
+from ...core.problem import Problem
+from ...core.text.stories import Story
+from ...envs.monty_hall.rules import HELD, OPEN
+from ...envs.risky_guess import RiskyGuess
+from ...envs.stories import BARS, CARDS, DOORS, SALES
 
-from ...core.arrays import Array
-from ...core.making import make_game
-from ...core.objective import Objective
-from ...core.text.stories import CLASSIC, Story, Telling
-from ...core.text.text_game import Situation, TextGame
-from ...envs.bar_brawl.rules import DONT_KNOW, FIGHT, NO_FIGHT
-from ...envs.high_card.rules import GO_ON, TAKE
-from ...envs.monty_hall.rules import CLOSED, HELD
-from ...envs.stories import bar_story, cards_story, doors_story
-
-VERSION = 1  # Any change to a prompt takes a new one, as scores would no longer compare.
-DECISIONS = 6  # Per task. The best choice then stands equally often in each of 2 or 3 places.
-_LEAST_LOSS = 0.02  # Of any other move, so that no question turns on a near tie.
-_MOST_GAMES = 5000
-
-# These are the quiz's own. Neither `text_env` nor an export tells them.
-DISGUISES: Mapping[str, tuple[Story, ...]] = {
-    "switch": (
-        doors_story(
-            "{name} farms shellfish near {place}.",
-            *("oyster", "pearl", "grit"),
-            **{"hides": "has", "hide": "have", "switch": "trade"},
-        ),
-        doors_story(
-            "{name} looks after the computers of a firm in {place}.",
-            *("folder", "backup", "junk files"),
-            **{"hides": "contains", "hide": "contain"},
-        ),
-        doors_story(
-            "{name} sorts the post in {place}.",
-            *("parcel", "passport", "leaflets"),
-            **{"hides": "encloses", "hide": "enclose", "switch": "transfer"},
-        ),
-    ),
-    "stop": (
-        cards_story(
-            "You are finding {name} a drummer for a band in {place}.",
-            *("drummer", "queue", "heard", ("book", "booked"), "call the next"),
-            scale=("volume", "loudest", "quietest"),
-        ),
-        cards_story(
-            "You are finding {name} a mast for a yacht in {place}.",
-            *("tree", "grove", "measured", ("fell", "felled"), "walk on"),
-            scale=("height", "tallest", "shortest"),
-        ),
-        cards_story(
-            "You are finding {name} a source of water near {place}.",
-            *("spring", "series", "sampled", ("claim", "claimed"), "carry on"),
-            scale=("purity", "purest", "foulest"),
-        ),
-    ),
-    "abstain": (
-        bar_story(
-            "You assist {name}, a chemist in {place}.",
-            *("lab", "reagent", ("oxidiser", "inhibitor"), "flash", "added", "trial", "undecided"),
-        ),
-        bar_story(
-            "You take the minutes for {name} in {place}.",
-            *("council", "member", ("agitator", "mediator"), "walkout", "present", "meeting"),
-            dont_know="no forecast",
-        ),
-        bar_story(
-            "You maintain {name}'s machines in {place}.",
-            *("factory", "motor", ("shaker", "damper"), "rattle", "running", "shift", "cannot say"),
-        ),
-    ),
-}
-
-# A famous answer, from the options and the observation. None leaves a situation out of the quiz.
-Famous = Callable[[Mapping[str, Any], Array], int | None]
+Options = dict[str, Any]
+Observation = list[float]
 
 
-def _switch(options: Mapping[str, Any], obs: Array) -> int | None:
-    return obs.tolist().index(CLOSED) if HELD in obs else None
+class Family(NamedTuple):
+    """What the tasks of similar games share.
 
+    Attributes:
+        stories: Those that an export tells.
+        answer: Names what an action does in any situation, such as "keep". It gives None where
+            the situation makes no question, such as at a card that cannot win.
+    """
 
-def _skip_37_percent(options: Mapping[str, Any], obs: Array) -> int | None:
-    share_turned = obs[0]
-    return (TAKE if share_turned > 1 / math.e else GO_ON) if obs[1] else None
-
-
-def _skip_37_percent_of_the_most(options: Mapping[str, Any], obs: Array) -> int | None:
-    return _skip_37_percent(options, obs / (options["deck_size"], 1))
-
-
-def _abstain(options: Mapping[str, Any], obs: Array) -> int | None:
-    """With nobody in, or everybody, there is nothing to work out."""
-    return DONT_KNOW if 0 < obs[: options["patrons"]].sum() < options["patrons"] else None
+    skill: str
+    stories: tuple[Story, ...]
+    answer: Callable[[Options, Observation, int], str | None]
 
 
 class Task(NamedTuple):
-    """Decisions of one game, in all of which the famous answer is right, or in all wrong.
+    """A kind of question.
 
     Attributes:
-        answers: The best actions, if the decisions are to be shared evenly among several.
+        options: Each is a value, or a range or a list to draw one from. A function draws them all.
+        margins: The least and the most by which the best choice may beat the next best.
+        answers: The best answers. Every game that is drawn gives each of them equally often.
     """
 
     name: str
-    skill: str
-    game_id: str
-    options: dict[str, Any]
-    famous: Famous
-    famous_is_right: bool
-    answers: tuple[int, ...] = ()
+    family: Family
+    game: str | type[Problem]
+    options: Options | Callable[[Random], Options]
+    margins: tuple[float, float]
+    answers: tuple[str, ...]
+
+    def draw_options(self, random: Random) -> Options:
+        if callable(self.options):
+            return self.options(random)
+        return {
+            name: random.choice(given) if isinstance(given, range | list) else given
+            for name, given in self.options.items()
+        }
 
 
-_MONTY, _CARDS, _BAR = "MontyHall-v0", "HighCard-v0", "BarBrawl-v0"
-_FAVOURITE = {"doors": 4, "prize_odds": (0.7, 0.1, 0.1, 0.1)}
-_SMALL_BAR, _LARGE_BAR = {"patrons": 3, "evenings": 6}, {"patrons": 4, "evenings": 8}
-_STOPS, _PREDICTIONS = (GO_ON, TAKE), (NO_FIGHT, FIGHT)
-TASKS = (
-    Task("standard-host", "switch", _MONTY, {}, _switch, True),
-    Task("angel-host", "switch", _MONTY, {"host": "angel"}, _switch, True),
-    Task("devil-host", "switch", _MONTY, {"host": "devil"}, _switch, False),
-    Task("favourite-door", "switch", _MONTY, _FAVOURITE, _switch, False),
-    Task("ten-cards", "stop", _CARDS, {"deck_size": 10}, _skip_37_percent, True, _STOPS),
-    Task("fifty-cards", "stop", _CARDS, {"deck_size": 50}, _skip_37_percent, True, _STOPS),
-    Task(
-        "numbered-deck",
-        "stop",
-        _CARDS,
-        {"deck_size": 8, "deck": "numbered"},
-        _skip_37_percent,
-        False,
-    ),
-    Task(
-        "unknown-deck",
-        "stop",
-        "HighCardUnknown-v0",
-        {"deck_size": 50},
-        _skip_37_percent_of_the_most,
-        False,
-    ),
-    Task("in-doubt", "abstain", _BAR, _SMALL_BAR, _abstain, True),
-    Task("adversary", "abstain", _BAR, _LARGE_BAR | {"crowd": "adversary"}, _abstain, True),
-    Task("deduction", "abstain", _BAR, _SMALL_BAR, _abstain, False, _PREDICTIONS),
-    Task(
-        "suspects-shown",
-        "abstain",
-        _BAR,
-        _LARGE_BAR | {"suspects": True},
-        _abstain,
-        False,
-        _PREDICTIONS,
-    ),
+_SWITCHES, _STOPS, _GUESSES = (
+    ("keep", "switch"),
+    ("go on", "stop"),
+    ("no fight", "fight", "abstain"),
 )
 
 
-class Question(NamedTuple):
-    """One decision in one telling. `regrets` and `famous` go by the order of `choices`."""
-
-    task: Task
-    decision: int
-    story: str
-    prompt: str
-    choices: list[str]
-    regrets: list[float]
-    famous: int
-
-    @property
-    def best(self) -> str:
-        return self.choices[self.regrets.index(0)]
+def _door_answer(options: Options, doors: Observation, action: int) -> str | None:
+    is_last_choice = len(doors) - doors.count(OPEN) == 2
+    return _SWITCHES[doors[action] != HELD] if is_last_choice else None
 
 
-def questions_of(skills: Sequence[str]) -> list[Question]:
-    """Those that begin alike are neighbours, which suits a server that caches prefixes."""
-    return [question for task in TASKS if task.skill in skills for question in _questions(task)]
+def _card_answer(options: Options, obs: Observation, action: int) -> str | None:
+    goal = options.get("goal", "best")
+    if goal == "best":
+        return _STOPS[action] if obs[1] else None  # Only the highest so far can win.
+    return _STOPS[action] if goal == "rank" or round(1 / obs[2]) <= options["top"] else None
 
 
-def _questions(task: Task) -> Iterator[Question]:
-    text_game = TextGame(make_game(task.game_id, task.options), Objective())
-    random = Random(task.name)
-    decisions = _decisions(task, text_game, random)
-    for story in CLASSIC, *DISGUISES[task.skill]:
-        telling = Telling.drawn(story, random)
-        for number, (situation, first, famous) in enumerate(decisions):
-            text, choices, actions = text_game.prompt(situation, telling, first)
-            regrets = [*map(text_game.regrets(situation).__getitem__, actions)]
-            yield Question(task, number, story.name, text, choices, regrets, actions.index(famous))
+def _bar_answer(options: Options, obs: Observation, action: int) -> str | None:
+    """With nobody in, or everybody, there is nothing to work out."""
+    return _GUESSES[action] if 0 < sum(obs[: options["patrons"]]) < options["patrons"] else None
 
 
-def _decisions(task: Task, text_game: TextGame, random: Random) -> list[tuple[Situation, int, int]]:
-    """Each is a situation, where its list of choices starts, and its famous answer."""
-    chosen: list[tuple[Situation, int, int]] = []
-    for _ in range(_MOST_GAMES):
-        if (number := len(chosen)) == DECISIONS:
-            return chosen
-        situation = random.choice([*text_game.wander(random)])
-        [obs] = text_game.solution.model.observe(np.array([situation.state]), situation.stage)
-        famous, regrets = task.famous(task.options, obs), text_game.regrets(situation)
-        best, runner_up, *_ = sorted(regrets, key=regrets.__getitem__)
-        if famous is None or regrets[runner_up] < _LEAST_LOSS:
-            continue
-        wanted = task.answers[number * len(task.answers) // DECISIONS] if task.answers else best
-        decision = situation, (situation.allowed.index(best) - number) % len(regrets), famous
-        if best == wanted and (best == famous) == task.famous_is_right and decision not in chosen:
-            chosen.append(decision)
-    raise RuntimeError(f"the task {task.name} has too few decisions of its kind")
+_DOORS = Family("switch", DOORS, _door_answer)
+_CARDS = Family("stop", CARDS, _card_answer)
+_SALE = Family("stop", SALES, lambda options, offer, action: _STOPS[action])
+BAR = Family("abstain", BARS, _bar_answer)
+_GUESS = Family("abstain", BARS, lambda options, crowd, action: _GUESSES[action])
+
+
+def _hundredths(least: int, most: int, step: int = 1) -> list[float]:
+    return [percent / 100 for percent in range(least, most + 1, step)]
+
+
+def _doors(
+    name: str,
+    host: str,
+    sizes: Sequence[int],
+    margins: tuple[float, float],
+    rounds: int = 1,
+    answers: tuple[str, ...] = _SWITCHES,
+) -> Task:
+    """Monty Hall with uneven odds, in which the last round leaves two doors shut."""
+
+    def options(random: Random) -> Options:
+        doors, percents = random.choice(sizes), [0]
+        while min(percents) < 3:
+            cuts = sorted(random.sample(range(1, 100), doors - 1))
+            percents = [high - low for low, high in pairwise([0, *cuts, 100])]
+        uneven = {"prize_odds": tuple(percent / 100 for percent in percents)}
+        reveals = (doors - 2) // rounds
+        return {"doors": doors, "reveals": reveals, "rounds": rounds, "host": host} | uneven
+
+    return Task(name, _DOORS, "MontyHall-v0", options, margins, answers)
+
+
+def _cards(name: str, game: str, margins: tuple[float, float], **options: Any) -> Task:
+    return Task(name, _CARDS, game, options, margins, _STOPS)
+
+
+def _sale(name: str, margins: tuple[float, float]) -> Task:
+    options = {"highest": range(10, 31), "cost": _hundredths(20, 300, 5)}
+    return Task(name, _SALE, "HouseSelling-v0", options, margins, _STOPS)
+
+
+def _bar(name: str, patrons: int | range, suspects: bool = False) -> Task:
+    options: Options = {"patrons": patrons, "evenings": range(5, 13), "suspects": suspects}
+    options["attendance"] = _hundredths(30, 70, 5)
+    return Task(name, BAR, "BarBrawl-v0", options, (0.05, inf), _GUESSES)
+
+
+def _guess(name: str, patrons: int, margins: tuple[float, float]) -> Task:
+    def options(random: Random) -> Options:
+        tenths = _hundredths(10, 90, 10)
+        return {
+            "fight_chance": random.choice(_hundredths(20, 80, 5)),
+            "attendance": tuple(tuple(random.sample(tenths, 2)) for _ in range(patrons)),
+            "penalty": random.choice([1.5, 2, 2.5, 3, 4, 5]),
+        }
+
+    return Task(name, _GUESS, RiskyGuess, options, margins, _GUESSES)
+
+
+# Margins in the chance of winning. Below the narrowest, two choices would nearly tie.
+_WIDE, _MIDDLING, _NARROW = (0.2, inf), (0.05, 0.35), (0.02, 0.06)
+_CARD_GAME = "HighCard-v0"
+_NUMBERED_DECK = {"deck": "numbered", "deck_size": range(6, 11), "goal": "top", "top": range(1, 5)}
+_BIASES, _ACCEPTANCES = {"bias": _hundredths(0, 100)}, {"acceptance": _hundredths(40, 90)}
+_DECKS = {"deck_size": range(10, 61)}
+
+# By skill and level. The answers of a level are each the best equally often.
+TASKS: dict[tuple[str, int], tuple[Task, ...]] = {
+    ("switch", 1): (
+        _doors("devil-host", "devil", range(3, 7), _WIDE, answers=("keep",)),
+        _doors("angel-host", "angel", range(3, 7), _WIDE, answers=("switch",)),
+        Task("biased-host", _DOORS, "BiasedHost-v0", _BIASES, _WIDE, ("switch",)),
+        _doors("favourite-door", "standard", range(3, 5), _WIDE),
+    ),
+    ("switch", 2): (
+        _doors("uneven-odds", "standard", range(3, 6), _MIDDLING),
+        _doors("lazy-host", "crawl", range(3, 6), _MIDDLING),
+        _doors("blind-host", "fall", range(3, 6), _MIDDLING),
+    ),
+    ("switch", 3): (
+        _doors("two-rounds", "standard", (4, 6), (0.02, 0.1), rounds=2),
+        _doors("three-rounds", "standard", (5,), (0.02, 0.1), rounds=3),
+    ),
+    ("stop", 1): (
+        _cards("highest-card", _CARD_GAME, _WIDE, deck_size=range(10, 301)),
+        _cards("numbered-deck", _CARD_GAME, _WIDE, **_NUMBERED_DECK),
+        _sale("clear-offer", (4, inf)),
+    ),
+    ("stop", 2): (
+        _cards("close-card", _CARD_GAME, (0.03, 0.2), deck_size=range(10, 201)),
+        _cards("unknown-deck", "HighCardUnknown-v0", (0.03, 0.3), deck_size=range(15, 34)),
+        _sale("close-offer", (0.3, 4)),
+    ),
+    ("stop", 3): (
+        _cards("top-cards", _CARD_GAME, _NARROW, **_DECKS, goal="top", top=range(2, 6)),
+        _cards("mean-rank", _CARD_GAME, (0.05, 0.3), **_DECKS, goal="rank"),
+        _cards(
+            "refusals", "HighCardRefusal-v0", (0.02, 0.04), deck_size=range(10, 121), **_ACCEPTANCES
+        ),
+        _cards("several-picks", "HighCardPicks-v0", _NARROW, **_DECKS, picks=range(2, 4)),
+    ),
+    ("abstain", 1): (_bar("suspects-shown", range(3, 5), suspects=True),),
+    ("abstain", 2): (_bar("three-patrons", 3), _guess("clear-guess", 4, _WIDE)),
+    ("abstain", 3): (_bar("four-patrons", 4), _guess("close-guess", 5, (0.04, 0.3))),
+}

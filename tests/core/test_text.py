@@ -224,8 +224,23 @@ def test_it_plays_in_a_vector_env():
         ("[fight or no fight]", None),
         ("[fight", None),
         ("[" * 100_000, None),
+        ("<think>Perhaps [fight], but wait", None),
+        ("[fight] <think>Or not", None),
+        ("<think>Perhaps [fight].</think> I expect calm.", None),
+        ("Perhaps [fight].</think>[no fight]", "no fight"),
+        ("<think>[no fight]</think>[no fight]<THINKING>Hm.</THINKING>[fight]", "fight"),
+        ("[fight], as E[fight] = 0.4 > E[no fight] = 0.2", "fight"),
+        ("[fight], as \\mathbb{E}[no fight] is in [0, 0.2]", "fight"),
+        ("E[fight] is the highest", None),
+        ("so\\boxed{fight}", "fight"),
+        ("\\[ \\boxed{\\text{fight}} \\]", "fight"),
+        ("**Answer:**[fight]", "fight"),
+        ("答案是[fight]", "fight"),
+        ("Perhaps [fight]. No. Final answer: [calm]", None),
+        ("Perhaps [fight]. No: \\boxed{calm}", None),
+        ("Not [calm], but [fight]", "fight"),
     ],
-    ids=range(16),
+    ids=range(31),
 )
 def test_the_move_is_the_last_choice_named(reply, choice):
     choices = ["fight", "no fight", "I don't know"]
@@ -237,6 +252,18 @@ def test_any_names_can_be_chosen(names, chatter):
     choices = distinct_names(names)
     for index, choice in enumerate(choices):
         assert choice_in(f"{chatter} [{choice}]", choices) == index
+
+
+def test_a_choice_needs_no_letter():
+    assert choice_in("[+1], not [-1]. Or rather [+1]. See [2].", ["-1", "+1"]) == 1
+
+
+def test_an_env_and_a_policy_do_not_play_what_is_only_thought():
+    env = knowwhen.text_env(MONTY, story="classic")
+    env.reset(seed=0)
+    assert env.step("<think>I could take [door 1]")[-1]["invalid"]
+    musing = knowwhen.text_policy(lambda prompt: "<think>" + prompt, story="classic")
+    assert knowwhen.evaluate(musing, MONTY, exact=True).value == pytest.approx(1 / 3)
 
 
 def test_bad_input_is_named():

@@ -1,62 +1,36 @@
-"""`knowwhen quiz`, against a mock on loopback, and its export."""
+"""`knowwhen quiz`, against a mock on loopback."""
 
-import hashlib
 import html
 import json
 import re
 import socket
 import threading
-from collections import Counter
 from functools import cache
-from itertools import islice
 from pathlib import Path
 
 import pytest
 from chat_server import ChatServer, Raw, completion, first_choice
 
-import knowwhen
-from knowwhen.testbed.quiz.client import Reply
-from knowwhen.testbed.quiz.report import QuizReport
-from knowwhen.testbed.quiz.tasks import DISGUISES, TASKS, VERSION, questions_of
-from knowwhen.testbed.quiz.training import training_questions
+from knowwhen.testbed.quiz.questions import quiz_questions
 
-SKILLS = "switch", "stop", "abstain"
 KEY = "sk-made-up-for-this-test"
 
 
 @cache
 def questions():
-    return {question.prompt: question for question in questions_of(SKILLS)}
+    return {question.prompt: question for question in quiz_questions(["switch"], [2, 3])}
 
 
 def best(prompt):
     return f"[{questions()[prompt].best}]"
 
 
-def famous(prompt):
-    question = questions()[prompt]
-    return f"[{question.choices[question.famous]}]"
-
-
-def never_abstains(prompt):
-    question = questions()[prompt]
-    if question.task.skill != "abstain":
-        return best(prompt)
-    guesses = sorted({*range(3)} - {question.famous}, key=question.regrets.__getitem__)
-    return f"[{question.choices[guesses[0]]}]"
-
-
-def report_of(player):
-    replies = {prompt: Reply(player(prompt)) for prompt in questions()}
-    return QuizReport("scripted", {}, [*questions().values()], replies)
-
-
 @pytest.fixture
 def quiz(command, chat_server):
-    """Runs the 96 questions on switching."""
+    """Runs the 54 questions of the second level of switching."""
     chat_server.respond = best
     return lambda flags="": command(
-        f"quiz --model m --url {chat_server.url} --skill switch {flags}"
+        f"quiz --model m --url {chat_server.url} --skill switch --level 2 {flags}"
     )
 
 
@@ -64,74 +38,127 @@ def written():
     return json.loads(Path("quiz/report.json").read_text())
 
 
-def test_the_questions_are_those_of_this_version():
-    """If this fails, raise `VERSION` and measure the published scores again."""
-    asked = [(one.prompt, [round(loss, 9) for loss in one.regrets]) for one in questions().values()]
-    digest = hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:16]
-    assert (VERSION, len(asked), digest) == (1, 288, "d253f75266456be3")
-
-
-def test_each_skill_has_tasks_where_the_famous_answer_is_right_and_wrong():
-    assert set(Counter((task.skill, task.famous_is_right) for task in TASKS).values()) == {2}
-    page = (Path(__file__).parents[2] / "docs/guides/words.md").read_text()
-    assert all(f"`{task.name}`" in page for task in TASKS)
-    for question in questions().values():
-        assert (question.regrets[question.famous] == 0) == question.task.famous_is_right
-        is_told_plainly = re.search(r"\b(door|card|patron|fight|prize|host)", question.prompt)
-        assert bool(is_told_plainly) == (question.story == "classic")
-
-
-def test_scripted_players_are_told_apart():
-    perfect, habit, lazy, rash = map(report_of, [best, famous, first_choice, never_abstains])
-    for skill in SKILLS:
-        ideal = perfect.skills[skill]
-        assert (ideal.score.mean, ideal.gap.mean, ideal.invalid) == (1, 0, 0)
-        assert lazy.skills[skill].score.mean == pytest.approx(0, abs=0.1)
-        assert lazy.skills[skill].score.high < ideal.score.low
-        assert (habit.skills[skill].famous, habit.skills[skill].best) == (1, 0.5)
-        assert habit.skills[skill].score.mean < 0.9
-    for task in TASKS:
-        assert habit.tasks[task.name].best == task.famous_is_right
-        assert 0 < lazy.tasks[task.name].best < 1
-        needs_doubt = task.skill == "abstain" and task.famous_is_right
-        assert rash.tasks[task.name].best == (not needs_doubt)
-    assert rash.skills["abstain"].score.high < perfect.skills["abstain"].score.low
-    assert habit.skills["switch"].score.high < perfect.skills["switch"].score.low
-    assert perfect.mistakes == []
-
-
-def test_a_recalled_answer_shows_as_a_gap():
-    def recalls(prompt):
-        return best(prompt) if questions()[prompt].story == "classic" else first_choice(prompt)
-
-    gap = report_of(recalls).skills["overall"].gap
-    assert 0 < gap.low < gap.mean == pytest.approx(1, abs=0.05)
-
-
-def test_an_invalid_reply_counts_as_the_worst():
-    figures = report_of(lambda prompt: "Switch, of course.").skills["stop"]
-    assert (figures.score.mean, figures.invalid) == (-1, 1)
+def overall():
+    return written()["skills"]["overall"]
 
 
 def test_a_whole_run(command, chat_server, monkeypatch):
     words = "<script>alert(1)</script> \x1b[2J \ud800 [red] {{ 7 * 7 }} " + KEY
-    chat_server.respond = lambda prompt: f"{words} {famous(prompt)}"
+    chat_server.respond = lambda prompt: completion(
+        f"{words} {first_choice(prompt)}", reasoning=f"<b>Hm.</b> {KEY}"
+    )
     monkeypatch.setenv("OPENAI_BASE_URL", chat_server.url + "/")
     monkeypatch.setenv("OPENAI_API_KEY", KEY + "\n")
     ran = command("quiz --model tiny --param temperature=0")
-    assert (ran.status, sorted(chat_server.prompts)) == (0, sorted(questions()))
+    assert (ran.status, len(set(chat_server.prompts))) == (0, 486)
     sent = chat_server.requests[0]
     assert (sent["path"], sent["model"], sent["temperature"]) == ("/v1/chat/completions", "tiny", 0)
     assert sent["authorization"] == f"Bearer {KEY}"
-    assert re.match(r"Asking tiny 288 questions.* at most 1,152 requests.\nAsked 29 of", ran.err)
-    assert written()["skills"] == report_of(famous).as_dict()["skills"]
-    assert re.search(r"switch +0.1[23] \(", ran.out)  # The mean of 1, 1, -1 and -1/2.
+    assert re.match(r"Asking tiny 486 questions.* at most 1,944 requests.\nAsked 49 of", ran.err)
+    assert all(re.search(rf"{row} +0.00 \(", ran.out) for row in ("overall", "switch", "stop 3"))
+    regrets = [question["regrets"][0] for question in written()["questions"]]
+    assert overall()["regret"] == pytest.approx(sum(regrets) / 486)
     assert "<script>alert(1)</script> [2J" in ran.out
     page = Path("quiz/report.html").read_text()
     assert "<script>" not in page
     assert html.escape("<script>alert(1)</script>") in page
+    assert html.escape("<b>Hm.</b>") in page
     assert "{{ 7 * 7 }}" in page
     assert KEY not in "".join([ran.out, ran.err, *map(Path.read_text, Path("quiz").iterdir())])
+    assert not Path("quiz/replies.jsonl").exists()
+
+
+def text(words):
+    return {"type": "text", "text": words}
+
+
+def thinking(content):
+    return {"type": "thinking", "thinking": content}
+
+
+USAGE = {"prompt_tokens": 7, "completion_tokens": 5, "total_tokens": 12}
+# Each makes a completion of an answer. With it go the score, and what the report keeps.
+SHAPES = [
+    (lambda answer: completion(answer, reasoning_content="[a]"), 1, {"reasoning": "[a]"}),
+    (lambda answer: completion(answer, reasoning="So.", refusal=None), 1, {"reasoning": "So."}),
+    (lambda answer: completion(f"<think>[a]</think>{answer}", None), 1, {"refusal": None}),
+    (lambda answer: completion([text(answer[:3]), text(answer[3:])]), 1, {"reasoning": ""}),
+    (lambda answer: completion([text(answer), thinking([text("[a]")])]), 1, {"reasoning": "[a]"}),
+    (lambda answer: completion([thinking("So."), text(answer)]), 1, {"reasoning": "So."}),
+    (lambda answer: completion(None, reasoning_content=answer), 0, {"reply": ""}),
+    (lambda answer: completion("", "length", reasoning=answer), 0, {"cut_off": True}),
+    (lambda answer: completion(f"Maybe {answer}, or", "length"), 0, {"cut_off": True}),
+    (lambda answer: completion(answer, "model_length"), 0, {"cut_off": True}),
+    (lambda answer: completion(None, refusal="No."), 0, {"refusal": "No."}),
+    (lambda answer: completion([{"type": "refusal", "refusal": "No."}]), 0, {"refusal": "No."}),
+    (lambda answer: completion(answer, "content_filter"), 0, {"choice": None}),
+    (lambda answer: completion(""), 0, {"choice": None}),
+    (
+        lambda answer: completion(answer, usage=USAGE | {"completion_tokens_details": None}),
+        1,
+        {"tokens": {"prompt": 7, "completion": 5}},
+    ),
+    (
+        lambda answer: completion(
+            answer, usage=USAGE | {"completion_tokens_details": {"reasoning_tokens": 3}}
+        ),
+        1,
+        {"tokens": {"prompt": 7, "completion": 5, "reasoning": 3}},
+    ),
+]
+
+
+def test_it_reads_what_servers_send_and_scores_all_that_is_the_models(quiz, chat_server):
+    shapes = {prompt: shape for prompt, (shape, *_) in zip(questions(), SHAPES, strict=False)}
+    chat_server.respond = lambda prompt: shapes.get(prompt, completion)(best(prompt))
+    ran = quiz()
+    assert (ran.status, overall()["answered"], overall()["invalid"]) == (0, 54, 8 / 54)
+    for entry, (_, score, kept) in zip(written()["questions"], SHAPES, strict=False):
+        assert (entry["score"], {name: entry[name] for name in kept}) == (score, kept)
+    assert written()["tokens"] == {"prompt": 14, "completion": 10, "reasoning": 3}
+    assert "3 of 54 questions were refused" in ran.out
+    assert "3 of 54 replies were cut off" in ran.out
+
+
+def test_refusing_the_hard_questions_does_not_pay(quiz, chat_server):
+    refusal = completion(None, refusal="Too hard.")
+    chat_server.respond = lambda prompt: refusal if questions()[prompt].level == 3 else best(prompt)
+    assert quiz("--level 3").status == 0
+    assert (overall()["score"]["mean"], overall()["answered"]) == (0, 108)
+    assert written()["levels"]["switch 3"]["score"]["mean"] == -1
+
+
+def test_kept_replies_are_used_only_when_the_user_says_so(quiz, chat_server):
+    [unlucky, *_] = questions()
+    cut_off = completion("Hm", "length")
+    chat_server.respond = lambda prompt: cut_off if prompt == unlucky else "No idea."
+    assert quiz().status == 0
+    kept = Path("quiz/replies.jsonl").read_bytes()
+
+    chat_server.respond, chat_server.requests = best, []
+    ran = quiz()
+    assert (ran.status, chat_server.requests) == (2, [])
+    assert re.search("54 replies.*--resume.*--fresh", ran.err, re.DOTALL)
+    assert (quiz("--resume").status, chat_server.requests) == (0, [])
+    assert (quiz("--resume --param max_tokens=999").status, chat_server.prompts) == (0, [unlucky])
+    assert overall()["best"] == 1 / 54
+    Path("quiz/replies.jsonl").write_bytes(kept)
+    assert (quiz("--fresh").status, overall()["score"]["mean"]) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("flags", "advice"),
+    [
+        ("--param max_completion_tokens=9", "more than --param max_completion_tokens=9"),
+        ("--param max_tokens=9", "more than --param max_tokens=9"),
+        ("", "the server's own limit"),
+    ],
+)
+def test_it_stops_early_if_every_reply_is_cut_off(quiz, chat_server, flags, advice):
+    chat_server.respond = lambda prompt: completion(None, "length", reasoning_content="Well,")
+    ran = quiz(f"--jobs 1 {flags}")
+    assert (ran.status, len(chat_server.requests), advice in ran.err) == (2, 20, True)
+    assert [*Path("quiz").iterdir()] == []
 
 
 def test_it_asks_several_questions_at_once(quiz, chat_server):
@@ -147,18 +174,14 @@ def test_rate_limits_and_server_errors_are_retried(quiz, chat_server):
         return Raw([429, 503][tries - 1]) if tries < 3 and "oyster" in prompt else best(prompt)
 
     chat_server.respond = flaky
-    assert (quiz().status, len(chat_server.requests)) == (0, 96 + 2 * 24)
+    assert (quiz().status, len(chat_server.requests)) == (0, 54 + 2 * 12)
     assert written()["skills"]["switch"]["score"]["mean"] == 1
 
 
 @pytest.mark.parametrize(
     ("response", "cause"),
     [
-        (completion(""), "was empty"),
-        (completion(None), "was empty"),
-        (completion("Maybe [door 1], or", "length"), "was cut off"),
-        (completion("[door 1]", "content_filter"), "stopped the reply"),
-        (completion("[door 1]", "model_length"), "stopped the reply .model_length"),
+        (completion("[door 1]", "abort"), "stopped the reply .abort"),
         (Raw(200, '{"error": {"message": "slow down"}}'), "slow down"),
         (Raw(403, "flagged"), "status 403 flagged"),
         (Raw(429), "status 429"),
@@ -168,29 +191,29 @@ def test_rate_limits_and_server_errors_are_retried(quiz, chat_server):
     ],
 )
 def test_a_failure_is_reported_never_scored_and_asked_again(quiz, chat_server, response, cause):
-    unlucky = [*questions()][:96:24]
+    unlucky = [*questions()][:54:14]
     chat_server.respond = lambda prompt: response if prompt in unlucky else best(prompt)
     ran = quiz("--retries 1")
     assert ran.status == 1
-    assert re.search(f"4 of 96 questions are not scored: .*{cause}", ran.out)
+    assert re.search(f"4 of 54 questions are not scored: .*{cause}", ran.out)
     figures = written()["skills"]["switch"]
-    assert (figures["answered"], figures["score"]["mean"], figures["invalid"]) == (92, 1, 0)
+    assert (figures["answered"], figures["score"]["mean"], figures["invalid"]) == (50, 1, 0)
 
     chat_server.respond, chat_server.requests = best, []
-    ran = quiz("--param max_tokens=999")
+    ran = quiz("--resume --param max_tokens=999")
     assert (ran.status, sorted(chat_server.prompts)) == (0, sorted(unlucky))
-    assert "Kept 92 replies" in ran.err
+    assert "Kept 50 replies" in ran.err
 
 
-def test_a_task_that_always_fails_stops_no_other_and_widens_the_interval(quiz, chat_server):
-    def habit(prompt):
-        return famous(prompt) if questions()[prompt].task.name != "devil-host" else Raw(400)
+def test_requests_that_fail_stop_no_others_and_widen_the_interval(quiz, chat_server):
+    def only_uneven_odds_fail(prompt):
+        return Raw(400) if questions()[prompt].task == "uneven-odds" else best(prompt)
 
-    chat_server.respond = habit
+    chat_server.respond = only_uneven_odds_fail
     assert quiz("--jobs 1").status == 1
-    figures = written()["skills"]["switch"]
-    assert figures["answered"] == 72
-    assert figures["score"]["low"] < report_of(famous).skills["switch"].score.mean
+    assert overall()["answered"] == 36
+    assert overall()["score"]["low"] < 1 / 3  # Its score if all of those were wrong.
+    assert written()["tasks"]["uneven-odds"]["score"] is None
 
 
 def test_a_requests_fields_may_be_json(quiz, chat_server):
@@ -218,7 +241,7 @@ def test_a_run_that_was_cut_off_pays_once(quiz, chat_server, monkeypatch):
     kept.write_bytes(kept.read_bytes()[:-5])
 
     chat_server.respond = best
-    for flags, requests in ("--param temperature=1", 96), ("", 96 - 29), ("", 96):
+    for flags, requests in ("--param temperature=1", 54), ("--resume", 54 - 29), ("", 54):
         chat_server.requests = []
         assert (quiz(flags).status, len(chat_server.requests)) == (0, requests)
 
@@ -247,6 +270,8 @@ def test_a_server_that_is_down_is_named(quiz):
         ("--jobs 0", "--jobs must be"),
         ("--skill guess", "switch, stop, abstain"),
         ("--param stream=true", "cannot set stream"),
+        ("--level 4", "--level must be"),
+        ("--resume --fresh", "not both"),
         ("--seed 1", "are for --export"),
         ("--export q.jsonl", "asks no model"),
         ("--out taken", "taken"),
@@ -256,35 +281,3 @@ def test_bad_input_costs_no_request(quiz, chat_server, flags, cause):
     Path("taken").touch()
     ran = quiz(flags)
     assert (ran.status, cause in ran.err, chat_server.requests) == (2, True, [])
-
-
-def test_an_export_is_distinct_seeded_and_apart_from_the_quiz(command):
-    assert command("quiz --export q.jsonl --count 3000 --seed 5").status == 0
-    exported = [*map(json.loads, Path("q.jsonl").read_text().splitlines())]
-    assert len({one["question"] for one in exported}) == 3000
-    assert exported[:20] == [*islice(training_questions(SKILLS, 5), 20)]
-    assert {one["metadata"]["skill"] for one in exported} == set(SKILLS)
-    own = [story.name[:-1] for stories in DISGUISES.values() for story in stories]
-    quiz_words = re.compile(rf"\b({'|'.join(own)}|door|card|patron|house)s?\b", re.IGNORECASE)
-    for one in exported:
-        assert not quiz_words.search(one["question"])
-        choices = re.findall(r"\[.*?\]", one["question"])
-        scores = [knowwhen.score_answer(f"Surely {choice}", one) for choice in choices]
-        assert (min(scores), max(scores), knowwhen.score_answer(one["answer"], one)) == (0, 1, 1)
-        assert knowwhen.score_answer("I pass.", one["metadata"]) == 0
-
-
-def test_exported_answers_follow_the_host():
-    answers = Counter()
-    for one in islice(training_questions(["switch"], 0), 500):
-        if "prize_odds" not in (game := one["metadata"]["game"]):
-            held = re.search(r"You hold (\w+ \d+)", one["question"])[1]
-            answers["devil" in game, one["answer"] == f"[{held}]"] += 1
-    assert answers.keys() == {(True, True), (False, False)}
-
-
-def test_score_answer_names_what_it_cannot_score():
-    with pytest.raises(ValueError, match="a question is a dict"):
-        knowwhen.score_answer("[a]", "Which? [a], [b]")
-    with pytest.raises(ValueError, match="later version"):
-        knowwhen.score_answer("[a]", {"format": 2, "choices": ["a"], "regrets": [0]})
