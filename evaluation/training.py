@@ -256,6 +256,8 @@ def _remedies(
 
 
 def _other_learners(agent: Agent, resolved: ResolvedEnv) -> list[str]:
+    if memory_advice(agent, resolved):  # These have no memory either.
+        return []
     learners = ["q-learning", "ppo"] if _fits_a_table(resolved) else ["ppo"]
     return [one for one in learners if one != agent.name]
 

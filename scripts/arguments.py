@@ -63,7 +63,7 @@ def agent_name(typed: str | None) -> str | None:
     """As `listed_name`, and a saved agent gets its ".zip" unless the name is one of ours."""
     name = listed_name(typed)
     lacks_zip = name and not os.path.isfile(name) and os.path.isfile(f"{name}.zip")
-    return f"{name}.zip" if lacks_zip and name not in _our_agents() else name
+    return f"{name}.zip" if lacks_zip and name not in set(_our_agents()) else name
 
 
 def agent_names(typed: list[str] | None) -> list[str]:

@@ -89,8 +89,8 @@ def _games(envs: list[str] | None, options: dict[str, Any], gamma: float) -> lis
     for name in (envs or [])[1:]:
         if full_id(name) not in gym.registry and ":" not in name:
             raise ValueError(
-                f"unknown game {name!r}. Put --agent before each agent and --set before each "
-                "option, and write several counts as --episodes 1,10,100"
+                f"unknown game {name!r}; `knowwhen list` shows them. Put --agent before each agent "
+                "and --set before each option, and write several counts as --episodes 1,10,100"
             )
     showcases = {id_: one.showcase for id_, one in REGISTRY.items() if one.showcase is not None}
     defaults = {name: arguments.env_from(name, {}, gamma).game for name in envs or showcases}

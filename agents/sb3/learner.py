@@ -47,6 +47,8 @@ class NetworkLearner:
         overrides: dict[str, Any],
     ) -> None:
         algorithm = algorithm_class(name)
+        if isinstance(layers := overrides.get("net_arch"), tuple):  # As from net_arch=64,64.
+            overrides = overrides | {"net_arch": list(layers)}
         _check_overrides(name, algorithm, preset, overrides)
         if not isinstance(game.observation_space, ARRAY_SPACES):
             raise ValueError(
