@@ -65,7 +65,7 @@ bench-textbook bench-scaling bench-learning bench-scorecards bench-grading bench
 
 bench-words: $(CLIENTS)/.ready
 	$(CLIENTS)/bin/python benchmarks/quiz_scores.py
-	$(CLIENTS)/bin/python benchmarks/quiz_training.py
+	$(CLIENTS)/bin/python benchmarks/quiz_players.py
 
 optima: $(VENV)/.demo
 	$(BIN)/python benchmarks/optima.py
@@ -113,7 +113,7 @@ $(CLIENTS)/.ready: pyproject.toml constraints.txt
 	grep -v '^pandas' constraints.txt >$(CLIENTS)/constraints.txt
 	$(CLIENTS)/bin/pip install -q -c $(CLIENTS)/constraints.txt -e ".[sb3,openai]" \
 		torchrl==0.15.0 tianshou==2.1.0 \
-		trl==1.20.0 inspect-ai==0.3.298 "transformers[serving]==5.27.1" peft==0.22.0
+		trl==1.20.0 inspect-ai==0.3.298 transformers==5.27.1
 	touch $@
 
 $(LOWEST)/.ready: pyproject.toml
