@@ -66,7 +66,8 @@ class Problem(ABC):
         """What the player sees of a state. By default that is all of it.
 
         Whole numbers from 0 to n become `Discrete(n + 1)`. Other numbers, and tuples of numbers,
-        become a float32 `Box`. Anything else is numbered, and becomes `Discrete`.
+        become a float32 `Box`, or a float64 one if that is needed to keep them apart. Anything
+        else is numbered, and becomes `Discrete`.
         """
         return state
 

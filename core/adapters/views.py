@@ -13,6 +13,7 @@ from ..exact.model import Model, NotExactError, check_size
 from ..game import Game, model_of
 from ..objective import Objective
 from ..spaces import count_of
+from ..tabled_game import TabledGame
 
 _MOST_OBSERVATIONS = 3_000_000
 _WIDEST_ONE_HOT = 100_000
@@ -90,6 +91,10 @@ class _Float(View):
         self._own = game.observation_space
         if isinstance(self._own, spaces.Discrete) and self._own.n > _WIDEST_ONE_HOT:
             raise NotExactError(f"a one-hot row for {self._own} is too wide")
+        if isinstance(game, TabledGame) and not isinstance(self._own, spaces.Discrete):
+            own = game.table.observations
+            if not np.array_equal(own, own.astype(np.float32)):
+                raise NotExactError(f"float32 cannot hold the observations of {game}")
 
     def make_space(self) -> Space[Any]:
         own = self._own

@@ -263,7 +263,12 @@ class CheckedProblem:
                 chance, state, reward, ends = entry if arguments else (*entry, 0, False)
                 chance, reward = float(chance + 0), float(reward + 0)
                 has_form = ends in (False, True)
-            except (TypeError, ValueError, OverflowError):
+            except OverflowError:
+                raise slip(
+                    "gave a number that is too large, as in a game that grows without end; "
+                    "it must yield chances and rewards that fit a float"
+                ) from None
+            except (TypeError, ValueError):
                 has_form = False
             if not has_form:
                 raise slip(f"gave {brief(entry)}; it must yield {form} for each outcome")

@@ -5,7 +5,7 @@ the rest is checked a batch at a time. A move that is odd in any way is asked ag
 `CheckedProblem`, which has the last word on it and names any slip.
 """
 
-import sys
+import math
 from collections.abc import Container, Hashable, Iterable, Sequence
 from contextlib import ExitStack
 from functools import lru_cache
@@ -22,12 +22,14 @@ from .branches import Batch, Branch, Branches
 from .calls import CheckedProblem, Outcome, ProblemError, TooLargeError, brief, is_unchanged
 from .masks import MaskReader
 from .rounding import SUSPECT
+from .sizes import MOST_PARTS_PER_STATE, MemoryCount
 
-MOST_PARTS_PER_STATE, MOST_PARTS = 5_000, 40_000_000  # The numbers and such that states hold.
 REPEATS = -1  # In place of a last observation: the one before is shown again.
 BATCH = 16_384  # Outcomes. So many stay in the processor's cache.
 _WORTH_A_BAR = 300_000  # Outcomes.
-_SIZED_ONE_IN = 16  # Sizing a state is slow, so after the first thousand only some are sized.
+# Sizing a state is slow, so after the first thousand only some are sized. It is a prime, so that
+# the sample does not fall in step with the actions.
+_SIZED_ONE_IN = 17
 _FORFEIT: list[Branch] = [(1.0, END, 0.0)]
 _ends = (False, True).index  # It raises for whatever is neither.
 
@@ -81,7 +83,7 @@ class Enumeration:
         self._numbers: dict[Hashable, int] = {}
         self._ending_codes: dict[Hashable, int] = {None: END}
         self._places: dict[Hashable, int] = {}
-        self._parts = 0
+        self._memory = MemoryCount()
         self._bar = ExitStack()
         self._show: Show | None = None
 
@@ -152,6 +154,8 @@ class Enumeration:
     def _observed(self, state: Hashable) -> tuple[Hashable, Moves]:
         seen = self._problem.observe(state)
         if (place := self._places.setdefault(seen, len(self.seen))) == len(self.seen):
+            if seen is not state and not place % _SIZED_ONE_IN:
+                self._check_memory(seen, _SIZED_ONE_IN, math.inf)
             self.masks.append(self._mask_reader.mask(seen))
             self.seen.append(seen)
         assert isinstance(self.seen_in, list)
@@ -244,9 +248,10 @@ class Enumeration:
         """`found` counts the states of its kind before it."""
         if found >= MOST_STATES:
             raise self._too_large(f"over {MOST_STATES:,} states", state)
-        parts = _parts_of(state)
-        self._parts += parts * (1 if found < 1000 else _SIZED_ONE_IN)
-        if parts > MOST_PARTS_PER_STATE or self._parts > MOST_PARTS:
+        self._check_memory(state, 1 if found < 1000 else _SIZED_ONE_IN, MOST_PARTS_PER_STATE)
+
+    def _check_memory(self, state: Hashable, stands_for: int, most_parts: float) -> None:
+        if not self._memory.has_room_for(state, stands_for, most_parts):
             self.has_huge_states = True
             raise self._too_large("states that hold too much to be listed", state)
 
@@ -257,6 +262,9 @@ class Enumeration:
             f"{self._problem.name} is too large to enumerate, or grows without end: it has {what}. "
             f"It got as far as {self._problem.call_text(*call)} and the state {brief(state)}"
         )
+
+    def number_of(self, state: Hashable) -> int:
+        return self._numbers[state]
 
     def only_ending_states(self) -> list[Hashable]:
         """The endings in which the player never acts."""
@@ -289,22 +297,3 @@ def _if_within(within: Container[Hashable], outcomes: list[Outcome]) -> list[Out
         (chance, state if state in within else None, reward, ends)
         for chance, state, reward, ends in outcomes
     ]
-
-
-def _parts_of(state: Hashable) -> int:
-    """Roughly how many numbers a state holds. The count stops once it is past the limit."""
-    parts, waiting = 0, [state]
-    while waiting and parts <= MOST_PARTS_PER_STATE:
-        part = waiting.pop()
-        if type(part) is int:  # The usual case comes first, for speed.
-            parts += part.bit_length() // 1024
-        elif isinstance(part, tuple | frozenset):
-            waiting += part
-        elif hasattr(part, "__dataclass_fields__"):
-            waiting += [getattr(part, name) for name in part.__dataclass_fields__]
-        elif hasattr(part, "denominator"):  # A fraction has no fixed size either.
-            parts += int(abs(part.numerator) + part.denominator).bit_length() // 1024  # type: ignore[attr-defined]
-        else:
-            parts += sys.getsizeof(part) // 128
-        parts += 1
-    return parts

@@ -1,9 +1,7 @@
 """A problem as a game: a table if it can be enumerated, and else its own Python code."""
 
-import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property, partial
-from operator import ne
 from typing import Any
 
 import gymnasium as gym
@@ -19,12 +17,16 @@ from ..state_words import told_apart
 from ..tabled_game import TabledGame
 from .calls import CheckedProblem, ImpureError, ProblemError, TooLargeError, brief
 from .enumeration import REPEATS, Enumeration
+from .first_calls import FirstCalls
 from .masks import MaskReader
 from .observations import Encoding, distinct, observations_of, really_differ
 from .options import identity_of
-from .purity import Generators, attributes_of
+from .purity import Generators
 from .rejection import with_stand_ins
 from .repetition import ask_again
+from .stored_state import StoredState, restore
+
+_MOST_NAMED = 5
 
 # Finding that out takes seconds. A stale entry does no harm, as simulation is never wrong.
 _TOO_LARGE: dict[tuple[type, str], bool | None] = {}  # To how its masks are written.
@@ -45,11 +47,15 @@ class TabledProblem(TabledGame):
         numbers = np.full(len(fits) + 1, REPEATS)  # The extra one is for `REPEATS` itself.
         firsts, numbers[:-1][fits] = distinct(rows)
         self._seen, observations = listed.seen + listed.seen_last, rows[firsts]
-        self._merged: tuple[Hashable, Hashable] | None = None
         if len(firsts) < len(fits):
             self._seen = [self._seen[at] for at in np.flatnonzero(fits)[firsts]]
-            pairs = ((self._seen[numbers[at]], seen) for at, seen in enumerate(listed.seen))
-            self._merged = next((two for two in pairs if ne(*two) and really_differ(*two)), None)
+            for at, seen in enumerate(listed.seen):
+                if (first := self._seen[numbers[at]]) != seen and really_differ(first, seen):
+                    raise ProblemError(
+                        f"{problem.name} shows {brief(first)} and {brief(seen)}, which are the "
+                        f"same in its observation_space {space}; leave that out to have one "
+                        "derived, or let `observe` round them"
+                    )
         observation_of, allowed = numbers[seen_in], listed.allowed()
 
         rejected = np.zeros(allowed.shape, bool)
@@ -65,17 +71,6 @@ class TabledProblem(TabledGame):
             raise ProblemError(
                 f"{problem.name}.allowed tells apart two observations that are the same "
                 f"as {observations.dtype}; let `observe` return numbers that are further apart"
-            )
-
-    def warn_of_merged_observations(self) -> None:
-        if self._merged:
-            one, other = map(brief, self._merged)
-            warnings.warn(
-                f"{self._problem.name} shows {one} and {other} as the same "
-                f"{self.observation_space.dtype} observation, so no policy can tell them apart, "
-                "and neither can best play. Let `observe` return numbers that are further apart, "
-                "or declare an observation_space that is a float64 Box.",
-                stacklevel=2,
             )
 
     def _key(self) -> tuple[object, ...]:
@@ -104,7 +99,7 @@ class TabledProblem(TabledGame):
     @property
     def numbers_its_values(self) -> bool:
         """Whether observations are numbers that stand for other things."""
-        return len(self.identity.layout) > 1
+        return len(self.layout) > 1 and isinstance(self.observation_space, gym.spaces.Discrete)
 
     def decode(self, obs: Any) -> Hashable:
         """What the problem's `observe` returned for an observation of the env."""
@@ -207,9 +202,32 @@ def _listed(
     within: set[Hashable] | None = None,
     with_masked_moves: bool = True,
 ) -> Enumeration:
-    """An enumeration that has been checked for chance, as far as it got."""
-
+    """An enumeration that has passed every check. If there is none, the problem is as it was."""
     fresh = partial(Enumeration, problem, masks, within, with_masked_moves)
+    if problem.is_ours:
+        (listed := fresh()).run()
+        return listed
+    at_first = StoredState(problem.problem)
+    try:
+        return _checked_enumeration(problem, masks, fresh, at_first)
+    except BaseException as error:
+        names = [name for place in at_first.places for name in place.changed_names()]
+        restore(at_first.places)
+        if names and isinstance(error, ImpureError):
+            changed = ", ".join(f"`{name}`" for name in [*dict.fromkeys(names)][:_MOST_NAMED])
+            raise ImpureError(
+                f"{error}. Its calls change {changed}; put what matters in the state"
+            ) from None
+        raise
+
+
+def _checked_enumeration(
+    problem: CheckedProblem,
+    masks: MaskReader,
+    fresh: Callable[[], Enumeration],
+    at_first: StoredState,
+) -> Enumeration:
+    """One that is too large is checked as far as it got, since the problem may yet be played."""
 
     def run(listed: Enumeration) -> ProblemError | None:
         try:
@@ -218,8 +236,7 @@ def _listed(
             return slip
         return None
 
-    generators, listed = Generators(problem.problem), fresh()
-    attributes = attributes_of(problem.problem)
+    generators, listed = Generators(at_first.generators), fresh()
     positions, slip = generators.positions(), run(listed)
     if (moved := generators.positions()) != positions:
         run(fresh())  # A draw that was made once and kept does not recur.
@@ -227,10 +244,15 @@ def _listed(
             problem.generators = generators  # A slow run, to name the call that draws.
             found, problem.generators = run(fresh()), None
             slip = found if isinstance(found, ImpureError) else slip
-    if slip is None or (isinstance(slip, TooLargeError) and not listed.has_huge_states):
-        ask_again(problem, masks, listed, attributes)
+    is_sound = slip is None or (isinstance(slip, TooLargeError) and not listed.has_huge_states)
+    if is_sound and listed.branches.moves and not masks.had_to_guess:  # A guess means a new start.
+        ask_again(problem, masks, listed)
+        FirstCalls(problem, masks, listed).check(at_first)
     if slip:
-        raise slip
+        try:
+            raise slip
+        finally:
+            del slip, listed  # The error's traceback would keep them, and millions of states.
     return listed
 
 
@@ -240,10 +262,7 @@ def _tabled(problem: CheckedProblem, masks: MaskReader) -> TabledProblem:
     So the table keeps every masked move if it can, or those that stay within allowed play, or none.
     """
     try:
-        game = TabledProblem(problem, listed := _listed(problem, masks))
-        # A stray observation can turn whole numbers into floats, which may merge and hide states.
-        if not (masks.has_masked_any and game.table.observation_of.max() + 1 < len(listed.seen)):
-            return game
+        return TabledProblem(problem, _listed(problem, masks))
     except ProblemError as error:
         if isinstance(error, ImpureError) or not masks.has_masked_any:
             raise
@@ -268,7 +287,6 @@ def game_of(problem: Problem) -> TabledGame | UntabledProblem:
                 game = _tabled(checked, masks)
             elif masks.had_to_guess:
                 raise masks.ambiguity()
-            game.warn_of_merged_observations()
             return game
         except TooLargeError as error:
             if getattr(problem, "observation_space", None) is None:

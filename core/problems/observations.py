@@ -14,10 +14,9 @@ from gymnasium import Space, spaces
 
 from ..arrays import Array, Bools, Ints, floats_of
 from ..spaces import ARRAY_SPACES
-from .calls import ProblemError, brief
+from .calls import ProblemError
 
 _NUMBER = Real, np.bool_
-_LARGEST = float(np.finfo(np.float32).max)
 
 
 class Encoding:
@@ -67,20 +66,30 @@ class Observations(NamedTuple):
     space: Space[Any]
     rows: Array  # The observation of each value that fits the space.
     fits: Bools  # [value]
-    meaning: tuple[str, ...] = ()  # For `Game.layout`, where numbers stand for other things.
+    meaning: tuple[str, ...] = ()  # For `Game.layout`, so that no agent misreads the numbers.
 
 
 def observations_of(live: list[Hashable], last: list[Hashable], declared: Any) -> Observations:
-    """What is seen in play decides the space, unless one is `declared`. `last` follows `live`."""
+    """What is seen in play decides the space, unless one is `declared`. `last` follows `live`.
+
+    The derived space is the first that keeps all values in play apart.
+    """
     if declared is not None:
         read = Encoding(declared).encode_all
         return Observations(declared, *_joined(read, live, read(live), last))
     width = len(live[0]) if isinstance(live[0], tuple) else 0
-    for read in _whole_numbers, _numbers, partial(_rows_of_numbers, width):
-        if (rows := read(live)) is not None:
+    as_floats = partial(_rows_of_numbers, width) if width else _numbers
+    for read in _whole_numbers, partial(as_floats, np.float32), partial(as_floats, np.float64):
+        if (rows := read(live)) is not None and _keeps_apart(rows, live):
             rows, fits = _joined(read, live, rows, last)
-            return Observations(_space_around(rows), rows, fits)
+            meaning = ("float64",) if rows.dtype == np.float64 else ()
+            return Observations(_space_around(rows), rows, fits, meaning)
     return _numbered(live + last)
+
+
+def _keeps_apart(rows: Array, values: list[Hashable]) -> bool:
+    count = len(distinct(rows)[0])
+    return count == len(values) or count == len(set(values))
 
 
 Reader = Callable[[Sequence[Any]], Array | None]  # Observations, or None if any value does not fit.
@@ -112,19 +121,19 @@ def _whole_numbers(values: Sequence[Any]) -> Array | None:
     return np.array(values, np.int64) if fit else None
 
 
-def _numbers(values: Sequence[Any]) -> Array | None:
+def _numbers(dtype: Any, values: Sequence[Any]) -> Array | None:
     if not _all_are(_NUMBER, values):
         return None
     numbers = floats_of(values)
-    for at in np.flatnonzero(~(abs(numbers) <= _LARGEST))[:1]:
-        raise ProblemError(f"the observation {brief(values[at])} does not fit a float32")
-    return numbers.astype(np.float32)[:, None] + 0  # Adding 0 makes -0.0 the same as 0.0.
-
-
-def _rows_of_numbers(width: int, values: Sequence[Any]) -> Array | None:
-    if not (width and _all_are(tuple, values) and set(map(len, values)) == {width}):
+    if not (abs(numbers) <= np.finfo(dtype).max / 4).all():  # With room for the space's bounds.
         return None
-    numbers = _numbers(reduce(iconcat, values, []))
+    return np.asarray(numbers.astype(dtype)[:, None] + 0)  # Adding 0 makes -0.0 the same as 0.0.
+
+
+def _rows_of_numbers(width: int, dtype: Any, values: Sequence[Any]) -> Array | None:
+    if not (_all_are(tuple, values) and set(map(len, values)) == {width}):
+        return None
+    numbers = _numbers(dtype, reduce(iconcat, values, []))
     return None if numbers is None else numbers.reshape(-1, width)
 
 
@@ -133,7 +142,7 @@ def _space_around(rows: Array) -> Space[Any]:
         return spaces.Discrete(rows.max() + 1)
     low, high = (columns := rows.T.copy()).min(axis=1), columns.max(axis=1)
     # Gymnasium's checker objects to a column whose bounds are equal.
-    return spaces.Box(low, np.where(low < high, high, low + 1 + abs(low)))
+    return spaces.Box(low, np.where(low < high, high, low + 1 + abs(low)), dtype=rows.dtype.type)
 
 
 def _numbered(values: list[Hashable]) -> Observations:

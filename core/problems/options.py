@@ -6,11 +6,10 @@ from dataclasses import is_dataclass, replace
 from pkgutil import resolve_name
 from typing import Any
 
-from ..checks import known_names
 from ..outline import Identity
 from ..problem import Problem
 from ..registry import id_of_class
-from ..signatures import parameters_of
+from ..signatures import check_options, parameters_of
 
 ProblemSource = Problem | type[Problem] | str  # The text is "module:Class".
 
@@ -26,9 +25,7 @@ def with_options(source: ProblemSource, options: Mapping[str, Any]) -> Problem:
     if not is_problem(given):
         raise TypeError(f"{given!r} is not a subclass of knowwhen.Problem")
     cls = given if isinstance(given, type) else type(given)
-    parameters = parameters_of(cls)
-    if not any(one.kind is one.VAR_KEYWORD for one in parameters.values()):
-        known_names("option", id_of_class(cls), options, parameters)
+    check_options(id_of_class(cls), cls, options)
     if given is not cls and options and not is_dataclass(given):
         raise TypeError(f"to give {cls.__name__} options, make it a dataclass or pass the class")
     problem: Problem = (

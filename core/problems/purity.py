@@ -1,9 +1,7 @@
 """Cheap and certain signs that a call of a problem's method drew a number or changed a state."""
 
 import marshal
-import pickle
 import random
-import sys
 from collections.abc import Iterable, Sized
 from enum import Enum
 from functools import cached_property
@@ -12,36 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from ..problem import Problem
-
-_GENERATORS = random.Random, np.random.Generator, np.random.RandomState
 _UNCHANGING = int, float, str, bytes, type(None), Enum, type
 _MOST_PARTS = 500
 
 
 class Generators:
-    """The global random generators, and those that a problem, its class or its module holds."""
+    """The global random generators, and those that a problem holds."""
 
-    def __init__(self, problem: Problem) -> None:
-        holders = problem, *type(problem).__mro__, sys.modules.get(type(problem).__module__)
-        self._held = [
-            one
-            for holder in holders
-            for one in list(getattr(holder, "__dict__", {}).values())
-            if issubclass(type(one), _GENERATORS) and type(one) is not random.SystemRandom
-        ]
+    def __init__(self, held: Iterable[Any]) -> None:
+        self._generators = random, np.random, *held
 
     def positions(self) -> list[object]:
         """A value that differs once any of them has been drawn from."""
-        return [_position(one) for one in (random, np.random, *self._held)]
-
-
-def attributes_of(problem: Problem) -> bytes | None:
-    """A record of them as they are now, if they can be pickled."""
-    try:
-        return pickle.dumps(vars(problem))
-    except Exception:  # Each class refuses in its own way.
-        return None
+        return [*map(_position, self._generators)]
 
 
 def _position(generator: Any) -> object:

@@ -4,11 +4,8 @@ The work is bounded by a count of outcomes. A small problem is asked everything 
 a middling one once more, and a large one only in part.
 """
 
-import pickle
 from collections.abc import Iterator
-from functools import partial
 from itertools import islice, repeat
-from typing import Any
 
 import numpy as np
 
@@ -17,27 +14,16 @@ from .branches import Branches
 from .calls import CheckedProblem, Outcome
 from .enumeration import Enumeration
 from .masks import MaskReader
-from .purity import attributes_of
 
 BUDGET = 100_000  # Outcomes, for each of the ways of asking below.
 MOST_ASKED_IN_FULL = 1_000_000  # Outcomes. A larger problem is not asked everything again.
-_MOST_TIMES, _TIMES_TO_RULE_OUT_LUCK = 500, 10
+_MOST_TIMES = 500
 
 
-def ask_again(
-    problem: CheckedProblem, masks: MaskReader, listed: Enumeration, at_first: bytes | None
-) -> None:
-    """Raises `ImpureError` if an answer is not the one in the enumeration, which may be partial.
-
-    `at_first` has the problem's attributes from before the enumeration.
-    """
-    # After a guess, the enumeration starts all over.
-    if problem.is_ours or masks.had_to_guess or not listed.branches.moves:
-        return
+def ask_again(problem: CheckedProblem, masks: MaskReader, listed: Enumeration) -> None:
+    """Raises `ImpureError` if an answer is not the one in the enumeration, which may be partial."""
     _ask_start(problem, listed)
     _ask_step(problem, listed)
-    if at_first and attributes_of(problem.problem) != at_first:
-        _ask_as_at_first(problem, listed, at_first)
     if problem.defines("observe"):
         places = [*zip(listed.states, listed.seen_in, strict=False)]
         places += [*zip(listed.endings, listed.seen_at_end, strict=False)][1:]
@@ -58,16 +44,17 @@ def _spread(calls: int, outcomes: int) -> Iterator[tuple[int, int]]:
     """Which of so many calls to repeat, and how often."""
     if outcomes <= MOST_ASKED_IN_FULL:
         return zip(range(calls), repeat(_times(outcomes or 1)))
-    return zip(np.sort(_sample(calls, calls * BUDGET // outcomes)).tolist(), repeat(1))
+    return zip(sorted(sample_of(calls, calls * BUDGET // outcomes)), repeat(1))
 
 
 def _times(outcomes: int) -> int:
     return max(1, min(_MOST_TIMES, BUDGET // outcomes))
 
 
-def _sample(count: int, size: int) -> Ints:
-    """The same each time, so that a problem is always refused or always taken."""
-    return np.random.default_rng(0).choice(count, min(count, max(1, size)), replace=False)
+def sample_of(count: int, size: int) -> list[int]:
+    """Numbers below `count`, the same each time, so that no verdict comes by chance."""
+    chosen = np.random.default_rng(0).choice(count, min(count, max(1, size)), replace=False)
+    return list(chosen.tolist())
 
 
 def _ask_start(problem: CheckedProblem, listed: Enumeration) -> None:
@@ -78,13 +65,15 @@ def _ask_start(problem: CheckedProblem, listed: Enumeration) -> None:
 
 def _ask_step(problem: CheckedProblem, listed: Enumeration) -> None:
     branches = listed.branches
-    firsts = branches.sizes.cumsum() - branches.sizes
+    firsts = first_branches(branches)
     plan = dict(_spread(branches.moves, branches.count))
-    for move, times in _one_of_each_kind(branches, firsts, len(problem.action_names)):
+    kinds = moves_of_each_kind(branches, firsts, len(problem.action_names))
+    times = _times(int(branches.sizes[kinds].sum()))
+    for move in kinds:
         plan[move] = max(times, plan.get(move, 0))
     # Last to first, so that a late move cannot rely on what an early one has stored.
     moves = sorted(plan.keys() - listed.rejected, reverse=True)
-    for move, recorded in zip(moves, _recorded(listed, firsts, moves), strict=True):
+    for move, recorded in zip(moves, recorded_outcomes(listed, firsts, moves), strict=True):
         _, state, action = call = listed.call_of(move)
         outcomes = problem.step_if_not(state, action, recorded)
         if outcomes is not None and listed.branches_of(outcomes) != listed.branches_of(recorded):
@@ -93,39 +82,14 @@ def _ask_step(problem: CheckedProblem, listed: Enumeration) -> None:
             problem.repeats("step", (state, action), plan[move])
 
 
-def _ask_as_at_first(problem: CheckedProblem, listed: Enumeration, attributes: bytes) -> None:
-    """What it stores on itself may be a cache, or a draw that is kept. Order matters to neither."""
-    branches = listed.branches
-    firsts = branches.sizes.cumsum() - branches.sizes
-    moves = sorted(dict(_spread(branches.moves, branches.count)).keys() - listed.rejected)
-
-    give_attributes = partial(object.__setattr__, problem.problem, "__dict__")
-
-    def first_change(order: list[int]) -> tuple[Any, ...] | None:
-        give_attributes(pickle.loads(attributes))
-        problem.start()
-        for move, recorded in zip(order, _recorded(listed, firsts, order), strict=True):
-            _, state, action = call = listed.call_of(move)
-            if not (outcomes := problem.step(state, action, masked=True)):
-                break  # It may number its states as it meets them, and so not know this one yet.
-            now, then = (np.array(listed.branches_of(one), float) for one in (outcomes, recorded))
-            if now.shape != then.shape or not np.allclose(now, then, 1e-9, 0):
-                return call
-        return None
-
-    kept = vars(problem.problem)
-    try:
-        for _ in range(min(_TIMES_TO_RULE_OUT_LUCK, _times(branches.count))):
-            if not (call := first_change(moves[::-1])) or first_change(moves):
-                return
-        kept = pickle.loads(attributes)  # Or what it has stored would hide the slip next time.
-    finally:
-        give_attributes(kept)
-    assert call
-    raise problem.impure(call, "depends on what an earlier call has stored on the problem")
+def first_branches(branches: Branches) -> Ints:
+    """[move]: the number of its first branch."""
+    return np.asarray(branches.sizes.cumsum() - branches.sizes)
 
 
-def _recorded(listed: Enumeration, firsts: Ints, moves: list[int]) -> Iterator[list[Outcome]]:
+def recorded_outcomes(
+    listed: Enumeration, firsts: Ints, moves: list[int]
+) -> Iterator[list[Outcome]]:
     """The outcomes of these moves, in the form in which `step` gives them."""
     branches = listed.branches
     rows = ranges(firsts[moves], sizes := branches.sizes[moves])
@@ -141,8 +105,8 @@ def _recorded(listed: Enumeration, firsts: Ints, moves: list[int]) -> Iterator[l
     return (list(islice(outcomes, size)) for size in sizes.tolist())
 
 
-def _one_of_each_kind(branches: Branches, firsts: Ints, actions: int) -> Iterator[tuple[int, int]]:
-    """Moves that differ in their action, rewards or chances, and how often to repeat each.
+def moves_of_each_kind(branches: Branches, firsts: Ints, actions: int) -> list[int]:
+    """Moves that differ in their action, rewards or chances, as many as the budget allows.
 
     A branch of the code that few states take would be lost in a sample, but it tends to give
     answers of a kind of its own.
@@ -156,6 +120,4 @@ def _one_of_each_kind(branches: Branches, firsts: Ints, actions: int) -> Iterato
     kinds = np.arange(len(sizes)) % actions + np.pi * chance[firsts] + np.e * rewards
     kinds += 2**0.5 * endings
     moves = np.unique(kinds, return_index=True)[1]
-    moves = moves[_sample(len(moves), len(moves) * BUDGET // sizes[moves].sum())]
-    times = _times(int(sizes[moves].sum()))
-    return ((move, times) for move in moves.tolist())
+    return list(moves[sample_of(len(moves), len(moves) * BUDGET // sizes[moves].sum())].tolist())

@@ -177,15 +177,40 @@ def test_a_last_state_is_shown_if_it_fits_and_else_the_one_before():
     assert [episode(env, lambda obs, a=a: a)[0] for a in (0, 1)] == [[0, 7], [0, 0]]
 
 
-def test_observations_that_float32_cannot_tell_apart_hide_the_state():
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("first", "second", "kind"),
+    [
+        ((5, 0), (6, 0), np.float32),
+        ((20250103, 0), (20250104, 0), np.float64),
+        (1.0, 1 + 1e-15, np.float64),
+        (1e100, 2e100, np.float64),
+        ((2**60,), (2**60 + 1,), np.int64),
+        (Fraction(1, 3), Fraction(1, 3) + Fraction(1, 10**30), np.int64),
+        (0.5, np.inf, np.int64),
+    ],
+)
+def test_the_derived_space_keeps_all_observations_apart(first, second, kind):
     game = problem(
-        lambda state, action: [(1.0, None, action == state[0] % 2, True)],
-        [(0.5, (2**30,)), (0.5, (2**30 + 1,))],
+        lambda state, action: [(1.0, None, action == (state == second), True)],
+        [(0.5, first), (0.5, second)],
     )
-    with pytest.warns(
-        UserWarning, match=r"\(1073741824,\) and \(1073741825,\) as the same float32"
-    ):
-        assert knowwhen.optimal_value(game) == 0.5
+    assert env_of(game).observation_space.dtype == kind
+    assert knowwhen.optimal_value(game) == 1
+    knows = knowwhen.as_policy({first: 0, second: 1}, takes="states")
+    assert knowwhen.evaluate(knows, game).value == 1
+
+
+def test_float_observations_are_refused_where_float32_would_merge_them():
+    with pytest.raises(ValueError, match="float32 cannot hold"):
+        env_of(problem(ends, [(0.5, (20250103,)), (0.5, (20250104,))]), observation="float")
+
+
+def test_a_declared_space_that_merges_observations_is_refused():
+    days = [(0.5, (20250103,)), (0.5, (20250104,))]
+    game = problem(ends, days, observation_space=Box(0, 1e9, (1,)))
+    with pytest.raises(ValueError, match=r"\(20250103,\) and \(20250104,\), which are the same"):
+        knowwhen.optimal_value(game)
 
 
 @pytest.mark.filterwarnings("error")
@@ -203,6 +228,7 @@ def test_observations_that_differ_by_a_rounding_error_merge_in_silence():
     game = problem(
         lambda state, action: [(1.0, None, action, True)], [(0.5, 0.3), (0.5, 0.1 + 0.2)]
     )
+    game.observation_space = Box(0, 1, (1,))
     assert knowwhen.optimal_value(game) == 1
 
 
@@ -319,6 +345,33 @@ def test_a_game_that_grows_without_end_is_refused(monkeypatch, start, step):
         monkeypatch.setattr(f"knowwhen.core.problems.{module}.MOST_STATES", 20_000)
     with pytest.raises(ValueError, match=r"without end"):
         knowwhen.optimal_value(problem(step, [(1.0, start)], actions=1))
+
+
+@pytest.mark.parametrize(
+    ("start", "grow"),
+    [
+        ("", lambda text: text + "T"),
+        (1, lambda pot: 2 * pot),
+        (Fraction(1), lambda pot: pot * 3 / 2),
+    ],
+)
+def test_the_bytes_of_states_count_towards_the_limit(monkeypatch, start, grow):
+    monkeypatch.setattr("knowwhen.core.problems.sizes.MOST_BYTES", 2_000_000)
+    with pytest.raises(ValueError, match="states that hold too much"):
+        knowwhen.optimal_value(problem(lambda state, _: [(1, grow(state), 0, False)], [(1, start)]))
+
+
+def test_what_states_share_is_counted_once(monkeypatch):
+    monkeypatch.setattr("knowwhen.core.problems.sizes.MOST_BYTES", 2_000_000)
+    maze = "#" * 50_000
+
+    def step(state, action):
+        yield 1, (state[0] + 1, maze), 1, state[0] == 1999
+
+    assert (
+        knowwhen.optimal_value(problem(step, [(1, (0, maze))], 1, observe=lambda state: state[0]))
+        == 2000
+    )
 
 
 def test_a_changed_global_is_not_missed():
