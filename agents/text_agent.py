@@ -41,7 +41,8 @@ def text_policy(
         ask: Takes a prompt and returns the reply, as text. If it raises, grading stops.
         batched: Whether it takes a list of up to 256 prompts, and returns a reply for each.
         exact: Vouch that a prompt always gets the same move, as `evaluate(..., exact=True)` does.
-            Every prompt that the game can give is then asked once, if there are 20,000 or fewer.
+            Every prompt that the game can give is then asked, if there are 20,000 or fewer, and
+            1,400 repeats check that the moves stay the same.
         story: Tell only this story, such as "classic". By default the game's stories take turns.
 
     Returns:

@@ -11,6 +11,7 @@ from ..interop.envs.borrowing import can_be_borrowed
 from ..interop.envs.layers import layers_of
 from ..interop.envs.resolving import resolve_env
 from ..interop.policies.adapting import agent_and_env
+from ..interop.policies.user_agent import has_own_predict
 from .memory_advice import memory_advice
 from .training import grade_point, write_curves
 
@@ -52,7 +53,8 @@ class GradingCallback(BaseCallback):
 
     def _init_callback(self) -> None:
         in_training = {id(layer) for layer in layers_of(self.training_env)}
-        if any(id(one) in in_training and not can_be_borrowed(one) for one in layers_of(self._env)):
+        shared = [layer for layer in layers_of(self._env) if id(layer) in in_training]
+        if not all(can_be_borrowed(layer, has_own_predict(self.model)) for layer in shared):
             raise ValueError(
                 "grading has to play in this env, whose state cannot be put back for the training "
                 "that runs on it; give GradingCallback a second one"

@@ -11,9 +11,10 @@ from ..core.adapters.masks import mask_reader
 from ..core.game import Game
 from ..core.objective import Objective, shortest
 from ..core.seeds import spawn_seeds
-from ..interop.envs.borrowing import borrowed, copy_of, sealed, spying_on
+from ..interop.envs.borrowing import borrowed, sealed
+from ..interop.envs.hooks import copy_of, spying_on
 from ..interop.envs.resolved import ResolvedEnv
-from ..interop.policies.user_agent import held_by
+from ..interop.policies.user_agent import is_users_code
 
 PATIENCE = 100_000  # Steps in Python, after which an episode is taken never to end.
 
@@ -79,7 +80,7 @@ def moves(
     is_mapped = not (resolved.is_bare or resolved.why_not_exact)
     spy: Any = spying_on(env.unwrapped) if is_mapped else nullcontext([])
     with (
-        borrowed(env, global_seed, held_by(agent)),
+        borrowed(env, global_seed, is_users_code(agent)),
         sealed(resolved.unplayed),
         spy as inner,
     ):

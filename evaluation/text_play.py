@@ -1,7 +1,9 @@
 """How a text policy plays: many episodes side by side, or every prompt once for an exact value."""
 
-from collections.abc import Iterator
+import random
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
@@ -14,13 +16,16 @@ from ..core.exact.occupancy import Occupancy, follow
 from ..core.exact.table import TableModel, graph_of_states
 from ..core.objective import Objective
 from ..core.text.env import TextEnv
-from ..core.text.text_game import Branch, Situation, TextGame
+from ..core.text.text_game import Branch, Prompt, Situation, TextGame
+from ..interop.envs.play_check import FULL_CHECK
 from .decisions import DecisionLog
 from .playing import EndlessEpisodeError, limits_of
 from .sample import Sample
 
 # Each prompt may cost money, so these are far below the limits for other policies.
 USUAL_EPISODES, MOST_PROMPTS, _PATIENCE = 100, 20_000, 1000
+# As many as the games of the check by play, so it catches what departs in one reply of 200.
+REPEATED_PROMPTS = FULL_CHECK.games
 _MOST_BRANCHES = 3_000_000
 
 
@@ -89,6 +94,7 @@ class PromptTable:
         ]
         texts = list(dict.fromkeys(prompt.text for _, _, prompt in prompts))
         replies, invalid = dict(zip(texts, agent.replies_to(texts), strict=True)), set()
+        _ask_again(agent, {prompt.text: prompt for _, _, prompt in prompts}, replies)
         self._action_probs = np.zeros((len(agent.tellings), *self._model.graph.allowed.shape))
         for told, at, prompt in prompts:
             if (action := prompt.action_in(replies[prompt.text])) is None:
@@ -113,6 +119,22 @@ class PromptTable:
                     np.add.at(flow, places, part.flow[rows] * share)
                     yield Occupancy(stage, met, flow, earned, part.trapped * share)
                     earned = 0.0
+
+
+def _ask_again(agent: TextAgent, prompts: Mapping[str, Prompt], replies: Mapping[str, str]) -> None:
+    """Raises `NotExactError` unless each prompt that is asked again gets the move that it got."""
+    texts = random.Random(0).sample([*prompts], len(prompts))
+    repeats = [*islice(cycle(texts), REPEATED_PROMPTS)]
+    # In ever larger batches, so that a model that samples is found out cheaply.
+    while repeats:
+        size = max(8, REPEATED_PROMPTS - len(repeats))
+        batch, repeats = repeats[:size], repeats[size:]
+        for text, reply in zip(batch, agent.replies_to(batch), strict=True):
+            if prompts[text].action_in(reply) != prompts[text].action_in(replies[text]):
+                raise NotExactError(
+                    f"{agent.name} gave different moves for the same prompt, {replies[text]!r:.80} "
+                    f"and {reply!r:.80}, so it samples its replies or keeps state"
+                )
 
 
 def _model_of_situations(text_game: TextGame, tellings: int) -> tuple[list[Situation], Model]:

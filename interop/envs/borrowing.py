@@ -3,17 +3,19 @@
 Play has to go through the very layers that the user holds, since a policy may read them. So each
 layer plays with a copy of its attributes, and then gets the originals back untouched. So does each
 plain object among those attributes, which thus stays the one that other code knows.
+
+A user's policy may hold a list of the user's own env, and must see it change. So for such a policy,
+whatever is of the user's own classes is played as it is, and is left as play leaves it.
 """
 
 import io
 import pickle
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from copy import deepcopy
-from functools import partial, wraps
+from functools import partial
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -22,26 +24,14 @@ from ...agents.global_generators import borrowed_generators
 from ...core.adapters.toy_text import ToyText
 from ...core.adapters.views import View
 from ...core.game import Game
+from .hooks import changed, reserved, watched_for_other_threads
 from .layers import is_from_sb3, layers_of, origin
 
 _DATA = {type(None), bool, int, float, str, bytes, tuple, list, dict, set, np.ndarray}
 _CONSTANT = type, ModuleType, FunctionType, BuiltinFunctionType, partial, Game, View, ToyText
+_KNOWN_PACKAGES = "gymnasium", "knowwhen", "numpy", "sb3_contrib", "stable_baselines3"
 _PROTOCOL = 4  # Of pickle. A later one would hand over an array's own memory.
 _READERS = "action_masks", "call", "env_method", "get_attr"
-
-
-@contextmanager
-def changed(thing: Any, attributes: Mapping[str, Any]) -> Iterator[None]:
-    """Set some attributes for a while."""
-    state = vars(thing)
-    before = {name: state[name] for name in attributes if name in state}
-    state.update(attributes)
-    try:
-        yield
-    finally:
-        for name in attributes.keys() - before.keys():
-            state.pop(name, None)
-        state.update(before)
 
 
 @contextmanager
@@ -69,11 +59,11 @@ class _Copier(pickle.Pickler):
     one when it is collected.
     """
 
-    def __init__(self, layers: list[Any], shared: Iterable[Any] = ()) -> None:
+    def __init__(self, layers: list[Any], shares_users_objects: bool = False) -> None:
         super().__init__(file := io.BytesIO(), _PROTOCOL)
         tables = [vars(layer)["P"] for layer in layers if isinstance(vars(layer).get("P"), dict)]
         self._file, self._shared = file, {id(one): one for one in [*layers, *tables]}
-        self._shared |= {id(one): one for one in shared if not _can_be_lent(one)}
+        self._shares_users_objects = shares_users_objects
         self._owners: list[Any] = []
         self.met_outside_state = False  # Such as a physics engine.
 
@@ -81,7 +71,8 @@ class _Copier(pickle.Pickler):
         if id(thing) not in self._shared:
             if type(thing) in _DATA or isinstance(thing, MethodType):
                 return None
-            if not (isinstance(thing, _CONSTANT) or type(thing) is object):
+            is_constant = isinstance(thing, _CONSTANT) or type(thing) is object
+            if not (is_constant or (self._shares_users_objects and _is_users(thing))):
                 if _can_be_lent(thing):
                     self._owners.append(thing)
                 elif _recipe_to_copy(thing):
@@ -108,6 +99,12 @@ class _Copier(pickle.Pickler):
         return [(owner, unpickler.load()) for owner in self._owners]
 
 
+def _is_users(thing: Any) -> bool:
+    """Whether its class is from none of the packages whose envs and wrappers we know."""
+    package = origin(thing)[0]
+    return package not in _KNOWN_PACKAGES and package not in sys.stdlib_module_names
+
+
 def _recipe_to_copy(thing: Any) -> Any:
     try:
         return None if hasattr(type(thing), "__del__") else thing.__reduce_ex__(_PROTOCOL)
@@ -126,7 +123,7 @@ def _can_be_lent(thing: Any) -> bool:
     return False
 
 
-def _layers_to_borrow(env: Any) -> list[Any]:
+def _layers_to_borrow(env: Any, users_policy: bool) -> list[Any]:
     """An innermost env with state outside Python is left out: half a copy could crash it."""
 
     def has_outside_state(layer: Any) -> bool:
@@ -137,28 +134,45 @@ def _layers_to_borrow(env: Any) -> list[Any]:
     return [
         layer
         for layer in layers
-        if not (
-            isinstance(layer, gym.Env) and layer.unwrapped is layer and has_outside_state(layer)
-        )
+        if not (users_policy and _is_users(layer))
+        if not (_is_innermost(layer) and has_outside_state(layer))
     ]
 
 
-def can_be_borrowed(env: Any) -> bool:
+def _is_innermost(layer: Any) -> bool:
+    return isinstance(layer, gym.Env) and layer.unwrapped is layer
+
+
+def can_be_borrowed(env: Any, users_policy: bool = False) -> bool:
     """Whether play in it leaves no trace."""
-    return len(_layers_to_borrow(env)) == len(layers_of(env))
+    return len(_layers_to_borrow(env, users_policy)) == len(layers_of(env))
 
 
 @contextmanager
-def borrowed(env: Any, seed: int = 0, shared: Iterable[Any] = ()) -> Iterator[None]:
+def borrowed(env: Any, seed: int = 0, users_policy: bool = False) -> Iterator[None]:
     """On leaving, the env and the global generators are as they were. `seed` is for those.
 
-    What is `shared` with the policy is not copied, as the policy would then miss its changes.
+    Args:
+        users_policy: Whether the policy that plays is the user's code. The user's own layers are
+            then left as play leaves them.
+
+    Raises:
+        ValueError: If another thread plays the env meanwhile.
     """
-    with quiet(env), borrowed_generators(seed), ExitStack() as returning:
-        (copier := _Copier(layers_of(env), shared)).record(_layers_to_borrow(env))
+    cores = [*filter(_is_innermost, layers_of(env))]
+    with ExitStack() as stack:
+        for core in cores:
+            stack.enter_context(reserved(core))
+        stack.enter_context(quiet(env))
+        stack.enter_context(borrowed_generators(seed))
+        (copier := _Copier(layers_of(env), users_policy)).record(
+            _layers_to_borrow(env, users_policy)
+        )
         for owner, copy in copier.copies():
-            returning.callback(object.__setattr__, owner, "__dict__", vars(owner))
+            stack.callback(object.__setattr__, owner, "__dict__", vars(owner))
             object.__setattr__(owner, "__dict__", copy)
+        for core in cores:
+            stack.enter_context(watched_for_other_threads(core))
         yield
 
 
@@ -176,39 +190,3 @@ def sealed(layers: Iterable[Any]) -> Iterator[None]:
             names = ["get_original_obs"] if "venv" in vars(layer) else _READERS
             stack.enter_context(changed(layer, dict.fromkeys(names, refuse)))
         yield
-
-
-def copy_of(obs: Any) -> Any:
-    """An observation that is safe to write to."""
-    return obs.copy() if isinstance(obs, np.ndarray) else obs if type(obs) is int else deepcopy(obs)
-
-
-class Event(NamedTuple):
-    """A reset, which has no action, or a step."""
-
-    action: Any
-    obs: Any
-    reward: float = 0.0
-    terminated: bool = False
-    truncated: bool = False
-
-
-@contextmanager
-def spying_on(core: gym.Env[Any, Any]) -> Iterator[list[Event]]:
-    """Note what the innermost env is asked and what it answers."""
-    events: list[Event] = []
-    reset, step = core.reset, core.step
-
-    @wraps(reset)  # Gymnasium's checker looks at the signature.
-    def noted_reset(**settings: Any) -> Any:
-        answer = reset(**settings)
-        events.append(Event(None, copy_of(answer[0])))
-        return answer
-
-    def noted_step(action: Any) -> Any:
-        obs, reward, terminated, truncated, _ = answer = step(action)
-        events.append(Event(action, copy_of(obs), float(reward), bool(terminated), bool(truncated)))
-        return answer
-
-    with changed(core, {"reset": noted_reset, "step": noted_step}):
-        yield events

@@ -7,6 +7,8 @@ from typing import Any
 
 import gymnasium as gym
 
+from .hooks import without_hooks
+
 # By exact class, since a subclass may do anything. By name, so as not to import torch.
 _HARMLESS = {
     "gymnasium": {
@@ -60,7 +62,7 @@ def is_defined_in(code: Any, package: str) -> bool:
 def plays_as_shipped(layer: Any, package: str) -> bool:
     """Whether it is of this package's own class, with no method replaced on it or on the class."""
     cls = type(layer)
-    replaced = any(callable(getattr(cls, name, None)) for name in vars(layer))
+    replaced = any(callable(getattr(cls, name, None)) for name in without_hooks(vars(layer)))
     methods = [getattr(cls, name) for name in _PLAY if hasattr(cls, name)]
     shipped = all(
         any(is_defined_in(one, home) for home in (package, "gymnasium", "stable_baselines3"))

@@ -5,7 +5,7 @@ is not ours, nothing is known of it but what play shows.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, Protocol
@@ -20,7 +20,8 @@ from ...core.game import CompiledGame
 from ...core.objective import Objective, shortest
 from ...core.outline import GameOutline
 from ...core.tabled_game import TabledGame
-from .borrowing import borrowed, sealed, spying_on
+from .borrowing import borrowed, sealed
+from .hooks import spying_on
 from .referee import DepartureError, ListedModel, Referee, TableDepartureError, model_for
 from .resolved import Author, Play, ResolvedEnv, key_of
 from .vector_play import InTurn
@@ -51,7 +52,7 @@ def check_play(
     model: Any = None,
     longest: int | None = None,
     fewest_steps: int = 0,
-    shared: Sequence[Any] = (),
+    users_policy: bool = False,
 ) -> Play:
     """Play up to the limit, and on while there are under `fewest_steps`. Returns how much that was.
 
@@ -69,7 +70,7 @@ def check_play(
     played = []
     for seed, env in enumerate(envs, SEED):
         spy: Any = spying_on(env.unwrapped) if model else nullcontext()
-        with borrowed(env, seed, shared), sealed(resolved.unplayed), spy as events:
+        with borrowed(env, seed, users_policy), sealed(resolved.unplayed), spy as events:
             referee = Referee(resolved, env, events, model) if model else None
             read_mask = mask_reader(env) if player.takes_masks else None
             played.append(

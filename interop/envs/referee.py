@@ -10,7 +10,7 @@ import numpy as np
 from ...core.adapters.problem_envs import env_of
 from ...core.exact.model import END, NotExactError
 from ...core.tabled_game import TabledGame
-from .borrowing import Event
+from .hooks import Event
 from .resolved import ResolvedEnv, each_of, key_of
 
 _SURPRISE = 14  # A sound env is taken to be off in its rates with a chance of exp(-_SURPRISE).

@@ -27,7 +27,7 @@ from ..envs.resolving import resolve_env
 from .declared import DeclaredPolicy, is_torch_module
 from .kwik_learner import KwikPolicy, is_kwik_learner
 from .provenance import check_provenance
-from .user_agent import UserAgent
+from .user_agent import UserAgent, has_own_predict
 from .wrapped_model import model_in
 
 
@@ -138,8 +138,7 @@ def _as_agent(policy: Any, resolved: ResolvedEnv) -> Agent:
         return copy(policy.inner if isinstance(policy, TranslatedAgent) else policy)
     if model := model_in(policy):
         network = NetworkAgent(model)
-        home = getattr(model.predict, "__module__", "")  # A user's own `predict` may do anything.
-        network.memoryless &= home.startswith(("stable_baselines3.", "sb3_contrib."))
+        network.memoryless &= not has_own_predict(model)
         return network
     if is_from_sb3(policy, "BasePolicy"):
         raise TypeError("pass the Stable-Baselines3 model itself, not its policy")

@@ -15,10 +15,11 @@ from ...agents.global_generators import borrowed_generators, generator_states
 from ...agents.sb3.network import NetworkAgent
 from ...core.arrays import Array, Bools, as_keys
 from ...core.exact.model import NotExactError
-from ..envs.borrowing import borrowed, changed, copy_of, sealed
+from ..envs.borrowing import borrowed, sealed
+from ..envs.hooks import changed, copy_of
 from ..envs.play_check import FULL_CHECK, SEED, check_play
 from ..envs.resolved import Author, Play, ResolvedEnv, each_of, key_of
-from .user_agent import UserAgent, held_by
+from .user_agent import UserAgent, is_users_code
 
 _CHECK_OF_A_LIBRARYS = Play(games=32, steps=32)
 _SINGLE_CALLS, _BATCH = 3000, 256  # After so many calls, what takes batches is asked in batches.
@@ -74,7 +75,11 @@ class PolicyTable:
         witness = _Witness(agent, self._deterministic)
         fewest = _STEPS_IF_PRESUMED if self._trust is Trust.PRESUMED else 0
         self.checked = check_play(
-            replace(resolved, peers=()), witness, limit, fewest_steps=fewest, shared=held_by(agent)
+            replace(resolved, peers=()),
+            witness,
+            limit,
+            fewest_steps=fewest,
+            users_policy=is_users_code(agent),
         )
         witness.ask_waiting()
         # The table is filled away from play, so the answers must be the same there.

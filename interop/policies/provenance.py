@@ -10,7 +10,8 @@ from ...agents.agent import Agent
 from ...agents.sb3.network import NetworkAgent
 from ...core.adapters.masks import mask_reader
 from ...core.spaces import count_of
-from ..envs.borrowing import borrowed, can_be_borrowed, spying_on
+from ..envs.borrowing import borrowed, can_be_borrowed
+from ..envs.hooks import spying_on
 from ..envs.layers import Kind, is_from_sb3, kind_of, layers_of, origin, plays_as_shipped
 from ..envs.resolved import ResolvedEnv, key_of
 from ..envs.single import can_show

@@ -1,15 +1,11 @@
 """A user's function, object or declared policy as an agent."""
 
-from contextlib import suppress
-from functools import partial
-from inspect import iscode, isfunction
-from types import FunctionType
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
 from ...agents.agent import Agent
+from ...agents.sb3.network import NetworkAgent
 from ...core.arrays import Array, Bools, Ints
 from ...core.checks import action_in
 from ..envs.resolved import ResolvedEnv, each_of
@@ -178,30 +174,14 @@ class UserAgent(Agent):
         raise ValueError(f"{self.name} returned {answer!r} for the observation {obs}: {fault}")
 
 
-def held_by(agent: Agent) -> list[Any]:
-    """What a user's policy holds or names, which it may share with an env."""
-    if not isinstance(agent, UserAgent):
-        return []
-    source, held = agent.source, []
-    if isinstance(source, partial):
-        held, source = [*source.args, *source.keywords.values()], source.func
-    if not isinstance(owner := getattr(source, "__self__", source), gym.Env):  # That is borrowed.
-        held += getattr(owner, "__dict__", {}).values()
-    ways = source, getattr(source, "act", None), type(source).__call__
-    functions = [*filter(isfunction, (getattr(one, "__func__", one) for one in ways))]
-    for function in functions:  # The list grows with its helpers in the same module.
-        held += (named := _named_in(function))
-        helpers = [one for one in named if isfunction(one) and one not in functions]
-        functions += [one for one in helpers if one.__globals__ is function.__globals__]
-    return held
+def is_users_code(agent: Agent) -> bool:
+    """Whether a policy runs code of the user's, which may hold parts of the env that it plays."""
+    if isinstance(agent, NetworkAgent):
+        return has_own_predict(agent.model)
+    return isinstance(agent, UserAgent) and not is_table(agent.source)
 
 
-def _named_in(function: FunctionType) -> list[Any]:
-    codes = [function.__code__]
-    for code in codes:  # The list grows with those of comprehensions.
-        codes += filter(iscode, code.co_consts)
-    named = [function.__globals__.get(name) for code in codes for name in code.co_names]
-    for cell in function.__closure__ or ():
-        with suppress(ValueError):  # It is not filled yet.
-            named.append(cell.cell_contents)
-    return [*named, *(function.__defaults__ or ())]
+def has_own_predict(model: Any) -> bool:
+    """Whether a Stable-Baselines3 model's `predict` is the user's, and so may do anything."""
+    home = getattr(model.predict, "__module__", "")
+    return not home.startswith(("stable_baselines3.", "sb3_contrib."))

@@ -1,5 +1,6 @@
 """A function from a prompt to a reply, in `evaluate`, `explain` and `compare`."""
 
+import random
 import re
 import zlib
 
@@ -65,11 +66,31 @@ def test_batches_change_only_the_number_of_calls():
 
 
 @pytest.mark.parametrize(("host", "value"), [("standard", 2 / 3), ("angel", 1), ("devil", 0)])
-def test_an_exact_value_asks_each_prompt_once(host, value):
+def test_an_exact_value_asks_each_prompt_and_then_again(host, value):
     ask = Counted(switch)
     result = evaluate(text_policy(ask), gym.make(MONTY, host=host), exact=True)
     assert (result.exact, result.value) == (True, pytest.approx(value))
-    assert len(ask.asked) == len(set(ask.asked)) == 5 * (3 + 6 * 2)
+    assert len(ask.asked) - 1400 == len(set(ask.asked)) == 5 * (3 + 6 * 2)
+
+
+@pytest.mark.parametrize("rate", [1, 0.02])
+def test_a_model_that_samples_gets_no_exact_value(rate):
+    rng = random.Random(0)
+
+    def sampled(prompt):
+        choices = re.findall(r"\[[^\[\]]+\]", prompt.splitlines()[-1])
+        return rng.choice(choices) if rng.random() < rate else choices[0]
+
+    with pytest.raises(ValueError, match="different moves for the same prompt"):
+        evaluate(text_policy(ask := Counted(sampled)), MONTY, exact=True)
+    assert rate < 1 or len(ask.asked) < 100
+    assert not evaluate(text_policy(sampled, exact=True), MONTY, seed=0).exact
+
+
+def test_replies_may_differ_in_all_but_their_move():
+    rng = random.Random(0)
+    chatty = text_policy(lambda prompt: f"{rng.random()} {switch(prompt)}")
+    assert evaluate(chatty, MONTY, exact=True).value == pytest.approx(2 / 3)
 
 
 @pytest.mark.parametrize("gamma", [1, 0.7])

@@ -1,0 +1,135 @@
+"""Listens in on an env's `reset` and `step` for a while."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from copy import deepcopy
+from functools import partial, wraps
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+_THREAD_PLAYING: dict[int, int] = {}  # By the id of each innermost env that knowwhen is playing.
+
+
+@contextmanager
+def changed(thing: Any, attributes: Mapping[str, Any]) -> Iterator[None]:
+    """Set some attributes for a while."""
+    state = vars(thing)
+    before = {name: state[name] for name in attributes if name in state}
+    state.update(attributes)
+    try:
+        yield
+    finally:
+        for name in attributes.keys() - before.keys():
+            state.pop(name, None)
+        state.update(before)
+
+
+@contextmanager
+def _hooked(env: Any, hooks: Mapping[str, Callable[..., Any]]) -> Iterator[None]:
+    """Call each hook in place of a method, with that method as its first argument.
+
+    A copy of the env, such as a policy makes to look ahead, gets none of them.
+    """
+
+    def state_to_copy(own_method: Callable[[], Any]) -> Any:
+        state = own_method()
+        return without_hooks(state) if isinstance(state, dict) else state
+
+    installed = {}
+    for name, hook in {**hooks, "__getstate__": state_to_copy}.items():
+        method = getattr(env, name)
+        # Gymnasium's checker looks at the signature.
+        installed[name] = wraps(method, updated=())(_Hook(hook, method))
+        installed[name].hides = vars(env).get(name)  # type: ignore[attr-defined]
+    with changed(env, installed):
+        yield
+
+
+class _Hook(partial[Any]):
+    hides: Any  # What the env itself had under this name, if anything.
+
+
+def without_hooks(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    """An env's attributes as its owner knows them."""
+    own = dict(attributes)
+    for name in attributes:
+        while isinstance(own.get(name), _Hook):
+            if (hidden := own.pop(name).hides) is not None:
+                own[name] = hidden
+    return own
+
+
+def copy_of(obs: Any) -> Any:
+    """An observation that is safe to write to."""
+    return obs.copy() if isinstance(obs, np.ndarray) else obs if type(obs) is int else deepcopy(obs)
+
+
+class Event(NamedTuple):
+    """A reset, which has no action, or a step."""
+
+    action: Any
+    obs: Any
+    reward: float = 0.0
+    terminated: bool = False
+    truncated: bool = False
+
+
+@contextmanager
+def spying_on(core: gym.Env[Any, Any]) -> Iterator[list[Event]]:
+    """Note what the innermost env is asked and what it answers."""
+    events: list[Event] = []
+
+    def noted_reset(reset: Callable[..., Any], **settings: Any) -> Any:
+        answer = reset(**settings)
+        events.append(Event(None, copy_of(answer[0])))
+        return answer
+
+    def noted_step(step: Callable[..., Any], action: Any) -> Any:
+        obs, reward, terminated, truncated, _ = answer = step(action)
+        events.append(Event(action, copy_of(obs), float(reward), bool(terminated), bool(truncated)))
+        return answer
+
+    with _hooked(core, {"reset": noted_reset, "step": noted_step}):
+        yield events
+
+
+@contextmanager
+def reserved(core: gym.Env[Any, Any]) -> Iterator[None]:
+    """Raises `ValueError` if knowwhen is playing this innermost env in another thread."""
+    own_thread, is_outermost = threading.get_ident(), id(core) not in _THREAD_PLAYING
+    if _THREAD_PLAYING.setdefault(id(core), own_thread) != own_thread:
+        raise _shared_with_a_thread(core)
+    with ExitStack() as stack:
+        if is_outermost:
+            stack.callback(_THREAD_PLAYING.pop, id(core))
+        yield
+
+
+@contextmanager
+def watched_for_other_threads(core: gym.Env[Any, Any]) -> Iterator[None]:
+    """Raises `ValueError`, in this thread, if another one resets or steps the env meanwhile."""
+    own_thread, is_disturbed = threading.get_ident(), False
+
+    def watched(method: Callable[..., Any], *arguments: Any, **settings: Any) -> Any:
+        nonlocal is_disturbed
+        if threading.get_ident() != own_thread:
+            is_disturbed = True
+        elif is_disturbed:
+            raise _shared_with_a_thread(core)
+        return method(*arguments, **settings)
+
+    with _hooked(core, {"reset": watched, "step": watched}):
+        try:
+            yield
+        finally:
+            if is_disturbed:  # Whatever else went wrong may have come from that.
+                raise _shared_with_a_thread(core) from None
+
+
+def _shared_with_a_thread(core: gym.Env[Any, Any]) -> ValueError:
+    return ValueError(
+        f"another thread is playing this {type(core).__name__}; give each thread an env of its own"
+    )
