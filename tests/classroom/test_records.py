@@ -357,3 +357,26 @@ def test_mangled_answers_raise_only_value_error(text):
     for answers in accepted:
         assert answers
         assert set(answers) <= {-1, 0, 1}
+
+
+PROGRAM = "crowds = [[1, 1], [1, 0], [0, 1]]\nfights = [0, 1, 0]\n"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "crowds.append([0, 0])\nfights.append(0)",
+        "for _ in range(3):\n    fights += [0]",
+        "crowds[0][1] = 0",
+        "del fights[0]",
+        "def solve(crowds):\n    pass\ncrowds.reverse()",
+    ],
+)
+def test_a_list_that_the_program_changes_is_refused(change):
+    with pytest.raises(ValueError, match=r"the program changes (crowds|fights)"):
+        parse_record(PROGRAM + change)
+
+
+def test_a_program_may_change_its_other_lists():
+    solver = "def solve(crowds):\n    crowds.pop(0)\nanswers = []\nanswers.append(fights[0] == 1)"
+    assert len(parse_record(PROGRAM + solver).fights) == 3

@@ -15,7 +15,7 @@ from .rows import read_sheets, split_rows
 from .scanner import scan
 from .shapes import Part, parts_of, tables_in_parts
 from .text import error_at, quoted, read_bytes, tidy
-from .values import parse_json, parse_python
+from .values import parse_json, parse_python, refuse_if_changed
 from .vocabulary import count_marks
 
 _NO_CHOICES = Choices()
@@ -55,7 +55,11 @@ def read_record(source: str | Path, choices: Choices = _NO_CHOICES) -> Record:
 
 def parse_record(text: str, choices: Choices = _NO_CHOICES) -> Record:
     """Parse one record, in any notation. Raises ValueError if it is malformed or ambiguous."""
-    return _chosen_record(_tables_in_text(tidy(text), choices.outcome), choices)
+    tables = _tables_in_text(text := tidy(text), choices.outcome)
+    for table in tables:
+        for name in table.name, *(column.name for column in table.columns if not column.number):
+            refuse_if_changed(name, text)
+    return _chosen_record(tables, choices)
 
 
 def _tables_in_text(text: str, outcome: str | None, look_in_strings: bool = True) -> list[Table]:

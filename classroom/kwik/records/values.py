@@ -11,6 +11,10 @@ from .cell_table import Group
 from .scanner import scan
 
 MAX_PYTHON_SIZE = 100_000  # A syntax tree is slow, and takes hundreds of times its source's memory.
+_CHANGE = (  # What may follow a list's name in a statement that changes it.
+    r"(?:\[[^]\n]*+\])*+(?:\.(?:append|extend|insert|pop|remove|reverse|sort)\("
+    r"| *+[-+*^]=|(?<=\]) *+=(?!=))"
+)
 
 
 def parse_json(text: str) -> Group | None:
@@ -66,6 +70,21 @@ def parse_python(text: str) -> Group | None:
         with failures, warnings.catch_warnings(action="ignore"):
             return _block(ast.parse(re.sub(r"(?m)^[%!].*", "", text)).body)  # Less IPython's lines.
     return None
+
+
+def refuse_if_changed(name: str, text: str) -> None:
+    """Raises `ValueError` if a program goes on to change the list of this name, unseen by us."""
+    if not name.isidentifier():
+        return
+    start = rf'(?m)^[ \t]*+"?[ \t]*+(?:del {name}\[|{name}'  # A notebook's lines are quoted.
+    change = re.search(rf"{start}{_CHANGE})", text)
+    is_local = re.search(rf"def \w++\([^)\n]{{,200}}\b{name}\b|\b{name} *+= *+\[\]", text)
+    if change and not (is_local and re.match(r'[ \t]++[^"]|.*"[ \t]', change[0])):
+        statement = change[0].strip('\t "')
+        raise ValueError(
+            f"the program changes {name} with `{statement}`, and it is not run; "
+            "write the finished list out in full"
+        )
 
 
 def _block(nodes: Sequence[ast.AST], line: int = 0) -> Group:
