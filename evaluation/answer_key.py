@@ -131,7 +131,9 @@ class AnswerKey:
     def title(self) -> str:
         gamma, horizon = self._solved.gamma, self._solved.horizon
         limit = f"{horizon:,} steps left" if horizon else "no time limit"
-        return f"{self._rows.game}, {self._policy_name}, gamma {gamma:g}, {limit}"
+        title = f"{self._rows.game}, {self._policy_name}, gamma {gamma:g}, {limit}"
+        reads_rewards = self._rows.table is None and self._rows.model.learns_from_rewards
+        return f"{title}, with the rewards read as evidence" if reads_rewards else title
 
     def table(self, most_rows: int = MOST_ROWS_SHOWN) -> Table:
         names = self._rows.game.action_names

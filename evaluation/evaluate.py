@@ -24,7 +24,7 @@ from ..interop.policies.policy_table import Trust
 from .decisions import DecisionLog
 from .exact_play import ExactPlay, exact_play
 from .mistakes import Mistakes, mistakes_in
-from .optimum import best_play, known_optimum, memory_note
+from .optimum import best_play, known_optimum, memory_note, reward_note
 from .result import Result
 from .rounding import total_reward_size
 from .simulation import default_episodes, other_returns, simulate
@@ -179,7 +179,9 @@ def _computed(play: ExactPlay, agent: Agent, resolved: ResolvedEnv) -> Assessmen
     (value, means), optimal = play.value_and_facts(resolved.objective), known_optimum(resolved)
     regret = None if optimal is None else _regret(play, resolved, value, optimal)
     stats = resolved.game.stats(means) if means else {}
-    result = Result(value, value, value, True, None, optimal, regret, stats, note=agent.caveat)
+    result = Result(
+        value, value, value, True, None, optimal, regret, stats, note=_note(agent, resolved)
+    )
     if play.checked:
         games, steps = play.checked
         result = replace(result, games_checked=games, steps_checked=steps)
@@ -187,6 +189,10 @@ def _computed(play: ExactPlay, agent: Agent, resolved: ResolvedEnv) -> Assessmen
             few = f"its games are so long that the check by play saw only {games:,}"
             result = replace(result, note="; ".join(filter(None, [result.note, few])))
     return Assessment(result, resolved, partial(play.occupancy_of_knowledge, resolved), play=play)
+
+
+def _note(agent: Agent, resolved: ResolvedEnv) -> str | None:
+    return "; ".join(filter(None, [agent.caveat, reward_note(resolved)])) or None
 
 
 def _regret(play: ExactPlay, resolved: ResolvedEnv, value: float, optimal: float) -> float:
@@ -226,7 +232,7 @@ def _simulated(
     stats = resolved.game.stats(means) if sample.with_facts == episodes else {}
     regret = None if optimal is None else optimal - value
     result = Result(
-        value, low, high, False, episodes, optimal, regret, stats, seed, note=agent.caveat
+        value, low, high, False, episodes, optimal, regret, stats, seed, note=_note(agent, resolved)
     )
     with suppress(NotExactError):  # The episodes were too long to follow.
         if log:

@@ -1,5 +1,6 @@
 """The best value of a user's env, and best play in it."""
 
+from contextlib import suppress
 from typing import Any
 
 from ..agents.strategies.solved import may_need_memory
@@ -57,6 +58,16 @@ def best_play(resolved: ResolvedEnv) -> Solution:
     if resolved.why_no_optimum:
         raise NotExactError(resolved.why_no_optimum)
     return solution_of(resolved.game, resolved.objective)
+
+
+def reward_note(resolved: ResolvedEnv) -> str | None:
+    """Says so if best play reads from the rewards what a textbook's player cannot know."""
+    game = resolved.game
+    if isinstance(game, TabledGame) and game.table.hides_state:
+        with suppress(NotExactError):
+            if best_play(resolved).model.learns_from_rewards:
+                return "best play reads the rewards as evidence, which textbooks' players do not"
+    return None
 
 
 def memory_note(resolved: ResolvedEnv, *, in_our_games: bool = False) -> str | None:

@@ -28,6 +28,7 @@ class BeliefModel(TableModel):
         graph = search.run(horizon)
         self._beliefs = search.beliefs
         self.is_rounded = search.has_dropped_a_state
+        self.learns_from_rewards = search.has_learned_from_a_reward
         seen = table.observation_of[[next(iter(belief)) for belief in self._beliefs]]
         super().__init__(graph, seen, table.observations, wording)
         if len(np.unique(seen)) < len(seen):
@@ -55,7 +56,7 @@ class _Search:
         self._work_left = _MOST_WORK + 4 * len(graph.chance)
         self._numbers: dict[tuple[object, ...], int] = {}
         self.beliefs: list[Belief] = []
-        self.has_dropped_a_state = False
+        self.has_dropped_a_state = self.has_learned_from_a_reward = False
 
     def run(self, horizon: int | None) -> Graph:
         table, openings = self._table, defaultdict[int, Belief](dict)
@@ -87,11 +88,13 @@ class _Search:
             for target, chance, evidence in self._branches_of(state * self._actions + action):
                 weights = after[evidence]
                 weights[target] = weights.get(target, 0.0) + weight * chance
-        return [
-            (END, weights[END], reward) if seen == END else (*self._number(weights), reward)
-            for (seen, reward), weights in after.items()
-            if any(weights.values())
-        ]
+        branches, belief_after = [], dict[int, int]()
+        for (seen, reward), weights in after.items():
+            if any(weights.values()):
+                number, chance = (END, weights[END]) if seen == END else self._number(weights)
+                branches.append((number, chance, reward))
+                self.has_learned_from_a_reward |= belief_after.setdefault(seen, number) != number
+        return branches
 
     def _branches_of(self, move: int) -> list[tuple[int, float, tuple[int, float]]]:
         if move not in self._branches:

@@ -68,6 +68,7 @@ class Model(ABC):
         clock_column: With `stages`, the one column of the observation that shows the stage.
         tallies: [state, action] for each fact: what a move adds to it, on average.
         hidden_history: Why an observation does not fix the state, if it does not.
+        learns_from_rewards: Whether a reward may tell what the observations do not.
         omits_masked_moves: Whether the graph's masked moves are blanks, whose values are unknown.
     """
 
@@ -78,6 +79,7 @@ class Model(ABC):
     clock_column: int | None = None
     tallies: dict[str, Array]
     hidden_history: str | None = None
+    learns_from_rewards = False
     omits_masked_moves = False
 
     @cached_property
