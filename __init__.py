@@ -57,7 +57,7 @@ _HOMES = {
 }
 _NEED_SB3 = ("GradingCallback", "make_sb3_vec_env")
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 # Without the sb3 extra, `from knowwhen import *` leaves out the names that need it.
 __all__ = [name for name in _HOMES if name not in _NEED_SB3 or find_spec("sb3_contrib")]
 

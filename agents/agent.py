@@ -45,10 +45,6 @@ class Agent(WritableWhenUnpickled, ABC):
     def action_probs(self, observations: Array, deterministic: bool, masks: Bools | None) -> Array:
         """A memoryless agent's action probabilities, a row per observation."""
 
-    def chances(self, observations: Array, deterministic: bool, masks: Bools | None) -> Array:
-        """The name that `action_probs` had in version 0.1."""
-        return self.action_probs(observations, deterministic, masks)
-
     @abstractmethod
     def decide(
         self,

@@ -29,7 +29,8 @@ def of_each_release(index):
     """Each entry of this index file, with the path of the file that it describes."""
     return [
         pytest.param(Path(folder, name), entry, id=f"{folder}/{name}")
-        for folder in (".", "c5d37a8")
+        for folder in (".", "c5d37a8", "0f7cf1c")
+        if (RELEASED / folder / index).exists()
         for name, entry in saved(f"{folder}/{index}").items()
     ]
 
@@ -63,7 +64,7 @@ def test_other_pickled_objects_open_whole():
     objects = saved("objects.pickle")
     assert knowwhen.evaluate(objects["agent"], "MontyHall-v0").regret == 0
     assert objects["agent"].act(np.array([1, 2, 0])) == 2
-    assert objects["agent"].chances(np.array([[1, 2, 0]]), True, None).tolist() == [[0, 0, 1]]
+    assert objects["agent"].action_probs(np.array([[1, 2, 0]]), True, None).tolist() == [[0, 0, 1]]
     assert objects["agent"].training.curve[-1].value == pytest.approx(2 / 3)
     assert objects["result"] == knowwhen.evaluate("keep", "MontyHall-v0")
     assert objects["mistakes"] == knowwhen.explain("keep", "MontyHall-v0")
@@ -95,7 +96,7 @@ def test_the_results_of_the_second_release_open_whole():
     last_point = objects["agent"].training.curve[-1]
     assert knowwhen.evaluate(objects["agent"], "MontyHall-v0").value == last_point.value
     assert objects["diagnosis"].findings[0].kind == "truncation"
-    assert "truncation" in "".join(objects["diagnosis"].as_html())
+    assert "truncation" in objects["diagnosis"]._repr_html_()
 
 
 def test_a_spec_makes_its_game():

@@ -144,10 +144,6 @@ class Diagnosis:
         ]
         return [table for table in tables if table.rows]
 
-    def as_html(self) -> list[str]:
-        """The verdict and its tables, as pieces of HTML to join into a page of your own."""
-        return [self._repr_html_()]
-
     def _repr_html_(self) -> str:
         return render("testbed/diagnosis/verdict.html", report=self)
 

@@ -47,8 +47,6 @@ class TaskScore:
                 costs[mistake["text"]] += mistake["cost"] / len(self.scores)
         return sorted(costs.items(), key=lambda entry: -entry[1])[:3]
 
-    dearest_mistakes = costliest_mistakes  # Its name in version 0.1.
-
     def __str__(self) -> str:
         if self.mean is None:
             return "failed"
