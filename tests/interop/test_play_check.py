@@ -147,7 +147,7 @@ def test_no_move_is_played_that_the_policy_would_not_make(wrap):
     assert 2.8 < result.low < result.value == 3 < result.high < 3.2
 
 
-def test_what_the_user_holds_is_never_edited(tmp_path):
+def test_a_users_wrapper_keeps_the_marks_of_play_only_by_a_users_policy(tmp_path):
     log, stats = ["kept"], {"steps": np.zeros(1)}
 
     class Holder(gym.Wrapper):
@@ -163,9 +163,11 @@ def test_what_the_user_holds_is_never_edited(tmp_path):
     env = Holder(gym.make(MONTY))
     with (tmp_path / "open.txt").open("w") as env.file:
         env.log, env.stats, env.lock = log, stats, threading.Lock()
+        knowwhen.evaluate("keep", env, episodes=5, seed=0)
+        assert stats["steps"] == 0
         knowwhen.evaluate(policy, env, episodes=5, seed=0)
         assert not env.file.closed
-    assert (log, stats["steps"]) == (["kept", "played", "played", "played"], 0)
+    assert (log, stats["steps"]) == (["kept", "played", "played", "played"], 10)
     assert env.log is log
     assert env.stats is stats
 
@@ -244,9 +246,10 @@ def test_play_keeps_constants_and_what_the_policy_shares_with_the_env():
 
     by_argument = functools.partial(lambda seen, obs: seen.index(CAR), doors)
     by_name = lambda obs: doors.index(CAR), lambda obs: env.doors.index(CAR)
+    assert 0 < knowwhen.evaluate(knowwhen.as_policy([0]), env, episodes=50, seed=0).value < 1
+    assert (env.score is score, vars(score)) == (True, {})
     for policy in Peeks(), by_argument, *by_name:
         assert knowwhen.evaluate(policy, env, episodes=50, seed=0).value == 1
-    assert (env.score is score, vars(score)) == (True, {})
 
 
 def test_a_policy_whose_reset_tosses_a_coin_is_not_exact():
