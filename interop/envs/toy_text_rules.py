@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 from gymnasium.envs import toy_text
@@ -12,7 +13,7 @@ _EDGE = "A step off the map leaves you where you are."
 def rules_of(env: Any, options: Mapping[str, Any]) -> str:
     """There are none for a subclass, or for an env that was not made from its id and options."""
     words = {toy_text.FrozenLakeEnv: _lake, toy_text.CliffWalkingEnv: _cliff}
-    own = _taxi if type(env) is toy_text.TaxiEnv else words.get(type(env))
+    own = partial(_taxi, env) if type(env) is toy_text.TaxiEnv else words.get(type(env))
     return own(options) if own and env.spec else ""
 
 
@@ -34,16 +35,23 @@ def _cliff(options: Mapping[str, Any]) -> str:
     )
 
 
-def _taxi(options: Mapping[str, Any]) -> str:
-    slip = (
-        " It is raining. If you aim at a wall or the edge, you stay where you are. Any other move "
-        f"can slip. {_slip(options.get('rainy_probability', 0.8))}"
-    )
+def _taxi(env: Any, options: Mapping[str, Any]) -> str:
+    rain = f" It is raining. {_rain(env, options.get('rainy_probability', 0.8))}"
     return (
         "Drive to the passenger, pick them up, and drop them off at their destination. That "
         "scores 20 and ends the game. You may also drop them off at another of the four stands."
         "\n\nTo pick up or drop off where you cannot scores -10, and any other step scores -1. "
-        "A wall or the edge of the map stops the taxi." + (slip if options.get("is_rainy") else "")
+        "A wall or the edge of the map stops the taxi." + (rain if options.get("is_rainy") else "")
+    )
+
+
+def _rain(taxi: Any, success: float) -> str:
+    corner, north = 0, 1
+    if any(after != corner for _, after, *_ in taxi.P[corner][north]):  # Before Gymnasium 1.3.
+        return f"With the chance {_chance(1 - success)}, a move may slip to one side or fail."
+    return (
+        "If you aim at a wall or the edge, you stay where you are. Any other move can slip. "
+        + _slip(success)
     )
 
 

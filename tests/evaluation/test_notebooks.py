@@ -87,7 +87,7 @@ def test_the_convergence_plot_has_the_tables_figures():
 
 
 def test_a_narrow_terminal_gets_a_convergence_table_per_agent(command, monkeypatch):
-    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("COLUMNS", "80")
     line = f"compare {MONTY} --agent keep --agent switch --agent random --episodes 1,9 --plot a.svg"
     assert command(line).out.count("episodes") == 3
