@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from .agents.loading import load as load
     from .agents.sb3.vec_env import make_sb3_vec_env as make_sb3_vec_env
     from .agents.text_agent import text_policy as text_policy
+    from .classroom.gradebook.assignment import Assignment as Assignment
     from .classroom.kwik.audit import audit as audit
     from .classroom.kwik.solver import solve_kwik as solve_kwik
     from .core.from_table import from_table as from_table
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 
 # Exported on first use, so that importing the package loads no numba, torch or matplotlib.
 _HOMES = {
+    "Assignment": ".classroom.gradebook.assignment",
     "GradingCallback": ".evaluation.callback",
     "Problem": ".core.problem",
     "as_policy": ".interop.policies.declared",

@@ -13,7 +13,7 @@ from ..core.tabled_game import TabledGame
 from ..interop.envs.resolved import ResolvedEnv
 from ..reports.export import versioned
 from ..reports.tables import Table
-from .key_check import KeyCheck, compared
+from .key_check import KeyCheck, UserTables, compared
 from .key_reading import read_policy, read_table
 from .key_rows import KeyRows, Solved
 
@@ -118,14 +118,19 @@ class AnswerKey:
         if values is None and action_values is None and policy is None:
             raise TypeError("check needs values, action_values or policy")
         rows = self._rows
-        return compared(
+        tables = UserTables.of(
             rows,
             self._solved,
             None if values is None else read_table(rows, "values", values),
             None if action_values is None else read_table(rows, "action_values", action_values),
             None if policy is None else read_policy(rows, policy, self._resolved),
-            None if tolerance is None else number("tolerance", tolerance, 0, 1e300),
         )
+        limit = None if tolerance is None else number("tolerance", tolerance, 0, 1e300)
+        return compared(tables, limit)
+
+    @property
+    def numbers(self) -> tuple[KeyRows, Solved]:
+        return self._rows, self._solved
 
     @property
     def title(self) -> str:

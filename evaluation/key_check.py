@@ -3,18 +3,19 @@
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core.arrays import Bools, Floats
 from ..core.exact.model import NotExactError
 from ..core.exact.values import action_values_under
 from ..reports.tables import Table
 from .key_rows import KeyRows, Solved
 from .key_slips import errors_of, likely_slip
 
-_MOST_SHOWN, _MOST_BESIDE = 10, 100
+_MOST_SHOWN = 10
 
 
 class WrongEntry(NamedTuple):
@@ -53,6 +54,8 @@ class KeyCheck:
         if self.details and all(one.entry == "action" for one in self.details):
             title = f"{verdict}, by the action."  # The values may well be right.
         notes = [self.slip] if self.slip else []
+        if len(self.details) < len(self.wrong):
+            notes.append(f"These are the {len(self.details)} states with the largest errors.")
         return Table(title, ["state", "entry", "given", "right"], self.details, 2, notes)
 
     def __repr__(self) -> str:
@@ -62,98 +65,88 @@ class KeyCheck:
         return self.table().html()
 
 
-def compared(
-    rows: KeyRows,
-    key: Solved,
-    values: Floats | None,
-    action_values: Floats | None,
-    action_probs: Floats | None,
-    tolerance: float | None,
-) -> KeyCheck:
-    """The student's tables are as `key_reading` gives them."""
-    live, allowed, names = rows.live, rows.model.graph.allowed, rows.game.action_names
-    slack = key.usual_tolerance if tolerance is None else tolerance
-    errors: dict[str, Floats] = {}  # By table, for each live row.
-    if values is not None:
-        errors["value"] = key.errors_beyond_rounding(values := values[:live], key.values)
-    if action_values is not None:
-        by_action = key.errors_beyond_rounding(action_values[:live], key.action_values)
-        by_action = np.where(allowed, by_action, 0)
-        errors["action value"], action_values = by_action.max(axis=1), action_values[:live]
-    slip = None
-    if action_probs is not None:
-        errors["action"], slip = _policy_losses(rows, key, action_probs := action_probs[:live])
-    for own in errors.values():
-        own[~np.broadcast_to(rows.is_counted, live)] = 0
-        if np.isnan(own).any():
-            own[np.isnan(own) & rows.is_optional[:live]] = 0
-    table = np.nan_to_num(np.array([*errors.values()]), nan=np.inf, posinf=np.inf)
-    limits = np.array([[tolerance or 0 if kind == "action" else slack] for kind in errors])
-    excess = np.where(table > limits, table, 0)
-    wrong = np.argsort(-excess.max(axis=0), kind="stable")[: np.count_nonzero(excess.any(axis=0))]
+class UserTables(NamedTuple):
+    """A user's tables with the key that they are held to. Each has a row for each live state."""
 
-    def detail(row: int) -> WrongEntry:
-        kind = [*errors][excess[:, row].argmax()]
-        entry: tuple[str, ...]
-        if kind == "value":
-            assert values is not None
-            entry = "V", _shown(values[row]), _shown(key.values[row])
-        elif kind == "action value":
-            assert action_values is not None
-            action = by_action[row].argmax()
-            given, right = action_values[row, action], key.action_values[row, action]
-            entry = f"Q({names[action]})", _shown(given), _shown(right)
-        else:
-            assert action_probs is not None
-            played, best = action_probs[row] > 0, key.losses()[row] == 0
-            entry = (
-                "action",
-                *(", ".join(np.array(names)[one]) or "missing" for one in (played, best)),
-            )
-        return WrongEntry(rows.words(row), *entry)
+    rows: KeyRows
+    key: Solved
+    values: Floats | None
+    action_values: Floats | None
+    action_probs: Floats | None
 
-    of_values = [at for at, kind in enumerate(errors) if kind != "action"]
-    if excess[of_values].any():
-        slip = likely_slip(rows, key, values, action_values, slack)
-    return KeyCheck(
-        not len(wrong),
-        float(table[of_values or slice(None)].max()),
-        [rows.keys[row] for row in wrong],
-        slip,
-        [detail(row) for row in wrong[:_MOST_SHOWN]],
-    )
+    @classmethod
+    def of(cls, rows: KeyRows, key: Solved, *tables: Floats | None) -> "UserTables":
+        """From V, Q and a policy's chances as `key_reading` gives them."""
+        return cls(rows, key, *(None if table is None else table[: rows.live] for table in tables))
+
+    def errors(self) -> tuple[dict[str, Floats], str | None]:
+        """The error of each entry, by the table's name, and perhaps the slip in the policy.
+
+        "action_values" has a column for each action, and the others have one. A policy's error is
+        what its action loses. A missing entry has an infinite error, unless it is not needed.
+        """
+        rows, key, slip = self.rows, self.key, None
+        errors: dict[str, Floats] = {}
+        if self.values is not None:
+            errors["values"] = key.errors_beyond_rounding(self.values, key.values)[:, None]
+        if self.action_values is not None:
+            by_action = key.errors_beyond_rounding(self.action_values, key.action_values)
+            errors["action_values"] = np.where(rows.model.graph.allowed, by_action, 0)
+        if self.action_probs is not None:
+            losses, slip = _policy_losses(rows, key, self.action_probs)
+            errors["policy"] = losses[:, None]
+        if_missing = np.where(rows.is_optional[: rows.live], 0, np.inf)[:, None]
+        is_counted = np.broadcast_to(rows.is_counted, rows.live)[:, None]
+        for name, table in errors.items():
+            errors[name] = np.where(is_counted, np.where(np.isnan(table), if_missing, table), 0)
+        return errors, slip
+
+    def likely_slip(self) -> str | None:
+        return likely_slip(self.rows, self.key, self.values, self.action_values)
 
 
-def side_by_side(
-    rows: KeyRows,
-    key: Solved,
-    values: Floats | None,
-    action_values: Floats | None,
-    action_probs: Floats | None,
-) -> Table:
-    """The same tables as `compared` takes, each beside the key's."""
-    live = rows.order[rows.order < rows.live]
-    counted = live[np.broadcast_to(rows.is_counted, rows.live)[live]]
-    shown, names = counted[:_MOST_BESIDE], np.array(rows.game.action_names)
-    columns = {"state": [rows.words(row) for row in shown]}
-    if action_probs is not None:
-        for title, chosen in ("your action", action_probs > 0), ("best", key.losses() == 0):
-            columns[title] = [", ".join(names[chosen[row]]) or "missing" for row in shown]
-    words = len(columns)
-    pairs = [("V", values, key.values)] if values is not None else []
-    if action_values is not None:
-        by_action = zip(names, action_values.T, key.action_values.T, strict=True)
-        pairs += [(f"Q({name})", given, right) for name, given, right in by_action]
-    for name, given, right in pairs:
-        columns[f"your {name}"] = [_shown(one, 4) for one in given[shown]]
-        columns[f"right {name}"] = [_shown(one, 4) for one in right[shown]]
-    cut = f"These are the first {len(shown)} of {len(counted):,} states."
-    notes = [cut] if len(shown) < len(counted) else []
-    return Table("", [*columns], [*zip(*columns.values(), strict=True)], words, notes)
+def largest_error(errors: dict[str, Floats]) -> float:
+    """Of any value or action value, or else the most that an action loses."""
+    names = errors.keys() - {"policy"} or errors.keys()
+    return max(float(errors[name].max()) for name in names)
 
 
-def _shown(number: float, digits: int = 6) -> str:
-    return "missing" if np.isnan(number) else f"{number:z.{digits}f}"
+def compared(tables: UserTables, tolerance: float | None) -> KeyCheck:
+    errors, slip = tables.errors()
+    slack = tables.key.usual_tolerance if tolerance is None else tolerance
+    excess = {
+        name: np.where(table > ((tolerance or 0) if name == "policy" else slack), table, 0)
+        for name, table in errors.items()
+    }
+    by_row = np.max([table.max(axis=1) for table in excess.values()], axis=0)
+    wrong = np.argsort(-by_row, kind="stable")[: np.count_nonzero(by_row)]
+    if any(table.any() for name, table in excess.items() if name != "policy"):
+        slip = tables.likely_slip()
+    details = [_worst_entry(tables, excess, row) for row in wrong[:_MOST_SHOWN]]
+    keys = [tables.rows.keys[row] for row in wrong]
+    return KeyCheck(not keys, largest_error(errors), keys, slip, details)
+
+
+def _worst_entry(tables: UserTables, excess: dict[str, Floats], row: int) -> WrongEntry:
+    rows, key, values, action_values, action_probs = tables
+    worst, state = max(excess, key=lambda name: excess[name][row].max()), rows.words(row)
+    if worst == "values" and values is not None:
+        return WrongEntry(state, "V", shown(values[row]), shown(key.values[row]))
+    if worst == "action_values" and action_values is not None:
+        action = excess[worst][row].argmax()
+        given, right = shown(action_values[row, action]), shown(key.action_values[row, action])
+        return WrongEntry(state, f"Q({rows.game.action_names[action]})", given, right)
+    assert action_probs is not None
+    played, best = action_probs[row] > 0, key.losses()[row] == 0
+    return WrongEntry(state, "action", named_actions(rows, played), named_actions(rows, best))
+
+
+def named_actions(rows: KeyRows, is_chosen: Bools) -> str:
+    return ", ".join(compress(rows.game.action_names, is_chosen)) or "missing"
+
+
+def shown(number: float) -> str:
+    return "missing" if np.isnan(number) else f"{number:z.6f}"
 
 
 def _policy_losses(rows: KeyRows, key: Solved, probs: Floats) -> tuple[Floats, str | None]:

@@ -24,8 +24,7 @@ from ..interop.policies.tables import (
     is_table,
 )
 from ..interop.policies.wrapped_model import WrappedModel, model_in, needs_its_wrappers
-from ..reports.tables import Table
-from .key_check import KeyCheck, compared, side_by_side
+from .key_check import UserTables
 from .key_reading import as_array, policy_by_row, read_table
 from .key_rows import KeyRows, Solved
 from .key_slips import backed_up
@@ -36,25 +35,30 @@ _EXPECTED = 'a policy, a Q-table, or a dict with any of "values", "action_values
 _IF_VALUES = 'If those are the values of states, return {"values": ...}'
 _MOST_NAMED = 4
 _TIE = 1e-12  # Looking one step ahead leaves this much to rounding.
+Key = tuple[KeyRows, Solved]
 
 
 class Learned(NamedTuple):
-    """What was returned, as a policy for `evaluate`. Its tables are held to the answer key."""
+    """What was returned, as a policy for `evaluate`. Its tables come with the answer key."""
 
     policy: Any
-    check: KeyCheck | None = None
-    beside_the_key: Table | None = None
+    tables: UserTables | None = None
     notes: tuple[str, ...] = ()
 
 
 def read_learned(
-    returned: Any, resolved: ResolvedEnv, from_play: bool, from_env: bool = True
+    returned: Any,
+    resolved: ResolvedEnv,
+    from_play: bool,
+    from_env: bool = True,
+    key: Key | None = None,
 ) -> Learned:
     """What was learned `from_play` is held to the key only where play can get to.
 
-    Tables that do not come `from_env` go by the author's own states and actions.
+    Tables that do not come `from_env` go by the author's own states and actions. The `key`
+    is that of best play, unless another is given.
     """
-    learned = _read(returned, resolved, from_play, from_env)
+    learned = _read(returned, resolved, from_play, from_env, key)
     if isinstance(returned, Mapping) and returned.keys() & {*_PARTS}:
         others = ", ".join(f"{name!r:.30}" for name in returned if name not in _PARTS)
         note = f'only "values", "action_values" and "policy" are graded, and not {others}'
@@ -62,13 +66,15 @@ def read_learned(
     return learned
 
 
-def _read(returned: Any, resolved: ResolvedEnv, from_play: bool, from_env: bool) -> Learned:
+def _read(
+    returned: Any, resolved: ResolvedEnv, from_play: bool, from_env: bool, key: Key | None
+) -> Learned:
     is_declared = isinstance(returned, DeclaredPolicy) and returned.returns == "values"
     if is_declared and is_table(returned.source) and returned.takes == "observations":
         returned = {"action_values": returned.source}
     if not is_table(returned := as_plain(returned)):
         return Learned(_as_policy(returned))
-    if not (key := answer_key_for_tables(resolved)):
+    if not (key := key or answer_key_for_tables(resolved)):
         return Learned(_policy_without_a_key(_parts_of(returned, resolved, None), resolved))
     rows, solved = key[0].as_a_player_knows_them(from_play) if from_env else key[0], key[1]
     parts = _parts_of(returned, resolved, rows)
@@ -88,18 +94,22 @@ def _read(returned: Any, resolved: ResolvedEnv, from_play: bool, from_env: bool)
         policy = policy_by_row(rows, played, resolved)
     if values is None and action_values is None and probs is None:
         return Learned(_as_policy(policy))
-    tables = rows, solved, values, action_values, probs
-    return Learned(_as_policy(policy), compared(*tables, None), side_by_side(*tables))
+    return Learned(_as_policy(policy), UserTables.of(rows, solved, values, action_values, probs))
 
 
 @lru_cache(maxsize=1)
-def answer_key_for_tables(resolved: ResolvedEnv) -> tuple[KeyRows, Solved] | None:
+def answer_key_for_tables(resolved: ResolvedEnv) -> Key | None:
     """None where there is no key, or where its rows are not what a table can go by."""
     with suppress(NotExactError):
         if resolved.is_bare:
             rows, solved = best_play_by_row(resolved)
-            return (rows, solved) if rows.table or not rows.model.hidden_history else None
+            return (rows, solved) if tables_can_go_by(rows) else None
     return None
+
+
+def tables_can_go_by(rows: KeyRows) -> bool:
+    """False if the rows are histories, which a user's table has no way to name."""
+    return bool(rows.table) or not rows.model.hidden_history
 
 
 def _as_policy(given: Any) -> Any:

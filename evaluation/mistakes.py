@@ -153,6 +153,7 @@ class Mistakes(list[Mistake]):
     exact = True
     note: str | None = None
     chances_label = "chances"
+    _is_discounted = False
     _has_any = False  # The list may be empty only because of its `limit`.
 
     def __init__(self, mistakes: Iterable[Mistake] = ()) -> None:
@@ -168,7 +169,8 @@ class Mistakes(list[Mistake]):
         if (rest := regret - sum(one.cost for one in self[:top])) > 1e-9 * abs(regret):
             rows.append(("all the others", "", f"{rest:.6f}"))
         notes = [self.note] if self.note else []
-        return Table(title, ["mistake", "per episode", "cost"], rows, notes=notes)
+        count = "discounted count" if self._is_discounted else "per episode"
+        return Table(title, ["mistake", count, "cost"], rows, notes=notes)
 
     def without_mistakes(self, top: int) -> list[str]:
         """What to say if the list is empty: a verdict, then the first situations."""
@@ -224,7 +226,7 @@ def mistakes_in(
         parts = _noting_chances(solution.model, parts, chances, limit or _MOST_SITUATIONS)
     losses = _Losses(solution, parts)
     mistakes = Mistakes(losses.most_costly(limit))
-    mistakes._has_any = bool(losses)
+    mistakes._has_any, mistakes._is_discounted = bool(losses), solution.objective.gamma < 1
     mistakes.chances, mistakes.chances_label = chances, display_of(game).belief_label
     return mistakes
 

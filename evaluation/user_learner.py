@@ -11,7 +11,7 @@ from ..core.seeds import spawn_seeds
 from ..core.signatures import signature_of
 from ..interop.envs.resolved import ResolvedEnv
 from ..interop.runs.budget import Budget, trained_policy
-from .learned import Learned, read_learned
+from .learned import Key, Learned, read_learned
 
 USUAL_STEPS = 100_000
 
@@ -48,11 +48,17 @@ class _Copies:
 
 
 def run_learner(
-    learner: Callable[..., Any], resolved: ResolvedEnv, steps: int, seed: int, **settings: Any
+    learner: Callable[..., Any],
+    resolved: ResolvedEnv,
+    steps: int,
+    seed: int,
+    key: Key | None = None,
+    /,
+    **settings: Any,
 ) -> tuple[Learned, Budget]:
     """What it learned, and what it used of its budget."""
     env_seed, global_seed = spawn_seeds(seed, 5)[3:]  # Grading uses the first three.
     budget = Budget(_Copies(resolved), steps, env_seed)
     with borrowed_generators():
         returned = trained_policy(learner, budget, seed, global_seed % 2**32, **settings)
-    return read_learned(returned, resolved, budget.used > 0, budget.has_made_env), budget
+    return read_learned(returned, resolved, budget.used > 0, budget.has_made_env, key), budget

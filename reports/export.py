@@ -34,8 +34,11 @@ def versioned(row: Row) -> dict[str, Any]:
     return {**row, "format": FORMAT_VERSION}
 
 
-def write_csv(path: str | PathLike[str], rows: Sequence[Row]) -> None:
-    """Each of a row's `stats` gets a column, and other nested values are written as JSON."""
+def write_csv(path: str | PathLike[str], rows: Sequence[Row], last: Sequence[str] = ()) -> None:
+    """Each of a row's `stats` gets a column, and other nested values are written as JSON.
+
+    The columns named in `last` come after all others.
+    """
     flat = [
         {
             name: _cell(value)
@@ -47,6 +50,7 @@ def write_csv(path: str | PathLike[str], rows: Sequence[Row]) -> None:
     text = io.StringIO()
     columns = dict.fromkeys(name for row in flat for name in row)
     in_order = sorted(columns, key=lambda name: (name in _NEWEST_COLUMNS, name in _NEWER_COLUMNS))
+    in_order = [name for name in in_order if name not in last] + [*last]
     writer = csv.DictWriter(text, in_order, lineterminator="\n")
     writer.writeheader()
     writer.writerows(flat)

@@ -1,16 +1,27 @@
 """`knowwhen grade`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from knowwhen.core.checks import count_up_to
 from knowwhen.core.seeds import MOST_SEEDS, choose_seed
-from knowwhen.interop.code.user_file import names_code, split_reference
+from knowwhen.interop.code.printing import prints_to_stderr
+from knowwhen.interop.code.user_file import UserFile, names_code, split_reference
 from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
 
+if TYPE_CHECKING:
+    from knowwhen.classroom.gradebook.question import Question
+
+Homework = Annotated[
+    str,
+    Argument(
+        metavar="HOMEWORK",
+        help="An Assignment, as file.py:name. Or a game, as MontyHall-v0 or file.py:Class.",
+    ),
+]
 Submissions = Annotated[
     list[str],
     Argument(metavar="PATH...", help="Files (.py or .ipynb), or folders or zips of them."),
@@ -29,96 +40,142 @@ Adapter = Annotated[
 
 
 def grade(
-    env: arguments.Env,
+    homework: Homework,
     submissions: Submissions,
-    name: Annotated[str, Option(help="The function or class to grade in each file.")] = "strategy",
-    options: arguments.Options = None,
-    timeout: arguments.Timeout = 120,
-    episodes: Annotated[
-        int | None, Option(help="To simulate, for a submission that cannot be graded exactly.")
+    name: Annotated[
+        str | None,
+        Option(help="The function or class to grade in each file. By default, strategy."),
     ] = None,
-    seed: arguments.Seed = None,
+    options: arguments.Options = None,
+    timeout: Annotated[
+        float | None, Option(help="Seconds that one run may take, with loading. By default, 120.")
+    ] = None,
+    episodes: Annotated[
+        int | None,
+        arguments.episodes_option("To simulate, for a policy that cannot be graded exactly."),
+    ] = None,
+    seed: Annotated[
+        int | None, Option(help="Fixes the runs. By default the assignment's, or a fresh one.")
+    ] = None,
     gamma: arguments.Gamma = 1.0,
     jobs: arguments.Jobs = None,
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="Write a page of feedback for each submission.")
+        Path | None, Option(metavar="DIR", help="Write a page of feedback for each student.")
     ] = None,
     as_json: arguments.Json = False,
     csv: arguments.Csv = None,
+    gradescope: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Take PATH as one student's, and write Gradescope's results."),
+    ] = None,
     learner: Learner = None,
     adapter: Adapter = None,
     steps: Annotated[
-        int | None, Option(help="The budget of each run of a learner. By default, 100,000.")
+        int | None,
+        Option(
+            parser=arguments.count,
+            metavar="COUNT",
+            help="The budget of each run of a learner. By default, 100,000.",
+        ),
     ] = None,
     seeds: Annotated[
         int | None, Option(help="Run each learner this often, with the seeds from --seed on.")
     ] = None,
 ) -> None:
-    """Grade a class's strategies, learners or planners.
+    """Grade a class on an assignment, or on one strategy, learner or planner.
 
-    Each runs in a process of its own. That guards against accidents and is no sandbox: a
+    Each submission runs in a process of its own. That guards against accidents and is no sandbox: a
     submission can do whatever you can.
     """
-    from knowwhen.classroom.gradebook import feedback, rows
-    from knowwhen.classroom.gradebook.grades import grade_all
-    from knowwhen.classroom.gradebook.homework import Homework, checked_adapter
-    from knowwhen.classroom.gradebook.marking import Marking
-    from knowwhen.classroom.gradebook.submissions import find_submissions
-    from knowwhen.evaluation.user_learner import USUAL_STEPS
-    from knowwhen.interop.runs.runner import Runner
+    from knowwhen.classroom.gradebook.assignment import USUAL_TIMEOUT, Assignment
+    from knowwhen.classroom.gradebook.grades import Plan, grade_paths, teachers_files
+    from knowwhen.classroom.gradebook.outputs import Outputs
+    from knowwhen.classroom.gradebook.question import setting_of
+    from knowwhen.classroom.gradebook.rows import rows_of
+    from knowwhen.classroom.gradebook.summary import account_of, table_of
+
+    if gradescope and len(submissions) > 1:
+        raise ValueError("--gradescope takes one student's submission, as one path")
+    flags: dict[str, Any] = {"name": name, "learner": learner, "adapter": adapter}
+    flags |= {"steps": steps, "seeds": seeds, "episodes": episodes}
+    if names_code(homework) and isinstance(assignment := _loaded(homework), Assignment):
+        flags |= {"set": options, "gamma": None if gamma == 1 else gamma}
+        if given := [f"--{flag}" for flag, value in flags.items() if value is not None]:
+            raise ValueError(
+                f"an assignment states its own questions; leave out {', '.join(given)}"
+            )
+        with prints_to_stderr():
+            plan = assignment.plan()
+    else:
+        question = _question_from(homework, arguments.parse_pairs(options), gamma, **flags)
+        plan = Plan([setting_of(question)], choose_seed(seed), USUAL_TIMEOUT, None, not gradescope)
+    plan = plan._replace(
+        seed=plan.seed if seed is None else choose_seed(seed),
+        timeout=plan.timeout if timeout is None else timeout,
+    )
+    outputs = Outputs(csv, out, gradescope)
+    outputs.prepare(submissions, teachers_files(plan))
+    output.outlast_readers()
+    output.tell(f"seed {plan.seed}")
+    book = grade_paths(plan, submissions, jobs, is_one_student=bool(gradescope))
+    try:
+        output.print_json(rows_of(book)) if as_json else output.show(table_of(book))
+    finally:  # Neither the printing nor a file may cost the other.
+        try:
+            outputs.write(book)
+        finally:
+            (output.tell if as_json else print)("\n".join(account_of(book)))
+
+
+def _question_from(
+    game: str,
+    options: dict[str, Any],
+    gamma: float,
+    name: str | None,
+    learner: str | None,
+    adapter: str | None,
+    steps: int | None,
+    seeds: int | None,
+    episodes: int | None,
+) -> "Question":
+    """The one question that the flags ask."""
+    from knowwhen.classroom.gradebook.calling import check_parameters
+    from knowwhen.classroom.gradebook.question import Question
 
     for flag, given in ("--name", name), ("--learner", learner):
         if given is not None and not given.isidentifier():
             raise ValueError(f"{flag} takes the name of a function or class, not {given!r}")
-    if sum([name != "strategy", learner is not None, adapter is not None]) > 1:
+    if sum(given is not None for given in (name, learner, adapter)) > 1:
         raise ValueError("give only one of --name, --learner and --adapter")
-    has_runs = learner is not None or adapter is not None
-    if not has_runs and (steps is not None or seeds is not None):
+    is_strategy, function = learner is None and adapter is None, None
+    if is_strategy and (steps is not None or seeds is not None):
         raise ValueError("--steps and --seeds are for --learner or --adapter")
-    episodes = None if episodes is None else count_up_to("--episodes", episodes)
-    settings, seed = arguments.parse_pairs(options), choose_seed(seed)
-    resolved = arguments.env_from(env, settings, gamma)
-    works: list[Marking] = [Marking(env, settings, gamma, episodes, seed)]
-    if has_runs:
-        budget = USUAL_STEPS if steps is None else count_up_to("--steps", steps)
-        count = 1 if seeds is None else count_up_to("--seeds", seeds, MOST_SEEDS)
-        caller = learner or checked_adapter(adapter or "")
-        works = [
-            Homework(env, settings, gamma, episodes, seed + run, budget, caller)
-            for run in range(count)
-        ]
-    own_code = [one for one in (env, adapter) if one and names_code(one)]
-    is_own = feedback.own_paths([split_reference(one)[0] for one in own_code], csv, out)
-    with Runner(timeout, jobs=jobs) as runner, runner.scratch_folder() as scratch:
-        found = find_submissions(submissions, learner if has_runs else name, Path(scratch), is_own)
-        if out:
-            feedback.make_page_folder(out)
-        _check_csv(csv, [*own_code, *submissions, *(one.label for one in found.submissions)], out)
-        output.outlast_readers()
-        output.tell(f"seed {seed}")
-        book = grade_all(found, None if has_runs else name, works, runner, Path(scratch))
-    entries = [rows.row_of(resolved, one, has_runs) for one in book.grades]
-    if as_json:
-        output.print_json(entries)
-    else:
-        output.show(rows.table_of(resolved, book.grades))
-    try:
-        if out:
-            output.tell(feedback.write_pages(out, resolved, book.grades))
-    finally:  # Neither output may cost the other.
-        (output.tell if as_json else print)("\n".join(rows.account_of(book)))
-        if csv:
-            rows.save_rows(csv, entries)
+    if adapter is not None:
+        if not names_code(adapter):
+            raise ValueError(f"--adapter takes a function as in harness.py:run, not {adapter!r}")
+        name, function = split_reference(adapter)[1], _loaded(adapter)
+        check_parameters("adapter", name, function)
+    return Question(
+        learner or name or "strategy",
+        function,
+        game,
+        options,
+        gamma,
+        steps=None if steps is None else count_up_to("--steps", steps),
+        seeds=1 if seeds is None else count_up_to("--seeds", seeds, MOST_SEEDS),
+        episodes=None if episodes is None else count_up_to("--episodes", episodes),
+        is_strategy=is_strategy,
+    )
 
 
-def _check_csv(csv: Path | None, inputs: list[str], out: Path | None) -> None:
-    """A CSV that is locked does not stop the pages, and may be free by the end."""
-    try:
-        arguments.check_outputs(csv, inputs=inputs)
-    except PermissionError as error:
-        if not out:
-            raise
-        output.tell(f"warning: {error}")
+def _loaded(reference: str) -> Any:
+    """What a teacher's file defines under a name."""
+    path, name = split_reference(reference)
+    file = UserFile(path)
+    with prints_to_stderr(), file.modules.active():
+        found = file.load(name)
+    file.modules.share()  # Its functions may import as they run.
+    return found
 
 
 if __name__ == "__main__":

@@ -41,7 +41,13 @@ STUDENTS = {
         2 / 3,
     ),
     "notebook": (notebook("%matplotlib inline\n!echo chatter", SWITCH), None, 2 / 3),
-    "notebook-error": (notebook(SWITCH, "\n1 / 0"), None, "(hw.ipynb, cell 3, line 2)"),
+    "notebook-error": (notebook(SWITCH, "\n1 / 0"), None, 2 / 3),
+    "restarts": (notebook("import os\nos.kill(os.getpid(), 9)", SWITCH), None, 2 / 3),
+    "half-an-emoji": (
+        'raise ValueError("\\ud83d\\r\\0")\n',
+        None,
+        "ValueError: ?   (hw.py, line 1)",
+    ),
     "tosses": (
         "import random\ndef strategy(obs):\n    return random.choice([0, obs.argmin()])\n",
         None,
@@ -111,3 +117,5 @@ def check(gradebook):
             assert (row["exact"], row["error"]) == (True, None), row
             assert abs(row["value"] - earned) < 1e-12, row
     assert "counted from 1" in rows["keeps-from-one"]["note"]
+    assert "(hw.ipynb, cell 3, line 2)" in rows["notebook-error"]["note"]
+    assert "cell 2 killed its own process" in rows["restarts"]["note"]

@@ -1,175 +1,195 @@
-"""Runs a class's submissions, and gives a grade to each that is not another's helper."""
+"""Runs each student's code on each question, and collects the grades."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+import inspect
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...core.progress import progress_bar
-from ...evaluation.mistakes import Mistake
-from ...evaluation.result import Result, mean_of
-from ...interop.runs.job import Outcome, Work
+from ...interop.code.snapshot import Snapshot
+from ...interop.code.user_file import names_code, split_reference
+from ...interop.runs.job import Outcome
 from ...interop.runs.runner import Request, Runner
-from ...reports.tables import Table
-from ..kwik.audit import Audit
-from .student_code import StudentCode, Trace, fixed_order_of_sets
-from .submissions import HandedIn, Submission
+from .calling import names_asked_for
+from .choosing import defining_files, only_file, stated_file
+from .marking import Marking, Run
+from .question import Setting
+from .student_code import StudentCode, fixed_order_of_sets
+from .student_files import File
+from .submissions import ClassReader, Student
+from .verdict import Grade
+
+_MOST_FATAL_CELLS = 3
 
 
-class Run(NamedTuple):
-    """What a learner or a planner made with one seed."""
+class Plan(NamedTuple):
+    """All that the teacher has stated about a homework.
 
+    Attributes:
+        file: The name of the file to load. With none, it is the one that defines what is asked for.
+        row_for_each_file: Whether a student with several such files has each of them graded.
+    """
+
+    settings: Sequence[Setting]
     seed: int
-    steps: int
-    result: Result
-    largest_error: float | None = None  # Of its tables, if it returned any.
-    slip: str | None = None
-    most_wrong: Table | None = None
-    beside_the_key: Table | None = None
+    timeout: float
+    file: str | None = None
+    row_for_each_file: bool = False
 
 
-class Grade(NamedTuple):
-    """Either an error or a result. Of several runs it has the mean, and the worst's mistakes."""
+class Submission(NamedTuple):
+    """A student's file with its grade on each question. The file is None if none could be run."""
 
-    path: str  # As the teacher knows it.
-    error: str | None
-    result: Result | None = None
-    mistakes: Sequence[Mistake] = ()
-    audit: Audit | None = None
-    runs: Sequence[Run] = ()
+    student: Student
+    file: File | None
+    grades: Sequence[Grade]
+    others: Sequence[File] = ()  # What else the student handed in, and is not graded.
 
     @property
-    def worst_run(self) -> Run | None:
-        return min(self.runs, key=lambda run: run.result.value, default=None)
+    def label(self) -> str:
+        return self.file.label if self.file else self.student.label
 
     @property
-    def largest_error(self) -> float | None:
-        errors = [run.largest_error for run in self.runs if run.largest_error is not None]
-        return max(errors, default=None)
+    def points(self) -> float | None:
+        points = [grade.points for grade in self.grades if grade.points is not None]
+        return total(points) if len(points) == len(self.grades) else None
+
+    @property
+    def out_of(self) -> float:
+        return total([grade.setting.question.points for grade in self.grades])
 
 
 class Gradebook(NamedTuple):
-    """The grades, and the paths of all else that was handed in."""
-
-    grades: list[Grade]
-    helpers: list[str]
-    extras: list[str]
-    litter: list[str]
+    plan: Plan
+    submissions: list[Submission]
+    litter: list[str]  # What was passed over as hidden, or as made by a tool.
 
 
-class _Attempt(NamedTuple):
-    outcome: Outcome
-    trace: Trace
+def total(points: Sequence[float]) -> float:
+    """The sum as a teacher would write it: 0.3 for 0.1 and 0.2, and 10 rather than 10.0."""
+    added = round(math.fsum(points), 9)
+    return int(added) if added.is_integer() else added
 
 
-def grade_all(
-    found: HandedIn, name: str | None, works: Sequence[Work], runner: Runner, scratch: Path
+def grade_paths(
+    plan: Plan, paths: Sequence[str], jobs: int | None = None, is_one_student: bool = False
 ) -> Gradebook:
-    """Do each work, one for each seed, on what a submission defines as `name`, or on its module.
-
-    Logs are kept in `scratch`.
-    """
-
-    def run(label: str, work: Work, chosen: Iterable[Submission]) -> dict[Submission, _Attempt]:
-        return _run_each(label, chosen, name, work, runner, scratch)
-
-    first, *others = works
-    with fixed_order_of_sets():
-        runs = run("grading", first, (one for one in found.submissions if not one.problem))
-        sound = [one for one, attempt in runs.items() if attempt.outcome.error is None]
-        later = {work.seed: run(f"grading with seed {work.seed}", work, sound) for work in others}
-        may_vary = [one for one in sound if runs[one].trace.computes_as_it_loads]
-        again = run("grading again", first, may_vary)
-    with_rows = _not_helpers(runs)
-    grades, helpers = [], []
-    for one in found.submissions:
-        if one.problem:
-            grades.append(Grade(one.label, one.problem))
-        elif one in with_rows:
-            grade = _grade(one.label, runs[one].outcome)
-            if one in again:
-                grade = _compared(grade, again[one].outcome)
-            if later and grade.error is None:
-                more = {seed: _grade(one.label, own[one].outcome) for seed, own in later.items()}
-                grade = _over_seeds({first.seed: grade} | more)
-            grades.append(grade)
-        else:
-            helpers.append(one.label)
-    return Gradebook(grades, helpers, found.extras, found.litter)
-
-
-def _run_each(
-    label: str,
-    submissions: Iterable[Submission],
-    name: str | None,
-    work: Work,
-    runner: Runner,
-    scratch: Path,
-) -> dict[Submission, _Attempt]:
-    runs, codes, logs = {}, {}, dict[Path, Path]()
-    for one in submissions:
-        # Links to one file are run once, so they share a log.
-        log = logs.setdefault(one.path.resolve(), scratch / f"{label} {len(logs)}.jsonl")
-        try:
-            codes[one] = StudentCode(one, name, work.seed, log)
-        except OSError as error:
-            failure = Outcome(error=error.strerror or str(error), loaded=False)
-            runs[one] = _Attempt(failure, Trace(set(), False))
-    with progress_bar(label, len(codes), bool(codes)) as show:
-        outcomes = runner.run([Request(code, work, code.folder) for code in codes.values()], show)
-    for (one, code), outcome in zip(codes.items(), outcomes, strict=True):
-        runs[one] = _Attempt(outcome, code.trace())
-    return runs
+    """Grade a class, or with `is_one_student` all that is at one path as one student's work."""
+    with Runner(plan.timeout, jobs=jobs) as runner, runner.scratch_folder() as scratch:
+        reader = ClassReader(Path(scratch), [*teachers_files(plan)], plan.file)
+        students = [reader.read_student(*paths)] if is_one_student else reader.read_class(paths)
+        to_load = [_files_to_load(student, plan) for student in students]
+        chosen = [
+            (
+                student,
+                file,
+                [other for other in student.files if other.is_listed and other not in files],
+            )
+            for student, files in zip(students, to_load, strict=True)
+            for file in files
+        ]
+        codes = {
+            at: StudentCode(student, file, plan.seed)
+            for at, (student, file, _) in enumerate(chosen)
+            if isinstance(file, File)
+        }
+        questions = tuple(setting.question for setting in plan.settings)
+        sent = Snapshot.of(questions).without_other_modules()
+        with fixed_order_of_sets():
+            by_question = [
+                _grade_question(plan, sent, number, codes, runner)
+                for number in range(len(questions))
+            ]
+    submissions = [
+        Submission(student, file, [grades[at] for grades in by_question], others)
+        if isinstance(file, File)
+        else Submission(student, None, [Grade(setting, error=file) for setting in plan.settings])
+        for at, (student, file, others) in enumerate(chosen)
+    ]
+    return Gradebook(plan, submissions, reader.litter)
 
 
-def _imported_by(runs: Iterable[_Attempt]) -> set[Path]:
-    return {path for run in runs for path in run.trace.imported}
+def teachers_files(plan: Plan) -> Iterator[Path]:
+    """The files of the questions and their games, which may lie in the class folder."""
+    for question, *_ in plan.settings:
+        if isinstance(question.game, str) and names_code(question.game):
+            yield split_reference(question.game)[0]
+        sources: list[Any] = [question.function, question.game, type(question.game)]
+        for code in sources:
+            with suppress(TypeError, OSError):  # It is not a function or a class from a file.
+                yield Path(inspect.getfile(code))
 
 
-def _not_helpers(runs: dict[Submission, _Attempt]) -> set[Submission]:
-    """A helper gave nothing to grade, and was imported by a file that has a row."""
-    imported = _imported_by(runs.values())
-    kept = {
-        one for one, run in runs.items() if run.outcome.loaded or one.path.resolve() not in imported
-    }
-    helpers = _imported_by(runs[one] for one in kept)  # Not files that only import each other.
-    return kept | {one for one in runs if one.path.resolve() not in helpers}
+def _files_to_load(student: Student, plan: Plan) -> Sequence[File | str]:
+    """It holds the reason in place of a file, if there is none."""
+    if student.problem:
+        return [student.problem]
+    try:
+        if plan.file:
+            return [stated_file(student, plan.file)]
+        names = {name for setting in plan.settings for name in names_asked_for(setting.question)}
+        files = defining_files(student, sorted(names))
+        return files if plan.row_for_each_file else [only_file(files)]
+    except LookupError as error:
+        return [str(error)]
 
 
-def _grade(path: str, outcome: Outcome) -> Grade:
-    if outcome.error is not None:
-        advice = (
-            "; --timeout SECONDS raises the limit" if "timed out after" in outcome.error else ""
+def _grade_question(
+    plan: Plan, sent: Snapshot, number: int, codes: dict[int, StudentCode], runner: Runner
+) -> dict[int, Grade]:
+    """Each code's grade, under the same key. A notebook in `codes` loses its fatal cells."""
+    setting = plan.settings[number]
+
+    def run(label: str, seed: int, chosen: Sequence[int]) -> dict[int, Outcome]:
+        requests = [Request(codes[at], Marking(sent, number, seed)) for at in chosen]
+        with progress_bar(label, len(requests), bool(requests)) as show:
+            return dict(zip(chosen, runner.run(requests, show), strict=True))
+
+    name = setting.question.name
+    first = run(f"grading {name}", plan.seed, [*codes])
+    for _ in range(_MOST_FATAL_CELLS):
+        fatal = {at: outcome.fatal_cell for at, outcome in first.items() if outcome.fatal_cell}
+        codes |= {at: codes[at].without(cell) for at, cell in fatal.items()}
+        first |= run(f"grading {name} without the cells that crash", plan.seed, [*fatal])
+    sound = [at for at, outcome in first.items() if outcome.error is None]
+    seeds = range(plan.seed + 1, plan.seed + setting.question.seeds)
+    later = {seed: run(f"grading {name} with seed {seed}", seed, sound) for seed in seeds}
+    again = run(f"grading {name} again", plan.seed, [at for at in sound if codes[at].may_vary])
+    return {
+        at: _grade(
+            setting,
+            outcome,
+            {seed: outcomes[at] for seed, outcomes in later.items() if at in outcomes},
+            again.get(at),
         )
-        return Grade(path, outcome.error + advice)
-    marks = outcome.result
-    mistakes = [Mistake(**one) for one in marks["mistakes"]]
-    audit = Audit(**marks["audit"]) if "audit" in marks else None
-    result, runs = Result(**marks["result"]), []
-    if run := marks.get("run"):
-        run = run | {name: Table(*table) for name, table in marks["tables"].items()}
-        runs.append(Run(result=result, **run))
-    return Grade(path, None, result, mistakes, audit, runs)
+        for at, outcome in first.items()
+    }
 
 
-def _over_seeds(grades: dict[int, Grade]) -> Grade:
-    results = [one.result for one in grades.values() if one.result]
-    for seed, one in grades.items():
-        if one.error:
-            return one._replace(error=f"with seed {seed}: {one.error}")
-    worst = min(grades.values(), key=lambda one: one.runs[0].result.value)
-    runs = [run for one in grades.values() for run in one.runs]
-    return worst._replace(result=mean_of(results), runs=runs)
+def _grade(
+    setting: Setting, first: Outcome, later: dict[int, Outcome], again: Outcome | None
+) -> Grade:
+    errors = [first.error] if first.error is not None else []
+    errors += [f"with seed {seed}: {run.error}" for seed, run in later.items() if run.error]
+    if errors:
+        advice = "; --timeout SECONDS raises the limit" if "timed out after" in errors[0] else ""
+        return Grade(setting, error=errors[0] + advice, notes=first.notes)
+    runs: list[Run] = [outcome.result["run"] for outcome in (first, *later.values())]
+    notes = [*_if_not_repeated(runs[0], again), *first.notes]
+    notes += [note for run in runs for note in run.notes]
+    return Grade(setting, runs, notes=[*dict.fromkeys(notes)])
 
 
-def _compared(grade: Grade, second_run: Outcome) -> Grade:
-    """The grade, with a note if a second run with the same seed gave another."""
-    first, second = grade.result, _grade(grade.path, second_run).result
-    if first is None or (second and second.value == first.value):
-        return grade
-    other = f"gave {second.value:.6f}" if second else f"failed with {second_run.error}"
-    note = (
-        f"this grade is not repeatable: a second run with the same seed {other}, so the code "
-        "depends on something that the seed does not fix, such as the clock"
-    )
-    return grade._replace(result=replace(first, note="; ".join(filter(None, [note, first.note]))))
+def _if_not_repeated(first: Run, again: Outcome | None) -> Iterator[str]:
+    def figures(run: Run) -> tuple[float | None, float | None]:
+        value = run.in_the_env.value if run.in_the_env else None
+        return value, run.tables.largest_error if run.tables else None
+
+    if again and (again.error is not None or figures(again.result["run"]) != figures(first)):
+        other = f"failed with {again.error}" if again.error else "gave another result"
+        yield (
+            f"this grade is not repeatable: a second run with the same seed {other}, so the code "
+            "depends on something that the seed does not fix, such as the clock"
+        )

@@ -1,93 +1,184 @@
-"""Grades one submission, inside its own process."""
+"""Does one question with one student's code and one seed, inside a process of its own."""
 
 from contextlib import closing, suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import import_module
 from itertools import islice
-from typing import Any
+from types import ModuleType
+from typing import Any, NamedTuple
 
 from ...agents.agent import Agent
 from ...core.exact.model import NotExactError
 from ...core.game import rejected_move
-from ...evaluation.evaluate import assess
-from ...evaluation.mistakes import Mistake
+from ...core.objective import Objective
+from ...evaluation.evaluate import Assessment, assess
+from ...evaluation.mistakes import Mistake, mistakes_in
+from ...evaluation.optimum import best_play
 from ...evaluation.playing import Move, moves
+from ...evaluation.result import Result
+from ...evaluation.user_learner import USUAL_STEPS, run_learner
+from ...interop.code.snapshot import Snapshot
 from ...interop.envs.resolved import ResolvedEnv
-from ...interop.envs.resolving import resolve_name
 from ...interop.policies.adapting import agent_and_env
 from ...interop.policies.kwik_learner import is_kwik_learner
 from ...interop.policies.named import policy_of
 from ...interop.policies.policy_table import Trust
 from ...interop.policies.user_agent import UserAgent
+from ...interop.runs.budget import describe_training_error
 from ...interop.runs.job import Work
-from ..kwik.audit import audit
+from ..kwik.audit import Audit, audit
+from .calling import TemplateError, learner_for, strategy_in
 from .common_errors import counting_note, watching_for_slips
+from .question import Question, Setting, setting_of
+from .table_marks import TableMarks, mark_tables
 
-_MISTAKES_KEPT, _TRIAL_STEPS = 5, 200
+MISTAKES_SHOWN, _TRIAL_STEPS = 5, 200
 # Enough to tell grades apart, and few enough for a large class to take about a minute.
 _MOST_EPISODES, _STEPS_SIMULATED, _EVENINGS_AUDITED = 10_000, 100_000, 4000
 
 
+class PolicyMarks(NamedTuple):
+    """How well a policy plays under one objective."""
+
+    objective: Objective
+    result: Result
+    mistakes: list[Mistake]  # The most costly, and one more if there are others.
+
+
+class Run(NamedTuple):
+    """What a student's code gave with one seed.
+
+    Attributes:
+        in_the_env: Its policy's result in the env as it is, unless only tables are asked for.
+        judged: The same policy as the question judges it, which may be without the time limit.
+    """
+
+    seed: int
+    steps: int
+    in_the_env: Result | None = None
+    judged: PolicyMarks | None = None
+    audit: Audit | None = None
+    tables: TableMarks | None = None
+    notes: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Marking(Work):
-    """All submissions get one seed, so those that are simulated play the same deals."""
+    """All students get one seed, so those who are simulated play the same deals."""
 
-    env: str
-    options: dict[str, Any] = field(hash=False)
-    gamma: float
-    episodes: int | None
+    questions: Snapshot = field(repr=False)
+    number: int
     seed: int
     is_silent = True
 
     def warm_up(self) -> None:
-        prepared_game(self)
+        _prepared(self.questions, self.number)
 
-    def do(self, loaded: Any) -> dict[str, Any]:
-        return self.marks_of(policy_of(loaded))
+    def describe(self, error: BaseException) -> str:
+        return str(error) if isinstance(error, TemplateError) else describe_training_error(error)
 
-    def marks_of(self, policy: Any, *notes: str) -> dict[str, Any]:
-        agent, resolved = agent_and_env(policy, prepared_game(self))
-        if isinstance(agent, UserAgent):
-            agent.answer = watching_for_slips(agent.answer, resolved.game)
-        trial = _some_moves(agent, resolved, self.seed)
-        _refuse(_rejected_among(trial, resolved))
-        assessment = assess(
-            agent,
-            resolved,
-            trust=Trust.PRESUMED,
-            episodes=self._episodes(resolved, _STEPS_SIMULATED),
-            seed=self.seed,
-        )
-        result = assessment.result
-        mistakes: list[Mistake] = []
-        with suppress(NotExactError):  # Best play is not known.
-            _refuse(assessment.rejected_move())
-            mistakes = assessment.mistakes(_MISTAKES_KEPT)
-        if result.exact and result.regret and result.regret < 0:
-            notes += ("it beats the optimum by playing moves that the game masks",)
-        said = filter(None, [counting_note(resolved, trial) or result.note, *notes])
-        result = replace(result, note="; ".join(said) or None)
-        marks = {"result": asdict(result), "mistakes": [asdict(one) for one in mistakes]}
-        if is_kwik_learner(policy):
-            episodes = self._episodes(resolved, _EVENINGS_AUDITED)
-            marks["audit"] = asdict(audit(policy, resolved, episodes=episodes, seed=self.seed))
-        return marks
-
-    def _episodes(self, resolved: ResolvedEnv, steps: int) -> int:
-        length = resolved.objective.horizon or resolved.game.longest_episode or 100
-        return self.episodes or min(_MOST_EPISODES, max(10, steps // length))
+    def do(self, loaded: ModuleType) -> dict[str, Any]:
+        return {"run": mark(loaded, _prepared(self.questions, self.number), self.seed)}
 
 
 @cache
-def prepared_game(marking: Marking) -> ResolvedEnv:
+def _restored(questions: Snapshot) -> tuple[Question, ...]:
+    restored: tuple[Question, ...] = questions.restore()
+    return restored
+
+
+@cache
+def _prepared(questions: Snapshot, number: int) -> Setting:
     """Solve the game and compile its env once, and not within each student's time."""
-    resolved = resolve_name(marking.env, marking.options, marking.gamma)
+    setting = setting_of(_restored(questions)[number])
     import_module("knowwhen.evaluation.intervals")  # SciPy is slow to import.
-    _some_moves(*agent_and_env("random", resolved), seed=0)
-    with suppress(NotExactError):
-        assess(*agent_and_env("random", resolved), exact=True).mistakes(1)
-    return resolved
+    if setting.question.is_about_best_play:
+        agent, resolved = agent_and_env("random", setting.resolved)
+        _some_moves(agent, resolved, seed=0)
+        with suppress(NotExactError):
+            (assessment := assess(agent, resolved, exact=True)).mistakes(1)
+            _without_time_limit(assessment, resolved)
+    return setting
+
+
+def mark(student: ModuleType, setting: Setting, seed: int) -> Run:
+    """Put a question to a student's module, and measure the answer."""
+    question, resolved, key = setting
+    if question.is_strategy:
+        strategy = strategy_in(student, question.name)
+        return _with_play(Run(seed, 0), strategy, setting, is_planned=False)
+    learner, steps = learner_for(question, student), question.steps or USUAL_STEPS
+    learned, budget = run_learner(learner, resolved, steps, seed, key)
+    run = Run(seed, budget.used, notes=learned.notes)
+    # A learner that made no env of ours has played in its own.
+    from_play = budget.used > 0 or (question.steps is not None and not budget.has_made_env)
+    if not budget.has_made_env and (question.steps or not question.function):
+        outside = "make_env was never called, so any steps were taken outside the budget"
+        run = run._replace(notes=(*run.notes, outside))
+    if learned.tables:
+        run = run._replace(tables=mark_tables(learned.tables, question, from_play))
+    needs_values = question.tolerance is not None or not question.is_about_best_play
+    if needs_values and not (run.tables and run.tables.is_judged):
+        if run.tables and from_play and question.tolerance is None:
+            raise TemplateError(
+                "a table that is learned from play needs a question with a tolerance"
+            )
+        raise TemplateError(
+            'the question asks for "values" or "action_values", and got only a policy'
+        )
+    if not question.is_about_best_play:
+        return run
+    return _with_play(run, learned.policy, setting, is_planned=bool(run.tables) and not from_play)
+
+
+def _with_play(run: Run, found: Any, setting: Setting, is_planned: bool) -> Run:
+    """The run, with the marks of the policy that it gave."""
+    question, policy = setting.question, policy_of(found)
+    agent, resolved = agent_and_env(policy, setting.resolved)
+    if isinstance(agent, UserAgent):
+        agent.answer = watching_for_slips(agent.answer, resolved.game)
+    trial = _some_moves(agent, resolved, run.seed)
+    _refuse(_rejected_among(trial, resolved))
+    episodes = question.episodes or _episodes(resolved, _STEPS_SIMULATED)
+    assessment = assess(agent, resolved, trust=Trust.PRESUMED, episodes=episodes, seed=run.seed)
+    result = assessment.result
+    judged = PolicyMarks(resolved.objective, result, [])
+    with suppress(NotExactError):  # Best play is not known.
+        _refuse(assessment.rejected_move())
+        judged = judged._replace(mistakes=list(assessment.mistakes(MISTAKES_SHOWN + 1)))
+        # A planner solves the textbook's problem. Nobody else loses points for lacking a clock.
+        untimed = _without_time_limit(assessment, resolved) if agent.memoryless else None
+        if untimed and (is_planned or (untimed.result.regret or 0) <= (result.regret or 0)):
+            judged = untimed
+    notes = [counting_note(resolved, trial) or result.note, *run.notes]
+    if result.exact and result.regret and result.regret < 0:
+        notes.append("it beats the optimum by playing moves that the game masks")
+    if is_kwik_learner(policy):
+        episodes = question.episodes or _episodes(resolved, _EVENINGS_AUDITED)
+        run = run._replace(audit=audit(policy, resolved, episodes=episodes, seed=run.seed))
+    return run._replace(in_the_env=result, judged=judged, notes=tuple(filter(None, notes)))
+
+
+def _without_time_limit(assessment: Assessment, resolved: ResolvedEnv) -> PolicyMarks | None:
+    """The marks of exact play as in the answer key. It may raise `NotExactError`."""
+    if not (resolved.objective.horizon and (play := assessment.play)):
+        return None
+    objective = Objective(gamma=resolved.objective.gamma)
+    best = best_play(untimed := replace(resolved, objective=objective))
+    visits = play.occupancy_of_knowledge(untimed)
+    mistakes = list(mistakes_in(visits, best, resolved.game, MISTAKES_SHOWN + 1))
+    value = play.value_and_facts(objective)[0]
+    regret = best.value - value if mistakes else 0.0  # Without a mistake, any gap is rounding.
+    figures: dict[str, Any] = {"value": value, "low": value, "high": value, "regret": regret}
+    return PolicyMarks(
+        objective, replace(assessment.result, optimal=best.value, **figures), mistakes
+    )
+
+
+def _episodes(resolved: ResolvedEnv, steps: int) -> int:
+    length = resolved.objective.horizon or resolved.game.longest_episode or 100
+    return min(_MOST_EPISODES, max(10, steps // length))
 
 
 def _rejected_among(trial: list[Move], resolved: ResolvedEnv) -> str | None:

@@ -1,30 +1,118 @@
-"""The gradebook as the teacher gets it: a table, a count, and rows for JSON or CSV."""
+"""The gradebook as rows for JSON or CSV: one for each student, or with flags one for each file."""
 
-from collections.abc import Iterator, Sequence
+import math
+import re
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, fields
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from ...core.exact.model import UnsolvableError
 from ...evaluation.evaluate import evaluate
-from ...evaluation.optimum import known_optimum, memory_note, optimum_or_refusal
-from ...evaluation.result import Result, entry, interval, sharpest_regret
+from ...evaluation.optimum import memory_note
+from ...evaluation.result import Result, entry, sharpest_regret
 from ...evaluation.solve import solve
 from ...interop.envs.resolved import ResolvedEnv
-from ...reports.export import write_csv
-from ...reports.tables import Table
+from ...reports.export import versioned, write_csv
 from .archives import unused_path
-from .grades import Grade, Gradebook
+from .grades import Gradebook, Submission
+from .submissions import in_brief
+from .verdict import NEVER_ENDS, Grade
 
-_MOST_SEEDS_SHOWN = 5
+STUDENT_COLUMNS = "student", "id", "late", "points"
 LEAST_SHOWN = 5e-7  # Less than this shows as 0.000000.
+_MOST_FILES_NAMED = 50
+_LONGEST_TEXT = 10_000  # Excel's cells end at 32,767 letters.
+_UNWRITABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
-def note_on_memory(resolved: ResolvedEnv, grade: Grade) -> str | None:
-    """For a grade that falls short of an optimum which may take memory to reach."""
-    regret = grade.result and sharpest_regret(grade.result)
+def plain_text(text: str) -> str:
+    """Text from a student as one line that any file can hold, and that cannot steer a terminal."""
+    cut = f"{text[:_LONGEST_TEXT]}..." if len(text) > _LONGEST_TEXT else text
+    return _UNWRITABLE.sub(lambda found: " " if found[0] < "\ud800" else "?", cut)
+
+
+def rows_of(book: Gradebook) -> list[dict[str, Any]]:
+    if book.plan.row_for_each_file:
+        rows = [_row_of_file(submission) for submission in book.submissions]
+    else:
+        rows = [row for submission in book.submissions for row in _rows_of_students(submission)]
+    return [
+        {name: plain_text(cell) if isinstance(cell, str) else cell for name, cell in row.items()}
+        for row in rows
+    ]
+
+
+def _rows_of_students(submission: Submission) -> list[dict[str, Any]]:
+    """Each member of a team gets the team's points."""
+    marks = {
+        "points": submission.points,
+        **{grade.setting.question.name: grade.points for grade in submission.grades},
+        "note": "; ".join(notes_on(submission)) or None,
+        "error": error_of(submission),
+    }
+    return [
+        versioned({"student": person.name, "id": person.id, "late": person.late, **marks})
+        for person in submission.student.people
+    ]
+
+
+def error_of(submission: Submission) -> str | None:
+    """Each error after the name of its question, unless all questions have the same."""
+    errors = {grade.setting.question.name: grade.error for grade in submission.grades}
+    if len(set(errors.values())) == 1:
+        return submission.grades[0].error
+    return "; ".join(f"{name}: {error}" for name, error in errors.items() if error)
+
+
+def notes_on(submission: Submission) -> list[str]:
+    """What the teacher should know beside the points."""
+    notes = [note for grade in submission.grades for note in grade.notes] + submission.student.notes
+    if names := [
+        file.place.as_posix() + (f" ({file.problem})" if file.problem else "")
+        for file in sorted(submission.others, key=lambda file: file.is_code)
+    ]:
+        notes.append(f"also handed in: {in_brief(names, _MOST_FILES_NAMED)}")
+    return [*dict.fromkeys(notes)]
+
+
+def _row_of_file(submission: Submission) -> dict[str, Any]:
+    [grade], people = submission.grades, submission.student.people
+    result, resolved = grade.in_the_env, grade.setting.resolved
+    notes = [NEVER_ENDS] if result and result.value == -math.inf else []
+    notes += filter(None, ["; ".join(notes_on(submission)), note_on_memory(resolved, result)])
+    blank: dict[str, Any] = dict.fromkeys(figure.name for figure in fields(Result)) | {"stats": {}}
+    row = {"agent": submission.label, "error": grade.error, **blank}
+    row |= entry(resolved, submission.label, result)
+    row["note"] = ". ".join(note.removesuffix(".") for note in notes) or None
+    if grade.runs and (audit := grade.worst_run.audit):
+        row["audit"] = asdict(audit)
+    if not grade.setting.question.is_strategy:
+        row |= {"largest_error": grade.largest_error, "slip": grade.slip, "runs": _runs_of(grade)}
+    return row | {
+        "student": ", ".join(person.name for person in people),
+        "id": ", ".join(person.id for person in people if person.id) or None,
+        "late": people[0].late,
+        "points": submission.points,
+    }
+
+
+def _runs_of(grade: Grade) -> list[dict[str, Any]]:
+    return [
+        {
+            "seed": run.seed,
+            "steps": run.steps,
+            **{name: getattr(run.in_the_env, name) for name in ("value", "regret", "exact")},
+            "largest_error": run.tables.largest_error if run.tables else None,
+        }
+        for run in grade.runs
+    ]
+
+
+def note_on_memory(resolved: ResolvedEnv, result: Result | None) -> str | None:
+    """For a result that falls short of an optimum which may take memory to reach."""
+    regret = result and sharpest_regret(result)
     return _note_on_memory(resolved) if regret and regret.low > 0 else None
 
 
@@ -40,107 +128,12 @@ def _note_on_memory(resolved: ResolvedEnv) -> str | None:
     return note
 
 
-def row_of(resolved: ResolvedEnv, grade: Grade, has_runs: bool) -> dict[str, Any]:
-    result = grade.result
-    if result and (memory := note_on_memory(resolved, grade)):
-        result = replace(result, note=". ".join(filter(None, [result.note, memory])))
-    blank: dict[str, Any] = dict.fromkeys(one.name for one in fields(Result)) | {"stats": {}}
-    audit = {"audit": asdict(grade.audit)} if grade.audit else {}
-    runs = _runs_of(grade) if has_runs else {}
-    figures = entry(resolved, grade.path, result)
-    return {"agent": grade.path, "error": grade.error, **blank, **figures, **audit, **runs}
-
-
-def _runs_of(grade: Grade) -> dict[str, Any]:
-    runs = [
-        {
-            "seed": run.seed,
-            "steps": run.steps,
-            **{name: getattr(run.result, name) for name in ("value", "regret", "exact")},
-            "largest_error": run.largest_error,
-        }
-        for run in grade.runs
-    ]
-    return {"largest_error": grade.largest_error, "slip": _slip_of(grade), "runs": runs}
-
-
-def _slip_of(grade: Grade) -> str | None:
-    return next((run.slip for run in grade.runs if run.slip), None)
-
-
-def save_rows(path: Path, rows: Sequence[dict[str, Any]]) -> None:
+def save_rows(path: Path, book: Gradebook) -> None:
     """If the file is locked, as Excel locks one that is open, the rows are saved beside it."""
+    rows = rows_of(book)
+    last: Sequence[str] = STUDENT_COLUMNS if book.plan.row_for_each_file else ("error", "format")
     try:
-        write_csv(path, rows)
+        write_csv(path, rows, last)
     except PermissionError as error:
-        write_csv(spare := unused_path(path), rows)
+        write_csv(spare := unused_path(path), rows, last)
         raise PermissionError(f"{error}; the grades are in {spare} instead") from None
-
-
-def table_of(resolved: ResolvedEnv, grades: Sequence[Grade]) -> Table:
-    best = known_optimum(resolved)
-    title = f"{resolved}: the optimum is {'not known' if best is None else f'{best:.6f}'}"
-    notes = [f"{one.path}: {remark}" for one in grades if (remark := _remark(one))]
-    notes += {note for one in grades if (note := note_on_memory(resolved, one))}
-    if isinstance(refusal := optimum_or_refusal(resolved), UnsolvableError):
-        notes.append(f"Regret cannot be measured: {refusal}.")
-    headers = ["submission", "value", "95% interval", "regret"]
-    rows = [[_printable(one.path), *_figures(one.result)] for one in grades]
-    if any(one.largest_error is not None for one in grades):
-        headers.append("largest error")
-        for row, one in zip(rows, grades, strict=True):
-            row.append("" if one.largest_error is None else f"{one.largest_error:.6f}")
-    if any(len(one.runs) > 1 for one in grades):
-        headers.append("value by seed")
-        for row, one in zip(rows, grades, strict=True):
-            row.append(_by_seed(one))
-    return Table(title, headers, rows, notes=[_printable(note) for note in notes])
-
-
-def _by_seed(grade: Grade) -> str:
-    values = [run.result.value for run in grade.runs]
-    if len(values) > _MOST_SEEDS_SHOWN:
-        return f"{min(values):.4g} to {max(values):.4g}"
-    return ", ".join(f"{value:.4g}" for value in values)
-
-
-def _figures(result: Result | None) -> list[str]:
-    if result is None:
-        return ["error", "", ""]
-    digits, regret = 6 if result.exact else 4, sharpest_regret(result)
-    shown = "" if regret is None else f"{regret.amount:z.{digits}f}"
-    return [f"{result.value:.{digits}f}", interval(result), shown]
-
-
-def _remark(grade: Grade) -> str | None:
-    if (result := grade.result) is None:
-        return grade.error
-    regret = None if result.exact else sharpest_regret(result)
-    said = [
-        result.reason and f"simulated over {result.episodes:,} episodes, as {result.reason}",
-        f"regret {regret}" if regret else None,
-        f"the KWIK audit {grade.audit.verdict}" if grade.audit else None,
-        _slip_of(grade),
-        result.note,
-    ]
-    return "; ".join(filter(None, said))
-
-
-def account_of(book: Gradebook) -> Iterator[str]:
-    """A line for each kind of file that has no row, and last the count."""
-    litter = sorted({Path(one).name for one in book.litter})
-    for kind, paths in [
-        ("Imported as helpers", book.helpers),
-        ("Ignored beside a student's code", book.extras),
-        ("Ignored as hidden or made by a tool", litter),
-    ]:
-        if paths:
-            yield _printable(f"{kind}: {', '.join(paths)}")
-    failed = sum(one.result is None for one in book.grades)
-    ignored = len(book.extras) + len(book.litter)
-    yield f"{len(book.grades) - failed} graded, {failed} failed, {ignored} ignored"
-
-
-def _printable(text: str) -> str:
-    """Students' names and messages must not steer the terminal, or start a line of their own."""
-    return "".join(one if one.isprintable() else " " for one in text)

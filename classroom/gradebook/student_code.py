@@ -1,80 +1,102 @@
-"""A student's file as it is run: with all chance seeded, and with a record of what it did."""
+"""A student's code as it is run: in a throwaway copy of their files, and with all chance seeded."""
 
-import json
+import copy
 import os
 import random
-import sys
+import re
+import shutil
+import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
-from types import FrameType
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import Any
 
 from ...agents.global_generators import borrowed_generators
 from ...core.seeds import spawn_seeds
-from ...interop.code.libraries import is_users_file
-from ...interop.runs.sent_code import FileCode
-from .submissions import Submission
+from ...interop.code.user_file import Announce, UserFile
+from ...interop.runs.job import SLOW_LIBRARIES
+from ...interop.runs.sent_code import Code
+from .student_files import File
+from .submissions import Student
+
+_IN_A_RUN = "KNOWWHEN_GRADING"
+_BEYOND_THE_SEED = re.compile(r"\b(import|from)\b.{0,200}\b(time|datetime|uuid)\b|\bgetpid\b")
 
 
-class Trace(NamedTuple):
-    """What a file was seen to do."""
+class StudentCode(Code):
+    """One of a student's files, which loads as a module.
 
-    imported: set[Path]  # Users' other files that it ran, or tried to.
-    computes_as_it_loads: bool  # Whether it did more than import and define things.
+    Attributes:
+        may_vary: Whether the code can reach something that no seed fixes, such as the clock.
+    """
 
+    _file: UserFile | None = None
+    _announce: Announce | None = None
+    _fatal_cells: tuple[str, ...] = ()
 
-class StudentCode(FileCode):
-    """It writes to `log` as it goes, so that its trace outlasts a crash or a time-out."""
+    def __init__(self, student: Student, main: File, seed: int) -> None:
+        self._main, self._seed, self.place = main, seed, main.label
+        self._files = [
+            file for file in [main, *student.files, *student.borrowed] if not file.problem
+        ]
+        texts = [file.text() for file in self._files if file.is_code]
+        self.may_vary = any(map(_BEYOND_THE_SEED.search, texts))
+        # Those that are named here are imported ahead of the run.
+        self.content = " ".join(name for name in SLOW_LIBRARIES if name in texts[0]).encode()
 
-    def __init__(self, submission: Submission, name: str | None, seed: int, log: Path) -> None:
-        super().__init__(submission.path.resolve(), name)
-        self._seed, self._log, self._neighbours = seed, log, submission.neighbours
+    def without(self, fatal_cell: str) -> "StudentCode":
+        """The same notebook without a cell that kills its process, as one does to restart Colab."""
+        code = copy.copy(self)
+        code._fatal_cells += (fatal_cell,)
+        return code
 
-    def trace(self) -> Trace:
-        lines = self._log.read_text("ascii").splitlines() if self._log.exists() else []
-        events = [json.loads(line) for line in lines]
-        imported = {Path(one["ran"]) for one in events if "ran" in one} - {self.file.path}
-        return Trace(imported, any("computes" in one for one in events))
+    @property
+    def notes(self) -> list[str]:
+        skipped = [f"{cell} killed its own process, and was left out" for cell in self._fatal_cells]
+        return skipped + (self._file.notes if self._file else [])
+
+    def warm_up(self) -> None:
+        if self._main.place.suffix.lower() == ".ipynb":
+            import_module("nbformat")
+            import_module("knowwhen.interop.code.notebook_shell")
+
+    def enter_run(self, scratch: Path, announce: Announce) -> None:
+        folder, temporary = scratch / "submission", scratch / "temporary"
+        for file in self._files:
+            # Of two files for one place the first is kept, and the main file comes first.
+            with suppress(FileExistsError, NotADirectoryError):
+                _copy(file.source, folder / file.place)
+        temporary.mkdir()
+        os.environ[_IN_A_RUN] = "1"
+        tempfile.tempdir = os.environ["TMPDIR"] = str(temporary)
+        self._file, self._announce = UserFile(folder / self._main.place), announce
+        os.chdir(self._file.path.parent)
 
     @contextmanager
     def importable(self) -> Iterator[None]:
-        """Only for a process of its own, as an audit hook cannot be taken off again."""
-        sys.addaudithook(self._note_import)
-        with super().importable(), _seeded_chance(self._seed):
-            if self._neighbours:
-                sys.path.append(str(self._neighbours))
+        assert self._file
+        with self._file.modules.active(), _seeded_chance(self._seed):
             yield
 
-    def load(self) -> Any:
-        sys.setprofile(self._note_first_call)
-        try:
-            loaded = super().load()
-        finally:
-            sys.setprofile(None)
-        if isinstance(loaded, type):  # It may train as it is made into an object.
-            self._write(computes=True)
-        return loaded
+    def load(self) -> ModuleType:
+        assert self._file
+        module: ModuleType = self._file.load(None, self._announce, self._fatal_cells)
+        return module
 
-    def _note_import(self, event: str, arguments: tuple[Any, ...]) -> None:
-        """Users' modules are compiled from their source each time that they are imported."""
-        if event == "compile" and is_users_file(file := arguments[1]):
-            self._write(ran=os.path.realpath(file))
 
-    def _note_first_call(self, frame: FrameType, event: str, called: Any) -> None:
-        if event == "c_call" and getattr(called, "__name__", "") != "__build_class__":
-            caller: FrameType | None = frame
-        elif event == "call" and not frame.f_code.co_filename.startswith("<frozen importlib"):
-            caller = frame.f_back
-        else:
-            return
-        if caller and is_users_file(caller.f_code.co_filename):
-            sys.setprofile(None)  # So that training is not slowed.
-            self._write(computes=True)
+def is_being_graded() -> bool:
+    """Whether this process is running a student's code for a grade."""
+    return _IN_A_RUN in os.environ
 
-    def _write(self, **event: object) -> None:
-        with self._log.open("a", encoding="ascii") as log:
-            log.write(json.dumps(event) + "\n")
+
+def _copy(source: Path, target: Path) -> None:
+    if source.is_dir():
+        target.mkdir(parents=True)
+    elif not target.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, target)
 
 
 @contextmanager

@@ -1,213 +1,224 @@
-"""Sorts all that lies in the files, folders and zips that a teacher names. Nothing is run."""
+"""Finds the students in the files, folders and zips that a teacher names."""
 
 import os
 import re
-import shutil
-import tempfile
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import NamedTuple
+from pathlib import Path, PurePath
 
-from ...interop.code.text import decode
 from ...interop.code.user_file import is_code_file
-from .archives import Unpacker, unused_path
+from .archives import MOST_BYTES, MOST_FILES
+from .course_sites import Entry, Owner, Person, owners_of
+from .neighbours import borrow, named_in
+from .student_files import File, FileReader, is_litter, is_zip, linked_folder
 
-_MADE_BY_TOOLS = {
-    *("__pycache__", "__init__.py", "site-packages", "node_modules"),
-    *("__MACOSX", "Thumbs.db", "desktop.ini", "submission_metadata.yml", "README.md"),
-}
-# These course sites put all files in one folder, with the student's name before each file's own.
-_RENAMED = (
-    # Blackboard, whose receipt has no name of its own.
-    re.compile(r"(?P<student>.+_attempt_\d{4}(-\d\d){5})_?(?P<stem>.*?)(?P<suffix>\.\w+)"),
-    # Canvas, as student_userid_fileid_name. A name used before gets "-1".
-    re.compile(r"(?P<student>.*?_\d{4,})_\d{4,}_(?P<stem>.+?)(-\d+)?(?P<suffix>\.\w+)"),
-)
 _FILES_NAMED = 3
-
-
-class Submission(NamedTuple):
-    """A file of code, or something else that stands for a student."""
-
-    label: str  # Its path as the teacher knows it, which may lead through a zip.
-    path: Path  # Where it is now.
-    problem: str | None = None  # Why it cannot be run.
-    seems_to_define_name: bool = False  # A guess from its text, to tell a section from a student.
-    neighbours: Path | None = None  # The folder that it came from, if it was copied out of one.
+_CANVAS_REPEAT = re.compile(r"-\d+(?=\.\w+$)")  # Canvas adds "-1" to a name that was used before.
 
 
 @dataclass
-class HandedIn:
-    """Each thing that was found is in one of these lists."""
+class Student:
+    """One entry of the class folder, or one name in a course site's download.
 
-    submissions: list[Submission] = field(default_factory=list)
-    extras: list[str] = field(default_factory=list)  # What lies beside one student's code.
-    litter: list[str] = field(default_factory=list)  # Hidden, or made by a tool.
+    Attributes:
+        people: The student, or each member of a team.
+        label: The path of their work, as the teacher knows it.
+        files: What they handed in.
+        borrowed: Other files that a run of their code is given.
+        problem: Why none of it can be run.
+    """
 
-
-class _Folder(NamedTuple):
-    """A folder, an unpacked zip, or the files of one student in a course site's download."""
-
+    people: tuple[Person, ...]
     label: str
-    path: Path
-    entries: list["Submission | _Folder"]
+    files: list[File]
+    borrowed: list[File] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    problem: str | None = None
 
-    def files(self) -> Iterator[Submission]:
-        for entry in self.entries:
-            yield from entry.files() if isinstance(entry, _Folder) else [entry]
+    @property
+    def code(self) -> list[File]:
+        return [file for file in self.files if file.is_code]
 
 
-def find_submissions(
-    given: Sequence[str], name: str | None, scratch: Path, is_own: Callable[[Path], bool]
-) -> HandedIn:
-    """Find what was handed in.
+class ClassReader:
+    """Reads the paths of one call.
 
     Args:
-        name: What each submission should define, if that is known.
         scratch: An empty folder for what is unpacked, which must last until all is graded.
-        is_own: Whether a path is one of the command's own, such as its game or its output.
+        teachers_files: Code that may lie in the class folder, and is no student's.
+        asked_for: The name of the file that each student should hand in, if that is stated.
     """
-    reader, found = _Reader(name, scratch, is_own), HandedIn()
-    for path in given:
-        entry = reader.read(path, Path(path), depth=0)
-        if len(given) == 1 and isinstance(entry, _Folder):
-            _sort_class(entry, found)
-        else:
-            _sort(entry, found, is_students_own=False)
-    once: dict[str, Submission] = {}
-    for one in found.submissions:
-        once.setdefault(os.path.normcase(os.path.abspath(one.label)), one)
-    found.submissions, found.litter = list(once.values()), reader.litter
-    if all(one.problem for one in found.submissions):
-        causes = "".join(f"; {one.label}: {one.problem}" for one in found.submissions[:1])
-        raise FileNotFoundError(f"there is no .py or .ipynb file at {', '.join(given)}{causes}")
-    return found
 
+    def __init__(
+        self, scratch: Path, teachers_files: Collection[Path] = (), asked_for: str | None = None
+    ) -> None:
+        self._files, self._scratch = FileReader(scratch), scratch
+        self._teachers_files = {os.path.realpath(path) for path in teachers_files}
+        self._asked_for = asked_for and PurePath(asked_for).stem.casefold()
+        self._depths: dict[Path, int] = {}  # How many zips lie around each entry of the class.
 
-def _sort_class(folder: _Folder, found: HandedIn) -> None:
-    """Each entry of the class's own folder is a student's, unless a download only wraps it."""
-    match folder.entries:
-        case [_Folder() as only] if _is_zip(folder.label) or _wraps(only):
-            _sort_class(only, found)
-        case entries:
-            for entry in entries:
-                _sort(entry, found, is_students_own=False)
+    @property
+    def litter(self) -> list[str]:
+        return self._files.litter
 
-
-def _wraps(folder: _Folder) -> bool:
-    has_loose_code = any(isinstance(one, Submission) and not one.problem for one in folder.entries)
-    return _is_zip(folder.label) or (len(folder.entries) > 1 and not has_loose_code)
-
-
-def _sort(entry: Submission | _Folder, found: HandedIn, is_students_own: bool) -> None:
-    """What is not code gets a row, unless it lies in the folder of one student who has code."""
-    if isinstance(entry, _Folder):
-        code = [one for one in entry.files() if not one.problem]
-        if code:
-            works = {os.path.splitext(one.label)[0] for one in code if one.seems_to_define_name}
-            for inner in entry.entries:
-                _sort(inner, found, is_students_own=len(works) <= 1)
-            return
-        entry = Submission(entry.label, entry.path, _without_code(entry))
-    if entry.problem and is_students_own and not is_code_file(entry.label):
-        found.extras.append(entry.label)
-    else:
-        found.submissions.append(entry)
-
-
-def _without_code(folder: _Folder) -> str:
-    files, kind = list(folder.files()), "zip" if _is_zip(folder.label) else "folder"
-    if len(files) == 1:
-        return f"this {kind} has only {Path(files[0].label).name}: {files[0].problem}"
-    names = [Path(one.label).name for one in files[:_FILES_NAMED]]
-    more = f" and {len(files) - len(names)} more" if len(files) > len(names) else ""
-    only = f", only {', '.join(names)}{more}" if files else ""
-    return f"there is no .py or .ipynb file in this {kind}{only}"
-
-
-def _is_zip(name: str) -> bool:
-    return name.lower().endswith(".zip")
-
-
-class _Reader:
-    """Reads paths into a tree, and opens the zips that it meets."""
-
-    def __init__(self, name: str | None, scratch: Path, is_own: Callable[[Path], bool]) -> None:
-        name = name or r"\w+"
-        self._definition = re.compile(rf"\b(?:def|class) +{name}\b|\b{name} *=")
-        self._scratch, self._is_own, self._unpacker = scratch, is_own, Unpacker()
-        self.litter: list[str] = []
-
-    def read(self, label: str, path: Path, depth: int) -> Submission | _Folder:
-        """`depth` counts the zips around it."""
-        if problem := self._unpacker.problems.get(path):
-            return Submission(label, path, problem)
-        try:
-            if path.is_dir():
-                return self._folder(label, path, depth)
-            path.stat()  # It says so if the file is missing.
-            if path.is_file() and _is_zip(path.name):
-                self._unpacker.unpack(path, unpacked := self._new_folder(), depth)
-                return self._folder(label, unpacked, depth + 1)
-            if path.is_file() and is_code_file(path.name):
-                seems_to = bool(self._definition.search(decode(path.read_bytes())))
-                return Submission(label, path, seems_to_define_name=seems_to)
-        except (OSError, ValueError) as error:
-            return Submission(label, path, getattr(error, "strerror", None) or str(error))
-        return Submission(label, path, _not_code(path))
-
-    def _folder(self, label: str, folder: Path, depth: int) -> _Folder:
-        by_student: dict[str, list[Submission | _Folder]] = defaultdict(list)
-        for path in sorted(folder.iterdir()):
-            inner = os.path.join(label, path.name)
-            if self._is_own(path):
-                continue
-            if _is_litter(path):
-                self.litter.append(inner)
-            elif path.is_symlink() and path.is_dir():  # It could lead anywhere, or in a circle.
-                problem = "this is a link to a folder; to grade that, name it in the command"
-                by_student[path.name].append(Submission(inner, path, problem))
-            else:
-                renamed = _renamed(path.name)
-                student = renamed["student"] if renamed else path.name
-                by_student[student].append(self.read(inner, path, depth))
-        entries = [
-            own[0] if len(own) == 1 else self._reunited(os.path.join(label, student), own)
-            for student, own in by_student.items()
+    def read_class(self, given: Sequence[str]) -> list[Student]:
+        """One folder or zip is the class. Of several, each is a student or a site's download."""
+        distinct = {os.path.normcase(os.path.abspath(path)): path for path in given}.values()
+        entries = []
+        for path in distinct:
+            entry = Entry(path, Path(path), Path(os.path.abspath(path)).name)
+            entries += self._opened(entry, only_a_download=len(distinct) > 1) or [entry]
+        owners = owners_of([entry for entry in entries if not self._is_teachers(entry.path)])
+        students = [
+            self._student(owner, is_named=owner.entries[0].label in given) for owner in owners
         ]
-        return _Folder(label, folder, entries)
+        if all(student.problem for student in students):
+            causes = "".join(f"; {student.label}: {student.problem}" for student in students[:1])
+            raise FileNotFoundError(f"there is no .py or .ipynb file at {', '.join(given)}{causes}")
+        self._lend_neighbours(owners, students, given)
+        return students
 
-    def _reunited(self, label: str, entries: list[Submission | _Folder]) -> _Folder:
-        """A student's renamed files get their own names back, so that they find each other."""
-        folder = _Folder(label, self._new_folder(), [])
-        for entry in entries:
-            source, renamed = entry.path, _renamed(Path(entry.label).name)
-            if renamed and isinstance(entry, Submission) and source.is_file():
-                copy = unused_path(folder.path / (renamed["stem"] + renamed["suffix"]))
-                with suppress(OSError):  # Its row says why it cannot be read.
-                    shutil.copyfile(source, copy)
-                    entry = entry._replace(path=copy, neighbours=source.parent.resolve())
-            folder.entries.append(entry)
-        return folder
+    def read_student(self, path: str) -> Student:
+        """All that is at this path is one student's."""
+        os.stat(path)  # It says so if the path is missing.
+        entry = Entry(path, Path(path), Path(os.path.abspath(path)).name)
+        owner = Owner((Person(entry.own_name),), path, [entry])
+        self._lend_neighbours([owner], [student := self._student(owner, is_named=True)], [path])
+        return student
 
-    def _new_folder(self) -> Path:
-        return Path(tempfile.mkdtemp(dir=self._scratch))
+    def _is_teachers(self, path: Path) -> bool:
+        return os.path.realpath(path) in self._teachers_files
+
+    def _opened(self, folder: Entry, only_a_download: bool) -> list[Entry]:
+        """The entries of a class folder, through any folders and zips that only wrap it."""
+        if not (entries := self._entries_in(folder)):
+            return []
+        while len(entries) == 1 and (inner := self._wrapped_by(entries[0], folder)):
+            folder, entries = entries[0], inner
+        return [] if only_a_download and not _is_download(entries) else entries
+
+    def _wrapped_by(self, only: Entry, parent: Entry) -> list[Entry]:
+        """The entries in a class folder's only entry, unless that is one student's work."""
+        if _is_download([only]) or only.path.is_symlink():
+            return []
+        inner = self._entries_in(only)
+        code = [PurePath(entry.own_name) for entry in inner if is_code_file(entry.own_name)]
+        if _is_download(inner):
+            return inner
+        if any(file.stem.casefold() == self._asked_for for file in code):
+            return []
+        is_packed = is_zip(parent.label) or is_zip(only.label)
+        return inner if is_packed or (len(inner) > 1 and not code) else []
+
+    def _entries_in(self, folder: Entry) -> list[Entry]:
+        """It is empty for a plain file, and for what cannot be opened, whose row then says why."""
+        path, depth, entries = folder.path, self._depths.get(folder.path, 0), []
+        with suppress(OSError, ValueError):
+            if path.is_file() and is_zip(path.name):
+                path, depth = self._files.unpacked(path, depth), depth + 1
+            for inner in sorted(path.iterdir()):
+                label = os.path.join(folder.label, inner.name)
+                if is_litter(inner):
+                    self.litter.append(label)
+                elif not self._is_teachers(inner):
+                    entries.append(Entry(label, inner, inner.name))
+                    self._depths[inner] = depth
+        return entries
+
+    def _student(self, owner: Owner, is_named: bool) -> Student:
+        files: list[File] = []
+        for label, path, own_name in owner.entries:
+            if path.is_dir() and path.is_symlink() and not is_named:
+                files.append(linked_folder(File(label, path, PurePath(own_name))))
+            else:
+                place = PurePath("" if path.is_dir() else own_name)
+                files += self._files.files(label, path, place, self._depths.get(path, 0))
+        files = [file for file in files if not self._is_teachers(file.source)]
+        student = Student(owner.people, owner.label, files, notes=[*owner.notes])
+        if owner.site == "Canvas":
+            student.borrowed = [_without_repeat(file) for file in files if _is_repeat(file)]
+        student.problem = _too_large(files) or (None if student.code else _without_code(student))
+        return student
+
+    def _lend_neighbours(
+        self, owners: list[Owner], students: list[Student], given: Sequence[str]
+    ) -> None:
+        """A file that is named alone has its whole folder. Others get what their code names."""
+        in_folder = Counter(owner.entries[0].path.parent for owner in owners)
+        renamed = {entry.path for owner in owners if owner.site for entry in owner.entries}
+        listings = {
+            folder: [path for path in _listing(folder) if path not in renamed]
+            for folder in in_folder
+        }
+        reader = FileReader(self._scratch)  # What it passes over is nobody's litter.
+        for owner, student in zip(owners, students, strict=True):
+            label, path, _ = owner.entries[0]
+            is_loose = is_code_file(path.name)
+            if student.problem or (label in given and not is_loose):
+                continue
+            beside = [other for other in listings[path.parent] if other != path]
+            if not (label in given and in_folder[path.parent] == 1):
+                own = {file.place.parts[:1] for file in student.files + student.borrowed}
+                others = [other for other in beside if (other.name,) not in own]
+                beside = named_in(student.code, others, with_data=is_loose)
+                if names := ", ".join(other.name for other in beside if other.suffix != ".py"):
+                    student.notes.append(f"it was given {names} from the class folder")
+            borrowed, too_large = borrow(beside, reader)
+            student.borrowed += borrowed
+            if too_large:
+                student.notes.append(f"too large to be copied for the run: {in_brief(too_large)}")
 
 
-def _renamed(name: str) -> re.Match[str] | None:
-    return next(filter(None, (pattern.fullmatch(name) for pattern in _RENAMED)), None)
+def _listing(folder: Path) -> list[Path]:
+    try:
+        return sorted(folder.iterdir())
+    except OSError:
+        return []
 
 
-def _is_litter(path: Path) -> bool:
-    is_environment = os.path.exists(path / "pyvenv.cfg")
-    return path.name.startswith((".", "~$")) or path.name in _MADE_BY_TOOLS or is_environment
+def _is_download(entries: list[Entry]) -> bool:
+    return any(owner.site for owner in owners_of(entries))
 
 
-def _not_code(path: Path) -> str:
+def _is_repeat(file: File) -> bool:
+    return len(file.place.parts) == 1 and bool(_CANVAS_REPEAT.search(file.place.name))
+
+
+def _without_repeat(file: File) -> File:
+    return file._replace(place=PurePath(_CANVAS_REPEAT.sub("", file.place.name)))
+
+
+def _too_large(files: list[File]) -> str | None:
+    if len(files) > MOST_FILES or sum(file.size for file in files) > MOST_BYTES:
+        limits = f"{MOST_FILES:,} files and {MOST_BYTES // 10**6:,} MB"
+        return f"it is over the limits of {limits}, which are copied for each run"
+    return None
+
+
+def _without_code(student: Student) -> str:
+    files = [file for file in student.files if file.is_listed]
+    kind = "zip" if is_zip(student.label) else "folder"
+    if len(files) != 1:
+        only = f", only {in_brief([file.place.name for file in files])}" if files else ""
+        return f"there is no .py or .ipynb file in this {kind}{only}"
+    [file] = files
+    problem = file.problem or _not_code(file.place)
+    return (
+        problem
+        if file.label == student.label
+        else f"this {kind} has only {file.place.name}: {problem}"
+    )
+
+
+def _not_code(path: PurePath) -> str:
     if is_code_file(path.stem):
         return f"its name ends in {path.suffix}; if it is code, rename it to {path.stem}"
-    kind = f"a {path.suffix} file, and " if path.suffix and not is_code_file(path.name) else ""
-    return f"this is {kind}not a .py or .ipynb file"
+    return f"this is {f'a {path.suffix} file, and ' if path.suffix else ''}not a .py or .ipynb file"
+
+
+def in_brief(names: Sequence[str], most: int = _FILES_NAMED) -> str:
+    """The first names, and how many more there are."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

@@ -8,6 +8,7 @@ for a notebook. Installed libraries are still sent by name.
 import functools
 import io
 import multiprocessing
+import os
 import pickle
 import sys
 import threading
@@ -17,7 +18,7 @@ from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from multiprocessing.context import get_spawning_popen, set_spawning_popen
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple, NoReturn
 
 import cloudpickle
@@ -60,6 +61,10 @@ class Snapshot(NamedTuple):
                 pickler.reach(name)
                 pickler.dump_modules()
         return cls(file.getvalue()[:end], file.getvalue()[end:], tuple(names))
+
+    def without_other_modules(self) -> "Snapshot":
+        """Only the function and the modules that it refers to. Other imports go to their files."""
+        return Snapshot(self.used, b"", ())
 
     def restore(self) -> Any:
         """The function. This replaces modules, so it is for a process that does nothing else."""
@@ -158,6 +163,10 @@ class _ModulePickler(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(thing, ModuleType) and self.modules.get(thing.__name__) is thing:
             self.reach(thing.__name__)
             return _rebuilt_module, (thing.__name__,)
+        if isinstance(thing, CodeType) and os.path.isfile(file := thing.co_filename):
+            # cloudpickle drops the file's name, which an error needs to say where it arose.
+            make, parts = self.dispatch_table[CodeType](thing)
+            return make, tuple(file if part == "<dynamic-code>" else part for part in parts)
         try:
             reduced = _made_afresh(thing) or super().reducer_override(thing)
         except (NameError, AttributeError, TypeError):

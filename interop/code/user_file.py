@@ -1,18 +1,20 @@
 """Loads `file.py:name` or `notebook.ipynb:name`."""
 
-import ast
 import hashlib
-import re
 import sys
-import warnings
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
 from .errors import describe_error
 from .modules import UserModules
+from .notebooks import Cell, cells_of
 from .snapshot import FILE_MODULE, Snapshot, hand_down
 from .text import decode
+
+Announce = Callable[[str], object]
+_FAILURES_DESCRIBED = 3
 
 
 def is_code_file(name: str) -> bool:
@@ -37,38 +39,55 @@ class LoadError(ValueError):
 
 
 class UserFile:
-    """A file as it is now. Its code must run inside `with file.modules.active()`."""
+    """A file as it is now. Its code must run inside `with file.modules.active()`.
+
+    Attributes:
+        notes: Which of a notebook's cells failed when it was last loaded, and why.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path, self.content = path, path.read_bytes()
-        self._is_notebook = path.suffix.lower() == ".ipynb"
         self.modules = UserModules(path.parent)
+        self.notes: list[str] = []
 
-    def compiled(self) -> list[CodeType]:
-        """The file's code, or each cell's. Nothing is run."""
+    def parsed(self) -> CodeType | list[Cell]:
+        """The compiled file, or a notebook's cells. Nothing is run."""
         try:
-            text = decode(self.content)
-            sources = {str(self.path): text}
-            if self._is_notebook:
-                cells = code_cells(text).items()
-                sources = {f"{self.path}, cell {number}": source for number, source in cells}
-            return [compile(one, name, "exec", dont_inherit=True) for name, one in sources.items()]
+            cells = cells_of(self.path, text := decode(self.content))
+            return compile(text, self.path, "exec", dont_inherit=True) if cells is None else cells
         except (SyntaxError, ValueError) as error:
             raise self._failed_to_load(error) from None
 
-    def load(self, name: str | None) -> Any:
-        """Run the file as a module, and take one of the names that it defines, or the module."""
+    def run_as_script(self, module: ModuleType) -> None:
+        """Run the file in this module. The first error is raised, also that of a cell."""
+        if isinstance(code := self.parsed(), CodeType):
+            exec(code, vars(module))
+            return
+        for _, error in _run_cells(code, module, None):
+            raise error
+
+    def load(
+        self, name: str | None, announce: Announce | None = None, skipped: Collection[str] = ()
+    ) -> Any:
+        """Run the file as a module, and take one of the names that it defines, or the module.
+
+        A notebook goes on after a cell that fails. `announce` is told each cell's name before it
+        runs, and the cells that `skipped` names are left out.
+        """
         unique = hashlib.sha256(bytes(self.path) + self.content).hexdigest()
         module = ModuleType(f"{FILE_MODULE}{unique[:12]}")
         module.__file__, sys.modules[module.__name__] = str(self.path), module
         hand_down("files", _snapshot_of_files)
-        if self._is_notebook:
-            vars(module)["display"] = print  # Jupyter provides it without an import.
-        for code in self.compiled():
+        if isinstance(code := self.parsed(), CodeType):
             try:
                 exec(code, vars(module))
             except (Exception, SystemExit) as error:
                 raise self._failed_to_load(error) from None
+        else:
+            cells = [cell for cell in code if cell.name not in skipped]
+            self.notes = _notes_on(list(_run_cells(cells, module, announce)))
+            for note in self.notes:
+                print(f"warning: {self.path.name}: {note}", file=sys.stderr)
         if name and not hasattr(module, name):
             raise self.lacks(name, [*defined_in(module)])
         return getattr(module, name) if name else module
@@ -79,6 +98,28 @@ class UserFile:
 
     def _failed_to_load(self, error: BaseException) -> LoadError:
         return LoadError(f"{self.path.name} failed to load: {describe_error(error)}")
+
+
+def _run_cells(
+    cells: list[Cell], module: ModuleType, announce: Announce | None
+) -> Iterator[tuple[Cell, BaseException]]:
+    """Run the cells in order, and yield each that fails, with its error."""
+    from .notebook_shell import shell_for  # IPython is slow to import.
+
+    with shell_for(module) as shell:
+        for cell in cells:
+            if announce:
+                announce(cell.name)
+            if error := shell.run(cell):
+                yield cell, error
+
+
+def _notes_on(failures: list[tuple[Cell, BaseException]]) -> list[str]:
+    described, others = failures[:_FAILURES_DESCRIBED], failures[_FAILURES_DESCRIBED:]
+    notes = [f"{cell.name} failed with {describe_error(error)}" for cell, error in described]
+    if others:
+        notes.append(f"{', '.join(cell.name for cell, _ in others)} failed too")
+    return notes
 
 
 def defined_in(module: ModuleType) -> dict[str, Any]:
@@ -93,38 +134,3 @@ def defined_in(module: ModuleType) -> dict[str, Any]:
 def _snapshot_of_files() -> Snapshot:
     """No other process can import the files that were loaded here, as their names are made up."""
     return Snapshot.of(None, [name for name in [*sys.modules] if name.startswith(FILE_MODULE)])
-
-
-_RUNS_PYTHON = "%%time", "%%capture", "%%prun"  # Other cell magics, such as %%bash, do not.
-_FOR_IPYTHON = re.compile(r"^([ \t]*)(?:(?:\w+ *= *)?[%!?].*|[\w.]+\?+)$", re.MULTILINE)
-
-
-def code_cells(text: str) -> dict[int, str]:
-    """Each code cell by its number, which counts all cells from 1. Magics are left out."""
-    import nbformat
-
-    try:
-        with warnings.catch_warnings(action="ignore"):  # About cells that have no id.
-            cells = nbformat.reads(text, as_version=4).cells
-        sources = {at: one.source for at, one in enumerate(cells, 1) if one.cell_type == "code"}
-    except (ValueError, AttributeError, TypeError, nbformat.ValidationError):
-        raise ValueError("the file is no Jupyter notebook, or is damaged") from None
-    return {
-        number: _without_magics(source)
-        for number, source in sources.items()
-        if not source.lstrip().startswith("%%") or source.lstrip().startswith(_RUNS_PYTHON)
-    }
-
-
-def _without_magics(source: str) -> str:
-    """Only the lines that Python stops at are replaced, as `%` may also continue a formula."""
-    lines = source.split("\n")
-    while True:
-        try:
-            ast.parse("\n".join(lines))
-        except SyntaxError as error:
-            at = min(error.lineno or 1, len(lines)) - 1
-            if magic := _FOR_IPYTHON.match(lines[at]):
-                lines[at] = f"{magic[1]}pass"
-                continue
-        return "\n".join(lines)

@@ -30,6 +30,7 @@ from ..code.snapshot import inherited_settings
 from .job import Job, Outcome
 
 _JOB, _STARTED, _LOADED, _STACK, _OUTCOME = "job", "started", "loaded", "stack", "outcome"
+_CELL, _SCRATCH = "cell", "scratch"
 _LONGEST_WARM_UP = 600  # Seconds for knowwhen's own imports and compiling, which are not timed.
 _GRACE = 0.1  # Seconds past the limit, in which the run writes down where it is stuck.
 _MARK = "KNOWWHEN_RUN"  # A variable that programs inherit, even those that leave the process group.
@@ -92,18 +93,24 @@ def _wait(process: psutil.Process, folder: Path, timeout: float) -> int | None:
 def _failure(folder: Path, status: int | None, timeout: float) -> Outcome:
     loaded = (folder / _LOADED).exists()
     stack = (folder / _STACK).read_text() if (folder / _STACK).exists() else ""
+    cell = (folder / _CELL).read_text() if not loaded and (folder / _CELL).exists() else None
+    fatal_cell = None
     if status is None or stack.startswith("Timeout"):
         error = f"the run timed out after {timeout:g} s"
     else:
         cause = signal.strsignal(-status) if status < 0 else "as after os._exit() or a crash"
         error = f"the run's process died with status {status:d} ({cause})"
+        fatal_cell = cell
     places = [
         f", at {Path(file).name}, line {line}"
         for file, line in re.findall(r'File "(.*)", line (\d+)', stack)
         if is_users_file(file)
     ]
+    if cell:  # A process that is killed writes no stack.
+        places.append(f", at {cell}")
     stage = "" if loaded else ", while its code was loading"
-    return Outcome(error=f"{error}{stage}{places[0] if places else ''}", loaded=loaded)
+    error += stage + (places[0] if places else "")
+    return Outcome(error=error, loaded=loaded, fatal_cell=fatal_cell)
 
 
 def _serve(job: Job, folder: Path, parent: int) -> None:
@@ -122,7 +129,8 @@ def _serve(job: Job, folder: Path, parent: int) -> None:
     # This needs no interpreter lock, so it ends even a run in compiled code whose worker has died.
     faulthandler.dump_traceback_later(job.timeout, exit=True, file=stack)
     (folder / _STARTED).touch()
-    outcome = job.do(on_loaded=(folder / _LOADED).touch)
+    (folder / _SCRATCH).mkdir()
+    outcome = job.do(folder / _SCRATCH, (folder / _CELL).write_text, (folder / _LOADED).touch)
     faulthandler.cancel_dump_traceback_later()
     (draft := folder / "draft").write_bytes(pickle.dumps(outcome))
     draft.replace(folder / _OUTCOME)

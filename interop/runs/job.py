@@ -5,15 +5,16 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
+from pathlib import Path
 from typing import Any, ClassVar
 
 from ...agents.global_generators import borrowed_generators
 from ...core.seeds import spawn_seeds
 from ..code.errors import describe_error
 from ..code.modules import imported_files
-from ..code.user_file import LoadError
+from ..code.user_file import Announce, LoadError
 from .sent_code import Code
 
 SLOW_LIBRARIES = "torch", "stable_baselines3", "sb3_contrib"
@@ -46,6 +47,8 @@ class Outcome:
     loaded: bool = True  # False if the error came before the work began.
     files: dict[str, str | None] = field(default_factory=dict)  # As from `imported_files`.
     slow_libraries: tuple[str, ...] = ()  # Those that were loaded by the end.
+    notes: tuple[str, ...] = ()  # What went wrong as the code loaded, without stopping it.
+    fatal_cell: str | None = None  # The cell of a notebook in which the process died.
 
 
 @dataclass(frozen=True)
@@ -62,14 +65,16 @@ class Job:
                 import_module(name)
         if "torch" in sys.modules:
             import_module("torch._dynamo")  # Every optimizer imports it, which takes seconds.
+        self.code.warm_up()
         self.work.warm_up()
 
-    def do(self, on_loaded: Callable[[], object]) -> Outcome:
-        """Runs users' code, so it belongs in a process of its own."""
+    def do(self, scratch: Path, announce: Announce, on_loaded: Callable[[], object]) -> Outcome:
+        """Runs users' code, so it belongs in a process of its own. See `Code.enter_run`."""
         with suppress(OSError):  # Another node may not have it.
             os.chdir(self.folder)
         is_loaded = False
         try:
+            self.code.enter_run(scratch, announce)
             with self.code.importable():
                 with borrowed_generators(spawn_seeds(self.work.seed, 6)[5]):
                     loaded = self.code.load()
@@ -77,8 +82,8 @@ class Job:
                 is_loaded = True
                 result = self.work.do(loaded)
                 slow = tuple(name for name in SLOW_LIBRARIES if name in sys.modules)
-                return Outcome(result, files=imported_files(), slow_libraries=slow)
+                outcome = Outcome(result, files=imported_files(), slow_libraries=slow)
         except BaseException as error:
-            if isinstance(error, LoadError):
-                return Outcome(error=str(error), loaded=False)
-            return Outcome(error=self.work.describe(error), loaded=is_loaded)
+            words = str(error) if isinstance(error, LoadError) else self.work.describe(error)
+            outcome = Outcome(error=words, loaded=is_loaded)
+        return replace(outcome, notes=tuple(self.code.notes))

@@ -23,7 +23,6 @@ _MOST_JOBS = 10_000
 class Request(NamedTuple):
     code: Code
     work: Work
-    folder: Path | None = None  # The working folder. By default it is the caller's.
 
 
 class Runner:
@@ -84,7 +83,7 @@ class Runner:
         them even if the call is cut off, by Ctrl-C or by a `TimeoutError` at the deadline.
         """
         stamp_of = cache(lambda code: digest(*code.identity))
-        keys = [digest(stamp_of(one.code), one.work, one.folder) for one in requests]
+        keys = [digest(stamp_of(request.code), request.work) for request in requests]
         by_key, outcomes = dict(zip(keys, requests, strict=True)), dict[str, Outcome]()
         for key, request in by_key.items():
             if self._store and (kept := self._store.read(request.code, request.work)):
@@ -119,8 +118,7 @@ class Runner:
     def _job(self, request: Request) -> Job:
         code, used = request.code, self._libraries_used.get(request.code, set())
         slow = tuple(one for one in SLOW_LIBRARIES if one in used or one.encode() in code.content)
-        folder = str(request.folder or self._folder)
-        return Job(code, request.work, self._timeout, folder, slow)
+        return Job(code, request.work, self._timeout, self._folder, slow)
 
     def _unless_edited(self, code: Code, outcome: Outcome) -> Outcome:
         """All runs of one code must have imported the same files."""

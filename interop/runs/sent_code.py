@@ -12,7 +12,7 @@ from ...agents.sb3.network import ALGORITHMS
 from ..code.modules import importing_from_source
 from ..code.snapshot import Snapshot, hand_down
 from ..code.text import decode
-from ..code.user_file import UserFile, names_code, split_reference
+from ..code.user_file import Announce, UserFile, names_code, split_reference
 
 Algorithm = str | Callable[..., Any]  # A learner's name, "file.py:function", or the function.
 
@@ -26,6 +26,22 @@ class Code(ABC):
     def identity(self) -> tuple[str | bytes, ...]:
         """All that is sent, by which two codes are known to be the same."""
         return self.place, self.content
+
+    @property
+    def notes(self) -> list[str]:
+        """What went wrong as it loaded, without stopping it."""
+        return []
+
+    def warm_up(self) -> None:  # noqa: B027
+        """Import what loading it will need. This is not timed."""
+
+    def enter_run(self, scratch: Path, announce: Announce) -> None:  # noqa: B027
+        """Get ready in the run's own process.
+
+        Args:
+            scratch: An empty folder, which is removed when the run ends.
+            announce: Records which cell is about to run, in case that cell kills the process.
+        """
 
     def importable(self) -> AbstractContextManager[None]:
         """The conditions under which it is loaded and run."""
@@ -52,15 +68,20 @@ class LearnerName(Code):
 class FileCode(Code):
     """A name that a file defines, or with no name the file as a module."""
 
+    _announce: Announce | None = None
+
     def __init__(self, path: Path, name: str | None) -> None:
         self.file, self._name = UserFile(path), name
         self.content, self.place, self.folder = self.file.content, f"{path}:{name}", path.parent
+
+    def enter_run(self, scratch: Path, announce: Announce) -> None:
+        self._announce = announce
 
     def importable(self) -> AbstractContextManager[None]:
         return self.file.modules.active()
 
     def load(self) -> Any:
-        return self.file.load(self._name)
+        return self.file.load(self._name, self._announce)
 
 
 class LiveCode(Code):
@@ -92,7 +113,7 @@ def code_of(algorithm: Algorithm, learners: Collection[str] = tuple(LEARNERS)) -
         )
     path, name = split_reference(algorithm)
     code = FileCode(path, name)
-    code.file.compiled()
+    code.file.parsed()
     ways_to_define_it = name, "import *", "globals()", "__getattr__"
     if not any(text in decode(code.content) for text in ways_to_define_it):
         raise code.file.lacks(name, [])

@@ -29,7 +29,7 @@ class Script(FileCode):
         if not path.is_file():
             raise FileNotFoundError(f"there is no file {path}")
         super().__init__(path.resolve(), None)
-        self.file.compiled()
+        self.file.parsed()
         self.args, self.place = tuple(args), f"{self.place} {args}"
 
     def is_given(self, placeholder: str) -> bool:
@@ -44,7 +44,7 @@ class Script(FileCode):
         for name, value in {"env": PROBE_ID, **values}.items():
             args = [one.replace(f"{{{name}}}", str(value)) for one in args]
         main = ModuleType("__main__")
-        vars(main).update(__file__=str(self.file.path), display=print)
+        main.__file__ = str(self.file.path)
         with ExitStack() as stack:
             scratch = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
             stack.enter_context(chdir(scratch))
@@ -55,8 +55,7 @@ class Script(FileCode):
             stack.enter_context(_seeding_new_generators(envs.seed))
             stack.enter_context(_making_probes(envs))
             try:
-                for code in self.file.compiled():
-                    exec(code, vars(main))
+                self.file.run_as_script(main)
             except SystemExit as ending:
                 if ending.code:
                     raise

@@ -40,7 +40,7 @@ class Corridor(knowwhen.Problem):
         yield 1.0, place, -1, place == 3
 """
 TRAINS = """
-import os, random, time
+import os, random
 import gymnasium as gym
 import numpy as np
 
@@ -63,7 +63,7 @@ def test_a_perfect_strategy_with_memory_is_told_of_no_regret(command):
     (row,) = json.loads(command("grade MontyHall-v0 ada.py --episodes 300 --seed 0 --json").out)
     assert (abs(row["regret"]) > 0.001, row["decision_regret"]) == (True, 0)
     words = " ".join(re.sub("<.*?>", " ", Path("pages/ada.html").read_text("utf-8")).split())
-    assert all(one in words for one in ("Meaning regret 0.0000 ", "is noise", "made no mistakes"))
+    assert all(one in words for one in ("Passed: 1 of 1", "Regret 0.0000 ", "is noise"))
     assert table.endswith("\n1 graded, 0 failed, 0 ignored\n")
     agent = "MontyHall-v0 --agent ada.py:strategy --episodes 300 --seed 0"
     result = knowwhen.evaluate("switch", "MontyHall-v0", episodes=300, seed=0)
@@ -153,7 +153,9 @@ def test_training_as_it_loads_is_repeatable_or_is_said_not_to_be(command):
         {
             "class/ada.py": TRAINS.format(f"({sources}) / 6", "Trained()"),
             "class/bo.py": TRAINS.format(f"({sources}) / 6", "Trained"),
-            "class/cy.py": TRAINS.format("random.Random(time.time_ns()).random()", "Trained()"),
+            "class/cy.py": TRAINS.format(
+                "random.Random(time.time_ns()).random()", "Trained()"
+            ).replace("os,", "time,"),
         }
     )
     line = "grade MontyHall-v0 class --jobs 1 --episodes 2000 --json --seed"
@@ -166,8 +168,8 @@ def test_training_as_it_loads_is_repeatable_or_is_said_not_to_be(command):
 @pytest.mark.slow
 @pytest.mark.lengthy
 def test_grading_again_with_the_csv_open_leaves_only_new_pages(command, monkeypatch):
-    write({"c/ada.py": SWITCH, "c/bo.pdf": "", "c/pages/ada.html": "The teacher's own"})
-    line = "grade MontyHall-v0 c --out c/pages --csv c/grades.csv"
+    write({"c/ada.py": SWITCH, "c/bo.pdf": "", "pages/ada.html": "The teacher's own"})
+    line = "grade MontyHall-v0 c --out pages --csv grades.csv"
     assert command(line).status == 0
     Path("c/bo.pdf").rename("c/cy.pdf")
     replace = Path.replace
@@ -181,7 +183,7 @@ def test_grading_again_with_the_csv_open_leaves_only_new_pages(command, monkeypa
     ran = command(line)
     assert (ran.status, "grades-2.csv instead" in ran.err) == (2, True)
     assert ran.out.endswith("1 graded, 1 failed, 0 ignored\n")
-    assert "cy.pdf" in Path("c/grades-2.csv").read_text()
-    pages = sorted(path.name for path in Path("c/pages").rglob("*.*"))
+    assert "cy.pdf" in Path("grades-2.csv").read_text()
+    pages = sorted(path.name for path in Path("pages").rglob("*.*"))
     assert pages == ["ada-2.html", "ada.html", "bo.html.old", "cy.html"]
-    assert Path("c/pages/ada.html").read_text() == "The teacher's own"
+    assert Path("pages/ada.html").read_text() == "The teacher's own"

@@ -4,7 +4,6 @@ import csv
 import json
 from pathlib import Path
 
-import nbformat
 import pytest
 import sample_class
 from sample_class import write
@@ -41,7 +40,7 @@ def test_a_class_with_every_accident_gets_the_right_gradebook(command):
         assert [one["agent"] for one in csv.DictReader(file)] == [one["agent"] for one in rows]
     pages = {path.stem: path.read_text("utf-8") for path in Path("pages").iterdir()}
     assert len(pages) == len(rows)
-    assert "keeps door 1, should switch to door 3" in pages["keeps-hw"]
+    assert "keeps door 1, should switch to door 3 (return 2, not 0)" in pages["keeps-hw"]
     assert "&lt;script&gt; (helpers.py, line 2)" in pages["raises-hw"]
     assert not any("<script>" in page for page in pages.values())
 
@@ -87,20 +86,6 @@ def test_no_two_pages_share_a_name():
 def test_a_file_may_be_saved_as_windows_does(tmp_path, encoding):
     (tmp_path / "HW.PY").write_text("# Zo\xeb\nNAME = 'Zo\xeb'\n", encoding, newline="\r\n")
     assert NamedPolicy.named(f"{tmp_path}/HW.PY:NAME").policy == "Zo\xeb"
-
-
-def test_a_notebook_keeps_its_python_and_loses_its_magics(tmp_path):
-    cells = (
-        "%%time\nA = (7\n% 4)\n%matplotlib inline\nif A:\n  !ls\nlen?",
-        "%%bash\nls",
-        "display(A)",
-    )
-    nbformat.write(sample_class.notebook(*cells), tmp_path / "hw.ipynb")
-    assert NamedPolicy.named(f"{tmp_path}/hw.ipynb:A").policy == 3
-    for damaged in "", "[]", "{}", '{"nbformat": 4}':
-        (tmp_path / "hw.ipynb").write_text(damaged)
-        with pytest.raises(ValueError, match="no Jupyter notebook"):
-            NamedPolicy.named(f"{tmp_path}/hw.ipynb:A")
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,7 @@ def test_learners_get_the_mean_of_their_seeds_or_what_was_expected(command):
     for name, words in errors.items():
         assert words in rows[name]["error"]
     page = Path("pages/discounts.html").read_text("utf-8")
-    for words in "The likely slip", "your Q(up)", "right Q(up)", "-13.0000", "Each run":
+    for words in "shown and not judged", "Q(up)", "key: -13.0000", "Each run":
         assert words in page
 
 
@@ -123,11 +123,13 @@ def test_an_adapter_grades_planners_against_the_key(command):
         }
     )
     rows = graded(command, "FrozenLake-v1 class --gamma 0.9 --adapter class/harness.py:run")
-    assert rows.keys() == {"right", "early", "other", "misnamed", "raises"}
+    assert rows.keys() == {"right", "early", "other", "misnamed", "raises", "settings"}
     key, early = (knowwhen.solve("FrozenLake-v1", gamma=0.9, horizon=one) for one in (None, 10))
     assert rows["right"]["value"] == pytest.approx(key.value, abs=1e-6)
     assert rows["right"]["largest_error"] < 1e-9
-    assert rows["right"]["note"] is rows["early"]["note"] is None  # A clock is worth under 1e-8.
+    assert rows["right"]["note"] == "also handed in: sweeps.py"
+    assert rows["early"]["note"] is None  # A clock is worth under 1e-8.
+    assert (rows["right"]["points"], rows["early"]["points"]) == (1, 0)
     assert rows["early"]["largest_error"] == pytest.approx(key.check(early.values).largest_error)
     assert "after 10 sweeps" in rows["early"]["slip"]
     assert rows["other"]["error"].endswith("other.py has plan(env, gamma, theta)")

@@ -52,7 +52,7 @@ class InThisProcess:
     cores = 1
 
     def submit(self, job, workers):
-        (future := Future()).set_result(job.do(lambda: None))
+        (future := Future()).set_result(job.do(Path(), lambda cell: None, lambda: None))
         return future
 
     def close(self):

@@ -1,0 +1,81 @@
+"""A question as the teacher states it, and the game and answer key that it is graded in."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ...core.checks import count_up_to, number
+from ...core.seeds import MOST_SEEDS
+from ...evaluation.learned import Key, answer_key_for_tables, tables_can_go_by
+from ...evaluation.solve import solve
+from ...interop.envs.resolved import ResolvedEnv
+from ...interop.envs.resolving import resolve_with
+
+QuestionFunction = Callable[[Any, Any, int, int], Any]  # From student, make_env, steps and seed.
+
+
+@dataclass(frozen=True)
+class Question:
+    """What to ask of each student's module, and what counts as right. See `Assignment.question`.
+
+    Attributes:
+        function: The teacher's function. With none, `name` is the student's learner or strategy.
+        is_strategy: Whether `name` is a policy as it stands, and not something that returns one.
+        episodes: How many to simulate, for a policy that cannot be graded exactly.
+    """
+
+    name: str
+    function: QuestionFunction | None
+    game: Any
+    options: Mapping[str, Any] = field(default_factory=dict)
+    gamma: float = 1.0
+    points: float = 1
+    tolerance: float | None = None
+    regret: float | None = None
+    policy: Any = None
+    horizon: int | None = None
+    steps: int | None = None
+    seeds: int = 1
+    episodes: int | None = None
+    is_strategy: bool = False
+
+    def __post_init__(self) -> None:
+        number("gamma", self.gamma)
+        number("points", self.points, 0, 1e9)
+        count_up_to("seeds", self.seeds, MOST_SEEDS)
+        for name in "tolerance", "regret":
+            if (limit := getattr(self, name)) is not None:
+                number(name, limit, 0, 1e300)
+        for name in "horizon", "steps", "episodes":
+            if (count := getattr(self, name)) is not None:
+                count_up_to(name, count)
+
+    @property
+    def is_about_best_play(self) -> bool:
+        """False if its key has the values of a given policy, or those after a number of sweeps."""
+        return self.policy is None and self.horizon is None
+
+
+class Setting(NamedTuple):
+    """A question with its game, and with its answer key if a table can be held to one."""
+
+    question: Question
+    resolved: ResolvedEnv
+    key: Key | None
+
+
+def setting_of(question: Question) -> Setting:
+    """Make the question's game and solve it. It raises if a key is needed and there is none."""
+    resolved = resolve_with(question.game, question.options, question.gamma)
+    if question.is_strategy:
+        return Setting(question, resolved, None)
+    if question.is_about_best_play and question.tolerance is None:
+        return Setting(question, resolved, answer_key_for_tables(resolved))
+    policy = "optimal" if question.policy is None else question.policy
+    key = solve(resolved, policy=policy, horizon=question.horizon).numbers
+    if not tables_can_go_by(key[0]):
+        raise ValueError(
+            f"the question {question.name} asks for a table, but {resolved.game} hides its state; "
+            "give it a regret, and no tolerance, policy or horizon"
+        )
+    return Setting(question, resolved, key)
