@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ...reports.plots import tidy
+from .thresholds import ANY_GAMMA
 
 _STYLES = {
     "passed": ("in probes that passed", "#1f63b5", "o"),
@@ -15,7 +16,7 @@ _STYLES = {
 }
 
 
-def draw_values(axes: Axes, probes: Sequence[dict[str, Any]]) -> None:
+def draw_values(axes: Axes, probes: Sequence[dict[str, Any]], gamma: float | None) -> None:
     """Choices are left out, as their values depend on how much the learner explores."""
     axes.axline((0, 0), slope=1, color="grey", linewidth=1)
     for status, (label, colour, marker) in _STYLES.items():
@@ -30,5 +31,7 @@ def draw_values(axes: Axes, probes: Sequence[dict[str, Any]]) -> None:
             axes.plot(
                 true, [row["value"] for row in rows], marker, color=colour, alpha=0.7, label=label
             )
-    tidy(axes, "A sound critic lies on the line", "true value", "your critic's value")
+    any_gamma = f"nearest true value, for any gamma from {ANY_GAMMA[0]:g} to {ANY_GAMMA[1]:g}"
+    truth = any_gamma if gamma is None else f"true value, for gamma = {gamma:g}"
+    tidy(axes, "A sound critic lies on the line", truth, "your critic's value")
     axes.legend(frameon=False)

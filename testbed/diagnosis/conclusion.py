@@ -26,7 +26,8 @@ def concluded(exam: Examination, algorithm: str, cut_off_by: str | None) -> Diag
     doubts = [f"It was stopped by {cut_off_by}. The same call goes on from there."] * bool(
         cut_off_by
     )
-    if not (cases and cases[0].runs):
+    has_run = bool(cases and cases[0].runs)
+    if not has_run:
         not_checked = dict.fromkeys(ADVICE, "No run finished.")
     else:
         doubts += [] if findings else _doubts(exam, bool(cut_off_by))
@@ -47,6 +48,7 @@ def concluded(exam: Examination, algorithm: str, cut_off_by: str | None) -> Diag
         [_summary(case) for case in cases if case.runs and _checks_of(case)],
         covered,
         _notes(exam),
+        exam.trait("gamma") if has_run else None,
     )
 
 

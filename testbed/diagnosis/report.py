@@ -9,6 +9,7 @@ from ...reports.pages import picture, render
 from ...reports.tables import Shaded, Table
 from .findings import Finding
 from .measures import span
+from .thresholds import ANY_GAMMA
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -71,6 +72,8 @@ class Diagnosis:
         probes: What each probe asks, and what the learner did and learned in it.
         covered: The kinds that were tested, and of which nothing was found.
         notes: What is no fault, but bears on how to read the rest.
+        gamma: The discount that the true values assume. If the learner's own is not known, it is
+            None, and a true value is a range.
     """
 
     algorithm: str
@@ -83,6 +86,7 @@ class Diagnosis:
     probes: list[ProbeSummary] = field(default_factory=list)
     covered: Sequence[str] = ()
     notes: Sequence[str] = ()
+    gamma: float | None = None
 
     @property
     def passed(self) -> bool:
@@ -92,12 +96,31 @@ class Diagnosis:
     def headline(self) -> str:
         return f"{self.algorithm}: {self.verdict} (seed {self.seed})"
 
+    @property
+    def discount_note(self) -> str:
+        """The discount that the true values assume, as a sentence."""
+        if self.gamma is None:
+            return (
+                "The learner's discount is not known. A true value that is given as a range is "
+                f"for any gamma from {ANY_GAMMA[0]:g} to {ANY_GAMMA[1]:g}."
+            )
+        return (
+            f"True values assume gamma = {self.gamma:g}, the discount that the learner had in "
+            "the probes."
+        )
+
+    @property
+    def _notes_to_show(self) -> list[str]:
+        """The evidence for a fault or a doubt may quote true values."""
+        may_quote_values = self._has_values and bool(self.findings or self.doubts)
+        return [*self.notes, self.discount_note] if may_quote_values else [*self.notes]
+
     def __repr__(self) -> str:
         parts = [
             *map(str, self.findings),
             *(f"Undecided: {doubt}" for doubt in self.doubts),
             *(f"A run failed: {error}" for error in self.errors),
-            *(f"Note: {note}" for note in self.notes),
+            *(f"Note: {note}" for note in self._notes_to_show),
         ]
         if self.covered:
             parts.append(f"Covered: {', '.join(self.covered)}.")
@@ -134,12 +157,13 @@ class Diagnosis:
             for one in self.findings
         ]
         unchecked = [[kinds, why] for why, kinds in self._reasons().items()]
+        covered = [[", ".join(self.covered)]] if self.covered else []
         tables = [
             Table("", ["Fault", "Evidence", "What to look for"], findings, words=3),
             Table("", ["Undecided"], [[doubt] for doubt in self.doubts]),
             Table("", ["Runs that failed"], [[error] for error in self.errors]),
-            Table("", ["Notes"], [[note] for note in self.notes]),
-            Table("", ["Covered"], [[", ".join(self.covered)]] if self.covered else []),
+            Table("", ["Notes"], [[note] for note in self._notes_to_show]),
+            Table("", ["Covered, with no fault found"], covered),
             Table("", ["Not checked", "Why"], unchecked, words=2),
         ]
         return [table for table in tables if table.rows]
@@ -170,5 +194,6 @@ class Diagnosis:
 
         if not self._has_values:
             raise ValueError(f"there are no values to draw. {self.not_checked.get('critic', '')}")
-        draw_values(axes := axes_or_new(ax), [probe._asdict() for probe in self.probes])
+        axes = axes_or_new(ax)
+        draw_values(axes, [probe._asdict() for probe in self.probes], self.gamma)
         return axes

@@ -50,9 +50,9 @@ class TaskScore:
     def __str__(self) -> str:
         if self.mean is None:
             return "failed"
-        text = f"{self.mean:.2f}"
+        text = f"{self.mean:z.2f}"
         if len(self.scores) > 1:
-            text += f" ({min(self.scores):.2f} to {max(self.scores):.2f})"
+            text += f" ({min(self.scores):z.2f} to {max(self.scores):z.2f})"
         if any(not run["result"]["exact"] for run in self.runs if run["error"] is None):
             text += " ~"
         return text + (f", {len(self.errors)} failed" if self.errors else "")
@@ -110,7 +110,8 @@ class Scorecard:
         return (
             f"Task set {VERSION}{budgets}, seeds {', '.join(map(str, self.seeds))}. "
             "A score is 0 at the baseline and 1 at the optimum: the mean over seeds, "
-            "then their range. ~ marks simulated scores; the rest are exact."
+            "then their range. ~ marks simulated scores; the rest are exact. The overall score is "
+            "the mean of all runs, each held within 0 to 1, and a failed run counts as 0."
         )
 
     def table(self) -> Table:
