@@ -17,19 +17,28 @@ Env = Annotated[
 Out = Annotated[
     Path | None, Option(metavar="FILE", help=f"The file to write. By default {_DEFAULT_FILE}.")
 ]
+Gamma = Annotated[
+    float | None,
+    Option(
+        parser=arguments.chance,
+        metavar="NUMBER",
+        help="The discount on later rewards, from 0 to 1. By default scores have none, and the "
+        "maps and the learner have 0.99 if they need one.",
+    ),
+]
 
 
 def lesson(
     env: Env = None,
     out: Out = None,
     options: arguments.Options = None,
-    gamma: arguments.Gamma = 1.0,
+    gamma: Gamma = None,
 ) -> None:
     """Write a lesson for any browser, as one HTML file."""
     from knowwhen.classroom.lesson.content import chapter_of, standard_chapters
     from knowwhen.classroom.lesson.html_file import page_of
 
-    if env is None and (options or gamma != 1):
+    if env is None and (options or gamma not in (None, 1)):
         raise ValueError("--set and --gamma are for one game; name it, such as MontyHall-v0")
     path = out or _default_file()
     arguments.check_outputs(path, inputs=[env])

@@ -8,10 +8,9 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from ...core.arrays import Array
-from ...core.exact.model import Model
+from ...core.arrays import Array, Floats
+from ...core.exact.solver import Solution
 from ...core.game import Game
-from ...core.objective import Objective
 
 Taught = TypeVar("Taught", bound=Game)
 # A line break that starts no item of a list and no indented line.
@@ -47,7 +46,11 @@ class Slider(NamedTuple):
 
 
 class Topic(NamedTuple):
-    """A row in the table of what the learner has learned. States with equal words are pooled."""
+    """A row in the table of what the learner has learned.
+
+    States with the same `situation` and `place` share a row, and actions with the same words share
+    a figure. Where the learner sees all that matters, those must have the same exact value.
+    """
 
     situation: str
     actions: list[str | None]
@@ -77,8 +80,9 @@ class Chapter(ABC, Generic[Taught]):
     variants: ClassVar[Variants | None] = None
     fixed_options: ClassVar[Mapping[str, Any]] = {}
 
-    def __init__(self, game: Taught, model: Model, objective: Objective) -> None:
-        self.game, self.model, self.objective = game, model, objective
+    def __init__(self, game: Taught, solution: Solution, gamma: float | None) -> None:
+        """`gamma` is the discount that the teacher asked for, if any."""
+        self.game, self.solution, self.model, self.gamma = game, solution, solution.model, gamma
 
     @classmethod
     def suits(cls, game: Taught) -> bool:
@@ -126,9 +130,25 @@ class Chapter(ABC, Generic[Taught]):
     def topic(self, state: int) -> Topic | None:
         """Where the learner's estimates for this state are shown, if they are."""
 
-    def tally_row(self, state: int, action: int) -> str | None:
-        """For a move that always ends the game, a row of the tally that counts such games."""
+    def tally_row(self, state: int, action: int) -> tuple[str, str] | None:
+        """For a move that always ends the game, the tally's words for it and for its situation.
+
+        Moves with the same words share a row, so they must have the same exact value.
+        """
         return None
+
+    @property
+    def rows_note(self) -> str:
+        """Which games the topics and the tally's rows leave out, if any."""
+        return ""
+
+    @cached_property
+    def ending_moments(self) -> Floats:
+        """[moment, branch]: the first four central moments of what the dealer pays at an ending.
+
+        They are 0, unless the model pays a mean where the dealer pays the reward itself.
+        """
+        return np.zeros((4, len(self.model.graph.chance)))
 
     @property
     @abstractmethod
@@ -147,6 +167,6 @@ class Chapter(ABC, Generic[Taught]):
     @property
     def learner_discount(self) -> float:
         """Where play may loop, a discount makes ending sooner worth more than going round."""
-        if self.objective.gamma < 1:
-            return self.objective.gamma
+        if self.gamma is not None:
+            return self.gamma
         return 0.99 if self.model.order is None else 1.0

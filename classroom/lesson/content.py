@@ -24,8 +24,10 @@ def standard_chapters() -> list[ChapterData]:
     return [chapter_of(entry.id, {}) for entry in main]
 
 
-def chapter_of(name: str, options: Mapping[str, Any], gamma: float = 1.0) -> ChapterData:
+def chapter_of(name: str, options: Mapping[str, Any], gamma: float | None = None) -> ChapterData:
     """The chapter for an id or "file.py:Class", with options as `gym.make` takes them.
+
+    Without `gamma`, scores have no discount, and the maps and the learner get one that suits them.
 
     Raises:
         ValueError: If the game is too large, or its best play is not known.
@@ -34,7 +36,7 @@ def chapter_of(name: str, options: Mapping[str, Any], gamma: float = 1.0) -> Cha
     own: type[Chapter[Any]] | None = load_part(resolved.game.id, "lesson")
     if own is None or not own.suits(resolved.game):
         general = GridChapter if GridChapter.suits(resolved.game) else PlainChapter
-        return _export(general, {"": resolved}, None)
+        return _export(general, {"": resolved}, None, gamma)
     variants = None if options else own.variants
     changes = (
         {words: {variants.option: value} for value, words in variants.names.items()}
@@ -45,19 +47,19 @@ def chapter_of(name: str, options: Mapping[str, Any], gamma: float = 1.0) -> Cha
         words: resolve_name(name, {**options, **change, **own.fixed_options}, gamma)
         for words, change in changes.items()
     }
-    return _export(own, forms, variants)
+    return _export(own, forms, variants, gamma)
 
 
 def _export(
     make_chapter: type[Chapter[Any]],
     forms: Mapping[str, ResolvedEnv],
     variants: Variants | None,
+    gamma: float | None,
 ) -> ChapterData:
     tables, numbers = [], dict[bytes, int]()
     for words, resolved in forms.items():
-        solution = _solved(resolved)
-        chapter = make_chapter(resolved.game, solution.model, resolved.objective)
-        tables.append({"name": words, **export_table(chapter, solution, numbers)})
+        chapter = make_chapter(resolved.game, _solved(resolved), gamma)
+        tables.append({"name": words, **export_table(chapter, numbers)})
     challenge = None
     if variants and variants.challenge:
         value, words = variants.challenge

@@ -11,22 +11,21 @@ import numpy as np
 from ...agents.catalogue import hand_coded_agent
 from ...core.arrays import Array
 from ...core.exact.model import END, NotExactError
-from ...core.exact.solver import Solution
 from ...evaluation.evaluate import assess
 from ...evaluation.exact_play import policy_table
 from ...evaluation.playing import PATIENCE, limits_of
 from ...interop.envs.resolved import ResolvedEnv
 from .chapter import Chapter
 from .size import check_strategies, check_values
+from .spread import spread_of
 
 
-def export_table(
-    chapter: Chapter[Any], solution: Solution, numbers: dict[bytes, int]
-) -> dict[str, Any]:
+def export_table(chapter: Chapter[Any], numbers: dict[bytes, int]) -> dict[str, Any]:
     """`numbers` holds the observations met so far, so that a game's forms number them alike."""
-    game, graph, objective = chapter.game, solution.model.graph, solution.objective
-    worth = _worth_by_steps_left(chapter, solution)
-    strategies = export_strategies(chapter, solution)
+    game, solution = chapter.game, chapter.solution
+    graph, objective = solution.model.graph, solution.objective
+    worth = _worth_by_steps_left(chapter)
+    strategies = export_strategies(chapter)
     states = range(len(graph.arrival))
     limits = limits_of(game, objective, PATIENCE)
     offered = (graph.allowed & game.masks(chapter.observations)).tolist()
@@ -54,6 +53,7 @@ def export_table(
         ),
         "views": pooled(map(chapter.view, states)),
         "topics": pooled(topic and topic._asdict() for topic in map(chapter.topic, states)),
+        "rowsNote": chapter.rows_note,
         "observations": [numbers.setdefault(row.tobytes(), len(numbers)) for row in seen],
         "trainingGames": chapter.training_games,
         "learnerDiscount": chapter.learner_discount,
@@ -86,9 +86,9 @@ def _moves(chapter: Chapter[Any]) -> dict[str, Any]:
     return {"moves": pooled(moves()), "outcomes": outcomes["distinct"]}
 
 
-def _worth_by_steps_left(chapter: Chapter[Any], solution: Solution) -> list[list[float | None]]:
+def _worth_by_steps_left(chapter: Chapter[Any]) -> list[list[float | None]]:
     """Each node's value under best play, from one step left until one more changes nothing."""
-    graph, rows = solution.model.graph, list[list[float | None]]()
+    solution, graph, rows = chapter.solution, chapter.model.graph, list[list[float | None]]()
     for stage in reversed(range(solution.stages or 1)):
         best = np.where(graph.allowed, solution.action_values(stage), -np.inf).max(axis=1)
         worth = np.bincount(solution.model.node_of, graph.arrival * best)
@@ -100,18 +100,16 @@ def _worth_by_steps_left(chapter: Chapter[Any], solution: Solution) -> list[list
     return rows
 
 
-def export_strategies(chapter: Chapter[Any], solution: Solution) -> dict[str, Any]:
+def export_strategies(chapter: Chapter[Any]) -> dict[str, Any]:
     """A strategy is left out if it has memory or no finite value."""
     listed = [
-        _best_play(label, solution)
-        if name == "optimal"
-        else _hand_coded(name, label, chapter, solution)
+        _best_play(label, chapter) if name == "optimal" else _hand_coded(name, label, chapter)
         for name, label in chapter.strategies.items()
     ]
-    return {"strategies": list(filter(None, listed)), "slider": _slider(chapter, solution)}
+    return {"strategies": list(filter(None, listed)), "slider": _slider(chapter)}
 
 
-def _slider(chapter: Chapter[Any], solution: Solution) -> dict[str, Any] | None:
+def _slider(chapter: Chapter[Any]) -> dict[str, Any] | None:
     if (slider := chapter.slider) is None:
         return None
     check_strategies(chapter.game, len(slider.numbers), len(chapter.observations))
@@ -122,27 +120,24 @@ def _slider(chapter: Chapter[Any], solution: Solution) -> dict[str, Any] | None:
         "numbers": slider.numbers,
         "start": slider.numbers.index(slider.start),
         "strategies": [
-            _hand_coded(f"{slider.stem}:{number}", f"{slider.label}: {number}", chapter, solution)
+            _hand_coded(f"{slider.stem}:{number}", f"{slider.label}: {number}", chapter)
             for number in slider.numbers
         ],
     }
 
 
-def _best_play(label: str, solution: Solution) -> dict[str, Any]:
+def _best_play(label: str, chapter: Chapter[Any]) -> dict[str, Any]:
     """The solver's plan, which may go by the steps that are left."""
-    plan = solution.plan
+    plan = chapter.solution.plan
     changes = np.flatnonzero((plan[1:] != plan[:-1]).any(axis=1))
     rows = plan[: changes[-1] + 2 if len(changes) else 1]
-    certain = np.eye(solution.model.graph.allowed.shape[1], dtype=int)
-    policies = [pooled_rows(certain[row]) for row in rows]
-    return {"name": "optimal", "label": label, "value": solution.value, "policies": policies}
+    certain = np.eye(chapter.game.actions, dtype=int)
+    return _strategy("optimal", label, chapter.solution.value, [*certain[rows]], chapter)
 
 
-def _hand_coded(
-    name: str, label: str, chapter: Chapter[Any], solution: Solution
-) -> dict[str, Any] | None:
-    resolved = ResolvedEnv(chapter.game, solution.objective)
-    agent = hand_coded_agent(name, chapter.game, solution.objective, seed=0)
+def _hand_coded(name: str, label: str, chapter: Chapter[Any]) -> dict[str, Any] | None:
+    resolved = ResolvedEnv(chapter.game, chapter.solution.objective)
+    agent = hand_coded_agent(name, chapter.game, resolved.objective, seed=0)
     try:
         value = assess(agent, resolved, exact=True).result.value
         policy = policy_table(agent, resolved)
@@ -150,8 +145,21 @@ def _hand_coded(
         return None
     if not math.isfinite(value):
         return None
-    action_probs = pooled_rows(policy(chapter.observations))
-    return {"name": name, "label": label, "value": value, "policies": [action_probs]}
+    return _strategy(name, label, value, [policy(chapter.observations)], chapter)
+
+
+def _strategy(
+    name: str, label: str, value: float, policies: list[Array], chapter: Chapter[Any]
+) -> dict[str, Any]:
+    counts_wins = ResolvedEnv(chapter.game, chapter.solution.objective).counts_wins
+    spread = None if counts_wins else spread_of(chapter.solution, policies, chapter.ending_moments)
+    return {
+        "name": name,
+        "label": label,
+        "value": value,
+        "spread": spread and spread._asdict(),
+        "policies": [*map(pooled_rows, policies)],
+    }
 
 
 def pooled(entries: Iterable[Any]) -> dict[str, list[Any]]:

@@ -9,10 +9,11 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.display.grid import Cell, Grid, is_direction
 from ...core.exact.model import END, NotExactError, move_of_branches
-from ...core.exact.solver import solve
+from ...core.exact.solver import Solution, solve
 from ...core.game import Game
 from ...core.objective import Objective
 from ...core.tabled_game import TabledGame
+from .landings import Move, landings
 from .plain import PlainChapter
 
 _GAMES_PER_STATE, _FEWEST_GAMES = 10, 500  # Where no move depends on chance.
@@ -23,6 +24,14 @@ class GridChapter(PlainChapter):
     board = "web/grid"
     question = "Which way should you go?"
     learner_hint = "Watch its values and arrows spread over the map, beside the exact ones."
+
+    def __init__(self, game: Game, solution: Solution, gamma: float | None) -> None:
+        super().__init__(game, solution, gamma)
+        if None in self._landings.values():
+            self.caveat = (
+                "The map cannot tell where some of the last moves land, so it marks the cells that "
+                "they start from. To have it drawn, end the game with that cell as the state."
+            )
 
     @classmethod
     def suits(cls, game: Game) -> bool:
@@ -65,20 +74,36 @@ class GridChapter(PlainChapter):
         at = graph.first_branch[state * self.game.actions + action] + branch
         if graph.leads_to[at] != END:
             return {"falls": True} if graph.reward[at] == self._cost_of_cliff else {}
-        shown, place = int(self.game.table.shown[at]), self._last_place(state, action, at)
-        return {"place": place, "text": self._words(shown) if place == self._place(shown) else ""}
+        shown = int(self.game.table.shown[at])
+        if at not in self._landings:
+            return {"place": self._place(shown), "text": self._words(shown)}
+        *origin, layer = self._places[state]
+        if (cell := self._landings[at]) is None or [*cell] == origin:
+            return {"place": self._places[state], "isUnplaced": True}
+        return {"place": [*cell, layer], "text": ""}
 
     @cached_property
     def _cost_of_cliff(self) -> float | None:
         return self.model.graph.reward.min() if "cliff" in self._grid.marks.values() else None
 
-    def _last_place(self, state: int, action: int, branch: int) -> list[int]:
-        """An ending with no state of its own is drawn on the vacant cell that the move aims at."""
-        place, arrow = self._place(self.game.table.shown[branch]), self._grid.arrows[action]
-        if arrow and place == self._places[state] and self.model.graph.chance[branch] > 0.5:
-            aim = place[0] + arrow[0], place[1] + arrow[1]
-            return [*aim, place[2]] if aim in self._vacant else place
-        return place
+    @cached_property
+    def _moves(self) -> dict[int, Move]:
+        """Each branch that play may take. An ending that shows nothing new has no state."""
+        table, graph, moves = self.game.table, self.model.graph, {}
+        states, actions = np.divmod(move_of_branches(graph), self.game.actions)
+        for at in np.flatnonzero(graph.allowed[states, actions] & (graph.chance > 0)).tolist():
+            before, after = table.observation_of[states[at]], table.shown[at]
+            origin, to = map(tuple, self._grid.cells[[before, after]].tolist())
+            has_state = graph.leads_to[at] != END or after != before
+            chance, reward = round(graph.chance.item(at), 9), graph.reward.item(at)
+            moves[at] = Move(origin, actions.item(at), chance, reward, to if has_state else None)
+        return moves
+
+    @cached_property
+    def _landings(self) -> dict[int, Cell | None]:
+        """For each branch that ends the game with no state, where it lands, if that is known."""
+        cells = landings([*self._moves.values()], self._grid.arrows, self._vacant)
+        return {at: cells[move] for at, move in self._moves.items() if move.to is None}
 
     def topic(self, state: int) -> None:
         """The map shows what the learner has learned."""
@@ -86,7 +111,9 @@ class GridChapter(PlainChapter):
     @property
     def map(self) -> dict[str, Any]:
         grid = self._grid
-        marks = dict.fromkeys(sorted(self._vacant), "blocked") | self._endings() | grid.marks
+        unplaced = [self._moves[at].origin for at, cell in self._landings.items() if cell is None]
+        marks = dict.fromkeys(sorted(self._vacant), "blocked") | dict.fromkeys(unplaced, "exit")
+        marks |= self._endings() | grid.marks
         return {
             "rows": len(grid.row_labels),
             "columns": len(grid.column_labels),
@@ -103,10 +130,9 @@ class GridChapter(PlainChapter):
     def _endings(self) -> dict[Cell, str]:
         """For each vacant cell that ends the game, its reward, if that is fixed and its own."""
         graph, rewards = self.model.graph, dict[Cell, set[float]]()
-        states, actions = np.divmod(move_of_branches(graph), self.game.actions)
-        for at in np.flatnonzero((graph.leads_to == END) & graph.allowed[states, actions]).tolist():
-            row, column, _ = self._last_place(states[at], actions[at], at)
-            rewards.setdefault((row, column), set()).add(graph.reward[at])
+        for at, move in self._moves.items():
+            if graph.leads_to[at] == END and (cell := move.to or self._landings[at]):
+                rewards.setdefault(cell, set()).add(move.reward)
         usual = {0, *graph.reward[graph.leads_to != END].tolist()}
         return {
             cell: f"{max(paid):+.3g}" if len(paid) == 1 and paid - usual else "end"
@@ -117,18 +143,26 @@ class GridChapter(PlainChapter):
     @cached_property
     def _solved(self) -> tuple[float, Floats]:
         """The learner's discount, and the textbook's values under it, with no time limit."""
-        graph = self.model.graph
+        graph, discount = self.model.graph, super().learner_discount
         # Where every step costs, ending sooner is worth more without any discount.
-        if self.objective.gamma == 1 and (graph.reward[graph.leads_to != END] < 0).all():
+        every_step_costs = (graph.reward[graph.leads_to != END] < 0).all()
+        if self.gamma is None and every_step_costs:
             with suppress(NotExactError):
-                if np.isfinite(values := self._values(1.0)).all():
-                    return 1.0, values
-        discount = super().learner_discount
-        return discount, self._values(discount)
+                return 1.0, self._values(1.0)
+        try:
+            return discount, self._values(discount)
+        except NotExactError as refusal:
+            raise ValueError(
+                f"the maps' values have no time limit, and with a discount of {discount:g} they "
+                f"cannot be drawn: {refusal}. Give a smaller --gamma, or leave it out"
+            ) from None
 
     def _values(self, gamma: float) -> Floats:
         action_values = solve(self.model, Objective(gamma=gamma)).action_values()
-        return np.asarray(np.where(self.model.graph.allowed, action_values, -np.inf).max(axis=1))
+        values = np.where(self.model.graph.allowed, action_values, -np.inf).max(axis=1)
+        if not np.isfinite(values).all():
+            raise NotExactError("some cells have no finite value")
+        return np.asarray(values)
 
     @property
     def learner_discount(self) -> float:

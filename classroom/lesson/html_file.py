@@ -1,5 +1,6 @@
 """Puts chapters, styles and scripts together as one HTML file that needs nothing else."""
 
+import hashlib
 import json
 import re
 from collections.abc import Iterable
@@ -19,12 +20,14 @@ def page_of(chapters: list[ChapterData]) -> str:
     title = chapters[0]["title"] if len(chapters) == 1 else "Know when"
     # No "<" is left in the data, so nothing that a user wrote can close its element.
     data = json.dumps(chapters, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+    script = joined(f"{name}.js" for name in [*boards, *dealers, "web/main"])
     page = render(
         "classroom/lesson/web/page.html",
         title=title.encode(errors="replace").decode(),
         styles="".join(_read(f"{name}.css") for name in ["web/page", "web/map", *boards]),
         chapters=data,
-        script=joined(f"{name}.js" for name in [*boards, *dealers, "web/main"]),
+        script=script,
+        edition=hashlib.sha256((data + script).encode()).hexdigest()[:16],
     )
     if (size := len(page.encode())) >= MOST_BYTES:
         raise TooLargeForLessonError(title, f"it would take {size / 10**6:.1f} MB")

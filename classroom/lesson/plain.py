@@ -13,9 +13,9 @@ from ...agents.catalogue import strategies_of
 from ...core.arrays import as_keys
 from ...core.display.display import display_of
 from ...core.exact.beliefs import BeliefModel
-from ...core.exact.model import END, Model
+from ...core.exact.model import END
+from ...core.exact.solver import Solution
 from ...core.game import Game
-from ...core.objective import Objective
 from ...core.tabled_game import TabledGame
 from .chapter import Chapter, Topic
 from .game_table import pooled
@@ -36,9 +36,9 @@ class PlainChapter(Chapter[Game]):
         "It sees only the present situation and has no memory, so it may stay short of best play."
     )
 
-    def __init__(self, game: Game, model: Model, objective: Objective) -> None:
-        super().__init__(game, model, objective)
-        if not (isinstance(game, TabledGame) and isinstance(model, BeliefModel)):
+    def __init__(self, game: Game, solution: Solution, gamma: float | None) -> None:
+        super().__init__(game, solution, gamma)
+        if not (isinstance(game, TabledGame) and isinstance(self.model, BeliefModel)):
             return
         if len(game.table.graph.chance) <= MOST_HIDDEN_BRANCHES:
             self.dealer = "web/plain"
@@ -55,7 +55,7 @@ class PlainChapter(Chapter[Game]):
         if not (self.dealer == "web/plain" and isinstance(self.game, TabledGame)):
             return {}
         table, graph = self.game.table, self.game.table.graph
-        columns = [one.tolist() for one in (graph.chance, graph.leads_to, graph.reward)]
+        columns = [column.tolist() for column in (graph.chance, graph.leads_to, graph.reward)]
         moves = (
             [
                 [*(column[at] for column in columns), self._ending(move // self.game.actions, at)]
@@ -78,7 +78,8 @@ class PlainChapter(Chapter[Game]):
         if isinstance(self.game, TabledGame):
             names = enumerate(self.game.action_names)
             return [name if name.strip() else f"action {action}" for action, name in names]
-        return [self.model.describe_action(state, one)[1] for one in range(self.game.actions)]
+        actions = range(self.game.actions)
+        return [self.model.describe_action(state, action)[1] for action in actions]
 
     def view(self, state: int) -> dict[str, Any]:
         beliefs = self.model.beliefs(state)
@@ -130,7 +131,7 @@ class PlainChapter(Chapter[Game]):
     def topic(self, state: int) -> Topic | None:
         if state not in self._states_with_topics:
             return None
-        return Topic(self.model.describe(state), self.choices(state))
+        return Topic(self.model.describe(state), self.choices(state), state)
 
     @property
     def strategies(self) -> Mapping[str, str]:

@@ -50,10 +50,10 @@ function patronsIn(crowd) {
 }
 
 /** @param {string} crowd */
-function whoIsIn(crowd) {
+function whoIsIn(crowd, [is, are] = ["is", "are"]) {
   const present = patronsIn(crowd);
-  if (present.length < 2) return present.length ? `patron ${present[0]} is in` : "nobody is in";
-  return `patrons ${listed(present)} are in`;
+  if (present.length > 1) return `patrons ${listed(present)} ${are} in`;
+  return `${present.length ? `patron ${present[0]}` : "nobody"} ${is} in`;
 }
 
 /** @param {string} crowd */
@@ -74,6 +74,22 @@ function seats(crowd) {
 }
 
 /**
+ * For each patron, the peacemakers that are still possible if that patron is the instigator.
+ * @param {Pair[]} pairs All of them.
+ * @param {Pair[]} possible
+ */
+function suspectsOf(pairs, possible) {
+  const instigators = [...new Set(pairs.map(({ instigator }) => instigator))];
+  return instigators.map((patron) => {
+    const own = pairs.filter(({ instigator }) => instigator === patron);
+    const marks = own.map((pair) =>
+      possible.includes(pair) ? html("b", {}, `${pair.peacemaker}`) : html("span", {}, "×"),
+    );
+    return html("div", {}, ...marks);
+  });
+}
+
+/**
  * Those who were in, brawling or drinking together.
  * @param {string} crowd
  * @param {boolean} fight
@@ -87,10 +103,10 @@ function sceneOf(crowd, fight) {
 /** @param {Pair[]} pairs */
 function pairsInWords(pairs) {
   const instigators = [...new Set(pairs.map(({ instigator }) => instigator))];
-  const groups = instigators.map((one) => {
-    const others = pairs.filter(({ instigator }) => instigator === one);
+  const groups = instigators.map((patron) => {
+    const others = pairs.filter(({ instigator }) => instigator === patron);
     const peacemakers = listed(others.map(({ peacemaker }) => peacemaker));
-    return `instigator ${one} with peacemaker${others.length > 1 ? "s" : ""} ${peacemakers}`;
+    return `instigator ${patron} with peacemaker${others.length > 1 ? "s" : ""} ${peacemakers}`;
   });
   return groups.join("; ");
 }
@@ -115,8 +131,11 @@ function verdictOn(reward, left, ruledOut) {
 /** @type {BoardMaker<View, Outcome, number>} */
 const barBoard = (table) => {
   const progress = html("p", { class: "progress" });
-  const patrons = html("div", { class: "patrons" });
-  const recap = html("div", { class: "recap" });
+  const patrons = html("div", { class: "patrons", "aria-hidden": "true" });
+  const suspects = html("div", { class: "suspects", role: "img" });
+  const key = "Pairs still possible: the peacemakers for each instigator";
+  const suspectsKey = html("p", { class: "progress", "aria-hidden": "true" }, key);
+  const recap = html("div", { class: "recap", "aria-hidden": "true" });
   const diary = html("ol", { class: "diary" });
   let scoreSoFar = 0;
 
@@ -126,8 +145,15 @@ const barBoard = (table) => {
     progress.textContent = `${evening} · Score ${plainNumber(scoreSoFar)}`;
   }
 
+  /** @type {(pairs: Pair[], possible: Pair[]) => void} */
+  const showSuspects = (pairs, possible) => {
+    const count = `${counted(possible.length, "pair")} still possible`;
+    suspects.replaceChildren(...suspectsOf(pairs, possible));
+    suspects.setAttribute("aria-label", `${count}: ${pairsInWords(possible)}.`);
+  };
+
   return {
-    element: html("div", {}, progress, html("div", { "aria-hidden": "true" }, patrons, recap)),
+    element: html("div", {}, progress, patrons, suspects, suspectsKey, recap),
     notes: html(
       "div",
       { class: "diary-box" },
@@ -143,6 +169,11 @@ const barBoard = (table) => {
       showProgress(step);
       patrons.classList.remove("brawl");
       patrons.replaceChildren(...seats(view.crowd));
+      const pairs = pairsOf(view);
+      showSuspects(
+        pairs,
+        pairs.filter(({ says }) => says === SAYS_CALM || says === SAYS_FIGHT),
+      );
       return `Tonight ${whoIsIn(view.crowd)}. Will there be a fight?`;
     },
     resolve({ view, step, secret }, { outcome: { fight }, reward, score, ended }) {
@@ -158,7 +189,7 @@ const barBoard = (table) => {
       recap.replaceChildren(html("div", { class: look }, words, sceneOf(view.crowd, fight)));
       const news = `${evening} had ${fight ? "a" : "no"} fight`;
       if (ruledOut.length) {
-        const heading = html("b", {}, `${news}, with ${listed(patronsIn(view.crowd))} in.`);
+        const heading = html("b", {}, `${news}, when ${whoIsIn(view.crowd, ["was", "were"])}.`);
         diary.prepend(
           html("li", { class: look }, heading, ` That rules out ${pairsInWords(ruledOut)}.`),
         );
@@ -166,8 +197,9 @@ const barBoard = (table) => {
       const told = `${news}. ${verdictOn(reward, left, ruledOut)}`.trim();
       if (!ended) return told;
       patrons.classList.toggle("brawl", fight);
+      showSuspects(pairs, left);
       const { instigator, peacemaker } = pairs[secret];
-      return `${told} The instigator was ${instigator} and the peacemaker ${peacemaker}.`;
+      return `${told} The instigator was patron ${instigator}, and the peacemaker patron ${peacemaker}.`;
     },
     explain({ view }) {
       const [calm, fight] = [SAYS_CALM, SAYS_FIGHT].map(
@@ -193,14 +225,14 @@ function tableOfPairs(view) {
   /** @type {(instigator: number, peacemaker: number) => Node | string} */
   const cell = (instigator, peacemaker) => {
     const pair = pairs.find(
-      (one) => one.instigator === instigator && one.peacemaker === peacemaker,
+      (other) => other.instigator === instigator && other.peacemaker === peacemaker,
     );
     if (pair?.says === SAYS_FIGHT) return html("span", { class: "pair fought" }, "fight");
     if (pair?.says === SAYS_CALM) return html("span", { class: "pair" }, "calm");
     return pair ? html("span", { role: "img", "aria-label": "ruled out" }, "×") : "";
   };
   return dataTable(
-    "Pairs still possible: instigator by row, peacemaker by column",
+    "What each pair says of tonight: instigator by row, peacemaker by column",
     ["Pair", ...patrons.map(String)],
     patrons.map((row) => [`${row}`, ...patrons.map((column) => cell(row, column))]),
   );

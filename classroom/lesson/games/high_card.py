@@ -1,11 +1,15 @@
 """The high-card game's chapter. `high_card.js` turns the cards."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.stats import betabinom
 
 from ....agents.strategies.high_card import best_skip
+from ....core.arrays import Floats
+from ....core.exact.model import END, move_of_branches
 from ....envs.high_card.game import HighCard
 from ....envs.high_card.rules import GO_ON, TAKE
 from ..chapter import Chapter, Slider, Topic, Variants
@@ -40,6 +44,22 @@ class CardChapter(Chapter[HighCard]):
         wins = {"best": ranks == 1, "second": ranks == 2, "top": ranks <= game.top}
         rewards = -ranks if game.goal == "rank" else wins[game.goal].astype(int)
         return {"rewards": rewards.tolist(), "showsRank": game.shows_rank}
+
+    @cached_property
+    def ending_moments(self) -> Floats:
+        """The model pays a card's mean rank. How many later cards beat it is beta-binomial."""
+        graph, moments = self.model.graph, super().ending_moments
+        if self.game.goal != "rank":
+            return moments
+        states = move_of_branches(graph) // self.game.actions
+        places, ranks = np.array([*map(self._card, states.tolist())]).T
+        varies = (graph.leads_to == END) & (places < self.game.deck_size)
+        place, rank = places[varies], ranks[varies]
+        beaten_by = betabinom(self.game.deck_size - place, rank, place + 1 - rank)
+        variance, skewness, excess_kurtosis = beaten_by.stats("vsk")
+        third, fourth = -skewness * variance**1.5, (excess_kurtosis + 3) * variance**2
+        moments[1:, varies] = variance, third, fourth
+        return moments
 
     def _card(self, state: int) -> tuple[int, int]:
         """Its place in the deck and its rank so far. Where ranks are not shown, 2 is any but 1."""

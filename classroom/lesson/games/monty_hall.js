@@ -139,7 +139,7 @@ const doorsBoard = (table) => {
       }));
       return [
         html("div", {}, html("h4", {}, "Chance that it hides a prize"), barList(bars)),
-        html("p", { class: "wide" }, view.reason),
+        html("p", { class: "wide" }, view.reason, view.held === null ? "" : ` ${table.rowsNote}`),
         ...(view.ways.length ? [tableOfWays(view)] : []),
       ];
     },

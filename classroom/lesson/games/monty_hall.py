@@ -1,6 +1,7 @@
 """Monty Hall's chapter. `monty_hall.js` draws the doors."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from ....envs.monty_hall.rules import HELD, OPEN
 from ..chapter import Chapter, Topic, Variants
 
 _FIRST_PICK = 0  # The state in which every game starts.
-_ROUNDING = 1e-12
+_ROUNDING, _DECIMALS = 1e-12, 10
+_MOST_TOPICS = 12
 _BY_BAYES = "These follow from the rules and all that you have seen, by Bayes' rule."
 
 # For each host: his name in the menu, and what an offer from him tells you.
@@ -64,7 +66,7 @@ class MontyChapter(Chapter[MontyHall]):
 
     @property
     def setup(self) -> dict[str, Any]:
-        return {"placements": [np.flatnonzero(one).tolist() for one in self.model.placements]}
+        return {"placements": [np.flatnonzero(row).tolist() for row in self.model.placements]}
 
     def _offers(self, state: int) -> int:
         """How many the host has made."""
@@ -127,22 +129,80 @@ class MontyChapter(Chapter[MontyHall]):
             return {"text": "The host stumbles into a door with a prize."}
         return {"text": f"The host makes no offer, so you get door {action + 1}."}
 
-    def _keeps(self, state: int, door: int) -> bool:
-        return bool(self.observations[state, door] == HELD)
+    @property
+    def rows_note(self) -> str:
+        if self.game.host not in ("fall", "devil", "angel"):
+            return ""
+        how_often = (
+            f"{self.model.chance[_FIRST_PICK, 0, GO_ON]:.1%}" if self._is_classic else "some"
+        )
+        return (
+            f"This host offers a switch in only {how_often} of the games. The figures for keeping "
+            "and for switching count only those."
+        )
 
-    def tally_row(self, state: int, action: int) -> str | None:
-        if state == _FIRST_PICK:
+    @cached_property
+    def _action_values(self) -> Floats:
+        return self.solution.action_values().round(_DECIMALS)
+
+    def _switch_values(self, state: int) -> list[float]:
+        """The distinct values of switching, from the best down."""
+        others = ~np.isin(self.observations[state], (HELD, OPEN))
+        return sorted({*self._action_values[state, others].tolist()}, reverse=True)
+
+    def _move_name(self, state: int, door: int) -> str | None:
+        if self.observations[state, door] in (HELD, OPEN):
+            return "Keep" if self.observations[state, door] == HELD else None
+        values = self._switch_values(state)
+        if len(values) == 1:
+            return "Switch"
+        rank = values.index(self._action_values[state, door]) + 1
+        return "Best switch" if rank == 1 else f"Switch (rank {rank})"
+
+    @cached_property
+    def _situations(self) -> dict[int, tuple[int, str]]:
+        """For each offer, a number and words that it shares with those whose choices are as good.
+
+        The words are empty if all offers of its round are alike.
+        """
+        rounds: dict[int, dict[tuple[float, ...], list[int]]] = {}
+        for state in range(_FIRST_PICK + 1, len(self.observations)):
+            (held,) = self._doors(state, HELD)
+            values = self._action_values[state, held], *self._switch_values(state)
+            rounds.setdefault(self._offers(state), {}).setdefault(values, []).append(state)
+        situations: dict[int, tuple[int, str]] = {}
+        for groups in rounds.values():
+            for number, states in enumerate(groups.values()):
+                words = self._situation_words(states) if len(groups) > 1 else ""
+                situations |= dict.fromkeys(states, (number, words))
+        return situations
+
+    def _situation_words(self, states: list[int]) -> str:
+        if self.game.host == "crawl" and self._is_classic:
+            gives_it_away = self._chances(states[0]).max() > 1 - _ROUNDING
+            return "He walks past a door" if gives_it_away else "He walks past no door"
+        return self.model.describe(states[0]).capitalize() + ", or the like" * (len(states) > 1)
+
+    def tally_row(self, state: int, action: int) -> tuple[str, str] | None:
+        if state == _FIRST_PICK or (name := self._move_name(state, action)) is None:
             return None
-        return "You kept" if self._keeps(state, action) else "You switched"
+        words = {"Keep": "You kept", "Switch": "You switched"}.get(name, name)
+        return words, self._situations[state][1]
 
     def topic(self, state: int) -> Topic | None:
         if state == _FIRST_PICK:
             return None
         doors = range(self.game.doors)
-        names: list[str | None] = ["Keep" if self._keeps(state, one) else "Switch" for one in doors]
-        offer = self._offers(state)
-        which = f"Offer {offer} of a switch" if self.game.rounds > 1 else "The host offers a switch"
-        return Topic(which, names, offer)
+        if self.game.rounds > 1:
+            # The learner does not see the earlier rounds, so it gets a row for each offer.
+            seen, offer = self.observations[state], self._offers(state)
+            names: list[str | None] = ["Keep" if seen[door] == HELD else "Switch" for door in doors]
+            return Topic(f"Offer {offer} of a switch", names, offer)
+        number, words = self._situations[state]
+        if number >= _MOST_TOPICS:
+            return None
+        names = [self._move_name(state, door) for door in doors]
+        return Topic(words or "The host offers a switch", names, number)
 
     @property
     def strategies(self) -> Mapping[str, str]:

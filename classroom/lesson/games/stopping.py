@@ -3,9 +3,8 @@
 from typing import Any
 
 from ....core.exact.beliefs import BeliefModel
-from ....core.exact.model import Model
+from ....core.exact.solver import Solution
 from ....core.game import Game
-from ....core.objective import Objective
 from ..plain import PlainChapter
 
 
@@ -14,8 +13,8 @@ class StoppingChapter(PlainChapter):
 
     question = "When should you stop?"
 
-    def __init__(self, game: Game, model: Model, objective: Objective) -> None:
-        super().__init__(game, model, objective)
+    def __init__(self, game: Game, solution: Solution, gamma: float | None) -> None:
+        super().__init__(game, solution, gamma)
         self.dealer, self.caveat = "games/stopping", ""
 
     @property

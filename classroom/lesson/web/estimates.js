@@ -6,7 +6,15 @@ import { entryOf } from "./player.js";
 import { actionValue } from "./values.js";
 
 /** @typedef {import("./learner.js").Learner} Learner */
-/** @typedef {{ tries: number, estimates: number, chosen: number, weight: number, exact: number }} Sums */
+/**
+ * What the learner holds about the actions of one name, in the states of one topic.
+ * @typedef {object} Belief
+ * @property {string} name
+ * @property {boolean} isTried
+ * @property {number} estimate
+ * @property {number} share How often it is the learner's choice.
+ * @property {number} exact
+ */
 
 /**
  * @param {Table} table
@@ -19,73 +27,75 @@ export function tableOfEstimates(table, learner) {
     table.horizon === null &&
     table.learnerDiscount === table.gamma &&
     new Set(table.observations).size === table.observations.length;
-  const rows = pooledByTopic(table, learner).map(({ situation, visits, actions }) => {
-    const chips = [...actions].map(([name, { tries, estimates, chosen, weight, exact }]) => {
-      const figure = html(
-        isStale ? "s" : "b",
-        {},
-        tries ? valueText(table, estimates / tries) : "untried",
-      );
-      const truth = hasExact
-        ? [" ", html("small", {}, `exact ${valueText(table, exact / weight)}`)]
-        : [];
-      return html(
+  const rows = statesByTopic(table).map(({ situation, states }) => {
+    const beliefs = beliefsIn(table, learner, states);
+    const highest = Math.max(...beliefs.map(({ estimate }) => estimate));
+    const habit = beliefs.find(({ share, estimate }) => share > 0.5 && estimate === highest);
+    const chips = beliefs.map(({ name, isTried, estimate, exact }) =>
+      html(
         "span",
-        { class: chosen > visits / 2 ? "chip chosen" : "chip" },
-        name,
-        " ",
-        figure,
-        ...truth,
-      );
-    });
-    const habit = [...actions].find(([, { chosen }]) => chosen > visits / 2);
-    const mostly = habit && habit[1].chosen < visits * (1 - 1e-9) ? "Mostly: " : "";
+        { class: name === habit?.name ? "chip chosen" : "chip" },
+        `${name} `,
+        html(isStale ? "s" : "b", {}, isTried ? valueText(table, estimate) : "untried"),
+        ...(hasExact ? [" ", html("small", {}, `exact ${valueText(table, exact)}`)] : []),
+      ),
+    );
+    const mostly = habit && habit.share < 1 - 1e-9 ? "Mostly: " : "";
     const estimates = html("span", { class: "chips" }, ...chips.flatMap((chip) => [chip, " "]));
-    return [situation, estimates, habit ? `${mostly}${habit[0]}` : "Undecided"];
+    return [situation, estimates, habit ? `${mostly}${habit.name}` : "Undecided"];
   });
   if (!rows.length) return html("p", { class: "note" }, "The learner has no choice to show here.");
   const caption = isStale
     ? `These estimates are out of date. It learned them under “${learner.table?.name}”.`
     : "What it has learned, by its own estimates";
-  return dataTable(caption, ["Situation", "It expects", "It chooses"], rows);
+  const estimates = dataTable(caption, ["Situation", "It expects", "It chooses"], rows);
+  return html("div", {}, estimates, html("p", { class: "note" }, table.rowsNote));
 }
 
 /**
- * Each observation counts as often as the learner has met it.
+ * Each topic with its states, of which there is one for each observation.
  * @param {Table} table
- * @param {Learner} learner
  */
-function pooledByTopic(table, learner) {
-  /** @type {Map<string, { situation: string, place: number, visits: number, actions: Map<string, Sums> }>} */
+export function statesByTopic(table) {
+  /** @type {Map<string, Topic & { states: number[] }>} */
   const topics = new Map();
-  const counted = new Set();
+  const seen = new Set();
   table.observations.forEach((observation, state) => {
     const topic = entryOf(table.topics, state);
-    if (!topic || counted.has(observation)) return;
-    counted.add(observation);
-    const { situation, place } = topic;
-    const row = topics.get(situation) ?? { situation, place, visits: 0, actions: new Map() };
-    topics.set(situation, row);
-    const known = learner.knowledgeAt(table, state);
-    const favourites = known.favourites();
-    row.visits += known.visits;
-    for (const action of known.allowed) {
-      const name = topic.actions[action] ?? "";
-      const sums = row.actions.get(name) ?? {
-        tries: 0,
-        estimates: 0,
-        chosen: 0,
-        weight: 0,
-        exact: 0,
-      };
-      row.actions.set(name, sums);
-      sums.tries += known.tries[action];
-      sums.estimates += known.tries[action] * known.estimates[action];
-      const weight = known.tries[action] || 1e-9;
-      sums.weight += weight;
-      sums.exact += weight * actionValue(table, state, action, 0);
-      if (favourites.includes(action)) sums.chosen += known.visits / favourites.length;
-    }
+    if (!topic || seen.has(observation)) return;
+    seen.add(observation);
+    const key = `${topic.place} ${topic.situation}`;
+    if (!topics.has(key)) topics.set(key, { ...topic, states: [] });
+    topics.get(key)?.states.push(state);
   });
-  return [...topics.values()].sort((one, other) => one.place - other.place);
+  return [...topics.values()].sort((first, second) => first.place - second.place);
+}
+
+/**
+ * A state counts as often as the learner has met it, with the same weight for all of its actions.
+ * Of its actions with one name, the one that the learner would take stands for all.
+ * @param {Table} table
+ * @param {Learner} learner
+ * @param {number[]} states
+ */
+function beliefsIn(table, learner, states) {
+  /** @type {Map<string, Belief>} */
+  const beliefs = new Map();
+  const visits = states.reduce((sum, state) => sum + learner.knowledgeAt(table, state).visits, 0);
+  for (const state of states) {
+    const known = learner.knowledgeAt(table, state);
+    const [weight, favourites] = [known.visits / (visits || 1), known.favourites()];
+    const names = entryOf(table.topics, state)?.actions ?? [];
+    for (const name of new Set(known.allowed.map((action) => names[action] ?? ""))) {
+      const actions = known.allowed.filter((action) => (names[action] ?? "") === name);
+      const exact = actionValue(table, state, actions[0], 0);
+      const belief = beliefs.get(name) ?? { name, isTried: false, estimate: 0, share: 0, exact };
+      beliefs.set(name, belief);
+      const chosen = actions.filter((action) => favourites.includes(action));
+      if (actions.some((action) => known.tries[action])) belief.isTried = true;
+      belief.estimate += weight * Math.max(...actions.map((action) => known.estimates[action]));
+      belief.share += (weight * chosen.length) / favourites.length;
+    }
+  }
+  return [...beliefs.values()];
 }

@@ -7,7 +7,7 @@ import { figureAt, mapLegend, mapPicture } from "./map.js";
 import { actionNames, entryOf } from "./player.js";
 
 /** @typedef {{ text: string }} View */
-/** @typedef {{ place?: Place, text?: string, falls?: boolean }} Outcome */
+/** @typedef {{ place?: Place, text?: string, falls?: boolean, isUnplaced?: boolean }} Outcome */
 
 /** @type {Record<string, string>} */
 const KEYS = { "-1,0": "ArrowUp", "1,0": "ArrowDown", "0,-1": "ArrowLeft", "0,1": "ArrowRight" };
@@ -54,13 +54,14 @@ const gridBoard = (table) => {
       return "Which way?";
     },
     resolve({ state: from, step }, { action, state, outcome, reward, score, ended }) {
-      const { place = map.places[state], falls } = outcome;
+      const { place = map.places[state], falls, isUnplaced } = outcome;
       const { text } = /** @type {View} */ (entryOf(table.views, state));
       scoreSoFar = score;
       progress.textContent = progressText(table, step, score);
       if (ended) draw(place, outcome.text ?? text);
       const mark = map.marks.find(([row, column]) => row === place[0] && column === place[1]);
-      const how = falls ? ", and fell off the cliff" : detour(map.places[from], place, action);
+      const went = isUnplaced ? ", which ended the game" : detour(map.places[from], place, action);
+      const how = falls ? ", and fell off the cliff" : went;
       const paid = reward && !table.countsWins ? ` That paid ${plainNumber(reward)}.` : "";
       return `You chose “${names[action]}”${how}.${paid}${ENDINGS[mark?.[2] ?? ""] ?? ""}`;
     },

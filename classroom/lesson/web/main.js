@@ -1,6 +1,7 @@
 // Lays out the chapters, and shows one at a time.
 
 import { html, part } from "./dom.js";
+import { recall, remember } from "./memory.js";
 import { setUpPlay } from "./play.js";
 import { setUpRace } from "./race.js";
 import { randomStream, seedOf, spawnStream } from "./random.js";
@@ -42,6 +43,7 @@ const tabs = chapters.map(({ title }) => html("button", {}, title));
 
 /** @param {number} shown */
 function showChapter(shown) {
+  remember("chapter", shown);
   tabs.forEach((tab, place) => {
     tab.setAttribute("aria-current", `${place === shown}`);
   });
@@ -55,4 +57,4 @@ tabs.forEach((tab, place) => {
 navigation.append(...tabs);
 navigation.hidden = tabs.length === 1;
 steadyControls();
-showChapter(0);
+showChapter(recall("chapter", 0));

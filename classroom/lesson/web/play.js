@@ -3,25 +3,23 @@
 import { makeBoard } from "./boards.js";
 import { html, part, setUsable, variantMenu } from "./dom.js";
 import { counted, plainNumber } from "./format.js";
-import { actionNames, Episode, entryOf, moveOf } from "./player.js";
-import { randomStream } from "./random.js";
-import { Tally } from "./tally.js";
-import { actionValue } from "./values.js";
+import { recall, remember } from "./memory.js";
+import { actionNames, entryOf } from "./player.js";
+import { Series } from "./series.js";
+import { tallyOf } from "./tally.js";
 import { valuesOfChoices } from "./why.js";
-
-/** @typedef {{ tally: Tally, seed: number, game: number }} Series The games of one table. */
 
 /** @type {(section: HTMLElement, chapter: Chapter, random: Random) => void} */
 export const setUpPlay = (section, chapter, random) => {
   const menu = variantMenu(section, chapter);
-  const series = chapter.tables.map((table) => ({
-    tally: new Tally(table),
-    seed: random() * 2 ** 32,
-    game: 1,
-  }));
+  menu.selectedIndex = recall(chapter.title, 0);
+  const series = chapter.tables.map(
+    (table) => new Series(table, `${chapter.title}: ${table.name}`, random() * 2 ** 32),
+  );
   const sit = () => new Sitting(section, chapter.board, series[menu.selectedIndex]);
   let sitting = sit();
   menu.addEventListener("change", () => {
+    remember(chapter.title, menu.selectedIndex);
     sitting = sit();
   });
 
@@ -37,28 +35,31 @@ export const setUpPlay = (section, chapter, random) => {
   });
   part(section, "again", HTMLButtonElement).addEventListener("click", () => sitting.playAgain());
   document.addEventListener("keydown", (event) => {
-    if (!isForStage(event, part(section, "stage", HTMLElement))) return;
+    if (!isForGame(event, section)) return;
     const button = sitting.buttonFor(event.key);
+    // The menu would take any digit for the start of a name, as in "30 cards".
+    if (button || /^\d$/.test(event.key)) event.preventDefault();
     // A key that is held down would play whole games.
-    if (button || (event.repeat && event.key === "Enter")) event.preventDefault();
+    if (event.repeat && event.key === "Enter") event.preventDefault();
     if (!event.repeat) button?.click();
   });
 };
 
 /**
- * Keys play the game while its stage has the focus, or is in view with no control that wants them.
+ * Keys play the game while its section has the focus, or its stage is in view and no control of
+ * another section wants them.
  * @param {KeyboardEvent} event
- * @param {HTMLElement} stage
+ * @param {HTMLElement} section
  */
-function isForStage({ target, ctrlKey, metaKey, altKey }, stage) {
+function isForGame({ target, ctrlKey, metaKey, altKey }, section) {
   if (ctrlKey || metaKey || altKey || !(target instanceof Element)) return false;
-  const { top, bottom } = stage.getBoundingClientRect();
+  const { top, bottom } = part(section, "stage", HTMLElement).getBoundingClientRect();
   const middle = (top + bottom) / 2;
   const isInView = middle > 0 && middle < innerHeight;
-  return isInView ? !target.matches("input, select") : stage.contains(target);
+  return section.contains(target) || (isInView && !target.matches("input, select"));
 }
 
-/** The student's games of one table. */
+/** Shows a series' present game, from where it was left, and lets the student play on. */
 class Sitting {
   /**
    * @param {HTMLElement} section
@@ -68,7 +69,7 @@ class Sitting {
   constructor(section, boardName, series) {
     this.section = section;
     this.series = series;
-    this.table = series.tally.table;
+    this.table = series.table;
     this.board = makeBoard(boardName, this.table);
     const { element, controls, notes, keys } = this.board;
     this.buttons = controls?.buttons ?? plainButtons(this.table, keys);
@@ -80,18 +81,17 @@ class Sitting {
     this.fill("board", element ?? "");
     this.fill("actions", controls?.element ?? row());
     this.fill("notes", ...(notes ? [notes] : []));
-    this.fill("tally", series.tally.element());
+    this.fill("tally", ...tallyOf(series));
     part(section, "arrow-keys", HTMLElement).hidden = !keys;
     this.again = part(section, "again", HTMLButtonElement);
     this.episode = this.deal();
     this.ask("");
+    for (const action of series.actionsOf()) this.play(action);
   }
 
-  /** Each game has a stream of its own, so that it does not depend on how earlier ones went. */
   deal() {
-    const { seed, game } = this.series;
-    this.fill("game-number", `Game ${plainNumber(game)}`);
-    return new Episode(this.table, randomStream(seed + game));
+    this.fill("game-number", `Game ${plainNumber(this.series.game)}`);
+    return this.series.deal();
   }
 
   /** @param {string} key */
@@ -114,7 +114,7 @@ class Sitting {
   }
 
   playAgain() {
-    if (!this.episode.ended) this.series.game += 1;
+    this.series.addGame();
     this.episode = this.deal();
     this.ask("");
     this.buttons[this.turn.choices.findIndex((words) => words !== null)].focus({
@@ -144,17 +144,20 @@ class Sitting {
 
   /** @param {number} action */
   choose(action) {
-    const { turn, table, episode } = this;
-    if (episode.ended || typeof turn.choices[action] !== "string") return;
+    if (this.episode.ended || typeof this.turn.choices[action] !== "string") return;
+    this.series.addAction(action);
+    this.play(action);
+    if (this.episode.ended) this.again.focus({ preventScroll: true });
+  }
+
+  /** @param {number} action */
+  play(action) {
+    const { turn, episode } = this;
     const { reward, outcome } = episode.play(action);
     const { state, score, ended } = episode;
     const news = this.board.resolve(turn, { action, state, outcome, reward, score, ended });
-    if (!ended) return this.ask(news);
-
-    const exact = actionValue(table, turn.state, action, turn.step);
-    this.series.tally.add(score, moveOf(table, turn.state, action).tallyRow, exact);
-    this.series.game += 1;
-    this.finish(news);
+    if (ended) this.finish(news);
+    else this.ask(news);
   }
 
   /** @param {string} news */
@@ -166,13 +169,12 @@ class Sitting {
     const clock = step === table.timeLimit ? " That was the last step." : "";
     this.offer([]);
     this.fill("status", `${news}${clock} `, html("strong", {}, verdict));
-    this.fill("tally", this.series.tally.element());
+    this.fill("tally", ...tallyOf(this.series));
     const reminder = html("p", { class: "note wide" }, "This is how things stood as you chose.");
     part(this.section, "why", HTMLElement).prepend(reminder);
     this.section.dataset.result = table.countsWins && score ? "won" : "over";
     setUsable(this.again, true);
     this.again.textContent = "Play again";
-    this.again.focus({ preventScroll: true });
   }
 }
 

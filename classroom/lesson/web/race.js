@@ -1,11 +1,12 @@
 // The section in which Q-learning and SARSA learn side by side.
 
 import { Chart, rangeAround } from "./chart.js";
-import { dataTable, part } from "./dom.js";
+import { dataTable, html, part } from "./dom.js";
 import { capitalized, counted, valueName, valueText } from "./format.js";
 import { Learner } from "./learner.js";
-import { discountNote, ValueMaps } from "./map.js";
 import { PacedRun } from "./pacing.js";
+import { hasRoutes, routeOf } from "./route.js";
+import { discountNote, ValueMaps } from "./value_maps.js";
 import { gradeName, policyValue } from "./values.js";
 
 const [EXPLORATION, STEP_SIZE] = [0.1, 0.25];
@@ -56,12 +57,18 @@ export const setUpRace = (section, table, map, random) => {
   /** @type {PacedRun | undefined} */
   let paced;
 
+  /** @param {Racer} racer */
+  const routeFor = ({ learner }) =>
+    hasRoutes(table, map) ? routeOf(table, map, learner.actionValues(table)) : null;
+
   function draw() {
     chart.draw(plotOf(table, racers));
-    maps.draw(
-      racers.map(({ name, learner }) => [name, learner.actionValues(table)]),
-      true,
-    );
+    const panels = racers.map((racer) => ({
+      title: racer.name,
+      values: racer.learner.actionValues(table),
+      route: routeFor(racer)?.places,
+    }));
+    maps.draw(panels);
   }
 
   /** @param {boolean} isGraded */
@@ -71,8 +78,10 @@ export const setUpRace = (section, table, map, random) => {
       ...(isGraded ? racer.grades().map((value) => valueText(table, value)) : ["–", "–"]),
     ]);
     const headings = ["Learner", "Exploring", "Not exploring"];
+    const trapped = racers.filter((racer) => routeFor(racer)?.isTrapped);
     part(section, "standings", HTMLElement).replaceChildren(
       dataTable(capitalized(gradeName(table)), headings, rows),
+      ...trapped.map(({ name }) => html("p", { class: "note" }, whyTrapped(name))),
     );
     button.textContent = paced?.isRunning ? "Stop" : `Race for ${counted(games, "game")}`;
     draw();
@@ -96,9 +105,20 @@ export const setUpRace = (section, table, map, random) => {
   part(section, "hint", HTMLElement).textContent =
     `Both move at random with the chance ${EXPLORATION}, and learn with a ` +
     `step size of ${STEP_SIZE}. ${discountNote(table)}`;
+  const isCertain = table.moves.distinct.every(({ branches }) => branches.length === 1);
+  const proviso = isCertain ? "" : ", for as long as one outcome is likelier than not";
+  const key = part(section, "route-key", HTMLElement);
+  key.textContent = `Where its favourite moves lead from the start${proviso}`;
+  key.hidden = !hasRoutes(table, map);
   button.addEventListener("click", () => (paced?.isRunning ? paced.stop() : start()));
   report(false);
 };
+
+/** @param {string} name */
+const whyTrapped = (name) =>
+  `${name}'s path does not reach an end: its favourite moves bump into a wall or go round in a ` +
+  "circle. Its estimates are noisy, so a move that leads nowhere can look best for a while. In " +
+  "training it gets out by exploring and by learning more. Race again, and it may differ.";
 
 /** @type {(table: Table, racers: Racer[]) => Plot} */
 const plotOf = (table, racers) => {

@@ -1,12 +1,14 @@
 const NORMAL_QUANTILE = 1.96;
-const FEWEST_FOR_INTERVAL = 30;
+// By Chebyshev's inequality, this many standard errors hold 95% of any distribution.
+const MOST_STANDARD_ERRORS = Math.sqrt(20);
+// By count: the Poisson mean at which that many rare events, or more, have the chance 5%.
+const LOWEST_MEANS = [0, 0.0512, 0.355, 0.817];
 
 /** The scores of some games. */
 export class Sample {
   constructor() {
     this.games = 0;
     this.total = 0;
-    this.squaredDeviations = 0;
   }
 
   get mean() {
@@ -15,27 +17,39 @@ export class Sample {
 
   /** @param {number} score */
   add(score) {
-    const before = this.mean;
     this.games += 1;
     this.total += score;
-    this.squaredDeviations += (score - before) * (score - this.mean);
   }
 
   /**
-   * A 95% interval for the true mean: Wilson's for wins, and else the normal one. It is null
-   * where the scores are too few, or too alike, to show their spread.
-   * @param {boolean} countsWins
-   * @returns {[number, number] | null}
+   * Wilson's 95% interval for a chance of winning. That one is too narrow after only a few wins or
+   * losses, so there it is widened to the Poisson bound.
+   * @returns {[number, number]}
    */
-  interval(countsWins) {
-    const { games, mean, squaredDeviations } = this;
-    if (countsWins) {
-      const pull = NORMAL_QUANTILE ** 2 / games;
-      const reach = Math.sqrt(pull * mean * (1 - mean) + pull ** 2 / 4);
-      return [(mean + pull / 2 - reach) / (1 + pull), (mean + pull / 2 + reach) / (1 + pull)];
-    }
-    if (games < FEWEST_FOR_INTERVAL || squaredDeviations <= 1e-20 * games * mean ** 2) return null;
-    const reach = NORMAL_QUANTILE * Math.sqrt(squaredDeviations / (games - 1) / games);
+  winInterval() {
+    const { games, total } = this;
+    const pull = NORMAL_QUANTILE ** 2 / games;
+    /** @param {number} count */
+    const lowest = (count) => {
+      const share = count / games;
+      const reach = Math.sqrt(pull * share * (1 - share) + pull ** 2 / 4);
+      const wilson = Math.max(0, (share + pull / 2 - reach) / (1 + pull));
+      return Math.min(wilson, (LOWEST_MEANS[count] ?? count) / games);
+    };
+    return [lowest(total), 1 - lowest(games - total)];
+  }
+
+  /**
+   * A 95% interval for a mean score, from its true spread. Where a rare large reward makes the mean
+   * move in jumps, the normal interval is too narrow, so it gets a continuity correction: half the
+   * gap between the two scores of a game that has only two, and the same spread.
+   * @param {Spread} spread
+   * @returns {[number, number]}
+   */
+  meanInterval({ deviation, kurtosis }) {
+    const { games, mean } = this;
+    const standardErrors = NORMAL_QUANTILE + Math.sqrt((kurtosis + 3) / games) / 2;
+    const reach = (Math.min(standardErrors, MOST_STANDARD_ERRORS) * deviation) / Math.sqrt(games);
     return [mean - reach, mean + reach];
   }
 }

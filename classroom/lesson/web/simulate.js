@@ -96,16 +96,24 @@ function exactWords({ table, strategy }) {
 }
 
 /** @param {Run} run */
-function resultWords({ table, scores }) {
+function resultWords(run) {
+  const { table, scores } = run;
   const games = counted(scores.games, "game");
-  const range = scores.interval(table.countsWins)?.map((end) => valueText(table, end));
   return [
     table.countsWins
       ? `It won ${plainNumber(scores.total)} of ${games}: `
       : `Its mean in ${games}: `,
     html("strong", { class: "simulated-value" }, valueText(table, scores.mean)),
-    range ? ` (95% interval ${range.join(" to ")}). ` : " (too few or too alike for an interval). ",
+    ` (${intervalWords(run)}). `,
   ];
+}
+
+/** @param {Run} run */
+function intervalWords({ table, strategy: { spread }, scores }) {
+  if (spread?.deviation === 0) return "every game has this score";
+  const interval = table.countsWins ? scores.winInterval() : spread && scores.meanInterval(spread);
+  if (!interval) return "no interval, as a game may never end";
+  return `95% interval ${interval.map((end) => valueText(table, end)).join(" to ")}`;
 }
 
 /** @param {Run[]} runs */

@@ -2,8 +2,8 @@
 
 import { part, setUsable } from "./dom.js";
 import { counted, plainNumber } from "./format.js";
-import { discountNote, ValueMaps } from "./map.js";
-import { sweep } from "./values.js";
+import { discountNote, ValueMaps } from "./value_maps.js";
+import { greedyChoices, sweep } from "./values.js";
 
 const MOST_SWEEPS_AT_ONCE = 2000;
 const SETTLED = 1e-6; // As a share of the largest exact value.
@@ -23,22 +23,31 @@ export const setUpSweeps = (section, table, map) => {
   const largestError = () =>
     Math.max(...values().map((value, state) => Math.abs(value - map.values[state])));
 
-  /** @param {number} wanted It stops short of these sweeps once the values have settled. */
+  const arrowsOf = (/** @type {ActionValues} */ given) =>
+    JSON.stringify(greedyChoices(table, given).map((choice) => choice?.best));
+  const exactArrows = arrowsOf(exact);
+  // A sweep's arrows come from the values before it, so they can be right one sweep later.
+  const isSettled = () => largestError() <= tolerance && arrowsOf(actionValues) === exactArrows;
+
+  function progress() {
+    if (isSettled()) return "the values and the arrows have settled on the exact ones";
+    const error = largestError();
+    return error > tolerance
+      ? `the largest gap between a value and the exact one is ${plainNumber(error)}`
+      : "the values have reached the exact ones, but some arrows have not";
+  }
+
+  /** @param {number} wanted It stops short of these sweeps once all has settled. */
   function goTo(wanted) {
     if (wanted < sweeps) [sweeps, actionValues] = [0, zeros];
-    for (; sweeps < wanted && largestError() > tolerance; sweeps++) {
-      actionValues = sweep(table, values());
-    }
-    const [title, error] = [`After ${counted(sweeps, "sweep")}`, largestError()];
+    for (; sweeps < wanted && !isSettled(); sweeps++) actionValues = sweep(table, values());
+    const title = `After ${counted(sweeps, "sweep")}`;
     maps.draw([
-      [title, actionValues],
-      ["Exact", exact],
+      { title, values: actionValues },
+      { title: "Exact", values: exact },
     ]);
-    part(section, "status", HTMLElement).textContent =
-      error > tolerance
-        ? `${title}, the largest gap between a value and the exact one is ${plainNumber(error)}.`
-        : `${title}, the values have settled on the exact ones.`;
-    for (const button of [next, finish]) setUsable(button, error > tolerance);
+    part(section, "status", HTMLElement).textContent = `${title}, ${progress()}.`;
+    for (const button of [next, finish]) setUsable(button, !isSettled());
     for (const button of [back, restart]) setUsable(button, sweeps > 0);
   }
 

@@ -1,51 +1,66 @@
-import { dataTable } from "./dom.js";
+// The student's own results, beside the exact values.
+
+import { dataTable, html } from "./dom.js";
 import { valueText } from "./format.js";
+import { moveOf } from "./player.js";
 import { Sample } from "./sample.js";
+import { actionValue } from "./values.js";
 
-/** The student's own results, beside the exact values. */
-export class Tally {
-  /** @param {Table} table */
-  constructor(table) {
-    this.table = table;
-    this.all = new Sample();
-    /** @type {Map<string, { scores: Sample, exact: Sample }>} By how the game ended. */
-    this.rows = new Map();
-  }
+/** @typedef {import("./series.js").Series} Series */
 
-  /**
-   * @param {number} score
-   * @param {string | undefined} name The row for the game's last move, if it has one.
-   * @param {number} exact That move's exact value.
-   */
-  add(score, name, exact) {
-    this.all.add(score);
-    if (name === undefined) return;
-    const row = this.rows.get(name) ?? { scores: new Sample(), exact: new Sample() };
+/** @param {Series} series */
+export function tallyOf(series) {
+  const { table } = series;
+  const all = new Sample();
+  /** @type {Map<string, { words: TallyRow, exact: number, scores: Sample }>} */
+  const byEnding = new Map();
+  for (const { score, words, exact } of finishedGames(series)) {
+    all.add(score);
+    if (!words) continue;
+    const row = byEnding.get(`${words}`) ?? { words, exact, scores: new Sample() };
+    byEnding.set(`${words}`, row);
     row.scores.add(score);
-    row.exact.add(exact);
-    this.rows.set(name, row);
   }
 
-  element() {
-    const { table } = this;
-    /** @param {Sample} scores */
-    const yours = ({ games, total, mean }) => [
-      table.countsWins ? `${total} of ${games}` : `${games}`,
-      games ? valueText(table, mean) : "–",
-    ];
-    const rows = [...this.rows].map(([name, { scores, exact }]) => [
-      name,
+  /** @param {Sample} scores */
+  const yours = ({ games, total, mean }) => [
+    table.countsWins ? `${total} of ${games}` : `${games}`,
+    games ? valueText(table, mean) : "–",
+  ];
+  const rows = [...byEnding]
+    .sort(([first], [second]) => first.localeCompare(second))
+    .map(([, { words, exact, scores }]) => [
+      html("span", {}, words[0], " ", html("small", {}, words[1])),
       ...yours(scores),
-      valueText(table, exact.mean),
+      valueText(table, exact),
     ]);
-    return dataTable(
-      "Your tally",
-      table.countsWins ? ["Games", "Won", "Rate", "Exact"] : ["Games", "Played", "Mean", "Exact"],
-      [
-        ...rows.sort(([one], [other]) => one.localeCompare(other)),
-        ["All yours", ...yours(this.all), ""],
-        ["Best play", "", "", valueText(table, table.optimum)],
-      ],
-    );
+  const tally = dataTable(
+    "Your tally",
+    table.countsWins ? ["Games", "Won", "Rate", "Exact"] : ["Games", "Played", "Mean", "Exact"],
+    [
+      ...rows,
+      ["All yours", ...yours(all), ""],
+      ["Best play", "", "", valueText(table, table.optimum)],
+    ],
+  );
+  const hasNote = rows.length && table.rowsNote;
+  return hasNote ? [tally, html("p", { class: "note" }, table.rowsNote)] : [tally];
+}
+
+/**
+ * Each game that was played to its end, with the exact mean score of its last move.
+ * @param {Series} series
+ */
+function* finishedGames(series) {
+  const { table } = series;
+  for (let game = 1; game <= series.game; game++) {
+    const episode = series.deal(game);
+    for (const action of series.actionsOf(game)) {
+      const { state, step, score, weight } = episode;
+      episode.play(action);
+      if (!episode.ended) continue;
+      const exact = score + weight * actionValue(table, state, action, step);
+      yield { score: episode.score, words: moveOf(table, state, action).tallyRow, exact };
+    }
   }
 }

@@ -1,42 +1,63 @@
 // Makes every control on the page safe to work with a thumb.
 
-// A second tap within this time and distance is part of a double tap. People stop to read a
-// button whose words have changed, so there the time is longer.
-const [DOUBLE_TAP_MS, DOUBLE_TAP_ON_NEW_WORDS_MS, DOUBLE_TAP_PIXELS] = [330, 550, 24];
+// For this long after a press, the student has not yet read what it changed.
+const READING_MS = 550;
 
 export function steadyControls() {
-  ignoreDoubleTaps();
+  ignoreDoublePresses();
   holdStill();
 }
 
-function ignoreDoubleTaps() {
-  /** @type {{ x: number, y: number, time: number, button: HTMLElement, words: string | null } | undefined} */
-  let last;
+/**
+ * A click, a tap, or Enter or the space bar on a button. A key has no `point`.
+ * @typedef {{ button: HTMLElement, meaning: string, time: number, point: Point | null }} Press
+ */
 
-  /** @type {(event: MouseEvent, button: HTMLElement) => boolean} */
-  const isSecondTap = (event, button) => {
-    // A click that came from a key has no `detail`.
-    if (!last || !event.detail || button.classList.contains("repeats")) return false;
-    const distance = Math.hypot(event.x - last.x, event.y - last.y);
-    const longest = button.textContent === last.words ? DOUBLE_TAP_MS : DOUBLE_TAP_ON_NEW_WORDS_MS;
-    const isSamePlace = button === last.button || distance < DOUBLE_TAP_PIXELS;
-    return isSamePlace && event.timeStamp - last.time < longest;
-  };
+/** @param {HTMLElement} button */
+const meaningOf = (button) => `${button.textContent} ${button.getAttribute("aria-expanded")}`;
+
+/**
+ * Whether a press repeats the last one at once, and yet would do something else. That is so if
+ * the button has changed its meaning, or another has come under the thumb or taken the focus.
+ * @type {(press: Press, last: Press) => boolean}
+ */
+const isSlip = ({ button, meaning, time, point }, last) => {
+  const isSameDevice = Boolean(point) === Boolean(last.point);
+  if (!isSameDevice || time - last.time >= READING_MS) return false;
+  if (button === last.button) return meaning !== last.meaning;
+  if (!last.point) return true;
+  const { left, top, right, bottom } = button.getBoundingClientRect();
+  const [x, y] = last.point;
+  return left <= x && x <= right && top <= y && y <= bottom;
+};
+
+function ignoreDoublePresses() {
+  /** @type {Press | null} */
+  let last = null;
 
   /** @param {MouseEvent} event */
   function vet(event) {
     const button = event.target instanceof Element && event.target.closest("button");
     if (!button) return;
-    if (button.getAttribute("aria-disabled") === "true" || isSecondTap(event, button)) {
+    /** @type {Point | null} A click that came from a key has no `detail`. */
+    const point = event.detail ? [event.x, event.y] : null;
+    const press = { button, meaning: meaningOf(button), time: event.timeStamp, point };
+    if (button.getAttribute("aria-disabled") === "true" || (last && isSlip(press, last))) {
       event.preventDefault();
       return event.stopPropagation();
     }
-    const { x, y, timeStamp: time } = event;
-    if (event.detail) last = { x, y, time, button, words: button.textContent };
+    // A number key names its move, so the click that the page makes of it is no press.
+    if (event.isTrusted) last = press;
     // Safari does not focus a button that is clicked.
     button.focus({ preventScroll: true });
   }
+
+  /** @param {KeyboardEvent} event Any other key, such as Tab, shows that the next press is meant. */
+  function forget({ key }) {
+    if (key !== "Enter" && key !== " ") last = null;
+  }
   document.addEventListener("click", vet, { capture: true });
+  document.addEventListener("keydown", forget, { capture: true });
 }
 
 /** If what stands above the control last used grows, the page scrolls to keep that in its place. */

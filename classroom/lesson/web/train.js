@@ -5,8 +5,8 @@ import { html, part, setUsable, variantMenu } from "./dom.js";
 import { tableOfEstimates } from "./estimates.js";
 import { capitalized, counted, valueText } from "./format.js";
 import { Learner } from "./learner.js";
-import { discountNote, ValueMaps } from "./map.js";
 import { PacedRun } from "./pacing.js";
+import { discountNote, ValueMaps } from "./value_maps.js";
 import { gradeName, policyValue, sweep } from "./values.js";
 
 const GRADES_PER_RUN = 40;
@@ -39,8 +39,8 @@ export const setUpTraining = (section, chapter, random) => {
     chart.draw(plotOf(table, grades, Math.max(lastGame, table.trainingGames)));
     if (maps)
       maps.draw([
-        ["The learner", learner.actionValues(table)],
-        ["Exact", exact],
+        { title: "The learner", values: learner.actionValues(table) },
+        { title: "Exact", values: exact },
       ]);
     else part(section, "estimates", HTMLElement).replaceChildren(tableOfEstimates(table, learner));
   }
@@ -103,7 +103,7 @@ export const setUpTraining = (section, chapter, random) => {
   }
 
   part(section, "hint", HTMLElement).textContent =
-    `${chapter.learnerHint} ${table.map ? discountNote(table) : ""}`;
+    `${chapter.learnerHint} ${table.map ? discountNote(table) : estimatesNote(table)}`;
   challengeButton.hidden = !challenge;
   challengeButton.textContent = challenge?.words ?? "";
   menu.addEventListener("change", changeTable);
@@ -115,6 +115,16 @@ export const setUpTraining = (section, chapter, random) => {
   forgetButton.addEventListener("click", forget);
   forget();
 };
+
+/**
+ * What the learner's estimates count, if that differs from the game's score.
+ * @param {Table} table
+ */
+function estimatesNote({ learnerDiscount, gamma }) {
+  if (learnerDiscount === gamma) return "";
+  if (learnerDiscount === 0) return "Its estimates count only the next reward.";
+  return `Its estimates have a discount of ${learnerDiscount}.`;
+}
 
 /**
  * @param {Table} table

@@ -60,6 +60,8 @@ interface Table {
   views: Pooled<unknown>;
   /** By state: its row in the table of what the learner has learned. */
   topics: Pooled<Topic | null>;
+  /** Which games the topics and the tally's rows leave out, if any. */
+  rowsNote: string;
   /** By state: a number for what the player sees. States that look alike share one. */
   observations: number[];
   trainingGames: number;
@@ -96,7 +98,18 @@ type Branch = [chance: number, node: number, reward: number, outcome: number];
 
 interface Move {
   branches: Branch[];
-  tallyRow?: string;
+  tallyRow?: TallyRow;
+}
+
+type TallyRow = [move: string, situation: string];
+
+/** By state and action. It is null for a state that has none. */
+type ActionValues = (number[] | null)[];
+
+/** A state's value and its best actions. None is listed if all of them tie. */
+interface Choice {
+  value: number;
+  best: number[];
 }
 
 interface Topic {
@@ -109,8 +122,15 @@ interface Strategy {
   name: string;
   label: string;
   value: number;
+  /** Of one game's score. It is null if the table counts wins, or if a game may never end. */
+  spread: Spread | null;
   /** By steps left - 1, then by state: each action's chance. The last serves for any more steps. */
   policies: Pooled<number[]>[];
+}
+
+interface Spread {
+  deviation: number;
+  kurtosis: number;
 }
 
 interface Slider {

@@ -60,6 +60,18 @@ export function sweep(table, values) {
   );
 }
 
+/** @type {(table: Table, actionValues: ActionValues) => (Choice | null)[]} By state. */
+export const greedyChoices = (table, actionValues) =>
+  actionValues.map((values, state) => {
+    if (!values) return null;
+    const allowed = entryOf(table.choices, state).flatMap((words, action) =>
+      words === null ? [] : [action],
+    );
+    const value = Math.max(...allowed.map((action) => values[action]));
+    const best = allowed.filter((action) => values[action] >= value - 1e-10 * Math.abs(value));
+    return { value, best: best.length === allowed.length && best.length > 1 ? [] : best };
+  });
+
 /**
  * A policy's mean score, found by following the chance of every node from step to step.
  * @param {Table} table

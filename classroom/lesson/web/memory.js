@@ -1,0 +1,27 @@
+// What a tab keeps over a reload. Another lesson, a new edition of it or another seed starts afresh.
+
+/** @param {string} name */
+const keyOf = (name) => `knowwhen ${document.body.dataset.edition} ${location.search} ${name}`;
+
+/**
+ * @template Value
+ * @param {string} name
+ * @param {Value} initial What it is until something is remembered.
+ * @returns {Value}
+ */
+export function recall(name, initial) {
+  try {
+    return JSON.parse(sessionStorage.getItem(keyOf(name)) ?? "null") ?? initial;
+  } catch {
+    return initial;
+  }
+}
+
+/** @type {(name: string, value: unknown) => void} */
+export const remember = (name, value) => {
+  try {
+    sessionStorage.setItem(keyOf(name), JSON.stringify(value));
+  } catch {
+    // A browser may forbid storage, and then the lesson works without it.
+  }
+};
