@@ -2,10 +2,14 @@
 
 import json
 import re
+import runpy
+from collections import defaultdict
 from pathlib import Path
 
+import numpy as np
 import pytest
 from games import TAXI
+from lesson_games import MAPS
 
 from knowwhen.classroom.lesson.content import chapter_of, standard_chapters
 from knowwhen.classroom.lesson.html_file import page_of
@@ -41,36 +45,23 @@ class Documented(Walk):
     - with a list
     """
 
-class Maze(knowwhen.Problem):
-    actions = ("up", "right", "down", "left")
-
-    def start(self):
-        yield 1.0, (0, 0)
-
-    def step(self, cell, action):
-        for chance, turn in (0.8, 0), (0.1, 1), (0.1, 3):
-            east, north = [(0, 1), (1, 0), (0, -1), (-1, 0)][(action + turn) % 4]
-            x, y = cell[0] + east, cell[1] + north
-            if (x, y) in [(3, 2), (3, 1)]:
-                yield (chance, None, 1, True) if y == 2 else (chance, (x, y), -1, True)
-            else:
-                is_open = 0 <= x < 4 and 0 <= y < 3 and (x, y) != (1, 1)
-                yield chance, (x, y) if is_open else cell, -0.04, False
-
 class OwnDeck(HighCardUnknown):
     pass
 
-class Windy(knowwhen.Problem):
-    actions = ("up", "right", "down", "left")
+class Venture(knowwhen.Problem):
+    actions = ("dig", "sell")
 
     def start(self):
-        yield 1.0, (3, 0)
+        yield from [(0.25, 0), (0.75, 1)]
 
-    def step(self, cell, action):
-        down, right = [(-1, 0), (0, 1), (1, 0), (0, -1)][action]
-        wind = [0, 0, 0, 1, 1, 1, 2, 2, 1, 0][cell[1]]
-        cell = min(max(cell[0] + down - wind, 0), 6), min(max(cell[1] + right, 0), 9)
-        yield 1.0, cell, -1, cell == (3, 7)
+    def step(self, finds, action):
+        yield 0.01, None, -100, True
+        yield 0.6, min(finds + 1, 2), finds * action, action == 1
+        yield 0.39, finds, -1, False
+
+class Dawdle(Walk):
+    def step(self, place, action):
+        yield 1.0, place, -1, action == 0
 
 class Endless(Walk):
     def step(self, place, action):
@@ -80,7 +71,7 @@ class Endless(Walk):
 
 @pytest.fixture
 def lesson(command):
-    Path("games.py").write_text(GAMES, encoding="utf-8")
+    Path("games.py").write_text(GAMES + MAPS, encoding="utf-8")
     return lambda line="": command(f"lesson {line}")
 
 
@@ -187,6 +178,90 @@ def test_the_wind_does_not_bend_the_arrows(lesson):
     assert [3, 7, "end"] in drawn["marks"]
 
 
+def map_of(lesson, line):
+    ran = lesson(line)
+    assert ran.status == 0, ran.err
+    return chapters_in("lesson.html")[0]["tables"][0]["map"], ran.err
+
+
+@pytest.mark.parametrize("gusts", [False, True])
+@pytest.mark.parametrize("goal", [(3, 7), (2, 8), (1, 4), (4, 1)])
+def test_a_goal_with_no_state_is_drawn_where_it_is(lesson, goal, gusts):
+    options = f"--set goal_row={goal[0]} --set goal_column={goal[1]} --set gusts={gusts}"
+    stated, _ = map_of(lesson, f"games.py:Windy {options}")
+    drawn, told = map_of(lesson, f"games.py:WindyToNone {options}")
+    assert [*goal, "end"] in drawn["marks"]
+    assert sorted(drawn["marks"]) == sorted(stated["marks"])
+    assert "cannot tell" not in told
+
+
+@pytest.mark.parametrize("risk", [0, 0.6])
+def test_an_ending_off_the_map_or_by_bad_luck_turns_no_wall_into_a_goal(lesson, risk):
+    drawn, told = map_of(lesson, f"games.py:Ledge --set walled=True --set risk={risk}")
+    assert sorted(drawn["marks"]) == [[0, 2, "exit"], [1, 1, "blocked"]]
+    assert "end the game with that cell as the state" in told
+
+
+@pytest.mark.parametrize(
+    ("flag", "discount", "value"), [("", 0.99, 0.542026), ("--gamma 1", 1, 14 / 17)]
+)
+def test_the_maps_have_the_discount_that_was_asked_for(lesson, flag, discount, value):
+    drawn, _ = map_of(lesson, f"FrozenLake-v1 {flag}")
+    assert chapters_in("lesson.html")[0]["tables"][0]["learnerDiscount"] == discount
+    assert drawn["values"][0] == pytest.approx(value, abs=1e-6)
+
+
+def scores_by_brute_force(game, gamma, steps):
+    """The chance of each score under random play, by following every path."""
+    scores = defaultdict(float)
+
+    def follow(state, step, chance, score):
+        for action in 0, 1:
+            for share, after, reward, ends in game.step(state, action):
+                weight, total = chance * share / 2, score + gamma**step * reward
+                if ends or step + 1 == steps:
+                    scores[total] += weight
+                else:
+                    follow(after, step + 1, weight, total)
+
+    for chance, state in game.start():
+        follow(state, 0, chance, 0)
+    return scores
+
+
+def spread_of(scores):
+    values, chances = np.array([*scores]), np.array([*scores.values()])
+    second, fourth = (chances @ (values - chances @ values) ** power for power in (2, 4))
+    return pytest.approx({"deviation": second**0.5, "kurtosis": fourth / second**2})
+
+
+def spreads_in(chapter):
+    return {entry["name"]: entry["spread"] for entry in chapter["tables"][0]["strategies"]}
+
+
+@pytest.mark.parametrize(("gamma", "steps"), [(1, 1), (1, 5), (0.8, 4)])
+def test_a_scores_spread_is_that_of_all_the_games_paths(lesson, gamma, steps):
+    chapter = chapter_of("games.py:Venture", {"max_episode_steps": steps}, gamma)
+    game = runpy.run_path("games.py")["Venture"]()
+    assert spreads_in(chapter)["random"] == spread_of(scores_by_brute_force(game, gamma, steps))
+
+
+@pytest.mark.parametrize("gamma", [1, 0.9])
+def test_the_spread_of_a_game_with_no_time_limit_is_the_geometric_ones(lesson, gamma):
+    scores, score = defaultdict(float), 0
+    for step in range(200):
+        score -= gamma**step
+        scores[score] += 0.5 ** (step + 1)
+    spreads = spreads_in(chapter_of("games.py:Dawdle", {}, gamma))
+    assert spreads == {"random": spread_of(scores), "optimal": {"deviation": 0, "kurtosis": 0}}
+
+
+def test_the_spread_of_a_game_for_rank_is_that_of_the_ranks_and_not_of_their_means():
+    chapter = chapter_of("HighCard-v0", {"deck_size": 6, "goal": "rank"})
+    uniform = spread_of(dict.fromkeys(range(6), 1 / 6))
+    assert [spreads_in(chapter)[name] for name in ("pick:1", "random")] == [uniform, uniform]
+
+
 def test_a_plain_page_has_words_for_its_strategies_and_for_what_was_hidden():
     (table,) = chapter_of("HouseSelling-v0", {})["tables"]
     assert re.search(r"Sells at the first offer of \d+ or more", json.dumps(table["strategies"]))
@@ -220,6 +295,7 @@ def test_a_time_limit_and_a_discount_reach_the_page(lesson):
     [
         ("games.py:Walk --set padding=600000", "must stay under 2 MB: it would take"),
         ("games.py:Endless", "unbounded"),
+        ("games.py:Orchard --gamma 1", "Give a smaller --gamma"),
         ("HighCard-v0 --set deck_size=50000", "it has 99,999 situations"),
         ("HighCard-v0 --set deck_size=5000", "strategies, each for 9,999 situations"),
         ("BarBrawl-v0 --set evenings=300", "over 200,000 values"),

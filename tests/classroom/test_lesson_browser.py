@@ -1,21 +1,28 @@
-"""Plays the lesson in headless Chromium and Firefox. `make test-browser` runs these."""
+"""Plays the lesson in Chromium, Firefox and WebKit. `make test-browser` runs these."""
 
 import math
 import re
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 import gymnasium as gym
 import numpy as np
 import pytest
 from browsers import DESKTOP, PHONE, PROGRAMS, Page, start
 from games import TAXI
+from lesson_games import MAPS
+from scipy import stats
 
 import knowwhen
 from knowwhen.classroom.lesson.content import chapter_of, standard_chapters
 from knowwhen.classroom.lesson.html_file import joined, page_of
+from knowwhen.testbed.diagnosis.findings import Finding
+from knowwhen.testbed.diagnosis.report import Diagnosis
 
 pytestmark = pytest.mark.skipif(not PROGRAMS["chromium"], reason="`make test-browser` runs these")
 
-# About 150 means are checked, so a sound player would fail one seed in 1,000.
+# About 200 means are checked, so a sound player would fail one seed in 700.
 STANDARD_ERRORS = 4.5
 ODD_TEXT = "</script><img src=x onerror=alert(1)> &amp; 虎"
 GAMES = f'''
@@ -66,7 +73,14 @@ class Trap(knowwhen.Problem):
 def lessons(tmp_path_factory):
     folder = tmp_path_factory.mktemp("lessons")
     (folder / "games.py").write_text(GAMES, encoding="utf-8")
+    (folder / "maps.py").write_text(MAPS, encoding="utf-8")
     contents = {
+        "own-maps": [
+            chapter_of(f"{folder / 'maps.py'}:{name}", {})
+            for name in ("WindyToNone", "Ledge", "Errands")
+        ],
+        "cliff": [chapter_of("CliffWalking-v1", {})],
+        "undiscounted": [chapter_of("FrozenLake-v1", {}, gamma=1)],
         "standard": standard_chapters(),
         "tiger": [chapter_of(f"{folder / 'games.py'}:Tiger", {})],
         "trap": [chapter_of(f"{folder / 'games.py'}:Trap", {})],
@@ -100,16 +114,25 @@ def lessons(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def visit_in(lessons):
+def server(lessons):
+    """The address at which the lessons are served on this machine."""
+    handler = partial(SimpleHTTPRequestHandler, directory=lessons)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as served:
+        Thread(target=served.serve_forever).start()
+        yield f"http://127.0.0.1:{served.server_port}"
+        served.shutdown()
+
+
+@pytest.fixture(scope="module")
+def visit_in(lessons, tmp_path_factory):
     """Opens a page, in a browser that is started when it is first needed."""
     drivers = {}
 
-    def visit(browser, name, tab=None, size=PHONE, seed=0):
+    def visit(browser, name, tab=None, size=PHONE, seed=0, served_at=None):
         if browser not in drivers:
-            drivers[browser] = start(browser)
-            drivers[browser].script.add_javascript_error_handler(visit.faults.append)
-            drivers[browser].script.add_console_message_handler(visit.faults.append)
-        page = Page(drivers[browser], f"{(lessons / f'{name}.html').as_uri()}?seed={seed}", size)
+            drivers[browser] = start(browser, tmp_path_factory.mktemp(browser), visit.faults)
+        query = "" if seed is None else f"?seed={seed}"
+        page = Page(drivers[browser], f"{served_at or lessons.as_uri()}/{name}.html{query}", size)
         if tab:
             page.press(tab)
         return page
@@ -123,6 +146,8 @@ def visit_in(lessons):
 @pytest.fixture(params=PROGRAMS)
 def visit(request, visit_in):
     """An error on the page fails the test."""
+    if not PROGRAMS[request.param]:
+        pytest.skip(f"{request.param} is not installed")
     visit_in.faults.clear()
     yield lambda name="standard", *rest, **more: visit_in(request.param, name, *rest, **more)
     assert not [fault.text for fault in visit_in.faults]
@@ -132,7 +157,7 @@ def visit(request, visit_in):
 def with_modules(visit_in):
     """Runs JavaScript beside the page's own modules, with `tables` holding all of its tables."""
     games = [f"games/{game}.js" for game in ("monty_hall", "high_card", "bar_brawl", "stopping")]
-    modules = joined([*games, "web/plain.js", "web/race.js", "web/sample.js"])
+    modules = joined([*games, "web/plain.js", "web/race.js", "web/sample.js", "web/estimates.js"])
     tables = "JSON.parse(document.querySelector('.chapters').text).flatMap((one) => one.tables)"
     return lambda name, body: visit_in("chromium", name).js(
         f"{modules} const tables = {tables}; {body}"
@@ -151,17 +176,24 @@ def test_every_strategy_earns_on_the_page_what_python_says(with_modules, name):
         return tables.flatMap((table) => {
           const sliding = (table.slider?.strategies ?? []).filter((_, at) => at % 9 === 1);
           return [...table.strategies, ...sliding].map((strategy) => {
-            const [policy, scores] = [policyOf(table, strategy), new Sample()];
-            while (scores.games < 10000) scores.add(scoreOfOneGame(table, policy, random));
-            const error = Math.sqrt(scores.squaredDeviations) / scores.games;
-            return [strategy.name, strategy.value, policyValue(table, policy), scores.mean, error];
+            const policy = policyOf(table, strategy);
+            const play = () => scoreOfOneGame(table, policy, random);
+            const scores = Array.from({ length: 10000 }, play);
+            const { name, value, spread } = strategy;
+            return [name, value, spread, policyValue(table, policy), scores];
           });
         });""",
     )
     assert len(rows) >= 2
-    for strategy, exact, followed, mean, error in rows:
+    for strategy, exact, spread, followed, scores in rows:
         assert followed == pytest.approx(exact, abs=1e-9), strategy
-        assert abs(mean - exact) <= STANDARD_ERRORS * error + 1e-9, strategy
+        variance = spread["deviation"] ** 2 if spread else abs(exact * (1 - exact))
+        error = math.sqrt(variance / len(scores))
+        assert abs(np.mean(scores) - exact) <= STANDARD_ERRORS * error + 1e-9, strategy
+        if spread:
+            error = variance * math.sqrt(abs(spread["kurtosis"] - 1) / len(scores))
+            squares = np.square(np.subtract(scores, exact))
+            assert abs(squares.mean() - variance) <= STANDARD_ERRORS * error + 1e-9, strategy
 
 
 @pytest.mark.parametrize("name", ["standard", "tiger", "others"])
@@ -241,15 +273,91 @@ def test_the_cards_numbers_keep_their_order_and_tell_nothing_of_the_rest(with_mo
     assert abs(holds_highest.mean() - 0.3) < STANDARD_ERRORS * math.sqrt(0.21 / looks_high.sum())
 
 
-def test_rounding_never_makes_a_chance_look_certain_and_the_interval_is_wilsons(with_modules):
-    shown, interval = with_modules(
-        "trap",
-        """const scores = new Sample();
-        for (let game = 0; game < 10; game++) scores.add(0);
-        return [[0, 1e-5, 2 / 3, 0.99999, 1].map(percent), scores.interval(true)];""",
-    )
+def test_rounding_never_makes_a_chance_look_certain(with_modules):
+    shown = with_modules("trap", "return [0, 1e-5, 2 / 3, 0.99999, 1].map(percent)")
     assert shown == ["0.0%", "under 0.1%", "66.7%", "over 99.9%", "100.0%"]
-    assert interval == pytest.approx([0, 1.96**2 / (10 + 1.96**2)])
+
+
+@pytest.mark.parametrize(("method", "least"), [("meanInterval", 0.95), ("winInterval", 0.92)])
+def test_the_intervals_cover_the_truth_however_rare_the_loss(with_modules, method, least):
+    """Each coverage is summed over the binomial distribution, so nothing is drawn."""
+    risks = [*np.geomspace(1e-4, 0.5, 60).tolist(), 0.01]
+    sizes = [1, 2, 3, 5, 10, 17, 30, 100, 300, 1000]
+    intervals = with_modules(
+        "trap",
+        f"""return {sizes}.map((games) => {risks}.map((risk) => {{
+          const variance = risk * (1 - risk);
+          const spread = {{ deviation: Math.sqrt(variance), kurtosis: 1 / variance - 3 }};
+          return Array.from({{ length: games + 1 }}, (_, total) =>
+            Object.assign(new Sample(), {{ games, total }}).{method}(spread));
+        }}));""",
+    )
+    for games, by_risk in zip(sizes, intervals, strict=True):
+        for risk, by_count in zip(risks, by_risk, strict=True):
+            low, high = np.transpose(by_count)
+            chances = stats.binom.pmf(np.arange(games + 1), games, risk)
+            coverage = chances @ ((low <= risk) & (risk <= high))
+            assert coverage >= least, (games, risk)
+            assert coverage < 0.98 or games * risk < 10, "it is wider than it needs to be"
+
+
+@pytest.mark.parametrize("name", ["standard", "others"])
+def test_only_choices_of_one_value_share_a_row(with_modules, name):
+    rows = with_modules(
+        name,
+        """return tables.flatMap((table) => {
+          const rows = {};
+          const seesAll = new Set(table.observations).size === table.observations.length;
+          table.observations.forEach((_, state) => {
+            const topic = seesAll && table.horizon === null && entryOf(table.topics, state);
+            entryOf(table.choices, state).forEach((words, action) => {
+              const { tallyRow } = moveOf(table, state, action);
+              const inTopic = topic && [topic.place, topic.situation, topic.actions[action]];
+              for (const row of [tallyRow, inTopic].filter((row) => row && words))
+                (rows[row] ??= []).push(actionValue(table, state, action, 0));
+            });
+          });
+          return Object.entries(rows);
+        });""",
+    )
+    assert any(len(values) > 1 for _, values in rows)
+    for words, values in rows:
+        assert np.ptp(values) < 1e-9, words
+
+
+def test_the_lazy_hosts_rows_have_the_games_own_chances_after_every_training(with_modules):
+    trainings = with_modules(
+        "standard",
+        """return Array.from({ length: 40 }, (_, seed) => {
+          const [table, learner] = [tables[4], new Learner(randomStream(seed))];
+          while (learner.games < table.trainingGames) learner.practise(table);
+          const rows = tableOfEstimates(table, learner).querySelectorAll("tbody tr");
+          return [...rows].map((row) => [...row.cells].map((cell) => cell.textContent));
+        });""",
+    )
+    exact = {"He walks past no door": [50, 50], "He walks past a door": [0, 100]}
+    for rows in trainings:
+        assert [situation for situation, _, _ in rows] == [*exact]
+        for situation, chips, habit in rows:
+            found = re.findall(r"(Keep|Switch) \D*([\d.]+)% exact ([\d.]+)%", chips)
+            assert [float(truth) for _, _, truth in sorted(found)] == exact[situation]
+            estimates = {name: float(estimate) for name, estimate, _ in found}
+            if habit != "Undecided":
+                assert estimates[habit.removeprefix("Mostly: ")] == max(estimates.values())
+
+
+def test_a_path_is_called_trapped_just_if_the_learner_would_never_finish(with_modules):
+    races = with_modules(
+        "maps",
+        """return Array.from({ length: 100 }, (_, seed) => {
+          const [table, racer] = [tables[1], new Racer(tables[1], true, randomStream(seed))];
+          while (racer.learner.games < table.trainingGames) racer.playOne();
+          const { isTrapped } = routeOf(table, table.map, racer.learner.actionValues(table));
+          return [isTrapped, racer.grades()[1]];
+        });""",
+    )
+    assert any(is_trapped for is_trapped, _ in races)
+    assert all(is_trapped == (score <= -2000) for is_trapped, score in races)
 
 
 def test_sarsa_earns_more_on_the_cliff_while_q_learning_finds_the_edge(with_modules):
@@ -331,9 +439,11 @@ def test_a_game_for_rank_pays_the_rank_of_the_card_taken(visit):
 
 def test_the_bar_by_touch_never_misleads_a_player_who_reads_the_pairs(visit):
     page, score = visit("standard", "Bar brawl"), 0
+    assert len(page.texts(".suspects b")) == 12
     page.press(".ask")
     for _ in range(20):
         says = page.texts(".pair")
+        assert len(page.texts(".suspects b")) == len(says)
         is_sure = len(set(says)) == 1
         score += is_sure
         page.press("I don't" if not is_sure else "Fight" if "fight" in says else "No fight")
@@ -345,7 +455,17 @@ def test_the_bar_by_touch_never_misleads_a_player_who_reads_the_pairs(visit):
     diary = re.findall(r"instigator (\d) with ([^;.]*)", page.text(".diary"))
     named = {(one, other) for one, others in diary for other in re.findall(r"\d", others)}
     assert len(named) == 12 - left
-    assert re.search(r"instigator was (\d) and the peacemaker (\d)", status).groups() not in named
+    assert re.search(r"was patron (\d), and the .* (\d)\. You", status).groups() not in named
+    for heading in page.texts(".diary b"):
+        assert re.search(r"when patron( \d was|s \d.* and \d were) in\.$", heading)
+
+
+def test_at_the_bar_the_answer_opens_just_under_the_game(visit):
+    page = visit("standard", "Bar brawl", DESKTOP)
+    page.type(*"3" * 7)
+    page.press("Ask why")
+    assert 0 < page.box(".why")[1] - page.box(".stage")[3] < 20
+    assert page.is_in_view(".suspects")
 
 
 def test_a_wrong_guess_at_the_bar_is_told_why_it_was_not_safe(visit):
@@ -367,13 +487,99 @@ def test_a_double_tap_is_one_tap(visit):
     page.double_press("Keep")
     page.double_press("Play again")
     assert (page.text(".game-number"), page.text(".play .status")) == ("Game 2", "Pick a door.")
-    page.double_press("Train")
+    page.js("window.real = matchMedia; window.matchMedia = () => ({}); performance.now = () => 0")
+    page.double_press("Train")  # It is animated, and its time stands still.
+    assert page.text(".train .run") == "Stop"
+    page.js("window.matchMedia = window.real; delete performance.now")
     page.wait_until("document.querySelector('.train .status').innerText.includes('1,000 games')")
     page.double_press("Send it to the devil")
     assert "With its old habits" in page.text(".train .status")
+    page.double_press("Ask why")
+    assert page.js("return document.querySelector('.why').hidden") is False
+
+
+def test_every_quick_tap_counts_on_a_button_that_keeps_its_meaning(visit):
+    page = visit("standard", "High card")
+    page.enter(".play select", "30 cards")
+    page.press("Go on", [250] * 20)
+    assert page.text(".play .status").startswith("Card 21 of 30")
+    page = visit("maps", "CliffWalking")
+    page.press("up", [250] * 20)
+    assert page.text(".progress").startswith("Step 21 ")
+
+
+@pytest.mark.parametrize("key", ["ENTER", "SPACE"])
+def test_a_double_key_is_one_press_unless_the_button_keeps_its_meaning(visit, key):
+    page = visit(size=DESKTOP)
+    page.js("document.querySelector('.door').focus()")
+    for status in "Keep, or switch?", "The prize is behind", "Pick a door.":
+        page.type(key, key, pause=150)
+        assert status in page.text(".play .status")
+    page.type("1", "1", key, "1", pause=150)
+    assert (page.text(".game-number"), len(page.texts(".door.open"))) == ("Game 3", 1)
     page.press("High card")
-    page.double_press("Go on")
-    assert page.text(".play .status").startswith("Card 2 of 10")
+    page.type("1")
+    page.type(key, key, key, pause=150)
+    assert page.text(".play .status").startswith("Card 5 of 10")
+
+
+@pytest.mark.parametrize(
+    ("tab", "form", "keys", "progress"),
+    [
+        ("High card", "100 cards", "31", "Card 2 of 100"),
+        ("Bar brawl", "3 patrons", "43", "Evening 2"),
+    ],
+)
+def test_a_number_key_plays_while_the_menu_has_the_focus(visit, tab, form, keys, progress):
+    page = visit("standard", tab, DESKTOP)
+    page.enter(".play select", form)
+    page.type(*keys)
+    assert page.js("return document.querySelector('.play select').value") == form
+    assert page.text(".progress").startswith(progress)
+
+
+@pytest.mark.parametrize("is_served", [False, True], ids=["file", "server"])
+def test_a_game_goes_on_where_it_was_after_a_reload_or_a_change_of_deck(visit, server, is_served):
+    def shown():
+        return page.texts(".title, .game-number, .board, .play .status, .tally")
+
+    page = visit("standard", "High card", DESKTOP, None, server if is_served else None)
+    page.enter(".play select", "30 cards")
+    for keys in ["1", "2"], ["ENTER", "1", "1"]:
+        page.type(*keys)
+        before = shown()
+        page.enter(".play select", "10 cards")
+        assert page.text(".progress").startswith("Card 1 of 10")
+        page.enter(".play select", "30 cards")
+        assert shown() == before
+        page.reload()
+        assert shown() == before
+        page.js("document.querySelector('.again').focus()")
+    assert page.text(".game-number") == "Game 2"
+    assert page.text(".progress").startswith("Card 3 of 30")
+    assert re.search(r"All yours [01] of 1 ", page.text(".tally"))
+
+
+def test_the_lesson_plays_where_storage_is_forbidden(visit):
+    page = visit()
+    page.js("Storage.prototype.getItem = Storage.prototype.setItem = () => { throw Error() }")
+    page.press("High card")
+    page.press("Take it")
+    assert re.search(r"All yours [01] of 1 ", page.text(".tally"))
+
+
+def test_the_clumsy_hosts_figures_say_which_games_they_count(visit):
+    page, note = visit(size=DESKTOP), "offers a switch in only 66.7% of the games"
+    for section in ".play", ".train":
+        page.enter(f"{section} select", "Clumsy: opens a door blindly")
+    page.press("Ask why")
+    page.type("1")
+    while not page.text(".play .status").endswith("Keep, or switch?"):
+        page.type("ENTER", "1")
+    page.type("1")
+    for selector in ".why", ".tally", ".estimates":
+        assert "50.0%" in page.text(selector)
+        assert note in page.text(selector)
 
 
 @pytest.mark.parametrize(
@@ -497,7 +703,59 @@ def test_each_sweep_shows_the_answer_keys_values_after_that_many(visit):
     check(1)
     assert "settled" in page.text(".sweeps .status")
     summary = page.js("return document.querySelector('.sweeps .map').getAttribute('aria-label')")
-    assert summary.endswith("the value is 0.542 and the best move is left.")
+    assert summary.endswith("the best move is left.")
+    assert page.texts(".sweeps figcaption small") == ["At the start: 0.542"] * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "tab", "start"),
+    [
+        ("maps", "CliffWalking", "At the start: -13"),
+        ("maps", "Taxi", "Mean of the starts: 7.93"),
+        ("own-maps", "WindyToNone", "At the start: -15"),
+        ("undiscounted", None, "At the start: 0.824"),
+    ],
+)
+def test_the_sweeps_have_settled_only_when_every_arrow_is_the_exact_one(visit, name, tab, start):
+    def arrows():
+        return page.js(
+            """return [...document.querySelectorAll(".sweeps figure")].map((figure) =>
+              [...figure.querySelectorAll(".valued g")].map((signs) => signs.innerHTML))"""
+        )
+
+    page = visit(name, tab)
+    page.press("To the end")
+    assert "settled" in page.text(".sweeps .status")
+    swept, exact = arrows()
+    assert swept == exact
+    assert [*map(minus, page.texts(".sweeps figcaption small"))] == [start] * 2
+    page.press("Back one")
+    assert "settled" not in page.text(".sweeps .status")
+
+
+def test_a_last_move_with_no_state_is_never_said_to_stay(visit):
+    page = visit("own-maps", "WindyToNone", DESKTOP)
+    assert page.texts(".grid .ending") == ["end"]
+    page.type(*["ARROW_RIGHT"] * 9, *["ARROW_DOWN"] * 4, "ARROW_LEFT", "ARROW_LEFT")
+    assert minus(page.text(".play .status")) == "You chose “left”. That paid -1. You score -15."
+    assert page.box(".grid .ending rect")[0] < page.box(".player")[2] < page.box(".ending")[2] + 5
+    page.press("Ledge")
+    assert "A move from here can end the game" in page.text(".grid")
+    page.type(*["ARROW_RIGHT"] * 3)
+    assert page.text(".play .status").startswith("You chose “right”, which ended the game.")
+
+
+def test_no_two_actions_share_a_sign_on_the_map(visit):
+    page = visit("own-maps", "Errands")
+    key = "R is “run right”. P is “pick up”. U is “push”. B is “put back”."
+    assert page.text(".sweeps .maps .note").startswith(key)
+    assert "PU" in page.texts(".sweeps figure:last-child .letter")
+
+
+def test_a_race_that_leaves_sarsa_going_round_says_why(visit):
+    page = visit("cliff", seed=17)
+    assert page.text(".route-key") == "Where its favourite moves lead from the start"
+    assert "SARSA's path does not reach an end" in page.run(".race")
 
 
 def test_the_learners_map_fills_and_the_race_is_run_on_the_cliff(visit):
@@ -552,4 +810,23 @@ def test_the_scorecards_chart_can_be_read_on_a_phone(visit, card):
     page = visit("report")
     assert page.texts(".name span") == ["虎 é"] * len(card.tasks)
     assert page.box(".name")[3] - page.box(".name")[1] >= 16
+    assert "a failed run counts as 0" in page.text("main")
+    assert page.faults_of_access() == []
+
+
+def test_every_cell_of_a_report_has_its_heading_on_a_phone(visit, lessons):
+    finding = Finding("truncation", "The evidence.", "The advice.")
+    report = Diagnosis("mine", 0, "fault", [finding], {"masks": "None."}, [], [], [], ["credit"])
+    (lessons / "diagnosis.html").write_text(report.page(), encoding="utf-8")
+    page = visit("diagnosis")
+    headings = page.js(
+        """return [...document.querySelectorAll("td")].map((cell) => {
+          const above = cell.closest("table").tHead.rows[0].cells[cell.cellIndex];
+          const hasOwn = getComputedStyle(cell, "::before").content !== "none";
+          const own = hasOwn ? cell.dataset.heading : "";
+          return above.offsetHeight ? above.textContent + own : own;
+        })"""
+    )
+    expected = ["Fault", "Evidence", "What to look for", "Covered, with no fault found"]
+    assert headings == [*expected, "Not checked", "Why"]
     assert page.faults_of_access() == []
