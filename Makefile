@@ -8,6 +8,9 @@ TESTS ?= -n 2
 PACKAGES := core envs agents reports interop evaluation classroom testbed scripts
 KNOWWHEN_BROWSER ?= $(shell command -v chromium || command -v chromium-browser || command -v google-chrome)
 KNOWWHEN_FIREFOX ?= $(shell command -v firefox-esr || command -v firefox)
+KNOWWHEN_WEBKIT ?= $(shell command -v WebKitWebDriver)
+# WebKit has no headless mode. Where it is not installed, its tests are skipped.
+DISPLAYED := $(if $(KNOWWHEN_WEBKIT),xvfb-run -a -s "-screen 0 1400x1000x24")
 GECKO := $(abspath $(VENV)-gecko)
 # Setting it turns the browser tests on, which only test-browser should do.
 unexport KNOWWHEN_BROWSER
@@ -28,7 +31,7 @@ test-browser: $(VENV)/.browser $(GECKO)/.ready node_modules/.ready
 	@test -n "$(KNOWWHEN_BROWSER)" || { echo "Install Chromium, or set KNOWWHEN_BROWSER to its path."; exit 1; }
 	@test -n "$(KNOWWHEN_FIREFOX)" || { echo "Install Firefox, or set KNOWWHEN_FIREFOX to its path."; exit 1; }
 	PATH="$$PATH:$(GECKO)/bin" KNOWWHEN_BROWSER="$(KNOWWHEN_BROWSER)" KNOWWHEN_FIREFOX="$(KNOWWHEN_FIREFOX)" \
-		$(BIN)/pytest tests/classroom/test_lesson_browser.py
+		KNOWWHEN_WEBKIT="$(KNOWWHEN_WEBKIT)" $(DISPLAYED) $(BIN)/pytest tests/classroom/test_lesson_browser.py
 
 test-lowest: $(LOWEST)/.ready
 	$(LOWEST)/bin/pytest $(TESTS)
