@@ -17,11 +17,11 @@ from .enumeration import Enumeration
 from .masks import MaskReader
 from .purity import Generators
 from .repetition import BUDGET, first_branches, moves_of_each_kind, recorded_outcomes, sample_of
-from .stored_state import Place, StoredState, restore
+from .stored_state import Place, StoredState, Variables, restore
 
 _MOST_CALLS = 20_000
 _CALLS_IF_UNCHANGED, _SMALL = 100, 1000  # State may happen to end up as it began.
-_MOST_FILLING_CALLS, _MOST_ITEMS = 300, 5_000_000  # A call may have to fill a whole cache.
+_MOST_FILLS, _MOST_ITEMS = 300, 5_000_000  # Each call may have to fill a whole cache again.
 _TRIES_FOR_A_DRAW, _WALKS, _STEPS_PER_WALK = 20, 100, 100
 
 Call = tuple[Any, ...]  # A method's name, and its arguments.
@@ -33,6 +33,7 @@ class FirstCalls:
     def __init__(self, problem: CheckedProblem, masks: MaskReader, listed: Enumeration) -> None:
         self._problem, self._masks, self._listed = problem, masks, listed
         self._firsts = first_branches(listed.branches)
+        self._at_end: dict[object, Any] = {}  # What each place held after the enumeration.
 
     def check(self, at_first: StoredState) -> None:
         """Raises `ImpureError` if an answer depends on earlier calls. It leaves no trace."""
@@ -41,15 +42,16 @@ class FirstCalls:
             return
         watched = at_first.places if at_first.size <= _SMALL else changed
         at_end = [place.again() for place in watched]
+        self._at_end = {place.key: place.saved for place in at_end}
         restore(watched)
         for function in at_first.cached_functions if changed else ():
             function.cache_clear()  # Or it would repeat an answer that came from stored state.
         self._problem.start()
         if any(place.changed_names() for place in watched):  # What `start` made may change too.
-            unwatched = {id(place.thing) for place in at_first.places}
-            unwatched -= {id(place.thing) for place in watched}
+            unwatched = {place.key for place in at_first.places}
+            unwatched -= {place.key for place in watched}
             at_start = StoredState(self._problem.problem).places
-            watched = [place for place in at_start if id(place.thing) not in unwatched]
+            watched = [place for place in at_start if place.key not in unwatched]
         most_calls = _MOST_CALLS if changed else _CALLS_IF_UNCHANGED
         try:
             self._ask_each(watched, at_first, most_calls)
@@ -59,19 +61,28 @@ class FirstCalls:
     def _ask_each(self, watched: list[Place], at_first: StoredState, most_calls: int) -> None:
         generators = Generators(at_first.generators)
         size = sum(len(place.saved) for place in watched)
-        items = filling_calls = 0
+        items, fills = 0, 0.0
         for call, answer, recorded in self._questions(most_calls):
             agrees = _agree(answer(), recorded)
-            filled = [place.again().saved for place in watched if place.changed_names()]
-            restore(watched)
+            changed = [place for place in watched if place.changed_names()]
+            stored = [place.again().saved for place in changed]
+            fills += max(map(self._share_filled, changed), default=0)
+            restore(changed)
             if not (agrees or self._keeps_a_draw(answer, watched, generators)):
                 if self._numbers_its_states(watched):
                     return
                 raise self._problem.impure(call, "depends on what an earlier call has stored")
-            filling_calls += bool(filled)
-            items += size + (StoredState(filled, apart_from=at_first).size if filled else 0)
-            if filling_calls == _MOST_FILLING_CALLS or items > _MOST_ITEMS:
+            items += size + (StoredState(stored, apart_from=at_first).size if stored else 0)
+            if fills >= _MOST_FILLS or items > _MOST_ITEMS:
                 return
+
+    def _share_filled(self, place: Place) -> float:
+        """How much a call has stored here, as a share of what the whole enumeration did."""
+        at_end = self._at_end.get(place.key, place.saved)
+        if isinstance(place, Variables):
+            return 0 if place.has_only_counted(at_end) else 1
+        growth = len(at_end) - len(place.saved)
+        return (len(place.again().saved) - len(place.saved)) / growth if growth > 0 else 1
 
     def _questions(self, most_calls: int) -> Iterator[tuple[Call, Callable[[], Any], Any]]:
         """Each call, a function that makes it, and its answer in the enumeration."""

@@ -5,6 +5,7 @@ name, and whatever those hold. It is put back in place. A copy would bring copie
 own classes with it, whose instances are not equal to the author's states.
 """
 
+import pickle
 import random
 import sys
 from array import array
@@ -14,6 +15,7 @@ from contextlib import suppress
 from functools import cache, cached_property, partial
 from inspect import iscode
 from operator import is_
+from queue import Queue
 from types import (
     BuiltinMethodType,
     FunctionType,
@@ -49,7 +51,7 @@ class Container:
     """A list, set, dict or array, with the items that it had when this was made."""
 
     def __init__(self, name: str, thing: Any) -> None:
-        self.name, self.thing = name, thing
+        self.name, self.thing, self.key = name, thing, id(thing)
         self.saved = self._items()
 
     def _items(self) -> Any:
@@ -95,9 +97,10 @@ class Variables:
     They are those of a class, of a dict such as a module's globals, or of an object's slots.
     """
 
-    def __init__(self, owner: Any, names: Iterable[str] | None = None, label: str = "") -> None:
+    def __init__(self, owner: Any, names: list[str] | None = None, label: str = "") -> None:
         """With no `names` it has all that the owner has. A `label` stands for them in messages."""
         self.thing, self._names, self.label = owner, names, label
+        self.key = (id(owner), *(names or ()))  # Each function names its own part of the globals.
         self.saved = self._values()
 
     def _values(self) -> dict[str, Any]:
@@ -121,6 +124,15 @@ class Variables:
             name for name in saved | now if saved.get(name, _ABSENT) is not now.get(name, _ABSENT)
         ]
 
+    def has_only_counted(self, at_end: Mapping[str, Any]) -> bool:
+        """Whether each that has changed is a number that changes again later, as no cache does."""
+        now = self._values()
+        return all(
+            type(now.get(name)) is type(at_end.get(name)) in (int, float)
+            and now[name] != at_end[name]
+            for name in self._changed()
+        )
+
     def changed_names(self) -> list[str]:
         return [self.label or name for name in self._changed()]
 
@@ -137,7 +149,25 @@ class Variables:
                 drop(self.thing, name)
 
 
-Place = Container | Variables
+class Pickled:
+    """A library's object that hands out its state only as a whole, such as a data frame."""
+
+    def __init__(self, name: str, thing: Any) -> None:
+        self.name, self.thing, self.key = name, thing, id(thing)
+        self.saved = pickle.dumps(thing.__getstate__())
+
+    def again(self) -> "Pickled":
+        return Pickled(self.name, self.thing)
+
+    def changed_names(self) -> list[str]:
+        return [] if self.again().saved == self.saved else [self.name]
+
+    def restore(self) -> None:
+        self.thing.__setstate__(pickle.loads(self.saved))
+        self.saved = self.again().saved  # Equal objects may pickle to other bytes.
+
+
+Place = Container | Variables | Pickled
 
 
 def restore(places: Iterable[Place]) -> list[Place]:
@@ -195,6 +225,10 @@ class StoredState:
                     (variables.label or key, part) for key, part in named if _may_change(part)
                 )
             yield from self._code_of(name, thing)
+            if hasattr(kind, "__setstate__") and not self._has_open_attributes(kind):
+                with suppress(Exception):  # Each class refuses to be pickled in its own way.
+                    pickled = Pickled(name, thing)
+                    self.places += [] if pickled.changed_names() else [pickled]
 
     def _variables_of(self, thing: Any) -> Iterator[Variables]:
         kind = type(thing)
@@ -209,7 +243,7 @@ class StoredState:
         elif issubclass(kind, type):
             if self._is_users_class(thing):
                 yield Variables(thing)
-        elif self._is_users_class(kind) or _is_plain(kind):
+        elif self._has_open_attributes(kind):
             if hasattr(thing, "__dict__"):
                 yield Variables(vars(thing))
             bases = (base for base in kind.__mro__ if "__slots__" in vars(base))
@@ -243,6 +277,9 @@ class StoredState:
         else:
             yield name, kind
 
+    def _has_open_attributes(self, kind: type) -> bool:
+        return self._is_users_class(kind) or _is_plain(kind)
+
     def _is_users_class(self, kind: type) -> bool:
         """A subclass of `Problem` that was made by calling `type` names `abc` as its module."""
         is_made_by_a_call = kind.__module__ == "abc" and issubclass(kind, Problem)
@@ -266,6 +303,6 @@ def _may_change(thing: Any) -> bool:
 def _is_plain(kind: type) -> bool:
     """Whether a library's class keeps all that it has in its attributes, as pickle assumes."""
     if kind.__module__.partition(".")[0] in sys.stdlib_module_names:
-        return issubclass(kind, SimpleNamespace | UserDict | UserList)
+        return issubclass(kind, SimpleNamespace | UserDict | UserList | Queue)
     hooks = "__reduce_ex__", "__reduce__", "__getstate__", "__del__"
     return all(getattr(kind, hook, None) is getattr(object, hook, None) for hook in hooks)

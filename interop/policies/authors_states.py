@@ -1,6 +1,6 @@
 """Policies that are written for a game's own states, where the env shows numbers in their place."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from ...agents.global_generators import borrowed_generators
 from ...core.listed_game import ListedGame
 from ...core.problems.games import TabledProblem, UntabledProblem
 from ...core.spaces import count_of
-from ..envs.resolved import ResolvedEnv
+from ..envs.resolved import ResolvedEnv, each_of
 from .tables import as_plain
 
 _MOST_TRIED = 2000
@@ -44,12 +44,13 @@ def refuse_if_written_for_states(
     """
     game = resolved.game
     is_numbered = isinstance(game, TabledProblem | ListedGame) and game.numbers_its_values
-    if not is_numbered or resolved.wrappers or resolved.view:
+    if not is_numbered or resolved.wrappers:
         return
     assert isinstance(game, TabledProblem | ListedGame)
     count = count_of(game.observation_space)
     numbers = np.random.default_rng(0).permutation(count)[:_MOST_TRIED].tolist()
-    if len(for_numbers := _two_answers(ask, numbers)) > 1:
+    shown = (each_of(resolved.shown(np.array([number])))[0] for number in numbers)
+    if len(for_numbers := _two_answers(ask, shown)) > 1:
         return
     for_states = _two_answers(ask, map(game.decode, numbers))
     # Asking again tells a policy that reads its state from one that has a generator of its own.
@@ -66,9 +67,9 @@ def refuse_if_written_for_states(
         )
 
 
-def _two_answers(ask: Callable[[Any], Any], inputs: Iterable[Hashable]) -> dict[Any, Hashable]:
+def _two_answers(ask: Callable[[Any], Any], inputs: Iterable[Any]) -> dict[Any, Any]:
     """The first two different answers, each with an input that gives it. An error gives None."""
-    found: dict[Any, Hashable] = {}
+    found: dict[Any, Any] = {}
     for given in inputs:
         try:
             with borrowed_generators(0):  # The same draws each time, so only the input differs.

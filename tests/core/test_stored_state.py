@@ -5,10 +5,12 @@ from collections import Counter, deque
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache
+from queue import Queue
 from types import ModuleType, SimpleNamespace
 
 import numpy as np
 import pytest
+from pandas import DataFrame
 
 import knowwhen
 
@@ -75,7 +77,13 @@ def holding(thing, take, has_key=bool):
     return keeping(lambda self: take(self.held), lambda self: has_key(self.held), held=thing)
 
 
+def fill_frame(frame):
+    frame.loc[0, "key"] = 1
+
+
 WAYS = [
+    ("held", lambda: holding(DataFrame({"key": [0]}), fill_frame, lambda held: held.key[0])),
+    ("unfinished_tasks`, `queue", lambda: holding(Queue(), lambda held: held.put(1), Queue.qsize)),
     ("held", lambda: holding(set(), lambda held: held.add("key"))),
     ("held", lambda: holding(deque(), lambda held: held.append("key"))),
     ("held", lambda: holding(Counter(), lambda held: held.update("k"))),
@@ -148,6 +156,23 @@ def test_stored_state_is_found_behind_any_method(method):
     has_key = {"has_key": lambda self: self.key} if method == "step" else {}
     with pytest.raises(ValueError, match=rf"{method}\(.*change `key`"):
         knowwhen.optimal_value(type("Mine", (Stepping,), {method: methods[method], **has_key}))
+
+
+def test_a_counter_and_a_cache_do_not_hide_the_one_move_that_needs_the_key():
+    class Corridor(knowwhen.Problem):
+        actions, calls, bag, moved = 2, 0, set(), {}
+
+        def start(self):
+            yield 1, 1
+
+        def step(self, cell, action):
+            self.calls += 1
+            after = self.moved.setdefault((cell, action), max(0, cell + 2 * action - 1))
+            self.bag.update(["key"] * (after == 0))
+            yield 1, cell if after == 1500 and not self.bag else after, -1, after == 2000
+
+    with pytest.raises(ValueError, match=r"step\(state 1499, action 1\).*`bag`"):
+        knowwhen.optimal_value(Corridor())
 
 
 class Side(Enum):

@@ -129,6 +129,14 @@ def test_a_policy_for_the_authors_states_is_refused_until_it_is_declared(game):
     assert knowwhen.evaluate(lambda obs: 1, game, gamma=0.9, exact=True).value == 0
 
 
+@pytest.mark.parametrize("observation", ["discrete", "float"])
+def test_it_is_refused_under_any_form_of_the_observation(observation):
+    knowwhen.register("NumberedRobot-v0", Robot)
+    env = gym.make("NumberedRobot-v0", observation=observation)
+    with pytest.raises(ValueError, match="given their numbers"):
+        knowwhen.evaluate(lambda battery: int(str(battery) == "low"), env, gamma=0.9)
+
+
 def test_a_policy_that_draws_is_not_taken_for_one_of_states():
     for seed in range(20):
         coin = random.Random(seed)
