@@ -49,6 +49,14 @@ class TranslatedAgent(Agent):
             self._view.decode(observations), state, starts, deterministic, masks
         )
 
+    def predict(self, observation: Any, *rest: Any, **named: Any) -> tuple[Array, Any]:
+        if not self._view.takes_objects:
+            return super().predict(observation, *rest, **named)
+        self.inner._state = self._state
+        [own] = self._view.decode([observation])  # type: ignore[arg-type]
+        action, self._state = self.inner.predict(own, *rest, **named)
+        return action, self._state
+
     def save(self, path: str | PathLike[str]) -> None:
         self.inner.save(path)
 

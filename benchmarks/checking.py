@@ -12,6 +12,8 @@ from publish import machine, publish, table
 
 import knowwhen
 from knowwhen.core.exact.model import NotExactError
+from knowwhen.evaluation.evaluate import assess
+from knowwhen.interop.policies.adapting import agent_and_env
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import departures
@@ -24,8 +26,8 @@ GAMES = ["doors", "10 cards", "corridor"] * 4 + ["100 cards"]
 
 def is_exact(culprit: str, rate: float, seed: int) -> bool:
     name, (policy, env, value) = departures.draw_case(culprit, rate, seed, GAMES)
-    try:
-        result = knowwhen.evaluate(policy, env, exact=True)
+    try:  # `evaluate` would go on to list an env that departs, and might then be exact and right.
+        result = assess(*agent_and_env(policy, env), exact=True).result
     except NotExactError:
         return False
     if not rate and abs(result.value - value) > 1e-9:

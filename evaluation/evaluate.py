@@ -16,13 +16,17 @@ from ..core.exact.model import NotExactError, UnsolvableError
 from ..core.exact.occupancy import Occupancy, follow_plan
 from ..core.game import rejected_move
 from ..core.seeds import choose_seed
+from ..interop.envs.any_env import can_be_listed, has_optimum
+from ..interop.envs.listing.observations import NUMBERED
 from ..interop.envs.play_check import FULL_CHECK, after_departure
 from ..interop.envs.referee import DepartureError
 from ..interop.envs.resolved import ResolvedEnv
+from ..interop.envs.resolving import with_model
 from ..interop.policies.adapting import agent_and_env
 from ..interop.policies.policy_table import Trust
 from .decisions import DecisionLog
 from .exact_play import ExactPlay, exact_play
+from .memory_advice import with_memory_advice
 from .mistakes import Mistakes, mistakes_in
 from .optimum import best_play, known_optimum, memory_note, reward_note
 from .result import Result
@@ -53,7 +57,7 @@ def evaluate(
         episodes: Simulate this many episodes.
         seed: Fixes a simulation. By default a fresh one is drawn, and the result tells it.
         exact: False asks for simulation. True vouches that a function depends on the observation
-            alone, and insists on an exact value.
+            alone, and insists on an exact value, for which an env with no model is listed.
         deterministic: False grades a network by its action probabilities, not its greedy action.
         progress: Show a progress bar on a terminal.
         gamma: The discount, from 0 to 1. By default it is 1, which is none.
@@ -75,14 +79,26 @@ def evaluate(
         episodes = count_up_to("episodes", episodes)
         if exact:
             raise ValueError("an exact value takes no episodes; ask for one or the other")
-    return assess(
-        *agent_and_env(policy, env, gamma),
+    if exact or _needs_the_listing(policy):
+        env = with_model(env, gamma)
+    agent, resolved = agent_and_env(policy, env, gamma)
+    result = assess(
+        agent,
+        resolved,
         exact=False if episodes else exact,
         episodes=episodes,
         seed=seed,
         deterministic=deterministic,
         progress=progress,
     ).result
+    return with_memory_advice(result, agent, resolved)
+
+
+def _needs_the_listing(policy: Any) -> bool:
+    """Whether the policy cannot play in a plain env until that has been listed."""
+    if isinstance(policy, Agent):
+        return bool(policy.game and NUMBERED in policy.game.layout)
+    return isinstance(policy, str) and policy == "optimal"
 
 
 @dataclass(frozen=True)
@@ -157,6 +173,8 @@ def assess(
             if exact or isinstance(refusal, UnsolvableError):
                 raise type(refusal)(f"no exact value: {refusal}") from None
             reason = str(refusal)
+            if can_be_listed(resolved) and not (resolved.effort_tried or has_optimum(resolved)):
+                reason += "; exact=True lists the env's states, by trying every move in it"
             if isinstance(refusal, DepartureError):
                 resolved = after_departure(resolved, refusal)
     if episodes is None:
@@ -182,6 +200,8 @@ def _computed(play: ExactPlay, agent: Agent, resolved: ResolvedEnv) -> Assessmen
     result = Result(
         value, value, value, True, None, optimal, regret, stats, note=_note(agent, resolved)
     )
+    if resolved.is_listed and resolved.has_own_masks and agent.name == "random":
+        result = replace(result, note="it also makes the moves that the env masks")
     if play.checked:
         games, steps = play.checked
         result = replace(result, games_checked=games, steps_checked=steps)

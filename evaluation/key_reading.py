@@ -62,7 +62,7 @@ def read_policy(rows: KeyRows, given: Any, resolved: ResolvedEnv) -> Floats:
     """As `read_table`, for a table or for any other policy without memory."""
     if is_table(as_plain(given)):
         return read_table(rows, "policy", given)
-    if isfunction(given) and rows.action_keys:
+    if isfunction(given) and rows.action_keys and not resolved.is_listed:
         raise ValueError(
             f"a function could mean P's own actions, such as {rows.action_keys[0]!r}, or the env's "
             "numbers for them; give the policy as a dict or a list"

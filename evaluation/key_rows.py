@@ -19,6 +19,8 @@ from ..core.listed_game import ListedGame
 from ..core.spaces import as_array_space, count_of
 from ..core.state_words import state_in_words
 from ..core.tabled_game import TabledGame
+from ..interop.envs.listing.game import EnvGame
+from ..interop.envs.listing.observations import frozen
 from ..interop.policies.tables import Actions, as_observation, hashable
 from .rounding import finite_sizes
 
@@ -73,6 +75,8 @@ class KeyRows:
         """With no model, the rows are all those of a listed game."""
         self.game, self._model = game, model
         self.action_keys = game.action_keys if isinstance(game, ListedGame) else ()
+        if isinstance(game, EnvGame) and game.env_actions.start:
+            self.action_keys = game.env_actions
         if isinstance(game, ListedGame):
             self.live = len(game.listing.start)
             self.keys = game.state_names or range(self.live)
@@ -94,12 +98,15 @@ class KeyRows:
         Code that has only the env cannot know the author's states, which may be other numbers.
         """
         rows = copy(self)
+        if isinstance(self.game, EnvGame) and self.game.view:
+            return rows  # They go by the env's observations already.
         rows._places = [*map(hashable, self.observations())]
         known = {obs: row for obs, row in self._by_observation.items() if row >= 0}
         in_p = {number: row for row, number in enumerate(self._rows_of_p().tolist())}
         as_bytes = {obs.tobytes(): row for row, obs in enumerate(self.observations())}
         rows._numbers = self._numbers | in_p | as_bytes | known
-        rows.action_keys, rows.is_counted = (), self.is_counted & ~self.is_twin
+        rows.action_keys = self.action_keys if isinstance(self.game, EnvGame) else ()
+        rows.is_counted = self.is_counted & ~self.is_twin
         if only_reached and isinstance(self.game, ListedGame):
             rows.is_counted = self.game.listing.reached
         vars(rows).pop("is_needed", None)
@@ -186,6 +193,9 @@ class KeyRows:
 
     def find(self, key: Any) -> int | None:
         """The row of a state, or else of an observation or a cell. It is None if there is none."""
+        if isinstance(self.game, EnvGame) and self.game.view:  # Its numbers are not the env's.
+            row = self._by_observation.get(self.game.number_shown(key), -1)
+            return row if row >= 0 else self._numbers.get(frozen(key))
         key = hashable(key)
         if isinstance(self.keys, range) and self._places is None:
             if isinstance(key, Integral) and key in self.keys:
@@ -243,6 +253,8 @@ class KeyRows:
                 return None
             positions[rows] = np.ravel_multi_index(tuple(index.T), shape)
             return positions
+        if isinstance(self.game, EnvGame) and self.game.view:
+            return None
         if not shape or (len(shape) > 1 and not isinstance(self.game, ListedGame)):
             return None
         if (in_flat := self._places_among(math.prod(shape))) is None:

@@ -8,6 +8,7 @@ from ..core.exact.model import NotExactError, UnsolvableError
 from ..core.exact.solver import Solution
 from ..core.optimum import optimum_of, solution_of
 from ..core.tabled_game import TabledGame
+from ..interop.envs.any_env import FULL
 from ..interop.envs.resolved import ResolvedEnv
 from ..interop.envs.resolving import resolve_env
 from .need_for_memory import surely_needs_memory
@@ -21,8 +22,9 @@ def optimal_value(env: Any, *, gamma: float | None = None) -> float | None:
         gamma: The discount, from 0 to 1. By default it is 1, which is none.
 
     Returns:
-        The optimum, or None where it is not known: for a game that is too large or does not give
-        its probabilities, and under a wrapper that may change it.
+        The optimum, or None where it is not known: for a game that is too large, under a wrapper
+        that may change one of knowwhen's own, and for an env that cannot be listed, where
+        `from_env` says why.
 
     Raises:
         ValueError: If the optimum is unbounded or undefined, or the player's beliefs about a
@@ -32,7 +34,7 @@ def optimal_value(env: Any, *, gamma: float | None = None) -> float | None:
         >>> round(optimal_value("FrozenLake-v1"), 6)
         0.74419
     """
-    found = optimum_or_refusal(resolve_env(env, gamma))
+    found = optimum_or_refusal(resolve_env(env, gamma, FULL))
     if isinstance(found, UnsolvableError):
         raise found
     return None if isinstance(found, NotExactError) else found

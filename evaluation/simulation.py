@@ -138,7 +138,8 @@ def _one_by_one(
 def _as_episode(steps: list[tuple[Any, Any, float]], resolved: ResolvedEnv) -> Episodes:
     seen, actions, rewards = map(list, zip(*steps, strict=True))
     own = resolved.own_observations(seen)
-    return Episodes(np.array([len(steps)]), own, np.array(actions, np.int64), np.array(rewards))
+    played = np.array(actions, np.int64) - resolved.first_action
+    return Episodes(np.array([len(steps)]), own, played, np.array(rewards))
 
 
 def _end_to_end(steps: list[tuple[Array, ...]]) -> Episodes:

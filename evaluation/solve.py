@@ -25,6 +25,7 @@ from ..core.objective import Objective
 from ..core.optimum import solution_of
 from ..interop.envs.resolved import ResolvedEnv
 from ..interop.envs.resolving import resolve_for_its_table
+from ..interop.policies.adapting import agent_for
 from .answer_key import AnswerKey
 from .key_reading import policy_by_row, read_policy
 from .key_rows import KeyRows, Solved
@@ -68,7 +69,9 @@ def solve(
         if not resolved.is_bare:
             wrappers = ", ".join(resolved.wrappers)
             raise NotExactError(
-                resolved.why_not_exact or f"{wrappers} changes the game; pass env.unwrapped"
+                resolved.why_not_exact
+                or resolved.why_no_optimum
+                or f"{wrappers} changes the game; pass env.unwrapped"
             )
         rows = _rows_of(resolved.game, objective)
         if isinstance(policy, str) and policy == "optimal":
@@ -165,11 +168,14 @@ def _values_under(rows: KeyRows, probs: Floats, objective: Objective) -> Solved:
 
 
 def _best_agent(rows: KeyRows, solved: Solved, plan: Array | None, resolved: ResolvedEnv) -> Agent:
-    game = rows.game
+    game, best = rows.game, solved.action_values.argmax(axis=1) if plan is None else plan
+    if resolved.first_action:  # Our agents number their actions from 0.
+        if rows.model.hidden_history:
+            raise NotExactError("best play needs memory, and so actions that start at 0")
+        return agent_for(policy_by_row(rows, np.eye(game.actions)[best], resolved), resolved)
     if rows.model.hidden_history:  # The observation does not tell the row.
         agent: Agent = tracking_agent(game, Objective(solved.horizon, solved.gamma))
     else:
-        best = solved.action_values.argmax(axis=1) if plan is None else plan
         seen = rows.observations().reshape(rows.live, -1)[:, game.table_columns()]
         keys, first = np.unique(seen, axis=0, return_index=True)
         choices = np.eye(game.actions)[best[first]]

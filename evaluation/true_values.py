@@ -12,6 +12,7 @@ from ..core.exact.values import StageValues, policy_values
 from ..core.game import model_of
 from ..core.spaces import count_of
 from ..core.tabled_game import TabledGame
+from ..interop.envs.any_env import FULL
 from ..interop.envs.resolved import ResolvedEnv, key_of
 from ..interop.envs.resolving import resolve_env
 from ..interop.policies.adapting import agent_and_env
@@ -152,7 +153,7 @@ def true_values(
         >>> true_values("MontyHall-v0").action_values([1, 2, 0]).round(4).tolist()
         [0.3333, 0.0, 0.6667]
     """
-    values = _true_values(resolve_env(env, gamma), policy, deterministic)
+    values = _true_values(resolve_env(env, gamma, FULL), policy, deterministic)
     if values.note:
         warnings.warn(values.note, stacklevel=2)
     return values

@@ -31,6 +31,7 @@ class View(ABC):
     """Turns batches of a game's own observations into another form, and back."""
 
     kind: str
+    takes_objects = False  # Whether what it shows comes in lists, and not in arrays.
 
     @abstractmethod
     def make_space(self) -> Space[Any]: ...

@@ -6,7 +6,7 @@ is not ours, nothing is known of it but what play shows.
 
 import math
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from typing import Any, Protocol
 
@@ -21,7 +21,11 @@ from ...core.objective import Objective, shortest
 from ...core.outline import GameOutline
 from ...core.tabled_game import TabledGame
 from .borrowing import borrowed, sealed
-from .hooks import spying_on
+from .env_referee import BeliefTracker, EnvReferee
+from .hooks import spying_on, watched_for_other_threads
+from .listing.game import EnvGame
+from .listing.listing import unheard
+from .listing.states import preserved
 from .referee import DepartureError, ListedModel, Referee, TableDepartureError, model_for
 from .resolved import Author, Play, ResolvedEnv, key_of
 from .vector_play import InTurn
@@ -62,16 +66,26 @@ def check_play(
         DepartureError: At the first step that the model cannot give.
     """
     if resolved.author is Author.USER or not resolved.is_bare:
-        model = model or model_for(resolved)
+        model = model or _model_for(resolved)
     bound = shortest(resolved.objective.steps_that_count, resolved.game.longest_episode)
     longest = longest or bound
     envs = [resolved.playable_env(), *(resolved.peers if model else ())]
     share = Play(*(math.ceil(amount / len(envs)) for amount in limit))
     played = []
     for seed, env in enumerate(envs, SEED):
-        spy: Any = spying_on(env.unwrapped) if model else nullcontext()
-        with borrowed(env, seed, users_policy), sealed(resolved.unplayed), spy as events:
-            referee = Referee(resolved, env, events, model) if model else None
+        with ExitStack() as stack:
+            if resolved.is_listed:  # Its state may lie in classes and globals too.
+                stack.enter_context(preserved(env, seed))
+                stack.enter_context(watched_for_other_threads(env.unwrapped))
+            else:
+                stack.enter_context(borrowed(env, seed, users_policy))
+            stack.enter_context(sealed(resolved.unplayed))
+            referee: Referee | EnvReferee | None = None
+            if isinstance(model, BeliefTracker):
+                referee = EnvReferee(env, model, resolved.objective.horizon)
+            elif model:
+                events = stack.enter_context(spying_on(env.unwrapped))
+                referee = Referee(resolved, env, events, model)
             read_mask = mask_reader(env) if player.takes_masks else None
             played.append(
                 _play(referee or env, player, read_mask, seed, share, longest, fewest_steps)
@@ -79,6 +93,12 @@ def check_play(
     if model:
         model.hold_rates()
     return Play(*map(sum, zip(*played, strict=True)))
+
+
+def _model_for(resolved: ResolvedEnv) -> Any:
+    game = resolved.game
+    is_listed = resolved.is_listed and isinstance(game, EnvGame)
+    return BeliefTracker(game) if is_listed else model_for(resolved)  # type: ignore[arg-type]
 
 
 def _play(
@@ -90,7 +110,7 @@ def _play(
     longest: int | None,
     fewest_steps: int,
 ) -> Play:
-    is_refereed, games, steps = isinstance(env, Referee), 0, 0
+    is_refereed, games, steps = isinstance(env, Referee | EnvReferee), 0, 0
     # With no bound, the first game that goes on and on is followed far, as an env may depart late.
     cut = longest or max(_LONGEST_GAME, limit.steps // 4)
     while (games < limit.games or steps < fewest_steps) and steps < limit.steps:
@@ -117,9 +137,10 @@ def checked(resolved: ResolvedEnv) -> ResolvedEnv:
         return resolved
     agreed = None
     try:
-        _survey(resolved)
-        if resolved.author is Author.USER and (best := _best_player(resolved)):
-            agreed = check_play(resolved, best, FULL_CHECK)
+        with unheard() if resolved.is_listed else nullcontext():
+            _survey(resolved)
+            if resolved.author is Author.USER and (best := _best_player(resolved)):
+                agreed = check_play(resolved, best, FULL_CHECK)
     except DepartureError as departure:
         return after_departure(resolved, departure)
     return replace(resolved, checked_for=resolved.objective, best_play_checked=agreed)
@@ -136,7 +157,7 @@ def after_departure(resolved: ResolvedEnv, departure: DepartureError) -> Resolve
 
 def _survey(resolved: ResolvedEnv) -> None:
     """Try moves that the env's own `P` lists, whether or not any policy would."""
-    game, model = resolved.game, model_for(resolved)
+    game, model = resolved.game, _model_for(resolved)
     assert isinstance(game, CompiledGame)
     if not isinstance(model, ListedModel):
         deals = max(1, _MOST_SLOTS_DEALT // game.state_size)
@@ -144,6 +165,10 @@ def _survey(resolved: ResolvedEnv) -> None:
         return
     assert resolved.env
     assert isinstance(game, TabledGame)
+    if resolved.is_listed:  # Listing has made every move once already.
+        limit = Play(_FEWEST_SURVEYED, _FEWEST_SURVEYED)
+        check_play(resolved, _Explorer(model, game.actions), limit, model, _LONGEST_SURVEY_GAME)
+        return
     steps = _SURVEY_OF_A_LIBRARYS
     if resolved.author is Author.USER:
         steps = _SURVEYED_PER_MOVE * game.table.graph.allowed.size

@@ -14,10 +14,10 @@ from .hooks import Event
 from .resolved import ResolvedEnv, each_of, key_of
 
 _SURPRISE = 14  # A sound env is taken to be off in its rates with a chance of exp(-_SURPRISE).
-_START = -1  # In place of a move.
+START = -1  # In place of a move.
 
 Info = dict[str, Any]
-Outcome = tuple[bytes, float, bool]  # The observation's key, the reward and `terminated`.
+Outcome = tuple[Any, float, bool]  # The observation's key, the reward and `terminated`.
 
 
 class DepartureError(NotExactError):
@@ -59,7 +59,7 @@ class ListedModel:
         self._counts = Counter[tuple[int, Outcome]]()
         start, shown = self._table.graph.start, self._table.observation_of
         self._outcomes: dict[int, dict[Outcome, tuple[float, int]]] = {
-            _START: {
+            START: {
                 (self._key(shown.item(state)), 0.0, False): (start.item(state), state)
                 for state in np.flatnonzero(start).tolist()
             }
@@ -80,7 +80,7 @@ class ListedModel:
 
     def hold(self, event: Event, seed: int | None) -> None:
         is_reset = event.action is None
-        move = _START if is_reset else self.state * self._game.actions + int(event.action)
+        move = START if is_reset else self.state * self._game.actions + int(event.action)
         outcome = key_of(event.obs), event.reward, event.terminated
         if event.truncated:
             raise self._departure("it truncates episodes by itself")

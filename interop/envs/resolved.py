@@ -16,6 +16,7 @@ from ...core.arrays import Array, Bools, Ints
 from ...core.game import Game
 from ...core.objective import Objective
 from ...core.spaces import as_array_space, count_of
+from .listing.game import EnvGame
 
 _PLAIN = Objective()
 BatchMap = Callable[[Any], Any]  # Observations that are not arrays come and go as a list.
@@ -59,6 +60,11 @@ class ResolvedEnv:
         checked_for: The objective under which play has agreed with the model, once it has.
         best_play_checked: How much best play that took, where the env has a user's code.
         unplayed: Layers of the user's vector env for which something else is played.
+        is_vector: Whether `env` stands for the envs of a vector env.
+        is_listed: Whether `game` was listed from `env`, and so takes in its wrappers.
+        effort_tried: The most that has gone into an attempt to list it.
+        first_doubt: Why it had no optimum before that attempt.
+        make_env: What made `env`, where the user gave only its name.
     """
 
     game: Game
@@ -79,6 +85,11 @@ class ResolvedEnv:
     checked_for: Objective | None = None
     best_play_checked: Play | None = None
     unplayed: tuple[Any, ...] = ()
+    is_vector: bool = False
+    is_listed: bool = False
+    effort_tried: float = 0
+    first_doubt: str | None = None
+    make_env: Callable[[], gym.Env[Any, Any]] | None = None
 
     @property
     def is_bare(self) -> bool:
@@ -113,6 +124,11 @@ class ResolvedEnv:
     def action_space(self) -> gym.Space[Any]:
         return self.env.action_space if self.env else self.game.action_space
 
+    @property
+    def first_action(self) -> int:
+        """What the env calls the game's action 0."""
+        return self.game.env_actions.start if isinstance(self.game, EnvGame) else 0
+
     def playable_env(self) -> gym.Env[Any, Any]:
         """The user's env if there is one, and else a new one."""
         return self.env or env_of(self.game, self.objective.horizon, None, self.observation_setting)
@@ -124,11 +140,14 @@ class ResolvedEnv:
 
     def own_observations(self, inner: list[Any]) -> Array:
         """The game's own observations, from those that the innermost env gave."""
-        own = self.view.decode(np.array(inner)) if self.view else np.array(inner)
+        batch: Any = inner if self.view and self.view.takes_objects else np.array(inner)
+        own: Array = self.view.decode(batch) if self.view else batch
         return own.astype(self.game.observation_space.dtype, copy=False)
 
     def shown(self, observations: Array) -> Any:
         """What a policy gets for a batch of the game's own observations."""
+        if isinstance(self.game, EnvGame):
+            return self.game.as_the_env_gives(observations)
         batch = self.view.encode(observations) if self.view else observations
         if self.env and isinstance(self.env.unwrapped.observation_space, gym.spaces.Tuple):
             batch = [*map(tuple, batch.tolist())]  # type: ignore[assignment]
@@ -138,7 +157,7 @@ class ResolvedEnv:
 
     def masks(self, observations: Array) -> Bools:
         """The masks that a policy gets. Wrappers pass on the game's, if those fit their actions."""
-        actions = count_of(self.action_space)
+        actions = self.game.actions if self.is_listed else count_of(self.action_space)
         fits = actions == self.game.actions
         return (
             self.game.masks(observations) if fits else np.ones((len(observations), actions), bool)

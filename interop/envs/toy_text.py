@@ -59,9 +59,7 @@ def _read_listing(env: Any) -> Listing:
     states, actions = count_of(env.observation_space), count_of(env.action_space)
     start = getattr(env, "initial_state_distrib", getattr(env, "isd", None))
     if not (states and actions and hasattr(env, "P") and start is not None):
-        raise NotExactError(
-            "does not give its probabilities as toy-text's P and initial_state_distrib"
-        )
+        raise NotExactError("does not give its probabilities as a table")
     if states > MOST_STATES or states * actions > MOST_TRANSITIONS:
         raise NotExactError(f"has over {MOST_STATES:,} states or {MOST_TRANSITIONS:,} transitions")
     no_sum = NotExactError("has probabilities in P or initial_state_distrib that do not sum to 1")

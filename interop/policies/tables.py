@@ -43,6 +43,8 @@ def as_plain(answer: Any) -> Any:
 def hashable(key: Any) -> Any:
     """Arrays and lists as tuples, and NumPy's numbers as Python's."""
     key = key.tolist() if isinstance(key, np.ndarray | np.generic) else key
+    if isinstance(key, Mapping):
+        return tuple((name, hashable(key[name])) for name in sorted(key, key=str))
     return tuple(map(hashable, key)) if isinstance(key, list) else key
 
 

@@ -320,11 +320,7 @@ STAY = [[[1.0]]]
             "give a gamma below 1, or a horizon",
         ),
         (lambda: knowwhen.solve("CartPole-v1"), "does not give its probabilities"),
-        (
-            lambda: knowwhen.solve(gym.make(TAXI, fickle_passenger=True)),
-            "does not agree with its P",
-        ),
-        (lambda: knowwhen.solve(gym.wrappers.FlattenObservation(gym.make(LAKE))), "env.unwrapped"),
+        (lambda: knowwhen.solve(gym.wrappers.FlattenObservation(gym.make(MONTY))), "env.unwrapped"),
         (lambda: knowwhen.solve(LAKE, horizon=0), "horizon must be"),
         (lambda: knowwhen.solve(LAKE, policy={0: 1}), "no action for state 1"),
         (lambda: knowwhen.solve(LAKE).check(), "needs values"),

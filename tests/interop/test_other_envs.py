@@ -109,16 +109,18 @@ class StartsElsewhere(FrozenLakeEnv):
 @pytest.mark.parametrize(
     "make",
     [
-        lambda: gym.make(TAXI, fickle_passenger=True),
-        lambda: BonusAtTheGoal(map_name="8x8"),
+        pytest.param(lambda: gym.make(TAXI, fickle_passenger=True), marks=pytest.mark.lengthy),
+        BonusAtTheGoal,
         LessSlippery,
         StartsElsewhere,
     ],
 )
-def test_an_env_that_does_not_follow_its_p_gets_no_exact_value(make):
-    assert knowwhen.optimal_value(make()) is None
-    with pytest.raises(ValueError, match="does not agree with its P"):
-        knowwhen.evaluate("random", make(), exact=True)
+def test_an_env_that_does_not_follow_its_p_is_graded_by_what_it_does(make):
+    env = gym.wrappers.TimeLimit(make(), 20)
+    policy = knowwhen.as_policy(lambda obs: np.ones(env.action_space.n) / env.action_space.n)
+    simulated = knowwhen.evaluate(policy, env, seed=0)
+    assert (simulated.exact, "does not agree with its P" in simulated.reason) == (False, True)
+    assert_agrees(simulated, knowwhen.evaluate(policy, env, exact=True).value)
 
 
 def test_a_subclass_that_follows_its_p_is_exact():

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 import threading
 
 import departures
@@ -16,6 +17,8 @@ from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.torch_layers import FlattenExtractor
 
 import knowwhen
+from knowwhen.evaluation.evaluate import assess
+from knowwhen.interop.policies.adapting import agent_and_env
 
 SHORT_GAMES = "doors", "10 cards", "corridor"
 SEEDED = [name for name in departures.TRIGGERS if name not in departures.UNSEEDED]
@@ -26,7 +29,17 @@ SEEDED = [name for name in departures.TRIGGERS if name not in departures.UNSEEDE
 def test_nothing_that_departs_in_one_game_of_100_is_exact(culprit, seed):
     name, (policy, env, _) = departures.draw_case(culprit, 0.01, seed, SHORT_GAMES, SEEDED)
     with pytest.raises(ValueError, match=r"no exact value: .*(keeps state|agree with its P)"):
-        print(name, knowwhen.evaluate(policy, env, exact=True))
+        print(name, assess(*agent_and_env(policy, env), exact=True))
+
+
+@pytest.mark.parametrize("trigger", departures.TRIGGERS)
+def test_an_env_that_departs_from_its_p_is_listed_rightly_or_refused(trigger):
+    _, (policy, env, value) = departures.draw_case("env's reward", 0.01, 0, SHORT_GAMES, [trigger])
+    if "generator" in trigger and "torch" not in trigger:
+        assert knowwhen.evaluate(policy, env, exact=True).value == pytest.approx(value)
+    else:
+        with pytest.raises(ValueError, match=r"agree with its P.*(be|was) listed"):
+            knowwhen.evaluate(policy, env, exact=True)
 
 
 @pytest.mark.parametrize("trigger", departures.TRIGGERS)
@@ -84,13 +97,10 @@ def test_a_lake_that_pays_tenfold_does_not_get_its_tables_value():
             obs, reward, *rest = super().step(action)
             return obs, 10 * reward, *rest
 
-    desc = generate_random_map(12, seed=1)
-    rich = gym.wrappers.TimeLimit(RichLake(desc=desc), 1000)
-    assert knowwhen.optimal_value(rich) is None
-    with pytest.raises(
-        ValueError, match=r"does not agree with its P: action \d in state \d+ .* gave"
-    ):
-        knowwhen.evaluate("optimal", rich)
+    rich = gym.wrappers.TimeLimit(RichLake(desc=generate_random_map(12, seed=1)), 1000)
+    result = knowwhen.evaluate("random", rich, seed=0)
+    assert (result.exact, result.optimal) == (False, None)
+    assert re.search(r"does not agree with its P: action \d in state \d+ .* gave", result.reason)
 
 
 def test_episodes_are_played_in_the_users_env():
@@ -299,9 +309,9 @@ def test_a_blackjack_with_other_rules_has_no_model(monkeypatch):
                 self.dealer.append(blackjack.draw_card(self.np_random))
             return super().step(action)
 
-    assert knowwhen.optimal_value(SoftSeventeen()) is None
+    assert knowwhen.evaluate("random", SoftSeventeen(), episodes=2).optimal is None
     assert knowwhen.optimal_value(blackjack.BlackjackEnv(sab=True)) == pytest.approx(
         -0.043113, 1e-4
     )
     monkeypatch.setattr(blackjack, "deck", blackjack.deck[:-1])
-    assert knowwhen.optimal_value(blackjack.BlackjackEnv()) is None
+    assert knowwhen.evaluate("random", blackjack.BlackjackEnv(), episodes=2).optimal is None

@@ -1,0 +1,94 @@
+"""An env's observations as those of a game, which are arrays of one shape."""
+
+import hashlib
+from collections.abc import Hashable, Mapping, Sequence
+from copy import deepcopy
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from ....core.adapters.views import View
+from ....core.arrays import Array, Bools
+from ....core.spaces import ARRAY_SPACES, as_array_space
+
+NUMBERED = "numbered observations"
+
+
+def frozen(obs: Any) -> Hashable:
+    """Equal for two observations if they hold the same values, in arrays, lists or tuples."""
+    if type(obs) is int:
+        return obs
+    if isinstance(obs, np.ndarray) and obs.ndim:
+        values = obs.ravel().tolist()
+        flat = tuple(values if obs.dtype.kind in "biu" else map(frozen, values))
+        return flat if obs.ndim == 1 else (obs.shape, flat)
+    if isinstance(obs, np.ndarray | np.generic):
+        obs = obs.item()
+    if isinstance(obs, Mapping):
+        return tuple((name, frozen(obs[name])) for name in sorted(obs, key=str))
+    if isinstance(obs, list | tuple):
+        return tuple(map(frozen, obs))
+    if isinstance(obs, set):
+        return frozenset(obs)
+    hashed_by: Any = type(obs).__hash__
+    if obs is not None and hashed_by in (None, object.__hash__):
+        raise TypeError(f"observations of the class {type(obs).__name__} cannot be compared")
+    return "nan" if obs != obs else obs
+
+
+def space_that_holds(observations: Sequence[Any], space: gym.Space[Any]) -> gym.Space[Any] | None:
+    """The env's space, or one of float64 if that would round them. None if they are no arrays."""
+    spaces = [space]
+    if isinstance(space, gym.spaces.Box):
+        low, high = space.low.astype(np.float64), space.high.astype(np.float64)
+        spaces.append(gym.spaces.Box(low, high, dtype=np.float64))
+    fitting = (s for s in spaces if all(as_array(obs, s) is not None for obs in observations))
+    return next(fitting, None)
+
+
+def as_array(obs: Any, space: gym.Space[Any]) -> Array | None:
+    """The observation as its space has it, or None if that would change it."""
+    array_space = as_array_space(space)
+    if not isinstance(array_space, ARRAY_SPACES):
+        return None
+    try:
+        with np.errstate(all="ignore"):
+            given = np.asarray(obs)
+            array = given.astype(array_space.dtype)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    is_same = given.shape == array_space.shape and np.array_equal(given, array)
+    is_inside = isinstance(space, gym.spaces.Box) or (is_same and array_space.contains(array))
+    return np.asarray(array + array.dtype.type(0)) if is_same and is_inside else None
+
+
+class NumberedView(View):
+    """For observations such as dicts: the game shows numbers, and a policy gets them whole."""
+
+    kind = None  # type: ignore[assignment]  # No `observation=` setting gives it.
+    takes_objects = True
+
+    def __init__(self, space: gym.Space[Any], observations: Sequence[Any]) -> None:
+        self._space, self._observations = deepcopy(space), observations
+        self._numbers = {frozen(obs): number for number, obs in enumerate(observations)}
+
+    @property
+    def layout(self) -> tuple[str, str]:
+        """What tells this numbering from another."""
+        return NUMBERED, hashlib.sha256(repr(list(self._numbers)).encode()).hexdigest()[:12]
+
+    def make_space(self) -> gym.Space[Any]:
+        return deepcopy(self._space)
+
+    def encode(self, observations: Array, terminated: Bools | bool = False) -> Any:
+        return [deepcopy(self._observations[number]) for number in observations.tolist()]
+
+    def encode_one(self, obs: Any, terminated: bool) -> Any:
+        return deepcopy(self._observations[obs])
+
+    def decode(self, shown: Any) -> Array:
+        try:
+            return np.array([self._numbers[frozen(obs)] for obs in shown], np.int64)
+        except KeyError:
+            raise ValueError(f"the game never shows one of these observations: {shown}") from None

@@ -1,0 +1,348 @@
+"""Reads what Python objects hold, and writes it back in place.
+
+No object is ever rebuilt, so all that refers to one, be it a closure, a global or a view of an
+array, still does after it is restored.
+"""
+
+import datetime
+import gc
+import logging
+import pickle
+import random
+import re
+import struct
+import types
+import weakref
+from collections import OrderedDict, defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from decimal import Decimal
+from enum import Enum
+from fractions import Fraction
+from functools import cached_property, lru_cache, partial
+from itertools import chain
+from operator import is_
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+MISSING: Any = object()  # In place of an attribute that is not set.
+Items = tuple[Any, ...]
+
+_ATOMS = (
+    *(types.NoneType, int, float, complex, str, bytes, range, Enum, Fraction, Decimal, PurePath),
+    *(np.number, np.bool_, np.dtype, np.ufunc, datetime.date, datetime.timedelta, re.Pattern),
+    *(type, types.ModuleType, types.CodeType, logging.Logger),
+)
+_CONTAINERS = OrderedDict, defaultdict, dict, list, set, deque, tuple, frozenset, np.ndarray
+# These cannot change, but what they refer to can.
+_REFERRERS: tuple[type, ...] = (
+    *(types.MethodType, types.MappingProxyType, property, staticmethod, classmethod, slice),
+    *(type({}.keys()), type({}.values()), type({}.items())),
+)
+GENERATORS = np.random.Generator, np.random.RandomState, random.Random
+_POINTER = struct.calcsize("P")
+
+
+class Store:
+    """One place that holds values. `views` always show what it holds now."""
+
+    __slots__ = ("thing",)
+    holds_objects = True  # Otherwise it holds bytes, which are compared by value.
+
+    def __init__(self, thing: Any) -> None:
+        self.thing = thing
+
+    def views(self) -> Sequence[Iterable[Any]]:
+        return (self.thing,)
+
+    def read(self) -> Items:
+        return tuple(chain.from_iterable(self.views()))
+
+    def write(self, items: Items) -> None:
+        self.thing.clear()
+        (self.thing.update if isinstance(self.thing, set) else self.thing.extend)(items)
+
+    def holds(self, items: Items) -> bool:
+        now = self.read()
+        if not self.holds_objects:
+            return now == items
+        return len(now) == len(items) and all(map(is_, now, items))
+
+
+class DictStore(Store):
+    """Its items are the keys and then the values."""
+
+    __slots__ = ()
+
+    def views(self) -> Sequence[Iterable[Any]]:
+        return self.thing.keys(), self.thing.values()
+
+    def pairs(self, items: Items) -> Iterator[tuple[Any, Any]]:
+        return zip(items, items[len(items) // 2 :], strict=False)
+
+    def write(self, items: Items) -> None:
+        base: Any = OrderedDict if isinstance(self.thing, OrderedDict) else dict
+        base.clear(self.thing)
+        for key, value in self.pairs(items):
+            base.__setitem__(self.thing, key, value)
+
+    def put(self, name: str, value: Any) -> None:
+        if value is MISSING:
+            self.thing.pop(name, None)
+        else:
+            self.thing[name] = value
+
+    def take(self, name: str) -> Any:
+        return self.thing.pop(name, MISSING)
+
+
+class GlobalStore(DictStore):
+    """One global of a module. The others are none of the env's business."""
+
+    __slots__ = ("name",)
+
+    def __init__(self, thing: dict[str, Any], name: str) -> None:
+        self.thing, self.name = thing, name
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.name, self.thing.get(self.name, MISSING)))
+
+    def views(self) -> Sequence[Iterable[Any]]:
+        return (self,)
+
+    def write(self, items: Items) -> None:
+        self.put(*items)
+
+
+class ClassStore(DictStore):
+    __slots__ = ()
+
+    def views(self) -> Sequence[Iterable[Any]]:
+        return vars(self.thing).keys(), vars(self.thing).values()
+
+    def write(self, items: Items) -> None:
+        wanted = dict.fromkeys(vars(self.thing), MISSING) | dict(self.pairs(items))
+        for name, value in wanted.items():
+            self.put(name, value)
+
+    def put(self, name: str, value: Any) -> None:
+        if vars(self.thing).get(name, MISSING) is value:
+            return
+        if value is MISSING:
+            type.__delattr__(self.thing, name)
+        else:
+            type.__setattr__(self.thing, name, value)
+
+    def take(self, name: str) -> Any:
+        value = vars(self.thing).get(name, MISSING)
+        self.put(name, MISSING)
+        return value
+
+
+class SlotStore(Store):
+    """What is reached through descriptors: `__slots__`, a closure's cell, a function's defaults."""
+
+    __slots__ = ("slots",)
+
+    def __init__(self, thing: Any, slots: Sequence[Any]) -> None:
+        self.thing, self.slots = thing, slots
+
+    def __iter__(self) -> Iterator[Any]:
+        for slot in self.slots:
+            try:
+                yield slot.__get__(self.thing)
+            except (AttributeError, ValueError):
+                yield MISSING
+
+    def views(self) -> Sequence[Iterable[Any]]:
+        return (self,)
+
+    def write(self, items: Items) -> None:
+        for slot, now, value in zip(self.slots, self.read(), items, strict=True):
+            if value is MISSING and now is not MISSING:
+                slot.__delete__(self.thing)
+            elif value is not now:
+                slot.__set__(self.thing, value)
+
+
+class ObjectArrayStore(Store):
+    __slots__ = ()
+
+    def __iter__(self) -> Iterator[Any]:
+        yield from self.thing.flat
+
+    def views(self) -> Sequence[Iterable[Any]]:
+        return (self,)
+
+    def write(self, items: Items) -> None:
+        for index, item in zip(np.ndindex(self.thing.shape), items, strict=True):
+            self.thing[index] = item
+
+
+class BytesStore(Store):
+    """An array of numbers."""
+
+    __slots__ = ()
+    holds_objects = False
+
+    def read(self) -> Items:
+        return (self.thing.tobytes(),)
+
+    def write(self, items: Items) -> None:
+        if self.thing.flags.writeable:
+            self.thing[...] = np.ndarray(self.thing.shape, self.thing.dtype, items[0])
+
+
+class GeneratorStore(Store):
+    __slots__ = ()
+    holds_objects = False
+
+    def read(self) -> Items:
+        if isinstance(self.thing, np.random.Generator):
+            return (pickle.dumps(self.thing.bit_generator.state),)
+        if isinstance(self.thing, random.SystemRandom):
+            return ()
+        return (pickle.dumps(self.thing.__getstate__()),)
+
+    def write(self, items: Items) -> None:
+        if isinstance(self.thing, np.random.Generator):
+            self.thing.bit_generator.state = pickle.loads(items[0])
+        else:
+            self.thing.__setstate__(pickle.loads(items[0]))
+
+
+class OpaqueStore(Store):
+    """An object with state outside Python. Its pickle, if it has one, shows whether it changes."""
+
+    __slots__ = ()
+    holds_objects = False
+
+    def read(self) -> Items:
+        with suppress(Exception):  # Each class refuses in its own way.
+            return (pickle.dumps(self.thing),)
+        return ()
+
+    def write(self, items: Items) -> None:
+        """It cannot be, so an env in which one changes is refused."""
+
+
+def is_atom(cls: type) -> bool:
+    """Whether objects of this class count as values that cannot change."""
+    return cls is object or issubclass(cls, _ATOMS)
+
+
+@lru_cache(maxsize=4096)
+def _layout(cls: Any) -> tuple[type | None, list[Any]]:
+    """The container that a class extends, or `object`, and its slots. None if it is compiled."""
+    base = next((base for base in _CONTAINERS if issubclass(cls, base)), object)
+    slots = [
+        slot
+        for parent in cls.__mro__
+        if "__slots__" in vars(parent)
+        for slot in vars(parent).values()
+        if isinstance(slot, types.MemberDescriptorType)
+    ]
+    pointers = len(slots) + (cls.__weakrefoffset__ > 0) + (cls.__dictoffset__ != 0)
+    is_python = cls.__basicsize__ <= base.__basicsize__ + pointers * _POINTER
+    return (base if is_python else None), slots
+
+
+_CELL = [vars(types.CellType)["cell_contents"]]
+_DEFAULTS = [vars(types.FunctionType)[name] for name in ("__defaults__", "__kwdefaults__")]
+
+
+def parts_of(thing: Any) -> tuple[Items, list[Store]]:
+    """What an object that is no atom refers to for good, and the stores in which it can change."""
+    cls: Any = type(thing)
+    if cls is list:
+        return (), [Store(thing)]
+    if cls is dict:
+        return (), [DictStore(thing)]
+    base, slots = _layout(cls)
+    fixed, stores = _parts_of_native(thing) if base is None else _parts_of_base(thing, base)
+    if cls.__dictoffset__ and not (stores and type(stores[0]) is OpaqueStore):
+        fixed = (*fixed, vars(thing))
+    return fixed, [*stores, SlotStore(thing, slots)] if slots else stores
+
+
+def _parts_of_base(thing: Any, base: type) -> tuple[Items, list[Store]]:
+    if base is object:
+        return (), []
+    if base is np.ndarray:
+        form = thing.dtype, thing.shape, thing.strides
+        if isinstance(thing.base, np.ndarray):
+            return (*form, thing.ctypes.data - thing.base.ctypes.data, thing.base), []
+        plain = np.asarray(thing)
+        return form, [ObjectArrayStore(plain) if plain.dtype.hasobject else BytesStore(plain)]
+    if base in (tuple, frozenset):
+        return tuple(thing), []
+    if issubclass(base, dict):
+        return (thing.default_factory,) if base is defaultdict else (), [DictStore(thing)]
+    return (thing.maxlen,) if base is deque else (), [Store(thing)]
+
+
+def _parts_of_native(thing: Any) -> tuple[Items, list[Store]]:
+    if isinstance(thing, types.FunctionType):
+        return (thing.__code__, *(thing.__closure__ or ())), [SlotStore(thing, _DEFAULTS)]
+    if isinstance(thing, types.CellType):
+        return (), [SlotStore(thing, _CELL)]
+    if isinstance(thing, types.BuiltinFunctionType | types.MethodWrapperType):
+        return (thing.__name__, thing.__self__), []
+    if isinstance(thing, partial):
+        return (thing.func, thing.args, thing.keywords), []
+    if isinstance(thing, _REFERRERS):
+        return tuple(gc.get_referents(thing)), []
+    if isinstance(thing, weakref.ref):
+        return (thing(),), []
+    if isinstance(thing, GENERATORS):
+        return (), [GeneratorStore(thing)]
+    if isinstance(thing, bytearray):
+        return (), [Store(thing)]
+    if isinstance(thing, types.SimpleNamespace):
+        return (), []
+    if wrapped := getattr(thing, "cache_info", None) and getattr(thing, "__wrapped__", None):
+        return (wrapped,), []
+    return (), [OpaqueStore(thing)]
+
+
+class Snapshot:
+    """What some stores held at one time."""
+
+    def __init__(self, stores: Sequence[Store], contents: Sequence[Items] | None = None) -> None:
+        self.stores = stores
+        self.contents = [store.read() for store in stores] if contents is None else contents
+
+    @cached_property
+    def _flattened(self) -> tuple[list[Iterable[Any]], list[Any], list[tuple[Store, Items]]]:
+        """All views in a row, with a mark after each store to show a change of length."""
+        views: list[Iterable[Any]] = []
+        items: list[Any] = []
+        by_value = []
+        for store, held in zip(self.stores, self.contents, strict=True):
+            if store.holds_objects:
+                views += *store.views(), _MARK
+                items += *held, _MARK[0]
+            else:
+                by_value.append((store, held))
+        return views, items, by_value
+
+    def is_intact(self) -> bool:
+        """This is asked after every step, so objects are compared in one pass of compiled code."""
+        views, items, by_value = self._flattened
+        if not all(map(is_, chain.from_iterable(views), items)):
+            return False
+        return not by_value or all(store.read() == held for store, held in by_value)
+
+    def changes(self) -> list[tuple[Store, Items]]:
+        """The stores that hold something else now, each with what it held."""
+        pairs = zip(self.stores, self.contents, strict=True)
+        return [(store, held) for store, held in pairs if not store.holds(held)]
+
+    def restore(self) -> None:
+        for store, held in self.changes():
+            store.write(held)
+
+
+_MARK = (object(),)

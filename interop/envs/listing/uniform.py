@@ -1,0 +1,147 @@
+"""A uniform draw that has no value yet. It forks when it is compared or rounded."""
+
+import math
+import operator
+from collections.abc import Callable, Iterable
+from decimal import Decimal
+from itertools import pairwise
+from numbers import Real
+from typing import Any, NoReturn
+
+import numpy as np
+
+from .forks import FORKS, MOST_WAYS, line_of_draw
+
+CONTINUOUS = (
+    "makes a continuous draw, which has endless values; draw from a list of values, "
+    "or have the env simulated"
+)
+_SLIVER = 1e-13  # Chances that should sum to 1 leave a gap of up to this, by rounding.
+_NUMBERS = float, int, Real, Decimal, np.bool_
+
+
+class Uniform:
+    """`shift + scale * u`, where `u` is uniform on `span`, which each comparison narrows.
+
+    It is no `float`, since compiled code would then read a value from it unnoticed.
+    """
+
+    __slots__ = "_line", "_scale", "_shift", "_span"
+    __array_ufunc__ = None  # An array then leaves its operators to this class.
+
+    def __init__(self, span: list[float], scale: float, shift: float, line: tuple[str, int]):
+        self._span, self._scale, self._shift, self._line = span, scale, shift, line
+
+    @staticmethod
+    def draw() -> "Uniform":
+        return Uniform([0.0, 1.0], 1.0, 0.0, line_of_draw())
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        FORKS.refuse(CONTINUOUS, self._line)
+
+    def _number(self, other: Any) -> float:
+        if not isinstance(other, _NUMBERS):
+            self._refuse()
+        return float(other)
+
+    def _settled(self, thresholds: Iterable[float]) -> float:
+        """Fork at these thresholds. Any value in what is left will then do, such as the middle."""
+        low, high = self._span
+        cuts = [(threshold - self._shift) / self._scale for threshold in thresholds]
+        edges = [low]
+        for cut in sorted(cut for cut in cuts if low < cut < high):
+            if (gap := min(cut - edges[-1], high - cut)) > _SLIVER:
+                edges.append(cut)
+            elif gap:
+                FORKS.drop(gap / (high - low))
+        if len(edges) > 1:
+            edges.append(high)
+            piece = FORKS.pick_by([upper - lower for lower, upper in pairwise(edges)])
+            low, high = self._span[:] = edges[piece : piece + 2]
+        return self._shift + self._scale * (low + high) / 2
+
+    def _compared(self, compare: Callable[[Any, Any], Any], other: Any) -> Any:
+        if isinstance(other, np.ndarray | list | tuple):
+            thresholds = np.asarray(other, np.float64)
+            return compare(self._settled(set(thresholds.ravel().tolist())), thresholds)
+        if other is self:  # NumPy's `searchsorted` asks this.
+            return compare(0, 0)
+        threshold = self._number(other)
+        return compare(self._settled([threshold]), threshold)
+
+    def __lt__(self, other: Any) -> Any:
+        return self._compared(operator.lt, other)
+
+    def __gt__(self, other: Any) -> Any:
+        return self._compared(operator.gt, other)
+
+    def __le__(self, other: Any) -> Any:
+        return self._compared(operator.le, other)
+
+    def __ge__(self, other: Any) -> Any:
+        return self._compared(operator.ge, other)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Uniform | np.ndarray):
+            self._refuse()
+        return False
+
+    def _mapped(self, scale: float, shift: float) -> Any:
+        """`shift + scale * self`, which is the same draw."""
+        scale, shift = scale * self._scale, scale * self._shift + shift
+        if not math.isfinite(scale + shift):
+            self._refuse()
+        return Uniform(self._span, scale, shift, self._line) if scale else shift
+
+    def __add__(self, other: Any) -> Any:
+        return self._mapped(1, self._number(other))
+
+    def __sub__(self, other: Any) -> Any:
+        return self._mapped(1, -self._number(other))
+
+    def __rsub__(self, other: Any) -> Any:
+        return self._mapped(-1, self._number(other))
+
+    def __mul__(self, other: Any) -> Any:
+        return self._mapped(self._number(other), 0)
+
+    def __truediv__(self, other: Any) -> Any:
+        return self._mapped(1 / self._number(other), 0)
+
+    def __neg__(self) -> Any:
+        return self._mapped(-1, 0)
+
+    def __abs__(self) -> Any:
+        return -self if self < 0 else self
+
+    def __floor__(self) -> int:
+        low, high = sorted(self._shift + self._scale * edge for edge in self._span)
+        if high - low > MOST_WAYS:
+            self._refuse()
+        return math.floor(self._settled(range(math.ceil(low), math.ceil(high))))
+
+    def __ceil__(self) -> int:
+        return self.__floor__() + 1
+
+    def __int__(self) -> int:
+        whole = self.__floor__()
+        return whole + (whole < 0)
+
+    def __round__(self, digits: int | None = None) -> Any:
+        whole = math.floor(self * 10 ** (digits or 0) + 0.5)
+        return whole if digits is None else round(whole / 10**digits, digits)
+
+    def __floordiv__(self, other: Any) -> float:
+        return float(math.floor(self / other))
+
+    def __deepcopy__(self, _: Any) -> "Uniform":
+        return self
+
+    def __getattr__(self, name: str) -> Any:
+        if not name.startswith("_"):  # Such as `exp`, which NumPy looks for.
+            self._refuse()
+        raise AttributeError(name)
+
+    __radd__, __rmul__, __trunc__ = __add__, __mul__, __int__
+    __float__ = __hash__ = __repr__ = __format__ = _refuse
+    __pow__ = __rpow__ = __rtruediv__ = __rfloordiv__ = __mod__ = __rmod__ = _refuse
