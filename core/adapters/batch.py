@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from copy import copy
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -12,9 +12,9 @@ from ..arrays import Array, Bools, Floats, WritableWhenUnpickled
 from ..checks import count_up_to
 from ..display.display import display_of
 from ..display.rendering import render
-from ..engine.batch_loops import ALL_GOOD, deal_some, step_all
+from ..engine.batch_loops import ALL_GOOD, deal_some, step_all, step_in_blocks
 from ..engine.jit import fixed_kernel
-from ..engine.registers import fit_to_registers
+from ..engine.registers import VARYING, fit_to_registers
 from ..engine.rules import Rules
 from ..engine.states import blank_states, height_of
 from ..game import CompiledGame, Game
@@ -82,6 +82,10 @@ class Batch(WritableWhenUnpickled):
     def _rules(self) -> Rules:
         return fit_to_registers(self.game.rules) if self._specialised else self.game.rules
 
+    @cached_property
+    def _runs_in_simd(self) -> bool:
+        return self._rules.widths() != VARYING
+
     def seed(self, seeds: Iterable[int | None]) -> None:
         """Give each env that has a seed a new run of deals, from its next episode on."""
         for env, seed in enumerate(seeds):
@@ -140,11 +144,15 @@ class Batch(WritableWhenUnpickled):
             )
         rows, masks = self._blank_outputs()
         rewards, terminated = np.empty(self.size), np.empty(self.size, bool)
-        reports, was_over = np.empty(*self._report_layout), self.time_limit and self.over.copy()
+        was_over = self.time_limit and self.over.copy()
         whole = given.astype(np.int64, "C", copy=not given.flags.behaved)
-        env = self._run(
-            step_all, self._queue, whole, redeal, rows, masks, rewards, terminated, reports
-        )
+        arguments = whole, redeal, rows, masks, rewards, terminated
+        if self._runs_in_simd:
+            reports = np.empty(*self._report_layout)
+            env = self._run(step_all, self._queue, *arguments, reports)
+        else:
+            reports = np.zeros(*self._report_layout, order="F")
+            env = self._run(step_in_blocks, *arguments, reports.T)
         if env != ALL_GOOD:
             raise ValueError(
                 f"action must be a whole number from 0 to {self._choices - 1}, "

@@ -1,4 +1,6 @@
-"""The compiled loops over a batch. Each does one thing to few arrays, so it can run in SIMD."""
+"""The compiled loops over a batch."""
+
+import numpy as np
 
 from ..arrays import Array, Bools, Floats, Ints
 from .episode import show
@@ -9,6 +11,7 @@ from .states import count_envs, declare_height
 from .streams import STREAM, substream
 
 ALL_GOOD = -1
+_BLOCK = 32  # Envs.
 
 
 def step_all(
@@ -26,7 +29,10 @@ def step_all(
     ended: Bools,
     reports: Array,
 ) -> int:
-    """Step the running envs and maybe deal to the others, or return an env with a bad action."""
+    """Step the running envs and maybe deal to the others, or return an env with a bad action.
+
+    Each pass does one thing to few arrays, so that it can run in SIMD.
+    """
     declare_height(rules, states, height)
     offender = _bad_action(rules, over, actions)
     if offender != ALL_GOOD:
@@ -46,6 +52,47 @@ def step_all(
         over[env] = ended[env] | (over[env] & (not redeal))
     _show_all(rules, states, over, observations, masks)
     _report_all(rules, states, ended, queue, reports.T)
+    return ALL_GOOD
+
+
+def step_in_blocks(
+    rules: Rules,
+    height: int,
+    states: Ints,
+    streams: Ints,
+    over: Bools,
+    actions: Ints,
+    redeal: bool,
+    observations: Array,
+    masks: Array,
+    rewards: Floats,
+    ended: Bools,
+    reports: Array,
+) -> int:
+    """`step_all` for rules that cannot run in SIMD. `reports` has a row of zeros for each env.
+
+    Their states can be large, so it finishes a block of envs while that is in the nearest cache.
+    """
+    offender = _bad_action(rules, over, actions)
+    if offender != ALL_GOOD:
+        return offender
+    for first in range(0, height, _BLOCK):
+        block = range(np.uint64(first), np.uint64(min(first + _BLOCK, height)))
+        for env in block:
+            rules.prefetch(states[env])
+        for env in block:
+            state, reward, done = states[env], 0.0, False
+            if not over[env]:
+                reward, done = rules.step(state, actions[env])
+                if done:
+                    rules.report(state, reports[env])
+            elif redeal:
+                state[STREAM] = substream(streams[0, env], streams[1, env])
+                streams[1, env] += 1
+                rules.deal(state)
+            rewards[env], ended[env], over[env] = reward, done, done | (over[env] & (not redeal))
+        for env in block:
+            show(rules, states[env], over[env], observations[env], masks[env])
     return ALL_GOOD
 
 

@@ -17,7 +17,7 @@ import numpy as np
 from numba import types
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
-_LIBRARIES = sys.stdlib_module_names | {"numba", "numpy"}
+_LIBRARIES = sys.stdlib_module_names | {"llvmlite", "numba", "numpy"}
 _CONSTANTS = (int, float, complex, str, bytes, np.generic, np.dtype, Enum, type(None))
 
 

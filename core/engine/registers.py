@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
+from llvmlite import ir
 from numba import config, extending, njit, types
 from numba.core import cgutils
 from numba.np.arrayobj import populate_array
@@ -77,6 +78,24 @@ def _fence(_typing: Any) -> Any:
 
 # Keeps the loop around it out of SIMD. It costs no instruction.
 _forbid_simd = (lambda: None) if config.DISABLE_JIT else _fence
+
+
+@extending.intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(_typing: Any, row: Any, slot: Any) -> Any:
+    def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        first = context.make_array(row)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(first, [arguments[1]]), cgutils.voidptr_t)
+        settings = [cgutils.int32_t(flag) for flag in (0, 3, 1)]  # To read, soon, as data.
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [address, *settings])
+        return context.get_dummy_value()
+
+    return types.none(row, types.intp), build
+
+
+# Starts to bring a slot of a row into the processor's cache. A slot out of range does no harm.
+prefetch = (lambda row, slot: None) if config.DISABLE_JIT else _prefetch
 
 
 # Pasted into their callers, which know the width. Lean functions may not return a view either.

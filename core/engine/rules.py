@@ -26,6 +26,9 @@ class Rules(Actions, Protocol):
     def step(self, state: Ints, action: int) -> tuple[float, bool]:
         """Play an action; return the reward and whether the episode is over."""
 
+    def prefetch(self, state: Ints) -> None:
+        """Ask the processor early for any scattered slots that the next step will read."""
+
     def observe(self, state: Ints, obs: Array) -> None: ...
 
     def most_steps(self) -> int: ...

@@ -49,6 +49,9 @@ class TableRules(NamedTuple):
     def step(self, state: Ints, action: int) -> tuple[float, bool]:
         return self.play(state, state[STATE] * self.choices() + action)
 
+    def prefetch(self, state: Ints) -> None:
+        """The state is small, so it needs no help."""
+
     def observe(self, state: Ints, obs: Array) -> None:
         for column in range(len(obs)):
             obs[column] = self.observations[np.uint64(state[SHOWN]), column]

@@ -115,6 +115,9 @@ class BarRules(NamedTuple):
                     state[slot] &= (state[CROWD + instigator] > state[CROWD + peacemaker]) == fight
                     slot += 1
 
+    def prefetch(self, state: Ints) -> None:
+        """The state is read in order, so it needs no help."""
+
     def observe(self, state: Ints, obs: Array) -> None:
         for patron in range(self.patrons):
             obs[patron] = state[CROWD + patron]

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...core.arrays import Array, Ints
 from ...core.engine.jit import compiled, compiled_apart, jit_struct
-from ...core.engine.registers import VARYING
+from ...core.engine.registers import VARYING, prefetch
 from ...core.engine.streams import STREAM, as_uniform, jump, scale, substream
 from .deck import (
     UNIT,
@@ -73,6 +73,9 @@ class HiddenBestRules(NamedTuple):
             state[BEST_RANK] = min(place, state[BEST_RANK])
         return 1.0 * (over & (state[OWN_RANK] == 1)), over
 
+    def prefetch(self, state: Ints) -> None:
+        """The state is small, so it needs no help."""
+
     def observe(self, state: Ints, obs: Array) -> None:
         obs[0] = state[POSITION] / self.deck_size
         obs[1] = state[OWN_RANK] != UNKNOWN
@@ -126,25 +129,39 @@ class DealtRules(NamedTuple):
             _find_card(self, state)
         state[OWN_RANK], state[BEST_RANK] = state[own], min(state[own], state[BEST_RANK])
 
+    def prefetch(self, state: Ints) -> None:
+        card = state[POSITION] + 1
+        prefetch(state, self.slot(RANKS, card + 1))  # For the next call, which reads it.
+        if self.shows_rank:
+            prefetch(state, self.slot(RANKS_SO_FAR, card))
+        if self.deck == UNIFORM or self.deck == DISGUISED:
+            prefetch(state, self.slot(HEIGHTS, state[self.slot(RANKS, card)]))
+            prefetch(state, self.slot(HEIGHTS, state[BEST_RANK]))
+
     def count_higher_cards(self, state: Ints) -> None:
-        """Each card's rank among those up to it, by a Fenwick tree over the ranks seen."""
-        for rank in range(1, self.deck_size + 1):
-            state[self.slot(COUNTS, rank)] = 0
+        """Each card's rank among those up to it, by a binary tree over the ranks seen.
+
+        A node splits a range of ranks, and counts the cards in its higher half. Every card visits
+        one node per level, so the processor has no branch to guess.
+        """
+        counts = state[self.slot(COUNTS, 1) : self.slot(COUNTS + 1, 1)]
+        for node in range(len(counts)):
+            counts[node] = 0
         for position in range(1, self.deck_size + 1):
-            node = rank = state[self.slot(RANKS, position)]
-            while node <= self.deck_size:
-                state[self.slot(COUNTS, node)] += 1
-                node += node & -node
-            so_far = 0
-            while rank > 0:
-                so_far += state[self.slot(COUNTS, rank)]
-                rank -= rank & -rank
+            above, so_far, half = state[self.slot(RANKS, position)] - 1, 1, 1
+            while half < self.deck_size:
+                is_lower = above & half != 0
+                node = np.uint64(min(above & -half | half, self.deck_size) - 1)
+                so_far += counts[node] * is_lower
+                counts[node] += not is_lower
+                half *= 2
             state[self.slot(RANKS_SO_FAR, position)] = so_far
 
     def find_height(self, state: Ints, rank: int, singly: bool, whole_deck: bool) -> None:
         """Give a card a height that is observed exactly as that of `compute_heights` would be."""
         heights = state[self.slot(HEIGHTS, 1) : self.slot(HEIGHTS + 1, 1)]
         stream = int(jump(state[STREAM], self.deck_size))
+        prefetch(heights, rank - 1)
         if whole_deck:
             best = heights[state[BEST_RANK] - 1]
             estimate_heights(heights, stream)

@@ -55,32 +55,31 @@ class MontyRules(NamedTuple):
     def step(self, state: Ints, action: int) -> tuple[float, bool]:
         state[SWITCHED] = (state[CHOICE] != NO_DOOR) & (action != state[CHOICE])
         state[CHOICE] = action
-        flags = 0
-        for door in range(self.doors):  # A scan, so that the state can live in registers.
-            flags += state[DOORS + door] * (door == action)
+        flags = self.flags_of(state, action)
         right = flags == PRIZE
         pays = over = (state[ROUND] == self.rounds) | (flags >= OPENED) | self.host_stops(right)
         if not over:
+            over = self.open_doors(state, right)
             state[ROUND] += 1
-            over = self.open_doors(state)
         return 1.0 * (pays & right), over
+
+    def flags_of(self, state: Ints, door: int) -> int:
+        return int(state[DOORS + door])
 
     def host_stops(self, right: bool) -> bool:
         return self.host == NO_OFFER or self.host == (ANGEL if right else DEVIL)
 
-    def may_open(self, state: Ints, door: int) -> bool:
-        barred = OPENED if self.host == FALL else OPENED | PRIZE
-        return bool((door != state[CHOICE]) & (state[DOORS + door] & barred == 0))
-
-    def open_doors(self, state: Ints) -> bool:
+    def open_doors(self, state: Ints, right: bool) -> bool:
         """Open a uniform choice of the doors the host may open. Says whether a prize showed."""
-        candidates = 0
-        for door in range(self.doors):
-            candidates += self.may_open(state, door)
+        choice, barred = state[CHOICE], OPENED
+        candidates = self.doors - state[ROUND] * self.reveals - 1
+        if self.host != FALL:
+            barred |= PRIZE
+            candidates -= self.prizes - right
         wanted, prize_showed = self.reveals, False
         ticket = 0 if self.host == CRAWL else below(state, candidates)
         for door in range(self.doors):
-            candidate = self.may_open(state, door)
+            candidate = (door != choice) & (state[DOORS + door] & barred == 0)
             opens = candidate & (ticket == 0 if self.reveals == 1 else ticket < wanted)
             state[DOORS + door] |= OPENED * opens
             prize_showed |= state[DOORS + door] == OPENED | PRIZE
@@ -93,9 +92,13 @@ class MontyRules(NamedTuple):
                 ticket = below(state, candidates)
         return prize_showed & (self.host == FALL)
 
+    def prefetch(self, state: Ints) -> None:
+        """The state is read in order, so it needs no help."""
+
     def observe(self, state: Ints, obs: Array) -> None:
+        choice = state[CHOICE]
         for door in range(self.doors):
-            obs[door] = OPEN if state[DOORS + door] & OPENED else HELD * (door == state[CHOICE])
+            obs[door] = OPEN if state[DOORS + door] & OPENED else HELD * (door == choice)
 
     def choices(self) -> int:
         return self.doors
@@ -123,6 +126,12 @@ class SizedMontyRules(MontyRules):
         if self.doors > _MOST_UNROLLED:
             return VARYING
         return DOORS + self.doors, self.doors, 1 + self.doors
+
+    def flags_of(self, state: Ints, door: int) -> int:
+        flags = 0
+        for other in range(self.doors):  # A scan, so that the state can live in registers.
+            flags += state[DOORS + other] * (other == door)
+        return flags
 
 
 @constant_jit_struct

@@ -46,6 +46,15 @@ def test_a_game_too_large_for_registers_keeps_the_general_rules(env_id, options)
     assert fit_to_registers(gym.make(env_id, **options).unwrapped.game.rules).widths() == VARYING
 
 
+@each([(MONTY, {"doors": 20, "rounds": 3}), (CARDS, {"deck": "uniform", "goal": "rank"})])
+def test_a_batch_of_several_blocks_plays_as_single_envs_do(env_id, options):
+    batch = gym.make_vec(env_id, 70, **options)
+    singles = gym.make_vec(env_id, 70, vectorization_mode="sync", **options)
+    assert_same(batch.reset(seed=1), singles.reset(seed=1))
+    for actions in np.random.default_rng(0).integers(batch.single_action_space.n, size=(12, 70)):
+        assert_same(batch.step(actions), singles.step(actions))
+
+
 def test_the_logarithm_is_as_accurate_as_it_claims():
     rng = np.random.default_rng(0)
     edges = [2.0**-53, 1 - 2.0**-53, 0.5, math.sqrt(0.5), math.nextafter(math.sqrt(0.5), 0)]
@@ -80,7 +89,7 @@ def test_cards_found_on_demand_are_those_of_a_plain_deal_to_the_last_bit(size, e
         assert np.array_equal(np.array(seen)[:, -2:], shown[: last + 1])
 
 
-@pytest.mark.parametrize("size", [32, 33])
+@pytest.mark.parametrize("size", [1, 2, 3, 32, 33, 100])
 def test_a_cards_rank_so_far_agrees_with_the_values_seen(size):
     envs = gym.make_vec(CARDS, 50, deck_size=size, deck="numbered", goal="rank")
     seen = [envs.reset(seed=0)[0], *(envs.step([GO_ON] * 50)[0] for _ in range(size - 1))]
