@@ -8,7 +8,7 @@ import envpool
 import gymnax
 import jax
 import numpy as np
-from stepping import ENVS, STEPS_PER_CALL, Work, random_actions, rate, vector
+from stepping import ENVS, STEPS_PER_CALL, Work, random_actions, random_player, rate, vector
 
 
 def discounting_chain(style: str) -> Work:
@@ -52,7 +52,7 @@ def case(name: str) -> Work:
     else:
         envs = envpool.make_gymnasium(name.removeprefix("EnvPool "), num_envs=ENVS, seed=0)
         envs.reset()
-        work = vector(envs, envs.action_space.n)
+        work = vector(envs, random_player(envs.action_space.n))
     work()
     return work
 

@@ -1,6 +1,5 @@
-"""Start-up, the cost of exact grades, and how time and memory grow with ten times the work."""
+"""Commands, the cost of exact grades, and how time and memory grow with ten times the work."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -36,14 +35,8 @@ def seconds(work: Callable[[], object]) -> float:
     return median(times[1:])
 
 
-def run(*command: object, **environment: str) -> None:
-    subprocess.run(command, env=os.environ | environment, check=True, capture_output=True)
-
-
-def first_step(game: str, cold: bool) -> None:
-    code = f"import gymnasium as gym; e = gym.make('knowwhen:{game}'); e.reset(); e.step(0)"
-    with tempfile.TemporaryDirectory() as empty:
-        run(sys.executable, "-c", code, **({"NUMBA_CACHE_DIR": empty} if cold else {}))
+def run(*command: object) -> None:
+    subprocess.run(command, check=True, capture_output=True)
 
 
 def optimum(game: str, option: str, largest: int) -> Callable[[], object]:
@@ -82,8 +75,6 @@ def growth(make: Callable[[int], Callable[[], object]], size: int) -> list[str]:
 
 def main(folder: str) -> None:
     limits = {
-        **{f"import, make and step {g}, warm": (partial(first_step, g, False), 1.5) for g in GAMES},
-        **{f"import, make and step {g}, cold": (partial(first_step, g, True), 5) for g in GAMES},
         "`knowwhen --help`": (partial(run, *COMMAND, "--help"), 0.5),
         "`knowwhen kwik`, 50 patrons by 5,000 evenings": (kwik(folder, 5000), 2),
         "the optimum of 1,000 doors": (optimum(MONTY, "doors", 1000), 1),

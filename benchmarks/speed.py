@@ -9,20 +9,12 @@ from statistics import median
 
 import numpy_scripts
 from publish import machine, publish, table
-from stepping import Work, native_vector, rate, single
+from stepping import Work, figure, native_vector, rate, single
 
 import knowwhen
-from knowwhen.envs.monty_hall.rules import HOSTS
 
 ROUNDS = 7
 GAMES = MONTY, CARDS, BAR = "MontyHall-v0", "HighCard-v0", "BarBrawl-v0"
-PROBLEMS = [
-    "BiasedHost-v0",
-    "HighCardPicks-v0",
-    "HighCardUnknown-v0",
-    "HighCardRefusal-v0",
-    "HouseSelling-v0",
-]
 LAKE, CARTPOLE, GYMNAX = "Gymnasium FrozenLake-v1", "Gymnasium CartPole-v1", "gymnax, NumPy arrays"
 OTHERS = ["gymnax, JAX arrays", "gymnax, lax.scan"]
 OTHERS += [f"EnvPool {name}" for name in ("FrozenLake-v1", "Taxi-v3", "Blackjack-v1")]
@@ -35,27 +27,12 @@ SIMULATIONS = [
 ]
 SIMULATED, SCRIPTED = '`evaluate("{0}")`, {2:,} games', "NumPy script, {2:,} games of {0}"
 
-# A game, an option, its value, and the ratio to CartPole to reach, if there is one.
-CHANGED_OPTIONS = [
-    *((MONTY, "host", host, 2) for host in HOSTS if host != "standard"),
-    (MONTY, "doors", 5, None),
-    (MONTY, "doors", 20, None),
-    (MONTY, "autoreset_mode", "SameStep", 1),
-    (CARDS, "deck", "uniform", 0.3),
-    (CARDS, "goal", "rank", None),
-    (BAR, "suspects", True, 2),
-]
 # Our case, the ratio to reach, and the peers of which the faster counts.
 DEFAULT_GAMES = [
     *((f"one env, {game}", 2, [LAKE]) for game in GAMES),
     *((f"4,096 envs, {game}", 2 if game == BAR else 4, [CARTPOLE, GYMNAX]) for game in GAMES),
-    *((f"4,096 envs, {game}", 2, [CARTPOLE]) for game in PROBLEMS),
     *((SIMULATED.format(*case), case[-1], [SCRIPTED.format(*case)]) for case in SIMULATIONS),
 ]
-
-
-def label(game: str, option: str, value: object) -> str:
-    return f"{game}, `{option}={value!r}`".replace("'", '"')
 
 
 def simulation(agent: str, game: str, games: int, play: Callable[[int], float] | None) -> Work:
@@ -76,18 +53,10 @@ def local_cases() -> dict[str, Work]:
         LAKE: single("FrozenLake-v1"),
         **{f"one env, {game}": single(game) for game in GAMES},
         CARTPOLE: native_vector("CartPole-v1"),
-        **{f"4,096 envs, {game}": native_vector(game) for game in [*GAMES, *PROBLEMS]},
-        **{
-            label(game, option, value): native_vector(game, **{option: value})
-            for game, option, value, _ in CHANGED_OPTIONS
-        },
+        **{f"4,096 envs, {game}": native_vector(game) for game in GAMES},
         **{SCRIPTED.format(*case): simulation(*case[:4]) for case in SIMULATIONS},
         **{SIMULATED.format(*case): simulation(*case[:3], None) for case in SIMULATIONS},
     }
-
-
-def figure(per_second: float) -> str:
-    return f"{per_second / 1e6:.3g}M" if per_second >= 1e6 else f"{per_second / 1e3:.0f}k"
 
 
 def main(peers_python: str) -> None:
@@ -103,22 +72,17 @@ def main(peers_python: str) -> None:
         timers |= {name: partial(ask, name) for name in [GYMNAX, *OTHERS]}
         _warm_up, *rounds = [{n: timer() for n, timer in timers.items()} for _ in range(ROUNDS + 1)]
 
-    rates = {name: median(one[name] for one in rounds) for name in timers}
-    changed = [(label(*case), target, [CARTPOLE]) for *case, target in CHANGED_OPTIONS]
-    rows, targets = {}, []
-    for name, target, rivals in [*DEFAULT_GAMES, *changed]:
+    rates = {name: median(measured[name] for measured in rounds) for name in timers}
+    rows, targets = [], []
+    for name, target, rivals in DEFAULT_GAMES:
         peer = max(rivals, key=rates.__getitem__)
         ratio = rates[name] / rates[peer]
-        shown = f"{ratio:.1f}x" if ratio >= 1 else f"{ratio:.2f}x"
-        rows[name] = [name, figure(rates[name]), peer, figure(rates[peer]), shown]
-        if target:
-            targets.append([name, f"{ratio:.3f}x", f"{target}x"])
-    columns = ["per second", "peer", "per second", "ratio"]
+        rows.append([name, figure(rates[name]), peer, figure(rates[peer]), f"{ratio:.1f}x"])
+        targets.append([name, f"{ratio:.3f}x", f"{target}x"])
     publish(
         "benchmarks/speed.md",
         "speed",
-        table(["path", *columns], [rows[name] for name, *_ in DEFAULT_GAMES]),
-        table(["4,096 envs, one option changed", *columns], [rows[name] for name, *_ in changed]),
+        table(["path", "per second", "peer", "per second", "ratio"], rows),
         table(
             ["peer, 4,096 envs", "steps per second"],
             [[name, figure(rates[name])] for name in [CARTPOLE, GYMNAX, *OTHERS]],

@@ -11,15 +11,20 @@ import gymnasium as gym
 import numpy as np
 
 Work = Callable[[], float]
+Player = Callable[[], Any]  # Gives the next `STEPS_PER_CALL` rows of actions.
 ENVS = 4096
 STEPS_PER_CALL = 64
 
 
-def rate(work: Work, seconds: float = 0.3) -> float:
-    done, started = 0.0, time.perf_counter()
-    while (elapsed := time.perf_counter() - started) < seconds:
+def rate(work: Work, seconds: float = 0.3, clock: Callable[[], float] = time.perf_counter) -> float:
+    done, started = 0.0, clock()
+    while (elapsed := clock() - started) < seconds:
         done += work()
     return done / elapsed
+
+
+def figure(per_second: float) -> str:
+    return f"{per_second / 1e6:.3g}M" if per_second >= 1e6 else f"{per_second / 1e3:.0f}k"
 
 
 def random_actions(choices: int, *shape: int) -> Any:
@@ -41,22 +46,35 @@ def single(env_id: str) -> Work:
     return work
 
 
-def vector(envs: Any, choices: int, size: int = ENVS, resets_take_a_step: bool = True) -> Work:
-    """A step that an env spends on a reset is timed but not counted."""
+def random_player(choices: int, size: int = ENVS) -> Player:
     actions = random_actions(choices, STEPS_PER_CALL, size)
+    return lambda: actions
+
+
+def vector(envs: Any, player: Player, resets_take_a_step: bool = True) -> Work:
+    """A step that an env spends on a reset is timed but not counted."""
 
     def work() -> float:
-        resets = 0
+        actions, resets = player(), 0
         for row in actions:
             _, _, terminated, truncated, _ = envs.step(row)
             resets += np.count_nonzero(terminated | truncated)
-        return actions.size - resets * resets_take_a_step
+        return len(actions) * len(row) - resets * resets_take_a_step
 
     return work
 
 
-def native_vector(env_id: str, size: int = ENVS, **options: Any) -> Work:
+def started_envs(env_id: str, size: int = ENVS, **options: Any) -> Any:
     envs: Any = gym.make_vec(env_id, size, vectorization_mode="vector_entry_point", **options)
     envs.reset(seed=0)
+    return envs
+
+
+def native_vector(
+    env_id: str, size: int = ENVS, player: Player | None = None, **options: Any
+) -> Work:
+    """The actions are random, unless a player is given."""
+    envs = started_envs(env_id, size, **options)
+    player = player or random_player(envs.single_action_space.n, size)
     same_step = envs.metadata["autoreset_mode"] is gym.vector.AutoresetMode.SAME_STEP
-    return vector(envs, envs.single_action_space.n, size, resets_take_a_step=not same_step)
+    return vector(envs, player, resets_take_a_step=not same_step)
