@@ -145,8 +145,8 @@ class DealtRules(NamedTuple):
         one node per level, so the processor has no branch to guess.
         """
         counts = state[self.slot(COUNTS, 1) : self.slot(COUNTS + 1, 1)]
-        for node in range(len(counts)):
-            counts[node] = 0
+        for slot in range(len(counts)):
+            counts[slot] = 0
         for position in range(1, self.deck_size + 1):
             above, so_far, half = state[self.slot(RANKS, position)] - 1, 1, 1
             while half < self.deck_size:
