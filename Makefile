@@ -16,7 +16,7 @@ GECKO := $(abspath $(VENV)-gecko)
 unexport KNOWWHEN_BROWSER
 
 .PHONY: demo test test-lengthy test-browser test-lowest lint lint-lesson docs clients optima bench-words
-.PHONY: bench bench-solving bench-textbook bench-scaling bench-learning bench-scorecards bench-grading bench-checking bench-diagnosis bench-demo
+.PHONY: bench bench-batches bench-waits bench-solving bench-textbook bench-scaling bench-learning bench-scorecards bench-grading bench-checking bench-diagnosis bench-demo
 
 demo: $(VENV)/.demo
 	$(BIN)/knowwhen compare
@@ -57,13 +57,13 @@ clients: $(CLIENTS)/.ready
 	$(CLIENTS)/bin/python .ci/check_clients.py
 
 # Each of these rewrites its tables in docs/.
-bench: bench-solving $(PEERS)/.ready
+bench: bench-solving bench-batches $(PEERS)/.ready
 	$(BIN)/python benchmarks/speed.py $(PEERS)/bin/python
 
 bench-solving: $(VENV)/.planner
 	$(BIN)/python benchmarks/solving.py
 
-bench-textbook bench-scaling bench-learning bench-scorecards bench-grading bench-checking bench-diagnosis bench-demo: bench-%: $(VENV)/.demo
+bench-batches bench-waits bench-textbook bench-scaling bench-learning bench-scorecards bench-grading bench-checking bench-diagnosis bench-demo: bench-%: $(VENV)/.demo
 	$(BIN)/python benchmarks/$*.py
 
 bench-words: $(CLIENTS)/.ready
