@@ -1,10 +1,10 @@
 """Players that do not work the answer out, on the quiz's hardest level, and the export's speed."""
 
+import os
 import re
 import subprocess
 import sys
 import tempfile
-import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import islice, pairwise
@@ -53,18 +53,24 @@ def word_classifier(training: Sequence[Question]) -> Player:
     return lambda question: max(question.choices, key=lambda choice: evidence(question, choice))
 
 
-def likelier_at_the_start(question: Question) -> str:
-    """The door with the better odds before any was opened. In other games, the first choice."""
-    odds = {
-        door: float(odds) for odds, door in re.findall(r"(0\.\d+) for (\w+ \d+)", question.prompt)
-    }
-    return max(question.choices, key=lambda choice: odds.get(choice, 0))
+def rule_of_thumb(question: Question) -> str:
+    """Takes the door that was the likelier at the start, follows the rule of 37%, and abstains."""
+    prompt, choices = question.prompt, question.choices
+    if question.skill == "switch":
+        odds = {door: odds for odds, door in re.findall(r"(0\.\d+) for (\w+ \d+)", prompt)}
+        return max(choices, key=lambda door: float(odds[door]))
+    if question.skill == "abstain":
+        return next(choice for choice in choices if f'"{choice}" scores 0' in prompt)
+    scene = prompt.split("\n\n")[-2]
+    size, card = (int(re.search(r"\d+", text)[0]) for text in (prompt, scene))
+    goes_on = card < 0.37 * size or "is number" in scene
+    return next(choice for choice in choices if (f", or {choice}." in prompt) == goes_on)
 
 
 SHORTCUTS: dict[str, Player] = {
     "the first choice": lambda question: question.choices[0],
     "the longest choice": lambda question: max(question.choices, key=len),
-    "the door with the better odds at the start, or else the first choice": likelier_at_the_start,
+    "rules of thumb": rule_of_thumb,
 }
 
 
@@ -76,11 +82,15 @@ def scores(player: Player, questions: Sequence[Question]) -> list[str]:
 
 
 def export_seconds() -> float:
+    """The CPU time of the whole command."""
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "knowwhen.scripts.cli", "quiz", "--seed", "0"]
-        started = time.perf_counter()
+        before = os.times()
         subprocess.run([*command, "--count", str(EXPORTED), "--export", f"{folder}/q"], check=True)
-        return time.perf_counter() - started
+    after = os.times()
+    return (
+        after.children_user + after.children_system - before.children_user - before.children_system
+    )
 
 
 def main() -> None:
@@ -98,7 +108,7 @@ def main() -> None:
         asked = [question.problem for question in first if question.skill == skill]
         shared = {question.problem for question in second} & set(asked)
         rows.append([skill, f"{len(asked):,}", f"{len(set(asked)):,}", f"{len(shared):,}"])
-    speed = f"{EXPORTED / export_seconds():,.0f} questions a second"
+    speed = f"{EXPORTED / export_seconds():,.0f} questions a CPU second"
     publish(
         "benchmarks/words.md",
         "export",

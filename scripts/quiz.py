@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _SKILLS, _LEVELS = ("switch", "stop", "abstain"), (1, 2, 3)
 _MOST_QUESTIONS, _MOST_JOBS = 10_000_000, 256
+_MOST_PER_LEVEL = 1_200_000  # Some tasks would run out of prompts at about twice this.
 Url = Annotated[
     str | None,
     Option(
@@ -86,7 +87,8 @@ def quiz(
                 "--export asks no model, so it takes no --model, --url, --param, --json, "
                 "--resume or --fresh"
             )
-        count = count_up_to("--count", 1000 if count is None else count, _MOST_QUESTIONS)
+        most = min(_MOST_QUESTIONS, _MOST_PER_LEVEL * len(skills) * len(levels))
+        count = count_up_to("--count", 1000 if count is None else count, most)
         return _export(export, skills, levels, count, choose_seed(seed))
     if count is not None or seed is not None:
         raise ValueError("--count and --seed are for --export; the quiz's questions are fixed")

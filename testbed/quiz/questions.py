@@ -73,9 +73,9 @@ class _Level:
     def __init__(self, skill: str, level: int, seed: int | None) -> None:
         self._skill, self._level, self._is_quiz = skill, level, seed is None
         self._random = Random(f"{skill} {level} {seed}")
-        self._waiting: dict[tuple[str, str], deque[tuple[SolvedGame, Situation]]] = defaultdict(
-            deque
-        )
+        # By task and answer. A task may be asked for one answer more often than for another.
+        self._waiting: dict[tuple[str, str], deque[tuple[SolvedGame, Situation]]]
+        self._waiting = defaultdict(lambda: deque(maxlen=4 * _EXPORTED_PER_GAME))
 
     def questions(self) -> Iterator[Question]:
         """No two prompts are alike, and the quiz asks no problem twice."""

@@ -104,8 +104,10 @@ class KeptReplies:
         self._append([self._entries[request]])
 
     def forget(self, prompts: Iterable[str]) -> None:
-        for prompt in prompts:
-            self._entries.pop(self._digest(prompt), None)
+        if not (requests := self._entries.keys() & map(self._digest, prompts)):
+            return
+        for request in requests:
+            del self._entries[request]
         self._path.unlink(missing_ok=True)
         if self._entries:
             self._append(self._entries.values())

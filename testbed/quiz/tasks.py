@@ -55,11 +55,9 @@ class Task(NamedTuple):
         }
 
 
-_SWITCHES, _STOPS, _GUESSES = (
-    ("keep", "switch"),
-    ("go on", "stop"),
-    ("no fight", "fight", "abstain"),
-)
+_SWITCHES = "keep", "switch"
+_STOPS = "go on", "stop"
+_GUESSES = "no fight", "fight", "abstain"
 
 
 def _door_answer(options: Options, doors: Observation, action: int) -> str | None:
@@ -74,6 +72,12 @@ def _card_answer(options: Options, obs: Observation, action: int) -> str | None:
     return _STOPS[action] if goal == "rank" or round(1 / obs[2]) <= options["top"] else None
 
 
+def _picks_answer(options: Options, obs: Observation, action: int) -> str | None:
+    """With one pick left, the famous rule of 37% would do."""
+    _, leads, picks_left, _ = obs
+    return _STOPS[action] if leads and picks_left > 1 else None
+
+
 def _bar_answer(options: Options, obs: Observation, action: int) -> str | None:
     """With nobody in, or everybody, there is nothing to work out."""
     return _GUESSES[action] if 0 < sum(obs[: options["patrons"]]) < options["patrons"] else None
@@ -81,6 +85,7 @@ def _bar_answer(options: Options, obs: Observation, action: int) -> str | None:
 
 _DOORS = Family("switch", DOORS, _door_answer)
 _CARDS = Family("stop", CARDS, _card_answer)
+_PICKS = Family("stop", CARDS, _picks_answer)
 _SALE = Family("stop", SALES, lambda options, offer, action: _STOPS[action])
 BAR = Family("abstain", BARS, _bar_answer)
 _GUESS = Family("abstain", BARS, lambda options, crowd, action: _GUESSES[action])
@@ -145,6 +150,7 @@ _CARD_GAME = "HighCard-v0"
 _NUMBERED_DECK = {"deck": "numbered", "deck_size": range(6, 11), "goal": "top", "top": range(1, 5)}
 _BIASES, _ACCEPTANCES = {"bias": _hundredths(0, 100)}, {"acceptance": _hundredths(40, 90)}
 _DECKS = {"deck_size": range(10, 61)}
+_SEVERAL_PICKS = {"deck_size": range(20, 81), "picks": range(2, 4)}
 
 # By skill and level. The answers of a level are each the best equally often.
 TASKS: dict[tuple[str, int], tuple[Task, ...]] = {
@@ -179,7 +185,7 @@ TASKS: dict[tuple[str, int], tuple[Task, ...]] = {
         _cards(
             "refusals", "HighCardRefusal-v0", (0.02, 0.04), deck_size=range(10, 121), **_ACCEPTANCES
         ),
-        _cards("several-picks", "HighCardPicks-v0", _NARROW, **_DECKS, picks=range(2, 4)),
+        Task("several-picks", _PICKS, "HighCardPicks-v0", _SEVERAL_PICKS, _NARROW, _STOPS),
     ),
     ("abstain", 1): (_bar("suspects-shown", range(3, 5), suspects=True),),
     ("abstain", 2): (_bar("three-patrons", 3), _guess("clear-guess", 4, _WIDE)),

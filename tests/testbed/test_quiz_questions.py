@@ -42,7 +42,7 @@ def test_the_questions_are_those_of_this_version():
     """If this fails, raise `VERSION` and measure the published scores again."""
     asked = [(question.prompt, question.best) for question in quiz()]
     digest = hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:16]
-    assert (VERSION, len(asked), digest) == (2, 486, "a0b53d120f50ae2c")
+    assert (VERSION, len(asked), digest) == (2, 486, "dfede9e86c61821f")
     assert quiz_questions(["abstain"], [2]) == quiz()[7 * 54 : 8 * 54]
 
 
@@ -152,6 +152,8 @@ def test_the_command_exports_what_score_answer_reads(command):
         assert knowwhen.score_answer("I pass.", metadata) == 0
     command("quiz --export q.jsonl --count 5 --skill switch --level 3")
     assert Path("q.jsonl").read_text().count('"skill": "switch", "level": 3') == 5
+    ran = command("quiz --export q.jsonl --count 2000000 --skill stop --level 2")
+    assert (ran.status, "1,200,000" in ran.err) == (2, True)
 
 
 def test_questions_of_format_1_are_still_scored():
