@@ -9,6 +9,8 @@ from ...core.game import Game
 from ...evaluation.playing import Move
 from ...interop.envs.resolved import ResolvedEnv
 
+_YES_OR_NO, _WHOLE = (bool, np.bool_), (int, np.integer)
+
 
 def _numbered_thing(game: Game) -> str | None:
     """What the actions choose among, if people count those from 1: "door" for "door 1"."""
@@ -22,14 +24,16 @@ def watching_for_slips(answer: Callable[..., Any], game: Game) -> Callable[..., 
 
     def watched(*arguments: Any) -> Any:
         given = answer(*arguments)
+        if type(given) is int and given <= last:  # The usual answer, so it is let through first.
+            return given
         if given is None:
             raise ValueError("the strategy returned None; every path through it needs a return")
-        if thing and isinstance(given, bool | np.bool_):
+        if thing and isinstance(given, _YES_OR_NO):
             raise ValueError(
                 f"the strategy returned {given} for a {thing}; return the number of the {thing} "
                 f"that you want, from 0 to {last}, and not a yes or no"
             )
-        if last > 0 and isinstance(given, int | np.integer) and given == last + 1:
+        if last > 0 and isinstance(given, _WHOLE) and given == last + 1:
             raise ValueError(
                 f"the strategy returned {given}, so {thing or 'action'}s seem to be counted "
                 f"from 1; they are counted from 0, so return 0 to {last}"

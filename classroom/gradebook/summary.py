@@ -28,7 +28,11 @@ def _table_of_points(book: Gradebook) -> Table:
         names = [person.name for person in submission.student.people]
         grades = ["error" if grade.error else f"{grade.points:g}" for grade in submission.grades]
         rows += [[name, f"{submission.points:g}", *grades] for name in names]
-        slips = [grade.slip for grade in submission.grades if not grade.passed]
+        slips = [
+            f"{grade.setting.question.name}: {grade.slip.removesuffix('.')}"
+            for grade in submission.grades
+            if grade.slip and not grade.passed
+        ]
         if said := [*filter(None, [error_of(submission), *slips, *notes_on(submission)])]:
             notes.append(f"{', '.join(names)}: {'; '.join(said)}")
     return Table(f"Points out of {book.submissions[0].out_of:g}", headers, rows, notes=notes)
