@@ -57,8 +57,8 @@ def mark_tables(tables: UserTables, question: Question, from_play: bool) -> Tabl
     elif is_judged:
         faults = _policy_faults(errors, question, largest)
     wrong = {name: errors[name] > limit for name in _VALUE_TABLES if name in errors}
-    if "policy" in errors and is_judged:
-        wrong["policy"] = errors["policy"] > (0 if faults else np.inf)
+    if "policy" in errors and not from_play:  # A page shows the marks only if the question fails.
+        wrong["policy"] = errors["policy"] > 0
     return TableMarks(is_judged, faults, largest, slip, *_beside_the_key(tables, wrong))
 
 

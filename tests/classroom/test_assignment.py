@@ -218,6 +218,7 @@ def test_a_discounted_figure_is_called_so():
     words = words_of(page_of(grade_of({"policy": [1] * 16})))
     assert ("Discounted count" in words, "per game" in words) == (True, False)
     assert "5 most costly mistakes, and there are more" in words
+    assert ("✗ down key: left" in words, "not judged" in words) == (True, False)
     assert "discounted count" in knowwhen.explain("random", LAKE, gamma=0.9)._repr_html_()
 
 

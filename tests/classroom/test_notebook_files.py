@@ -133,9 +133,9 @@ def test_ctrl_c_stops_the_notebook(loaded):
     assert not Path("made").exists()
 
 
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_an_export_from_colab_gets_its_magics_back(loaded, newline):
-    module, notes = loaded(text=COLAB_EXPORT.replace("\n", newline))
+    module, notes = loaded(text=COLAB_EXPORT.replace("ity.", "ity. ").replace("\n", newline))
     assert module.calls == ["cell", "cell's end", "line", "7", "last"]
     assert [note.split(" failed")[0] for note in notes] == [
         "line 17",
