@@ -1,14 +1,16 @@
 """Where a game's last move lands on its map, if the game ends with no state of its own.
 
-Such a move takes a step that its action also takes elsewhere, onto a cell in which the player never
-acts. Where only one such cell is in reach, the move lands there. Otherwise the page does not say.
+Such a move lands on a cell in which the player never acts. Its step is one that the moves elsewhere
+make plausible. Where only one cell fits, the move lands there. Otherwise the page does not say.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from ...core.display.grid import Cell
+
+_MOST_WAYS_IN = 4  # A cell that one action reaches from more cells than these is reached by jumps.
 
 
 class Move(NamedTuple):
@@ -26,40 +28,55 @@ def landings(
 ) -> dict[Move, Cell | None]:
     """For each move whose `to` is None, the cell where it lands, or None if that is not known."""
     occupied = {move.origin for move in moves}
-    steps, on_the_spot = _usual_steps(moves), _endings_on_the_spot(moves, arrows)
-    found: dict[Move, Cell | None] = {move: move.origin for move in on_the_spot}
-    candidates: dict[Move, set[Cell]] = {}
-    for move in moves:
-        if move.to is None and move not in on_the_spot:
-            aimed = [arrow] if (arrow := arrows[move.action]) and move.chance > 0.5 else []
-            possible = [*steps[move.action, move.chance], *aimed]
-            row, column = move.origin
-            candidates[move] = {(row + down, column + right) for down, right in possible} - occupied
+    on_the_spot, taken = _endings_on_the_spot(moves, arrows), _steps_taken(moves)
+    drifts = _drifts(taken, arrows)
+    steps = defaultdict(set)
+    for move, step in taken:
+        steps[move.action, move.chance].add(step)
 
-    certain = {
-        (cell, move.reward)
-        for move, cells in candidates.items()
-        for cell in cells
-        if len(cells) == 1 and cell in vacant
+    def landing(move: Move) -> Cell | None:
+        if move in on_the_spot:
+            return move.origin
+        cells = {_plus(move.origin, step) for step in steps[move.action, move.chance]}
+        if (arrow := arrows[move.action]) and move.chance > 0.5:
+            aim = _plus(move.origin, arrow)
+            blown_to = {_plus(aim, drift) for drift in drifts}
+            cells |= {aim} | {cell for cell in blown_to if cell in vacant}
+        cells -= occupied
+        return min(cells) if len(cells) == 1 and min(cells) in vacant else None
+
+    return {move: landing(move) for move in moves if move.to is None}
+
+
+def _plus(first: Cell, second: Cell, times: int = 1) -> Cell:
+    return first[0] + times * second[0], first[1] + times * second[1]
+
+
+def _drifts(taken: Sequence[tuple[Move, Cell]], arrows: Sequence[Cell | None]) -> set[Cell]:
+    """How a wind may push a move off its aim. The map's edge can hide one cell of its strength."""
+    seen = {
+        _plus(step, arrow, -1)
+        for move, step in taken
+        if (arrow := arrows[move.action]) and move.chance > 0.5
     }
-    for move, cells in candidates.items():
-        fitting = [cell for cell in cells if (cell, move.reward) in certain]
-        found[move] = fitting[0] if len(fitting) == 1 else None
-    return found
+    return seen | {(_one_further(down), _one_further(right)) for down, right in seen}
 
 
-def _usual_steps(moves: Sequence[Move]) -> dict[tuple[int, float], list[Cell]]:
-    """The steps of each action and chance. One that is taken only once may be a jump."""
-    counts = Counter(
-        (move.action, move.chance, (move.to[0] - move.origin[0], move.to[1] - move.origin[1]))
+def _one_further(cells: int) -> int:
+    return cells + (cells > 0) - (cells < 0)
+
+
+def _steps_taken(moves: Sequence[Move]) -> list[tuple[Move, Cell]]:
+    """Each move with its step, apart from bumps and from jumps, such as back to the start."""
+    origins = defaultdict(set)
+    for move in moves:
+        origins[move.action, move.chance, move.to].add(move.origin)
+    return [
+        (move, _plus(move.to, move.origin, -1))
         for move in moves
-        if move.to
-    )
-    steps = defaultdict(list)
-    for (action, chance, step), count in counts.items():
-        if count > 1:
-            steps[action, chance].append(step)
-    return steps
+        if move.to and move.to != move.origin
+        if len(origins[move.action, move.chance, move.to]) <= _MOST_WAYS_IN
+    ]
 
 
 def _endings_on_the_spot(moves: Sequence[Move], arrows: Sequence[Cell | None]) -> set[Move]:

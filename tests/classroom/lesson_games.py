@@ -62,6 +62,22 @@ class Ledge(knowwhen.Problem):
         else:
             yield 1 - self.risk, (row, column) if is_open else cell, -1, False
 
+class Cliff(knowwhen.Problem):
+    actions = ("up", "right", "down", "left")
+
+    def start(self):
+        yield 1.0, (3, 0)
+
+    def step(self, cell, action):
+        down, right = STEPS[action]
+        after = min(max(cell[0] + down, 0), 3), min(max(cell[1] + right, 0), 11)
+        if after == (3, 11):
+            yield 1.0, None, -1, True
+        elif after[0] == 3 and after[1]:
+            yield 1.0, (3, 0), -100, False
+        else:
+            yield 1.0, after, -1, False
+
 class Errands(knowwhen.Problem):
     actions = ("left", "right", "run right", "pick up", "push", "put back")
 

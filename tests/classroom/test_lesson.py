@@ -191,8 +191,15 @@ def test_a_goal_with_no_state_is_drawn_where_it_is(lesson, goal, gusts):
     stated, _ = map_of(lesson, f"games.py:Windy {options}")
     drawn, told = map_of(lesson, f"games.py:WindyToNone {options}")
     assert [*goal, "end"] in drawn["marks"]
-    assert sorted(drawn["marks"]) == sorted(stated["marks"])
-    assert "cannot tell" not in told
+    exits = [mark for mark in drawn["marks"] if mark[2] == "exit"]
+    assert sorted(drawn["marks"]) == sorted(stated["marks"] + exits)
+    assert gusts or not exits  # A gust might also have blown the player off the map.
+    assert ("cannot tell" in told) == bool(exits)
+
+
+def test_jumps_back_to_the_start_do_not_hide_a_goal_with_no_state(lesson):
+    drawn, _ = map_of(lesson, "games.py:Cliff")
+    assert [mark for mark in drawn["marks"] if mark[2] != "blocked"] == [[3, 11, "end"]]
 
 
 @pytest.mark.parametrize("risk", [0, 0.6])
