@@ -41,20 +41,21 @@ class TabularLearner:
         settings: dict[str, Any],
     ) -> None:
         monte_carlo = name == "monte-carlo"
-        known = [one for one in Settings._fields[:-2] if one != "trace" or not monte_carlo]
+        known = [field for field in Settings._fields[:-2] if field != "trace" or not monte_carlo]
         known_names("setting", name, settings, [*known, "final_epsilon", "features"])
         settings = dict(settings)
         features = checked_features(settings.pop("features", PLAIN), game)
         limits = {"bonus": 1e6, "recency": 1e6}
         checked = {
-            one: number(one, value, 0, limits.get(one, 1)) for one, value in settings.items()
+            key: number(key, value, 0, limits.get(key, 1)) for key, value in settings.items()
         }
         self._epsilons = checked.get("epsilon", 0.0), checked.pop("final_epsilon", None)
         checked |= {"trace": 1.0} if monte_carlo else {}
         # In an episode that is stuck in a loop, a move would be blamed each time round.
-        first_visit = monte_carlo and game.longest_episode is None
+        first_visit = (monte_carlo and game.longest_episode is None) or None
+        repeat = checked.pop("repeat", 0.0) or None
         self._settings = Settings(
-            **checked, on_policy=name != "q-learning", first_visit=first_visit
+            **checked, repeat=repeat, on_policy=name != "q-learning", first_visit=first_visit
         )
         self._earned, self._episodes = 0.0, 0
         self._game, self._env = game, env

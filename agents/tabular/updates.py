@@ -32,16 +32,18 @@ ROW, CHOICE, GREEDY, IS_REPEAT, TRAIL_WIDTH = range(5)  # The columns of a trail
 
 
 class Settings(NamedTuple):
+    """A setting that is None is off, and its code is not compiled, which shortens the first use."""
+
     gamma: float = 1.0
     epsilon: float = 0.0  # The chance of a random action.
     bonus: float = 0.0  # Explore by adding bonus * (state's visits) ** 0.25 / sqrt(action's).
     recency: float = 1.0  # An action's n-th update has the step size (recency + 1) / (recency + n).
     learning_rate: float = 0.0  # The step size never falls below this.
     trace: float = 0.0  # Lambda: how far returns replace the table's own estimates.
-    repeat: float = 0.0  # The chance that a stretch opens with repeats. See `trials.py`.
+    repeat: float | None = None  # The chance that a stretch opens with repeats. See `trials.py`.
     # The rest are not the user's to set.
     on_policy: bool = False
-    first_visit: bool = False  # Learn only from the first time in a stretch that a move is played.
+    first_visit: bool | None = None  # Learn only from a move's first play in each stretch.
 
 
 @compiled
@@ -86,6 +88,31 @@ def _most_hopeful(
 
 
 @compiled
+def _by_plan(
+    repeat: float | None,
+    memory: Ints,
+    trail: Ints,
+    step: int,
+    row: int,
+    hopeful: int,
+    greedy: int,
+    visits: float,
+) -> tuple[int, int]:
+    """The choice to play under the plan of trials, and the choice that counts as greedy."""
+    choice = hopeful
+    if repeat is not None:  # Numba leaves a branch out only on a test of an argument.
+        if step == 0:
+            plan_stretch(memory, repeat, len(trail))
+        tried = last_trial(memory)
+        if tried < step and trail[tried, ROW] == row:
+            # Where many steps share a row, a trial at only one of them would change too little.
+            choice = greedy = trail[tried, CHOICE]
+        elif not is_trial(memory, step, visits):
+            choice = choice_between_trials(memory, step, len(trail), greedy)
+    return choice, greedy
+
+
+@compiled
 def choose(
     table: QTable,
     actions: Actions,
@@ -100,15 +127,9 @@ def choose(
     row = table.row_for(obs)
     greedy = table.greedy(actions, obs, mask, row)
     choice = _most_hopeful(table, actions, settings.bonus, obs, mask, row)
-    if settings.repeat > 0:
-        if step == 0:
-            plan_stretch(memory, settings.repeat, len(trail))
-        tried = last_trial(memory)
-        if tried < step and trail[tried, ROW] == row:
-            # Where many steps share a row, a trial at only one of them would change too little.
-            choice = greedy = trail[tried, CHOICE]
-        elif not is_trial(memory, step, table.visits[row, choice]):
-            choice = choice_between_trials(memory, step, len(trail), greedy)
+    if settings.repeat is not None:
+        visits = table.visits[row, choice]
+        choice, greedy = _by_plan(settings.repeat, memory, trail, step, row, choice, greedy, visits)
         if choice != ANY and table.action_for(obs, mask, choice) == ABSENT:
             choice = ANY
     if choice == ANY or _explores(settings, memory):
@@ -120,17 +141,21 @@ def choose(
 
 
 @compiled
-def _flag_repeats(table: QTable, trail: Ints, first: int, length: int) -> None:
-    """Meanwhile a move that has been met is marked by a negative count of visits."""
+def _flag_repeats(
+    first_visit: bool | None, visits: Floats, trail: Ints, first: int, length: int
+) -> None:
+    """Flag the steps that repeat a move. Meanwhile a move that was met has negative visits."""
+    if first_visit is None:
+        return
     for step in range(first, length):
         move = trail[step, ROW], trail[step, CHOICE]
-        trail[step, IS_REPEAT] = table.visits[move] < 0
+        trail[step, IS_REPEAT] = visits[move] < 0
         if not trail[step, IS_REPEAT]:
-            table.visits[move] = -1 - table.visits[move]
+            visits[move] = -1 - visits[move]
     for step in range(first, length):
         move = trail[step, ROW], trail[step, CHOICE]
         if not trail[step, IS_REPEAT]:
-            table.visits[move] = -1 - table.visits[move]
+            visits[move] = -1 - visits[move]
 
 
 @compiled
@@ -155,8 +180,7 @@ def update(
         later = table.values[row, choice]
     # Only Q-learning can mend a return that repeats or trials have changed.
     first = first_of_greedy_play(memory, length) if settings.on_policy else 0
-    if settings.first_visit:
-        _flag_repeats(table, trail, first, length)
+    _flag_repeats(settings.first_visit, table.visits, trail, first, length)
     for step in range(length - 1, first - 1, -1):
         row, choice, greedy = trail[step, ROW], trail[step, CHOICE], trail[step, GREEDY]
         target = rewards[step] + settings.gamma * later

@@ -99,6 +99,13 @@ def test_every_strategy_acts_alike_in_python(compared, env_id, options):
     assert "_act_on_all" in compared
 
 
+def test_a_small_solve_compiles_nothing(monkeypatch):
+    monkeypatch.setattr(lazy, "_work_done", Counter())
+    monkeypatch.setattr(jit, "_dispatcher", lambda loop, _: pytest.fail(f"compiled {loop}"))
+    lake = gym.make("FrozenLake-v1", desc=["SFF", "FHF", "FFG"])
+    assert knowwhen.solve(lake, gamma=0.9).value == pytest.approx(0.305603, abs=1e-6)
+
+
 def _fill(items):
     items[:] = 1
 
