@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from .evaluation.sweep import sweep as sweep
     from .evaluation.training import train as train
     from .evaluation.true_values import true_values as true_values
+    from .interop.envs.any_env import from_env as from_env
     from .interop.policies.adapting import make_agent as make_agent
     from .interop.policies.declared import as_policy as as_policy
     from .testbed.diagnosis.diagnose import diagnose as diagnose
@@ -41,6 +42,7 @@ _HOMES = {
     "diagnose": ".testbed.diagnosis.diagnose",
     "evaluate": ".evaluation.evaluate",
     "explain": ".evaluation.explain",
+    "from_env": ".interop.envs.any_env",
     "from_table": ".core.from_table",
     "load": ".agents.loading",
     "make_agent": ".interop.policies.adapting",

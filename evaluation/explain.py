@@ -4,6 +4,7 @@ from typing import Any
 
 from ..core.checks import count_up_to, whole_number
 from ..core.exact.model import NotExactError
+from ..interop.envs.resolving import with_model
 from ..interop.policies.adapting import agent_and_env
 from ..interop.policies.policy_table import Trust
 from .decisions import MOST_EPISODES
@@ -64,7 +65,7 @@ def result_and_mistakes(
     episodes: int | None,
     seed: int | None,
 ) -> tuple[Result, Mistakes]:
-    agent, resolved = agent_and_env(policy, env, gamma)
+    agent, resolved = agent_and_env(policy, with_model(env, gamma), gamma)
     if limit is not None:
         limit = whole_number("limit", limit, 0)
     if episodes is not None:

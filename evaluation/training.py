@@ -23,7 +23,7 @@ from ..core.outline import Identity
 from ..core.seeds import choose_seed
 from ..interop.code.user_file import names_code
 from ..interop.envs.resolved import ResolvedEnv
-from ..interop.envs.resolving import resolve_env
+from ..interop.envs.resolving import resolve_for_training
 from ..interop.policies.adapting import agent_and_env, agent_for
 from ..interop.policies.named import NamedPolicy, named_policies
 from ..interop.policies.provenance import wrappers_that_change
@@ -72,7 +72,7 @@ def train(
         >>> evaluate(train("q-learning", "MontyHall-v0", seed=0), "MontyHall-v0").regret
         0.0
     """
-    resolved, seed = resolve_env(env), choose_seed(seed)
+    resolved, seed = resolve_for_training(env), choose_seed(seed)
     if "VecNormalize" in resolved.wrappers:
         raise ValueError("train cannot save a VecNormalize; train with Stable-Baselines3 itself")
     if not isinstance(learner, str) or names_code(learner):

@@ -160,7 +160,7 @@ def env_from(name: str, options: Mapping[str, Any], gamma: float) -> "ResolvedEn
 
 def env_for(policy: Any, name: str | None, pairs: list[str] | None, gamma: float) -> "ResolvedEnv":
     """The game that was named, or else the one that the agent was trained on."""
-    from knowwhen.interop.envs.resolving import resolve_env, resolve_saved
+    from knowwhen.interop.envs.resolving import resolve_env, resolve_name, resolve_saved
 
     own, options = getattr(policy, "game", None), parse_pairs(pairs)
     own = own if isinstance(own, Game) else None
@@ -170,7 +170,7 @@ def env_for(policy: Any, name: str | None, pairs: list[str] | None, gamma: float
         if time_limit := getattr(getattr(policy, "training", None), "time_limit", None):
             options.setdefault("max_episode_steps", time_limit)
         return resolve_env(resolve_saved(own, options), gamma)
-    resolved = env_from(name, options, gamma)
+    resolved = resolve_name(name, options, gamma, effort=0)  # Whoever needs a model lists it.
     if own and own.id == resolved.game.id and _as_text(own) != _as_text(resolved.game):
         advice = "Use --set" if names_code(name) else f"Leave out {name}"
         tell(f"The agent was trained on {own}. {advice} to grade it there.")

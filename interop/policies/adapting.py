@@ -21,6 +21,7 @@ from ...core.game import CompiledGame
 from ...core.problems.games import UntabledProblem
 from ...core.text.env import TextEnv, warn_if_wordless
 from ...core.text.text_game import TextGame
+from ..envs.any_env import FULL
 from ..envs.layers import is_from_sb3
 from ..envs.resolved import Author, ResolvedEnv
 from ..envs.resolving import resolve_env
@@ -182,7 +183,7 @@ def make_agent(
         >>> make_agent("switch", "MontyHall-v0").act([1, 2, 0])
         2
     """
-    resolved = resolve_env(env, gamma)
+    resolved = resolve_env(env, gamma, FULL if name == "optimal" else 0)
     return translated(
         hand_coded_agent(name, resolved.game, resolved.objective, seed), resolved.view
     )
