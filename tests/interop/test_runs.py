@@ -352,7 +352,9 @@ def test_nothing_outlives_a_run(module, monkeypatch, platform, ending, timeout, 
     [("kill", "SIGKILL"), ("killpg", "SIGKILL"), ("killpg", "SIGHUP"), ("killpg", "SIGINT")],
 )
 def test_nothing_outlives_a_killed_caller(module, send, number):
-    Path("mine.py").write_text(STARTS_OTHERS + "10**10**10  # It holds the interpreter's lock.")
+    leaves_its_copy = f"__import__('os').chdir({os.getcwd()!r})"  # So that "started" is seen here.
+    holds_the_interpreters_lock = "10**10**10"
+    Path("mine.py").write_text(leaves_its_copy + STARTS_OTHERS + holds_the_interpreters_lock)
     (temporary := Path("temporary").absolute()).mkdir()
     code = (  # A test runner in the background may have left these signals ignored.
         "from signal import *; signal(SIGINT, default_int_handler); signal(SIGHUP, SIG_DFL)\n"
