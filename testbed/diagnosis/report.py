@@ -99,6 +99,8 @@ class Diagnosis:
     @property
     def discount_note(self) -> str:
         """The discount that the true values assume, as a sentence."""
+        if "gamma" not in vars(self):  # Pickles from earlier versions do not record it.
+            return ""
         if self.gamma is None:
             return (
                 "The learner's discount is not known. A true value that is given as a range is "
@@ -113,7 +115,7 @@ class Diagnosis:
     def _notes_to_show(self) -> list[str]:
         """The evidence for a fault or a doubt may quote true values."""
         may_quote_values = self._has_values and bool(self.findings or self.doubts)
-        return [*self.notes, self.discount_note] if may_quote_values else [*self.notes]
+        return [*filter(None, [*self.notes, self.discount_note if may_quote_values else ""])]
 
     def __repr__(self) -> str:
         parts = [

@@ -295,7 +295,7 @@ def slip_at_two(*outcomes):
         (slip_at_two(lambda: 1 / 0), "raised ZeroDivisionError.*test_problems.py, line"),
         (
             slip_at_two(lambda: (1.0, None, COIN.random() < 0.05, True)),
-            "answered differently",
+            "draws random numbers",
         ),
     ],
 )
@@ -315,7 +315,7 @@ def test_a_slip_in_step_is_named_with_its_state_and_action(game, message):
         (problem(ends, observe=lambda state: {}), r"observe\(state 0\) returned"),
         (
             problem(ends, observe=lambda state: COIN.randrange(2)),
-            "observe.*answered differently",
+            "observe.*draws random numbers",
         ),
         (problem(ends, [(1.0, 5)], observation_space=Discrete(3)), "not in its observation_space"),
         (problem(ends, allowed=lambda obs: []), "allows no action"),
