@@ -12,7 +12,7 @@ import numpy as np
 from ..agents.agent import Agent
 from ..agents.text_agent import TextAgent
 from ..core.checks import count_up_to, flag
-from ..core.exact.model import NotExactError, UnsolvableError
+from ..core.exact.model import Model, NotExactError, UnsolvableError
 from ..core.exact.occupancy import Occupancy, follow_plan
 from ..core.game import rejected_move
 from ..core.seeds import choose_seed
@@ -127,14 +127,19 @@ class Assessment:
 
     def rejected_move(self) -> str | None:
         """Words for a move that it played and the rules reject. It raises as `mistakes` does."""
-        model = best_play(self._resolved).model
-        for part in () if model.graph.allowed.all() else self._occupancy():
-            rows, actions = np.nonzero((part.flow > 0) & ~model.graph.allowed[part.states])
-            observations = model.observe(part.states[rows], part.stage)
-            for obs, action in zip(observations, actions.tolist(), strict=True):
-                if words := rejected_move(self._resolved.game, obs, action):
-                    return words
-        return None
+        return _rejected_move(self._resolved, best_play(self._resolved).model, self._occupancy)
+
+
+def _rejected_move(
+    resolved: ResolvedEnv, model: Model, occupancy: Callable[[], Iterable[Occupancy]]
+) -> str | None:
+    for part in () if model.graph.allowed.all() else occupancy():
+        rows, actions = np.nonzero((part.flow > 0) & ~model.graph.allowed[part.states])
+        observations = model.observe(part.states[rows], part.stage)
+        for obs, action in zip(observations, actions.tolist(), strict=True):
+            if words := rejected_move(resolved.game, obs, action):
+                return words
+    return None
 
 
 def assess(
@@ -194,6 +199,9 @@ def assess(
 
 
 def _computed(play: ExactPlay, agent: Agent, resolved: ResolvedEnv) -> Assessment:
+    occupancy = partial(play.occupancy, play.model, resolved.objective)
+    if resolved.is_listed and (words := _rejected_move(resolved, play.model, occupancy)):
+        raise NotExactError(words)  # The env would raise an error there, so there is no value.
     (value, means), optimal = play.value_and_facts(resolved.objective), known_optimum(resolved)
     regret = None if optimal is None else _regret(play, resolved, value, optimal)
     stats = resolved.game.stats(means) if means else {}
@@ -201,7 +209,7 @@ def _computed(play: ExactPlay, agent: Agent, resolved: ResolvedEnv) -> Assessmen
         value, value, value, True, None, optimal, regret, stats, note=_note(agent, resolved)
     )
     if resolved.is_listed and resolved.has_own_masks and agent.name == "random":
-        result = replace(result, note="it also makes the moves that the env masks")
+        result = replace(result, note="it takes no notice of the env's own action masks")
     if play.checked:
         games, steps = play.checked
         result = replace(result, games_checked=games, steps_checked=steps)

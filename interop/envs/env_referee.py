@@ -1,6 +1,8 @@
 """Holds real play to the table that was listed from an env, wrappers and all."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
+from itertools import compress, count
 from typing import Any
 
 import gymnasium as gym
@@ -56,6 +58,10 @@ class BeliefTracker(ListedModel):
                 )
             ]
         return self._branches[move]
+
+    def legal_actions(self) -> Iterable[int]:
+        any_state = next(iter(self._beliefs[self.state]))
+        return compress(count(), self._table.graph.allowed[any_state].tolist())
 
     def outcomes_of(self, move: int) -> dict[Outcome, tuple[float, int]]:
         if move not in self._outcomes:

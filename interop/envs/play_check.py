@@ -37,7 +37,7 @@ _LONGEST_GAME = 1000  # Steps, after which a game that has no bound is dealt ane
 
 _SURVEY_OF_OURS = 150  # Steps. It is only there to show that the env was not tampered with.
 _MOST_SLOTS_DEALT = 1_000_000  # A game with a huge state is slow to deal.
-_SURVEY_OF_A_LIBRARYS = 1000
+_SURVEY_OF_A_LIBRARYS, _SURVEY_OF_A_LISTING = 1000, 2000
 _FEWEST_SURVEYED, _MOST_SURVEYED, _SURVEYED_PER_MOVE = 5000, 40_000, 20
 _LONGEST_SURVEY_GAME = 200
 
@@ -166,7 +166,7 @@ def _survey(resolved: ResolvedEnv) -> None:
     assert resolved.env
     assert isinstance(game, TabledGame)
     if resolved.is_listed:  # Listing has made every move once already.
-        limit = Play(_FEWEST_SURVEYED, _FEWEST_SURVEYED)
+        limit = Play(_SURVEY_OF_A_LISTING, _SURVEY_OF_A_LISTING)
         check_play(resolved, _Explorer(model, game.actions), limit, model, _LONGEST_SURVEY_GAME)
         return
     steps = _SURVEY_OF_A_LIBRARYS
@@ -204,9 +204,10 @@ class _Explorer:
 
     def act(self, obs: Any, inner_obs: Any, reward: float | None, mask: Bools | None) -> int:
         state = self._model.state
-        scores = [self._score(state * self._actions + action) for action in range(self._actions)]
-        self._novelty[state] = max(scores)
-        return scores.index(max(scores))
+        legal = self._model.legal_actions()
+        scores = {action: self._score(state * self._actions + action) for action in legal}
+        self._novelty[state] = max(scores.values())
+        return max(scores, key=scores.__getitem__)
 
     def _score(self, move: int) -> float:
         outcomes = self._model.outcomes_of(move).values()

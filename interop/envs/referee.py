@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import gymnasium as gym
@@ -67,6 +68,9 @@ class ListedModel:
 
     def _key(self, observation_number: int) -> Any:
         return key_of(self._table.observations[observation_number])
+
+    def legal_actions(self) -> Iterable[int]:
+        return range(self._game.actions)
 
     def outcomes_of(self, move: int) -> dict[Outcome, tuple[float, int]]:
         """Each outcome's chance and next state."""

@@ -245,3 +245,54 @@ def test_other_threads_keep_their_generators():
 def test_one_env_of_a_vector_env_is_not_taken_for_all():
     envs = gym.vector.SyncVectorEnv([students["Bandit"]] * 2)
     assert knowwhen.optimal_value(envs) is None
+
+
+class StrictDoors(students["Doors"]):
+    def step(self, action):
+        if self.picked is not None and action == self.opened:
+            raise ValueError("that door is open")
+        obs, reward, *rest = super().step(action)
+        self.opened = obs["opened"]
+        return obs, reward - 1, *rest
+
+
+def test_a_move_that_raises_an_error_is_illegal():
+    game = from_env(StrictDoors())
+    assert knowwhen.optimal_value(game) == pytest.approx(2 / 3 - 2)
+    assert knowwhen.evaluate("random", game).value == pytest.approx(1 / 2 - 2)
+
+    def seldom_illegal(obs):
+        return np.roll([1 - 1e-9, 1e-9, 0], obs["picked"])
+
+    with pytest.raises(ValueError, match="which the rules do not allow"):
+        knowwhen.evaluate(seldom_illegal, game, exact=True)
+
+
+def test_an_error_that_depends_on_what_is_hidden_is_refused():
+    class Unfair(students["Doors"]):
+        def step(self, action):
+            assert action != self.prize
+            return super().step(action)
+
+    with pytest.raises(ValueError, match="in some hidden states and not in others"):
+        from_env(Unfair())
+
+
+def test_actions_and_observations_may_start_at_any_number():
+    class Shifted(gym.Env):
+        observation_space = gym.spaces.Discrete(2, start=1)
+        action_space = gym.spaces.Discrete(3, start=-1)
+
+        def reset(self, *, seed=None, options=None):
+            self.state = 1
+            return 1, {}
+
+        def step(self, action):
+            self.state += 1
+            return self.state, action * (1 if self.state == 2 else -2), self.state == 3, False, {}
+
+    key = knowwhen.solve(Shifted())
+    assert (dict(key.values), dict(key.best_actions)) == ({1: 3, 2: 2}, {1: (1,), 2: (-1,)})
+    assert key.check(policy={1: 1, 2: -1}).passed
+    assert (key.policy.act(1), key.policy.act(2)) == (1, -1)
+    assert knowwhen.evaluate(lambda obs: 1, Shifted(), exact=True).regret == 4

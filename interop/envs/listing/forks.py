@@ -55,6 +55,7 @@ class Forks:
 
     Attributes:
         draws: How many forks have been passed.
+        has_drawn: Whether the latest call has drawn anything.
         part: Which of the values of an array is being drawn.
     """
 
@@ -64,7 +65,7 @@ class Forks:
 
     def _prepare(self, script: Script, go_on: GoOn | None, notes_sites: bool) -> None:
         self._script, self._go_on, self._notes_sites = list(script), go_on, notes_sites
-        self._thread = threading.get_ident()
+        self._thread, self.has_drawn = threading.get_ident(), False
         self._widths: list[int] = []
         self._sites: Sites = []
         self._chance, self._dropped, self.part = 1.0, 0.0, 0
@@ -114,6 +115,12 @@ class Forks:
         self._chance /= count
         return way
 
+    def pick_with(self, chances: Sequence[float]) -> int:
+        """The index of one of these chances, which are above 0 and sum to 1."""
+        way = self._fork(len(chances))
+        self._chance *= chances[way]
+        return way
+
     def pick_by(self, weights: Sequence[float]) -> int:
         """The index of one of these weights, with a chance in proportion to it."""
         possible = [index for index, weight in enumerate(weights) if weight > 0]
@@ -125,6 +132,7 @@ class Forks:
         if threading.get_ident() != self._thread:
             self._interruption = Refusal(_SHARED)
             raise RuntimeError(f"knowwhen is listing an env, and {_SHARED}")
+        self.has_drawn = True
         if width == 1:
             return 0
         position, script = len(self._widths), self._script

@@ -10,9 +10,10 @@ import numpy as np
 
 from ....core.arrays import Array
 from ....core.display.grid import Grid, grid_of_pairs
-from ....core.exact.model import END
+from ....core.exact.model import END, NotExactError
 from ....core.exact.table import TransitionTable, graph_of_states
 from ....core.outline import Identity
+from ....core.problems.rejection import with_stand_ins
 from ....core.state_words import state_in_words, told_apart
 from ....core.tabled_game import TabledGame
 from .merging import Moves, outcomes_of
@@ -68,6 +69,16 @@ class EnvGame(TabledGame):
         self._in_play, self._wrappers = len(in_play), found.wrappers
         self.ends_by_truncation, self.has_own_masks = found.ends_by_truncation, found.has_masks
         self._attributes = [found.attributes[state] for state, _ in pairs] * self.table.hides_state
+        is_unfair = self._masks[self.table.observation_of] != self.table.graph.allowed
+        for state, action in np.argwhere(is_unfair)[:1]:
+            seen = self.describe_observation(self.table.observation_of[state])
+            raise NotExactError(
+                f"{self.id} cannot be listed: after {seen}, step({self.env_actions[action]}) raises "
+                "an error in some hidden states and not in others; give that move an outcome"
+            )
+
+    def rejects(self, obs: Any, action: int) -> bool:
+        return not self.masks(np.array([obs]))[0, action]
 
     def __str__(self) -> str:
         under = f" under {', '.join(self._wrappers)}" if self._wrappers else ""
@@ -166,14 +177,16 @@ def _table(
 
     by_move = [
         [branch(outcome, chance, shown) for outcome, chance in chances.items()]
+        or [(END, 1, 0, numbers[shown])]
         for state, shown in pairs
         for chances in found.moves[state]
     ]
     leads_to, chance, reward, shown = np.array([row for move in by_move for row in move]).T
     start = np.zeros(len(pairs))
     start[: len(found.opening)] = list(found.opening.values())
-    allowed = np.ones((len(pairs), len(by_move) // len(pairs)), bool)
+    allowed = np.array([[bool(chances) for chances in found.moves[state]] for state, _ in pairs])
     sizes = np.array(list(map(len, by_move)))
     graph = graph_of_states(start, allowed, sizes, leads_to, chance, reward)
     observation_of = np.array([numbers[shown] for _, shown in pairs])
-    return TransitionTable(graph, observation_of, shown.astype(np.int32), observations)
+    graph, shown = with_stand_ins(graph, shown.astype(np.int32), ~allowed)
+    return TransitionTable(graph, observation_of, shown, observations)

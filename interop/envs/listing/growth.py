@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 
 from .states import State, StateKeeper
 
-_SAMPLE = 200
+_SAMPLE = 100
 _LARGER = (
     "raise the limit with knowwhen.from_env(env, effort=10), or write it as a knowwhen.Problem"
 )

@@ -8,7 +8,7 @@ from ....core.exact.model import END
 from .search import Chances, Outcome
 
 Moves = dict[int, list[Chances]]  # For each state, the outcomes of each action.
-_DIGITS = ".13g"  # Chances that agree to so many digits differ only by rounding.
+_SPLITTER = 2.0**10 + 1  # Rounds a chance to 43 significant bits, by Veltkamp's method.
 
 
 def outcomes_of(moves: list[Chances]) -> Iterator[Outcome]:
@@ -31,7 +31,8 @@ def _signature(moves: list[Chances], numbers: Mapping[int, int]) -> Hashable:
             totals[
                 (action, reward) if state == END else (action, reward, numbers[state], shown)
             ] += chance
-    return frozenset((outcome, format(chance, _DIGITS)) for outcome, chance in totals.items())
+    rounded = [(big := chance * _SPLITTER) - (big - chance) for chance in totals.values()]
+    return frozenset(zip(totals, rounded, strict=True))
 
 
 def are_alike(first: Chances, second: Chances) -> bool:

@@ -22,9 +22,15 @@ from .states import NewVariable, State, StateKeeper
 # Work is counted, so that what is listed does not depend on the machine. A call is one unit, and
 # the draws that it makes and the items that it stores or shows add to that.
 _WORK, _ITEMS_PER_UNIT, _ITEMS_PER_DRAW = 600_000, 100, 20
+_BYTES, _BYTES_PER_STATE, _BYTES_PER_VALUE_SHOWN = 1e9, 600, 48
 _CPU_SECONDS = 25  # For an env whose own steps are slow.
 _WORK_PAST_TIME_LIMIT = 0.2  # As a share of all.
 _EPISODES_TO_SETTLE = 4
+# These errors come from a slip in the env's code, and do not say that a move is illegal.
+_SLIPS = (
+    *(ArithmeticError, AttributeError, ImportError, LookupError, MemoryError, NameError),
+    *(OSError, RecursionError, TypeError),
+)
 _LARGEST_DOUBT = 1e-6  # Of what the paths that were dropped may be worth.
 
 
@@ -40,6 +46,10 @@ class Outcome(NamedTuple):
 Chances = dict[Outcome, float]
 
 
+class _Rejection(Refusal):
+    """The env raised an error for an action before it drew anything, so the move is illegal."""
+
+
 class EndlessPastTimeLimit(BaseException):
     """The env has many more states than it can reach within its time limit."""
 
@@ -49,6 +59,7 @@ class Budget:
 
     def __init__(self, effort: float, show: Show) -> None:
         self.most_work, self.spent, self.show = _WORK * effort, 0.0, show
+        self.most_bytes = _BYTES * effort
         self.deadline = time.thread_time() + _CPU_SECONDS * max(1, effort)
 
 
@@ -56,8 +67,8 @@ class Search:
     """A breadth-first search, in which states and observations are numbered as they are found.
 
     Attributes:
-        moves: For each state, the outcomes of each action. A state that only a truncation leads
-            to has none.
+        moves: For each state, the outcomes of each action, of which an illegal one has none. A
+            state that only a truncation leads to is left out.
         openings: The outcomes of `reset`: first from the env as it was found, and then from each
             state after which they may be different.
     """
@@ -101,7 +112,7 @@ class Search:
         self._state_numbers: dict[Hashable, int] = {}
         self._observation_numbers: dict[Hashable, int] = {}
         self._endings: dict[Hashable, State] = {}
-        self._work_at_limit = math.inf
+        self._work_at_limit, self._bytes = math.inf, 0
         self.beginning = self.keeper.begin()
         runs = self.paths.through(partial(self.call, self.beginning, None))
         self.openings = [chances_of(runs)]
@@ -142,8 +153,16 @@ class Search:
                     arrivals += self.moves[number]
 
     def _moves_from(self, state: State) -> list[Chances]:
-        calls = (partial(self.call, state, action) for action in self.actions)
-        return [chances_of(self.paths.through(call)) for call in calls]
+        moves: list[Chances] = []
+        for action in self.actions:
+            try:
+                moves.append(chances_of(self.paths.through(partial(self.call, state, action))))
+            except _Rejection:
+                self.keeper.save()  # It may have changed something first.
+                moves.append({})
+                if len(moves) == len(self.actions) and not any(moves):
+                    raise
+        return moves
 
     def _new_openings(self) -> list[Chances]:
         """Reset the env wherever an episode may end, to see if the next one starts differently."""
@@ -166,43 +185,54 @@ class Search:
     def call(self, state: State, action: int | None) -> Outcome:
         """Step the env from a state, or reset it if there is no action."""
         self._calls += 1
-        if self._calls % 16 == 0 or self._calls < 16:
+        if self._calls % 16 == 0 or self._calls < 16 or self._bytes > self._budget.most_bytes:
             self._check_limits()
         self.keeper.load(state)
         shown, reward, terminated, truncated = self.play(action)
         after = self.keeper.save()
-        if terminated or truncated:
-            self._endings.setdefault(after.key, after)
+        if (terminated or truncated) and after.key not in self._endings:
+            self._endings[after.key] = after
+            self._count_memory(after, state)
         if terminated:
             return Outcome(END, shown, reward)
         number = self._state_numbers.setdefault(after.key, len(self.states))
         if number == len(self.states):
             self.states.append(after)
-            self._items += sum(map(sys.getsizeof, after.values)) // 16
+            self._count_memory(after, state)
         return Outcome(number, shown, reward, truncated)
+
+    def _count_memory(self, new: State, before: State) -> None:
+        self._bytes += _BYTES_PER_STATE + sum(map(sys.getsizeof, new.values))
+        self._bytes += 0 if new.heap is before.heap else new.heap.size
 
     def play(self, action: int | None) -> tuple[int, float, bool, bool]:
         """Make one call to the env as it stands."""
+        may_reject = action is not None
         try:
             if action is None:
                 obs, info = self.env.reset(seed=None)
                 self.has_masks |= "action_mask" in (info or ())
                 reward, terminated, truncated = 0.0, False, False
             else:
-                obs, paid, terminated, truncated, _ = self.env.step(action)
+                answer = self.env.step(action)
+                may_reject = False
+                obs, paid, terminated, truncated, _ = answer
                 reward, terminated, truncated = float(paid), bool(terminated), bool(truncated)
             key = frozen(obs)
             shown = self._observation_numbers.setdefault(key, len(self.observations))
         except Exception as error:
             FORKS.check_not_interrupted()
             call = "reset()" if action is None else f"step({action})"
-            raise Refusal(f"{call} failed with {describe_error(error)}") from None
+            is_rejection = may_reject and not (FORKS.has_drawn or isinstance(error, _SLIPS))
+            refusal = _Rejection if is_rejection else Refusal
+            raise refusal(f"{call} failed with {describe_error(error)}") from None
         FORKS.check_not_interrupted()
         if not math.isfinite(reward):
             raise Refusal(f"step({action}) gave the reward {reward}")
         if shown == len(self.observations):
             self.observations.append(deepcopy(obs))
             self._sizes.append(_count_of_values(key))
+            self._bytes += _BYTES_PER_VALUE_SHOWN * self._sizes[-1] + sys.getsizeof(key)
         self._items += self._sizes[shown]
         return shown, reward, terminated, truncated
 
@@ -211,7 +241,8 @@ class Search:
         work = budget.spent = self._work
         if work > self._work_at_limit + budget.most_work * _WORK_PAST_TIME_LIMIT:
             raise EndlessPastTimeLimit
-        if work > budget.most_work or time.thread_time() > budget.deadline:
+        is_spent = work > budget.most_work or self._bytes > budget.most_bytes
+        if is_spent or time.thread_time() > budget.deadline:
             raise Refusal(too_large(self.keeper, self.states, len(self.moves), self._calls))
         if self._calls % 1024 == 0:
             budget.show(len(self.moves), len(self.states))

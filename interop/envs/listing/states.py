@@ -57,6 +57,7 @@ class Heap(NamedTuple):
     number: int  # Equal for two heaps that hold the same.
     roots: list[Any]
     snapshot: Snapshot
+    size: int  # Roughly the bytes that it takes.
 
 
 class State(NamedTuple):
@@ -253,8 +254,10 @@ class StateKeeper:
             for value in keys.ignored:  # They are saved too, but make no difference to the key.
                 keys.of(value)
                 keys.of_objects()
-            heap = Heap(number, roots, Snapshot(keys.stores, keys.contents))
-            self.items_handled += 8 * len(keys.objects) + _size_of(heap.snapshot)
+            snapshot = Snapshot(keys.stores, keys.contents)
+            items = 8 * len(keys.objects) + _size_of(snapshot)
+            heap = Heap(number, roots, snapshot, 2 * _BYTES_PER_ITEM * items)
+            self.items_handled += items
         self._heap = heap
         return State((*parts, heap.number), values, heap)
 

@@ -2,22 +2,41 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable
 from decimal import Decimal
+from functools import lru_cache
 from itertools import pairwise
 from numbers import Real
 from typing import Any, NoReturn
 
 import numpy as np
 
-from .forks import FORKS, MOST_WAYS, line_of_draw
+from .forks import FORKS, line_of_draw
 
 CONTINUOUS = (
     "makes a continuous draw, which has endless values; draw from a list of values, "
     "or have the env simulated"
 )
 _SLIVER = 1e-13  # Chances that should sum to 1 leave a gap of up to this, by rounding.
+_MOST_WHOLE_VALUES = 10_000
 _NUMBERS = float, int, Real, Decimal, np.bool_
+
+
+@lru_cache(maxsize=1024)
+def _pieces(
+    low: float, high: float, scale: float, shift: float, thresholds: Any
+) -> tuple[list[float], list[float], float]:
+    """The edges and the chances of the pieces of a span, and the chance of the slivers left out."""
+    values = np.frombuffer(thresholds).tolist() if isinstance(thresholds, bytes) else thresholds
+    cuts = {(value - shift) / scale for value in values}
+    edges, dropped = [low], 0.0
+    for cut in sorted(cut for cut in cuts if low < cut < high):
+        if (gap := min(cut - edges[-1], high - cut)) > _SLIVER:
+            edges.append(cut)
+        else:
+            dropped += gap / (high - low)
+    edges.append(high)
+    return edges, [(upper - lower) / (high - low) for lower, upper in pairwise(edges)], dropped
 
 
 class Uniform:
@@ -34,6 +53,7 @@ class Uniform:
 
     @staticmethod
     def draw() -> "Uniform":
+        FORKS.has_drawn = True
         return Uniform([0.0, 1.0], 1.0, 0.0, line_of_draw())
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
@@ -44,30 +64,23 @@ class Uniform:
             self._refuse()
         return float(other)
 
-    def _settled(self, thresholds: Iterable[float]) -> float:
+    def _settled(self, thresholds: Hashable) -> float:
         """Fork at these thresholds. Any value in what is left will then do, such as the middle."""
-        low, high = self._span
-        cuts = [(threshold - self._shift) / self._scale for threshold in thresholds]
-        edges = [low]
-        for cut in sorted(cut for cut in cuts if low < cut < high):
-            if (gap := min(cut - edges[-1], high - cut)) > _SLIVER:
-                edges.append(cut)
-            elif gap:
-                FORKS.drop(gap / (high - low))
-        if len(edges) > 1:
-            edges.append(high)
-            piece = FORKS.pick_by([upper - lower for lower, upper in pairwise(edges)])
-            low, high = self._span[:] = edges[piece : piece + 2]
+        edges, chances, dropped = _pieces(*self._span, self._scale, self._shift, thresholds)
+        if dropped:
+            FORKS.drop(dropped)
+        piece = FORKS.pick_with(chances)
+        low, high = self._span[:] = edges[piece : piece + 2]
         return self._shift + self._scale * (low + high) / 2
 
     def _compared(self, compare: Callable[[Any, Any], Any], other: Any) -> Any:
         if isinstance(other, np.ndarray | list | tuple):
             thresholds = np.asarray(other, np.float64)
-            return compare(self._settled(set(thresholds.ravel().tolist())), thresholds)
+            return compare(self._settled(thresholds.tobytes()), thresholds)
         if other is self:  # NumPy's `searchsorted` asks this.
             return compare(0, 0)
         threshold = self._number(other)
-        return compare(self._settled([threshold]), threshold)
+        return compare(self._settled((threshold,)), threshold)
 
     def __lt__(self, other: Any) -> Any:
         return self._compared(operator.lt, other)
@@ -116,7 +129,7 @@ class Uniform:
 
     def __floor__(self) -> int:
         low, high = sorted(self._shift + self._scale * edge for edge in self._span)
-        if high - low > MOST_WAYS:
+        if high - low > _MOST_WHOLE_VALUES:
             self._refuse()
         return math.floor(self._settled(range(math.ceil(low), math.ceil(high))))
 
