@@ -1,7 +1,7 @@
 """Which published envs can be listed, and what that costs beside their own steps.
 
-It needs `pip install gym-classics minigrid mo-gymnasium`. With words as arguments, it prints the rows
-of the envs whose names contain them, and writes nothing.
+It needs `pip install gym-classics minigrid mo-gymnasium`. With words as arguments, it prints the
+rows of the envs whose names contain them, and writes nothing.
 """
 
 import sys
@@ -42,7 +42,7 @@ ENVS: list[tuple[str, Make, float]] = [
     *map(by_id, ["FrozenLake-v1", "FrozenLake8x8-v1", "CliffWalkingSlippery-v1", TAXI]),
     (f"{TAXI}, fickle passenger", partial(gym.make, TAXI, fickle_passenger=True), 1),
     *map(by_id, ["Blackjack-v1", "CartPole-v1"]),
-    *(by_id(name, 0.9) for name in ["ClassicGridworld-v0", "DynaMaze-v0", "FourRooms-v0"]),
+    *(by_id(name, 0.9) for name in ["ClassicGridworld-v0", "DynaMaze-v0"]),
     *map(by_id, ["WindyGridworldKingsStochastic-v0", "JacksCarRental-v0"]),
     (
         "deep-sea-treasure-v0, weights 0.7, 0.3",

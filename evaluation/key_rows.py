@@ -167,6 +167,13 @@ class KeyRows:
             return self.game.describe_observation(row)
         if isinstance(key, str) and not self.table:
             return key
+        if isinstance(self.game, EnvGame) and self.table:
+            number = (
+                self.table.observation_of[row] if row < self.live else self.game.number_shown(key)
+            )
+            return self.game.describe_observation(number) + ": the game is over" * (
+                row >= self.live
+            )
         words = self.model.describe(row) if row < self.live else "the game is over"
         name = f"state {state_in_words(key)}"
         return words if words.endswith(name) else f"{name}: {words}"

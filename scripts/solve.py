@@ -35,7 +35,7 @@ def solve(
 ) -> None:
     """Give the answer key: V, Q and the best actions, with no time limit."""
     arguments.check_outputs(csv, plot=plot, inputs=[env, policy])
-    resolved = arguments.env_from(env, arguments.parse_pairs(options), gamma)
+    resolved = arguments.env_for(None, env, options, gamma)
     given = arguments.agent_from(policy)
     with given.running():
         key = knowwhen.solve(resolved, policy=given.policy, horizon=horizon)

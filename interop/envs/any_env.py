@@ -22,7 +22,7 @@ from .play_check import checked
 from .resolved import Author, ResolvedEnv
 from .single import outline_of
 
-FULL, QUICK = 1.0, 0.2  # Efforts. The second is for a caller that can go on by simulation.
+FULL, QUICK = 1.0, 0.25  # Efforts. The second is for a caller that can go on by simulation.
 _ENVS_COMPARED, _ENVS_LISTED = 10, 2
 
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import gymnasium as gym
 import numpy as np
 import pytest
+from games import assert_agrees
 
 import knowwhen
-from knowwhen.interop.envs.any_env import from_env
+from knowwhen import from_env
 
 TAXI = next(name for name in gym.registry if name.startswith("Taxi"))
 
@@ -197,6 +198,24 @@ def keep(obs):
     return obs["picked"] % 3
 """
 exec(STUDENTS_FILE, students := {"__name__": "students"})
+
+
+def test_a_students_env_with_hidden_state_and_dicts_serves_everywhere(tmp_path):
+    env, keep = students["Doors"](), students["keep"]
+    assert knowwhen.optimal_value(env) == pytest.approx(2 / 3)
+    assert knowwhen.evaluate(keep, env, exact=True).regret == pytest.approx(1 / 3)
+    mistakes = knowwhen.explain(keep, env)
+    assert sum(mistake.cost for mistake in mistakes) == pytest.approx(1 / 3)
+    assert "picked=0" in str(mistakes[0])
+    values = knowwhen.true_values(env).action_values({"picked": 0, "opened": 1})
+    assert values == pytest.approx([1 / 3, 0, 2 / 3])
+    key = knowwhen.solve(env)
+    assert key.best_actions[{"picked": 0, "opened": 1}] == (2,)
+    assert key.policy.act({"picked": 0, "opened": 1}) == 2
+    agent = knowwhen.train("q-learning", env, seed=0)
+    agent.save(tmp_path / "agent.zip")
+    assert knowwhen.evaluate(knowwhen.load(tmp_path / "agent.zip"), env).regret == 0
+    assert_agrees(knowwhen.evaluate(agent, env, episodes=500, seed=0), 2 / 3)
 
 
 def test_plain_evaluate_simulates_and_says_how_to_be_exact():

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import knowwhen
-from knowwhen.interop.envs.any_env import from_env
+from knowwhen import from_env
 
 FOUND = 0
 FOUND_IN_LIST = [0]
@@ -237,6 +237,25 @@ def test_what_is_in_the_way_is_named_and_can_be_ignored(make, name):
     assert knowwhen.optimal_value(from_env(make(), ignore=[name])) == pytest.approx(6)
 
 
+def test_all_that_an_ignored_object_holds_is_ignored():
+    class Tallied(Treasure):
+        stats = SimpleNamespace(digs=0)
+
+        def add(self):
+            self.coins, self.stats.digs = self.coins + 1, self.stats.digs + 1
+
+    assert knowwhen.optimal_value(from_env(Tallied(), ignore=["stats"])) == pytest.approx(6)
+    assert Tallied.stats.digs == 0
+
+
+def test_an_env_need_not_work_past_its_time_limit():
+    class Scheduled(Limited):
+        def add(self):
+            self.coins += [1, 1, 1][self.steps]
+
+    assert knowwhen.optimal_value(gym.wrappers.TimeLimit(Scheduled(), 2)) == pytest.approx(1)
+
+
 def test_ignoring_what_play_depends_on_is_refused():
     with pytest.raises(ValueError, match="depends on what was ignored"):
         from_env(Treasure(), ignore=["coins"])
@@ -365,3 +384,15 @@ def test_endless_states_are_listed_as_far_as_the_time_limit():
     assert knowwhen.optimal_value(game) == pytest.approx(0.05 * (1 + 2 + 3 + 4))
     result = knowwhen.evaluate(lambda obs: int(obs[0] != 0.1), game, exact=True)
     assert result.value == pytest.approx(0.1 * (1 / 2 + 3 / 4 + 7 / 8 + 15 / 16))
+
+
+def test_a_state_that_grows_in_size_is_refused_before_it_fills_the_memory():
+    class Squares(Treasure):
+        def clear(self):
+            self.coins, self.pot = 0, 2
+
+        def add(self):
+            self.pot *= self.pot
+
+    with pytest.raises(ValueError, match="`pot` keeps growing"):
+        from_env(Squares(), effort=0.05)

@@ -73,8 +73,8 @@ class EnvGame(TabledGame):
         for state, action in np.argwhere(is_unfair)[:1]:
             seen = self.describe_observation(self.table.observation_of[state])
             raise NotExactError(
-                f"{self.id} cannot be listed: after {seen}, step({self.env_actions[action]}) raises "
-                "an error in some hidden states and not in others; give that move an outcome"
+                f"{self.id} cannot be listed: after {seen}, step({self.env_actions[action]}) "
+                "raises an error in some hidden states and not in others; give it an outcome"
             )
 
     def rejects(self, obs: Any, action: int) -> bool:

@@ -19,6 +19,7 @@ from .forks import FORKS, MOST_WAYS, NEGLIGIBLE
 from .uniform import CONTINUOUS, Uniform
 
 _OWN_GENERATOR = "draw from self.np_random, or from the random or numpy.random module"
+_NOT_CONTINUOUS = "bytes", "get_state", "hypergeometric", "negative_binomial", "permuted", "spawn"
 
 
 def _many(draw: Callable[..., Any], size: Any, dtype: Any, *parameters: Any) -> Any:
@@ -145,13 +146,6 @@ class _NumpyDraws(_StandIn):
     def geometric(self, p: Any, size: Any = None) -> Any:
         return _many(lambda p: 1 + _endless(_geometric_chances(_chance(p))), size, np.int64, p)
 
-    def hypergeometric(self, ngood: Any, nbad: Any, nsample: Any, size: Any = None) -> Any:
-        def draw(good: int, bad: int, taken: int) -> int:
-            ways = [math.comb(good, k) * math.comb(bad, taken - k) for k in range(taken + 1)]
-            return FORKS.pick_by(ways)
-
-        return _many(draw, size, np.int64, ngood, nbad, nsample)
-
     def multinomial(self, n: Any, pvals: Any, size: Any = None) -> Any:
         if size is not None:
             rows = [self.multinomial(n, pvals) for _ in range(np.prod(size))]
@@ -239,13 +233,11 @@ def _refuser(why: str) -> Callable[..., NoReturn]:
 
 def _refuse_the_rest(stand_in: type, real: type) -> None:
     """No method is left to draw in earnest."""
-    not_continuous = "bytes", "get_state", "logseries", "negative_binomial", "permuted", "spawn"
     for name in dir(real):
         method = getattr(real, name)
         if not name.startswith("_") and callable(method) and getattr(stand_in, name) is method:
             unknown = f"calls {name}, which cannot be followed; use integers, choice or random"
-            is_unknown = name in (*not_continuous, "random_integers", "set_state", "zipf")
-            setattr(stand_in, name, _refuser(unknown if is_unknown else CONTINUOUS))
+            setattr(stand_in, name, _refuser(unknown if name in _NOT_CONTINUOUS else CONTINUOUS))
 
 
 _refuse_the_rest(_Generator, np.random.Generator)

@@ -100,7 +100,8 @@ class Inventory:
             way = way._replace(is_inert=True)
         fixed, stores = parts_of(thing)
         self._waiting.append((type(thing), way))
-        if way.holding is None and fixed and fixed[-1] is _attributes_of(thing):
+        has_own_names = way.holding is None and way.name not in self._ignore
+        if has_own_names and fixed and fixed[-1] is _attributes_of(thing):
             *fixed, attributes = fixed  # type: ignore[assignment]
             if id(attributes) not in self.objects:
                 self.objects[id(attributes)] = attributes

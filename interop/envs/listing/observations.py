@@ -21,7 +21,8 @@ def frozen(obs: Any) -> Hashable:
         return obs
     if isinstance(obs, np.ndarray) and obs.ndim:
         values = obs.ravel().tolist()
-        flat = tuple(values if obs.dtype.kind in "biu" else map(frozen, values))
+        are_numbers = obs.dtype.kind in "biu" or (obs.dtype.kind == "f" and not np.isnan(obs).any())
+        flat = tuple(values if are_numbers else map(frozen, values))
         return flat if obs.ndim == 1 else (obs.shape, flat)
     if isinstance(obs, np.ndarray | np.generic):
         obs = obs.item()

@@ -21,9 +21,9 @@ from .states import NewVariable, State, StateKeeper
 
 # Work is counted, so that what is listed does not depend on the machine. A call is one unit, and
 # the draws that it makes and the items that it stores or shows add to that.
-_WORK, _ITEMS_PER_UNIT, _ITEMS_PER_DRAW = 600_000, 100, 20
+_WORK, _ITEMS_PER_UNIT, _ITEMS_PER_DRAW = 400_000, 100, 20
 _BYTES, _BYTES_PER_STATE, _BYTES_PER_VALUE_SHOWN = 1e9, 600, 48
-_CPU_SECONDS = 25  # For an env whose own steps are slow.
+_CPU_SECONDS, _FEWEST_CPU_SECONDS = 25, 10  # For an env whose own steps are slow.
 _WORK_PAST_TIME_LIMIT = 0.2  # As a share of all.
 _EPISODES_TO_SETTLE = 4
 # These errors come from a slip in the env's code, and do not say that a move is illegal.
@@ -51,7 +51,7 @@ class _Rejection(Refusal):
 
 
 class EndlessPastTimeLimit(BaseException):
-    """The env has many more states than it can reach within its time limit."""
+    """The env cannot be listed beyond its time limit, though it may be up to there."""
 
 
 class Budget:
@@ -60,7 +60,7 @@ class Budget:
     def __init__(self, effort: float, show: Show) -> None:
         self.most_work, self.spent, self.show = _WORK * effort, 0.0, show
         self.most_bytes = _BYTES * effort
-        self.deadline = time.thread_time() + _CPU_SECONDS * max(1, effort)
+        self.deadline = time.thread_time() + max(_FEWEST_CPU_SECONDS, _CPU_SECONDS * effort)
 
 
 class Search:
@@ -102,6 +102,8 @@ class Search:
                     self.keeper.check_constants()
                 except NewVariable:
                     continue
+                if self._work_at_limit < math.inf:  # No episode gets as far as the cause.
+                    raise EndlessPastTimeLimit from None
                 raise
 
     def _list(self) -> None:
@@ -112,7 +114,7 @@ class Search:
         self._state_numbers: dict[Hashable, int] = {}
         self._observation_numbers: dict[Hashable, int] = {}
         self._endings: dict[Hashable, State] = {}
-        self._work_at_limit, self._bytes = math.inf, 0
+        self._work_at_limit, self._bytes = math.inf, 0.0
         self.beginning = self.keeper.begin()
         runs = self.paths.through(partial(self.call, self.beginning, None))
         self.openings = [chances_of(runs)]
@@ -185,8 +187,7 @@ class Search:
     def call(self, state: State, action: int | None) -> Outcome:
         """Step the env from a state, or reset it if there is no action."""
         self._calls += 1
-        if self._calls % 16 == 0 or self._calls < 16 or self._bytes > self._budget.most_bytes:
-            self._check_limits()
+        self._check_limits()
         self.keeper.load(state)
         shown, reward, terminated, truncated = self.play(action)
         after = self.keeper.save()
@@ -202,8 +203,10 @@ class Search:
         return Outcome(number, shown, reward, truncated)
 
     def _count_memory(self, new: State, before: State) -> None:
-        self._bytes += _BYTES_PER_STATE + sum(map(sys.getsizeof, new.values))
-        self._bytes += 0 if new.heap is before.heap else new.heap.size
+        size = _BYTES_PER_STATE + sum(map(sys.getsizeof, new.values))
+        size += 0 if new.heap is before.heap else new.heap.size
+        # A number that keeps being squared would soon make a single step take hours.
+        self._bytes += size if size < self._budget.most_bytes / 400 else math.inf
 
     def play(self, action: int | None) -> tuple[int, float, bool, bool]:
         """Make one call to the env as it stands."""

@@ -20,6 +20,15 @@ CONTINUOUS = (
 _SLIVER = 1e-13  # Chances that should sum to 1 leave a gap of up to this, by rounding.
 _MOST_WHOLE_VALUES = 10_000
 _NUMBERS = float, int, Real, Decimal, np.bool_
+_REFLECTED: dict[np.ufunc, str] = {
+    np.less: "__gt__",
+    np.less_equal: "__ge__",
+    np.greater: "__lt__",
+    np.greater_equal: "__le__",
+    np.add: "__radd__",
+    np.subtract: "__rsub__",
+    np.multiply: "__rmul__",
+}
 
 
 @lru_cache(maxsize=1024)
@@ -46,7 +55,6 @@ class Uniform:
     """
 
     __slots__ = "_line", "_scale", "_shift", "_span"
-    __array_ufunc__ = None  # An array then leaves its operators to this class.
 
     def __init__(self, span: list[float], scale: float, shift: float, line: tuple[str, int]):
         self._span, self._scale, self._shift, self._line = span, scale, shift, line
@@ -146,6 +154,12 @@ class Uniform:
 
     def __floordiv__(self, other: Any) -> float:
         return float(math.floor(self / other))
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **named: Any) -> Any:
+        """NumPy calls this for `array < draw` and the like."""
+        if ufunc not in _REFLECTED or method != "__call__" or named or operands[0] is self:
+            self._refuse()
+        return getattr(self, _REFLECTED[ufunc])(operands[0])
 
     def __deepcopy__(self, _: Any) -> "Uniform":
         return self
