@@ -7,7 +7,7 @@ asked one question, which must get the answer that it got during the enumeration
 import random
 from collections.abc import Callable, Hashable, Iterator
 from functools import partial
-from itertools import chain, zip_longest
+from itertools import chain, starmap, zip_longest
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from .enumeration import Enumeration
 from .masks import MaskReader
 from .purity import Generators
 from .repetition import BUDGET, first_branches, moves_of_each_kind, recorded_outcomes, sample_of
-from .stored_state import Place, StoredState, Variables, restore
+from .stored_state import Place, StoredState, restore
 
 _MOST_CALLS = 20_000
 _CALLS_IF_UNCHANGED, _SMALL = 100, 1000  # State may happen to end up as it began.
@@ -33,21 +33,21 @@ class FirstCalls:
     def __init__(self, problem: CheckedProblem, masks: MaskReader, listed: Enumeration) -> None:
         self._problem, self._masks, self._listed = problem, masks, listed
         self._firsts = first_branches(listed.branches)
-        self._at_end: dict[object, Any] = {}  # What each place held after the enumeration.
+        self._at_end: dict[object, Place] = {}  # Each place as the enumeration left it.
 
     def check(self, at_first: StoredState) -> None:
         """Raises `ImpureError` if an answer depends on earlier calls. It leaves no trace."""
-        changed = [place for place in at_first.places if place.changed_names()]
+        changed = [place for place in at_first.places if place.has_changed()]
         if not changed and at_first.size > _SMALL:
             return
         watched = at_first.places if at_first.size <= _SMALL else changed
         at_end = [place.again() for place in watched]
-        self._at_end = {place.key: place.saved for place in at_end}
+        self._at_end = {place.key: place for place in at_end}
         restore(watched)
         for function in at_first.cached_functions if changed else ():
             function.cache_clear()  # Or it would repeat an answer that came from stored state.
         self._problem.start()
-        if any(place.changed_names() for place in watched):  # What `start` made may change too.
+        if any(place.has_changed() for place in watched):  # What `start` made may change too.
             unwatched = {place.key for place in at_first.places}
             unwatched -= {place.key for place in watched}
             at_start = StoredState(self._problem.problem).places
@@ -60,11 +60,11 @@ class FirstCalls:
 
     def _ask_each(self, watched: list[Place], at_first: StoredState, most_calls: int) -> None:
         generators = Generators(at_first.generators)
-        size = sum(len(place.saved) for place in watched)
+        size = sum(place.size for place in watched)
         items, fills = 0, 0.0
         for call, answer, recorded in self._questions(most_calls):
             agrees = _agree(answer(), recorded)
-            changed = [place for place in watched if place.changed_names()]
+            changed = [place for place in watched if place.has_changed()]
             stored = [place.again().saved for place in changed]
             fills += max(map(self._share_filled, changed), default=0)
             restore(changed)
@@ -78,11 +78,13 @@ class FirstCalls:
 
     def _share_filled(self, place: Place) -> float:
         """How much a call has stored here, as a share of what the whole enumeration did."""
-        at_end = self._at_end.get(place.key, place.saved)
-        if isinstance(place, Variables):
-            return 0 if place.has_only_counted(at_end) else 1
-        growth = len(at_end) - len(place.saved)
-        return (len(place.again().saved) - len(place.saved)) / growth if growth > 0 else 1
+        now, at_end = place.again(), self._at_end.get(place.key, place)
+        if place.name is None:
+            values, last_values = now.variables(), at_end.variables()
+            pairs = ((values.get(name), last_values.get(name)) for name in place.changed_names())
+            return 0 if all(starmap(_is_a_counter, pairs)) else 1
+        growth = at_end.size - place.size
+        return (now.size - place.size) / growth if growth > 0 else 1
 
     def _questions(self, most_calls: int) -> Iterator[tuple[Call, Callable[[], Any], Any]]:
         """Each call, a function that makes it, and its answer in the enumeration."""
@@ -167,6 +169,11 @@ class FirstCalls:
             if ends:
                 break
         return len(set(name_of.values())) == len(name_of)
+
+
+def _is_a_counter(value: Any, last_value: Any) -> bool:
+    """Whether a variable holds a number that changes again later, as no cache does."""
+    return type(value) is type(last_value) in (int, float) and value != last_value
 
 
 def _or_none(ask: Callable[[Hashable], Any], given: Hashable) -> Any:

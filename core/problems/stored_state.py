@@ -8,18 +8,17 @@ own classes with it, whose instances are not equal to the author's states.
 import pickle
 import random
 import sys
-from array import array
 from collections import UserDict, UserList, deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from inspect import iscode
-from operator import is_
 from queue import Queue
 from types import (
     BuiltinMethodType,
+    CellType,
     FunctionType,
-    MemberDescriptorType,
     MethodType,
     ModuleType,
     SimpleNamespace,
@@ -29,153 +28,87 @@ from typing import Any
 import numpy as np
 
 from ..problem import Problem
+from ..stores import (
+    GENERATORS,
+    MISSING,
+    ClassStore,
+    DictStore,
+    GlobalStore,
+    Items,
+    OpaqueStore,
+    SlotStore,
+    Store,
+    parts_of,
+)
 
 _ATOMS = {type(None), bool, int, float, complex, str, bytes, range, np.int64, np.float64}
-_GENERATORS = random.Random, np.random.Generator, np.random.RandomState
 _CACHED_FUNCTION = type(cache(len))
-_ABSENT = object()
-# The attributes by which each kind of callable holds the code that it runs.
-_CODE_INSIDE: dict[type, tuple[str, ...]] = {
-    MethodType: ("__func__", "__self__"),
-    BuiltinMethodType: ("__self__",),
-    staticmethod: ("__func__",),
-    classmethod: ("__func__",),
-    property: ("fget", "fset"),
-    cached_property: ("func",),
-    partial: ("func", "args", "keywords"),
-    _CACHED_FUNCTION: ("__wrapped__",),
-}
+# Of Python's and NumPy's own classes, these hold a problem's data or its code.
+_DATA = tuple, frozenset, list, set, dict, deque, bytearray, SimpleNamespace, UserDict, UserList
+_CODE = MethodType, BuiltinMethodType, staticmethod, classmethod, property, cached_property, partial
+_HOLDERS = *_DATA, Queue, np.ndarray, *_CODE, FunctionType, CellType, _CACHED_FUNCTION
 
 
-class Container:
-    """A list, set, dict or array, with the items that it had when this was made."""
-
-    def __init__(self, name: str, thing: Any) -> None:
-        self.name, self.thing, self.key = name, thing, id(thing)
-        self.saved = self._items()
-
-    def _items(self) -> Any:
-        if isinstance(self.thing, dict):
-            return [*self.thing, *self.thing.values()]
-        if isinstance(self.thing, np.ndarray):
-            return self.thing.flatten()
-        return set(self.thing) if isinstance(self.thing, set) else list(self.thing)
-
-    def again(self) -> "Container":
-        return Container(self.name, self.thing)
-
-    def changed_names(self) -> list[str]:
-        saved, now = self.saved, self._items()
-        if isinstance(now, np.ndarray):
-            is_same = saved.tobytes() == now.tobytes()
-        elif isinstance(self.thing, set | array):
-            is_same = saved == now
-        else:
-            is_same = len(saved) == len(now) and all(map(is_, saved, now))
-        return [] if is_same else [self.name]
-
-    def restore(self) -> None:
-        thing, saved = self.thing, self.saved
-        if isinstance(thing, np.ndarray):
-            thing.flat[:] = saved
-        elif isinstance(thing, dict):
-            thing.clear()
-            for key, value in zip(saved, saved[len(saved) // 2 :], strict=False):
-                thing[key] = value
-        elif isinstance(thing, set):
-            thing.clear()
-            thing.update(saved)
-        else:
-            while thing:
-                thing.pop()
-            thing.extend(saved)
-
-
-class Variables:
-    """Named variables, with the values that they had when this was made.
-
-    They are those of a class, of a dict such as a module's globals, or of an object's slots.
-    """
-
-    def __init__(self, owner: Any, names: list[str] | None = None, label: str = "") -> None:
-        """With no `names` it has all that the owner has. A `label` stands for them in messages."""
-        self.thing, self._names, self.label = owner, names, label
-        self.key = (id(owner), *(names or ()))  # Each function names its own part of the globals.
-        self.saved = self._values()
-
-    def _values(self) -> dict[str, Any]:
-        owner = vars(self.thing) if isinstance(self.thing, type) else self.thing
-        if self._names is None:
-            return dict(owner)
-        if isinstance(owner, Mapping):
-            return {name: owner[name] for name in self._names if name in owner}
-        values = {}
-        for name in self._names:
-            with suppress(AttributeError, ValueError):  # It has not been set.
-                values[name] = getattr(owner, name)
-        return values
-
-    def again(self) -> "Variables":
-        return Variables(self.thing, self._names, self.label)
-
-    def _changed(self) -> list[str]:
-        saved, now = self.saved, self._values()
-        return [
-            name for name in saved | now if saved.get(name, _ABSENT) is not now.get(name, _ABSENT)
-        ]
-
-    def has_only_counted(self, at_end: Mapping[str, Any]) -> bool:
-        """Whether each that has changed is a number that changes again later, as no cache does."""
-        now = self._values()
-        return all(
-            type(now.get(name)) is type(at_end.get(name)) in (int, float)
-            and now[name] != at_end[name]
-            for name in self._changed()
-        )
-
-    def changed_names(self) -> list[str]:
-        return [self.label or name for name in self._changed()]
-
-    def restore(self) -> None:
-        # Not by the owner's own methods, which a frozen dataclass has made to refuse.
-        base: Any = type if isinstance(self.thing, type) else object
-        put, drop = base.__setattr__, base.__delattr__
-        if isinstance(self.thing, dict):
-            put, drop = dict.__setitem__, dict.__delitem__
-        for name in self._changed():
-            if name in self.saved:
-                put(self.thing, name, self.saved[name])
-            else:
-                drop(self.thing, name)
-
-
-class Pickled:
+class _PickledStore(Store):
     """A library's object that hands out its state only as a whole, such as a data frame."""
 
-    def __init__(self, name: str, thing: Any) -> None:
-        self.name, self.thing, self.key = name, thing, id(thing)
-        self.saved = pickle.dumps(thing.__getstate__())
+    holds_objects = False
 
-    def again(self) -> "Pickled":
-        return Pickled(self.name, self.thing)
+    def read(self) -> Items:
+        return (pickle.dumps(self.thing.__getstate__()),)
+
+    def write(self, items: Items) -> None:
+        self.thing.__setstate__(pickle.loads(items[0]))
+
+
+@dataclass(eq=False)
+class Place:
+    """A store, with what it held at one time.
+
+    Attributes:
+        name: What to call it in a message. It is None for variables, which have their own names.
+    """
+
+    name: str | None
+    store: Store
+    saved: Items
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        return id(self.store.thing), type(self.store), getattr(self.store, "name", None)
+
+    @property
+    def size(self) -> int:
+        return len(self.saved) if self.store.holds_objects else len(self.saved[0]) // 8
+
+    def again(self) -> "Place":
+        """The same store, with what it holds now."""
+        return Place(self.name, self.store, self.store.read())
+
+    def has_changed(self) -> bool:
+        return not self.store.holds(self.saved)
+
+    def variables(self) -> dict[str, Any]:
+        """The saved value of each variable, where the store holds variables."""
+        if isinstance(self.store, SlotStore):
+            return dict(zip((slot.__name__ for slot in self.store.slots), self.saved, strict=True))
+        assert isinstance(self.store, DictStore)
+        return dict(self.store.pairs(self.saved))
 
     def changed_names(self) -> list[str]:
-        return [] if self.again().saved == self.saved else [self.name]
-
-    def restore(self) -> None:
-        self.thing.__setstate__(pickle.loads(self.saved))
-        self.saved = self.again().saved  # Equal objects may pickle to other bytes.
-
-
-Place = Container | Variables | Pickled
+        if self.name:
+            return [self.name] if self.has_changed() else []
+        then, now = self.variables(), self.again().variables()
+        return [
+            name for name in then | now if then.get(name, MISSING) is not now.get(name, MISSING)
+        ]
 
 
-def restore(places: Iterable[Place]) -> list[Place]:
-    """Put back what these held. It returns those that had changed."""
-    changed = [place for place in places if place.changed_names()]
-    for place in changed:
-        place.restore()
-    return changed
+def restore(places: Iterable[Place]) -> None:
+    """Put back what these held."""
+    for place in filter(Place.has_changed, places):
+        place.store.write(place.saved)
+        place.saved = place.store.read()  # An equal set may have another order.
 
 
 class StoredState:
@@ -193,92 +126,68 @@ class StoredState:
         self.generators: list[Any] = []
         self.cached_functions: list[Any] = []
         self._package = type(root).__module__.partition(".")[0]
+        self._globals: set[tuple[int, str]] = set()
         self._met: dict[int, Any] = {}  # They are held, so that no other object gets their ids.
         waiting, known = deque([("self", root)]), apart_from._met if apart_from else {}
         while waiting:
             name, thing = waiting.popleft()
             if id(thing) not in self._met and id(thing) not in known:
                 self._met[id(thing)] = thing
-                waiting += self._look_into(name, thing)
-        self.size = sum(len(place.saved) for place in self.places)
+                waiting += (part for part in self._look_into(name, thing) if _may_change(part[1]))
+        self.size = sum(place.size for place in self.places)
 
     def _look_into(self, name: str, thing: Any) -> Iterator[tuple[str, Any]]:
-        """Record what a thing holds, and yield each part that may hold more, with a name."""
+        """Record what a thing holds, and yield each of its parts with a name."""
         kind = type(thing)  # Not `isinstance`, which would wake a lazy object.
-        if issubclass(kind, _GENERATORS):
+        if issubclass(kind, GENERATORS):
             self.generators += [] if kind is random.SystemRandom else [thing]
-            return
-        if kind is _CACHED_FUNCTION:
-            self.cached_functions.append(thing)
-        parts: Iterable[Any] = [getattr(thing, inside) for inside in _CODE_INSIDE.get(kind, ())]
-        if issubclass(kind, tuple | frozenset):
-            parts = thing
-        elif issubclass(kind, list | set | dict | deque | bytearray | array) or kind is np.ndarray:
-            self.places.append(container := Container(name, thing))
-            parts = container.saved if kind is not np.ndarray or thing.dtype.hasobject else ()
-        yield from ((name, part) for part in parts if _may_change(part))
-        if kind not in (tuple, list, set, dict):
-            for variables in self._variables_of(thing):
-                self.places.append(variables)
-                named = variables.saved.items()
-                yield from (
-                    (variables.label or key, part) for key, part in named if _may_change(part)
-                )
-            yield from self._code_of(name, thing)
-            if hasattr(kind, "__setstate__") and not self._has_open_attributes(kind):
-                with suppress(Exception):  # Each class refuses to be pickled in its own way.
-                    pickled = Pickled(name, thing)
-                    self.places += [] if pickled.changed_names() else [pickled]
-
-    def _variables_of(self, thing: Any) -> Iterator[Variables]:
-        kind = type(thing)
-        if kind is FunctionType:
-            yield Variables(vars(thing))
-            for variable, cell in zip(
-                thing.__code__.co_freevars, thing.__closure__ or (), strict=True
-            ):
-                yield Variables(cell, ["cell_contents"], variable)
-            if self._is_users(thing.__globals__.get("__name__")):
-                yield from self._globals_named_by(thing)
         elif issubclass(kind, type):
             if self._is_users_class(thing):
-                yield Variables(thing)
-        elif self._has_open_attributes(kind):
-            if hasattr(thing, "__dict__"):
-                yield Variables(vars(thing))
-            bases = (base for base in kind.__mro__ if "__slots__" in vars(base))
-            members = (member for base in bases for member in vars(base).items())
-            if slots := [key for key, member in members if type(member) is MemberDescriptorType]:
-                yield Variables(thing, slots)
+                yield from self._record(None, ClassStore(thing))
+                yield name, thing.__bases__
+        elif issubclass(kind, _HOLDERS) or self._is_users_class(kind) or _is_plain(kind):
+            if kind is FunctionType:
+                yield from self._named_by(thing)
+                name = f"a default of {thing.__name__}"
+            self.cached_functions += [thing] if kind is _CACHED_FUNCTION else []
+            fixed, stores = parts_of(thing)
+            if kind.__dictoffset__:
+                self._met[id(vars(thing))] = vars(thing)
+                yield from self._record(None, DictStore(vars(thing)))
+            yield from ((name, part) for part in (*fixed, kind))
+            for store in stores:
+                if type(store) is not OpaqueStore:
+                    has_slots = type(store) is SlotStore and kind not in (FunctionType, CellType)
+                    yield from self._record(None if has_slots else name, store)
+        elif hasattr(kind, "__setstate__"):
+            with suppress(Exception):  # Each class refuses to be pickled in its own way.
+                pickled = _PickledStore(thing)
+                if pickled.holds(pickled.read()):
+                    yield from self._record(name, pickled)
 
-    def _globals_named_by(self, function: FunctionType) -> Iterator[Variables]:
-        """With them come those that it may name in a module of the user's, as in `maze.walls`."""
+    def _record(self, name: str | None, store: Store) -> Iterable[tuple[str, Any]]:
+        self.places.append(place := Place(name, store, store.read()))
+        return place.variables().items() if name is None else ((name, item) for item in place.saved)
+
+    def _named_by(self, function: FunctionType) -> Iterator[tuple[str, Any]]:
+        """Its closure and its globals, also those in a module of the user's, as in `maze.walls`."""
         codes = [function.__code__]
+        yield from zip(codes[0].co_freevars, function.__closure__ or (), strict=True)
+        if not self._is_users(function.__globals__.get("__name__")):
+            return
         for code in codes:  # The list grows with those of inner functions.
             codes += filter(iscode, code.co_consts)
-        names = [*dict.fromkeys(name for code in codes for name in code.co_names)]
-        namespaces = [function.__globals__]
-        for namespace in namespaces:  # And this one with the modules that are named.
-            yield Variables(namespace, names)
+        names = [name for code in codes for name in code.co_names]
+        namespaces = {id(function.__globals__): function.__globals__}
+        for namespace in (waiting := [function.__globals__]):  # It grows with the modules named.
             for name in names:
+                if (id(namespace), name) not in self._globals:
+                    self._globals.add((id(namespace), name))
+                    yield from self._record(None, GlobalStore(namespace, name))
                 module: Any = namespace.get(name, sys.modules.get(name))
-                is_new = type(module) is ModuleType and not any(
-                    vars(module) is known for known in namespaces
-                )
-                if is_new and self._is_users(module.__name__):
-                    namespaces.append(vars(module))
-
-    def _code_of(self, name: str, thing: Any) -> Iterator[tuple[str, Any]]:
-        kind = type(thing)
-        if kind is FunctionType:
-            yield f"a default of {thing.__name__}", (thing.__defaults__, thing.__kwdefaults__)
-        elif issubclass(kind, type):
-            yield name, thing.__bases__
-        else:
-            yield name, kind
-
-    def _has_open_attributes(self, kind: type) -> bool:
-        return self._is_users_class(kind) or _is_plain(kind)
+                is_users = type(module) is ModuleType and self._is_users(module.__name__)
+                if is_users and id(vars(module)) not in namespaces:
+                    waiting.append(namespaces.setdefault(id(vars(module)), vars(module)))
 
     def _is_users_class(self, kind: type) -> bool:
         """A subclass of `Problem` that was made by calling `type` names `abc` as its module."""
@@ -303,6 +212,6 @@ def _may_change(thing: Any) -> bool:
 def _is_plain(kind: type) -> bool:
     """Whether a library's class keeps all that it has in its attributes, as pickle assumes."""
     if kind.__module__.partition(".")[0] in sys.stdlib_module_names:
-        return issubclass(kind, SimpleNamespace | UserDict | UserList | Queue)
+        return False
     hooks = "__reduce_ex__", "__reduce__", "__getstate__", "__del__"
     return all(getattr(kind, hook, None) is getattr(object, hook, None) for hook in hooks)

@@ -12,10 +12,18 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 
+from ....core.stores import (
+    ClassStore,
+    DictStore,
+    GlobalStore,
+    OpaqueStore,
+    Store,
+    is_atom,
+    parts_of,
+)
 from ...code.libraries import is_installed, is_users_module
 from .forks import Refusal
 from .generators import STAND_INS
-from .stores import ClassStore, DictStore, GlobalStore, OpaqueStore, Store, is_atom, parts_of
 
 _MOST_OBJECTS = 1_000_000
 _NOT_IN_PLAY = "__init__", "render", "close"

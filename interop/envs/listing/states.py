@@ -19,13 +19,7 @@ import gymnasium as gym
 import numpy as np
 
 from ....agents.global_generators import borrowed_generators
-from ..borrowing import quiet
-from ..hooks import reserved
-from ..layers import layers_of
-from .forks import Refusal
-from .generators import GENERATOR, stand_in_for
-from .inventory import Holding, Inventory, cannot_copy
-from .stores import (
+from ....core.stores import (
     MISSING,
     DictStore,
     GeneratorStore,
@@ -36,6 +30,12 @@ from .stores import (
     is_atom,
     parts_of,
 )
+from ..borrowing import quiet
+from ..hooks import reserved
+from ..layers import layers_of
+from .forks import Refusal
+from .generators import GENERATOR, stand_in_for
+from .inventory import Holding, Inventory, cannot_copy
 
 # A holding of more items than this is not watched after every step, and nor is any past the total.
 _LARGE, _MOST_WATCHED = 1000, 4000
