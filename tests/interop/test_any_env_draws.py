@@ -1,6 +1,7 @@
 """Each way of drawing gives its right chances, or a refusal that says where the draw is."""
 
 import bisect
+import itertools
 import math
 import os
 import random
@@ -214,3 +215,23 @@ def test_a_draw_that_cannot_be_followed_is_refused(name):
         chances_of(draw)
     assert functions == dict(vars(random)) | dict(vars(np.random))
     assert random.getstate() == position
+
+
+@pytest.mark.parametrize("seed", [5, 9])
+def test_loops_within_loops_are_refused_and_not_summed_wrongly(seed):
+    rng, cells = random.Random(seed), list(itertools.product(range(2), range(3)))
+    free = rng.sample(cells, 4)
+    layouts = rng.sample(list(itertools.permutations(free, 2)), 8)
+    rewards = {layout: rng.randrange(2) for layout in layouts}  # Few, so that paths look alike.
+
+    def draw(env):
+        placed = []
+        while tuple(placed) not in rewards:
+            placed = []
+            while len(placed) < 2:
+                cell = tuple(env.np_random.integers([2, 3]))
+                placed += [cell] if cell in free and cell not in placed else []
+        return rewards[tuple(placed)]
+
+    with pytest.raises(ValueError, match="too many ways"):
+        chances_of(draw, effort=0.03)

@@ -125,7 +125,7 @@ class _RetrySearch:
 
     def __init__(self, call: Call) -> None:
         self._call, self._random = call, random.Random(0)
-        self._not_retries: set[Script] = set()
+        self._not_retries: set[tuple[Script, Script]] = set()  # Each with its supposed head.
         self._trials: dict[Script, list[Run]] = {}
 
     def runs(self) -> list[Run]:
@@ -135,7 +135,9 @@ class _RetrySearch:
             false_retries = [run for loop in loops for run in self._false_retries(loop, loop_of)]
             if not false_retries:
                 break
-            self._not_retries.update(run.script for run in false_retries)
+            self._not_retries.update(
+                (run.script, loop_of[run.script].head) for run in false_retries
+            )
         for loop in sorted(loops, key=lambda loop: -len(loop.head)):  # Inner loops come first.
             share_that_leaves = 1 - loop.chance_of_retry()
             for run in loop.runs:
@@ -162,7 +164,9 @@ class _RetrySearch:
 
     def _start_of_retry(self, run: Run) -> int | None:
         """The earlier fork from which some random ways on give the same with this detour."""
-        for start in reversed(_earlier_visits(run.sites) * (run.script not in self._not_retries)):
+        for start in _earlier_visits(run.sites):
+            if (run.script, run.script[:start]) in self._not_retries:
+                continue
             trials = self._random_runs_from(run.script[:start])
             if trials and all(self._gives_the_same(run.script, start, trial) for trial in trials):
                 return start
@@ -184,18 +188,23 @@ class _RetrySearch:
     def _false_retries(self, loop: _Loop, loop_of: dict[Script, _Loop]) -> list[Run]:
         """Each way out must give the same after each retry, and after as many as could matter."""
         finished, start = loop.finished(), len(loop.head)
-        for run in loop.runs:  # A way out may lead back to the start of an outer loop.
-            if len((outer := loop_of.get(run.script, loop)).head) < start:
-                finished += [outer.after_retry(run, way_on) for way_on in outer.finished()]
         if not finished or loop.chance_of_retry() > 0.999:
             return loop.retries
+        if any(len(loop_of.get(run.script, loop).head) < start for run in loop.runs):
+            return loop.retries  # It lies within another loop, so trials could mislead.
+        # What is a retry here or further in must still be one after a retry.
+        checked = list(finished)
+        for run in loop.runs:
+            if inner := loop_of.get(run.script):
+                ways_out = inner.finished()
+                checked += [inner.after_retry(run, way) for way in ways_out[:1] + ways_out[1:][-1:]]
 
         def leaves_no_trace(retry: Run, run: Run) -> bool:
             expected = loop.after_retry(retry, run)
             again = FORKS.run(self._call, expected.script)
             return again.outcome == run.outcome and math.isclose(again.chance, expected.chance)
 
-        if failed := [r for r in loop.retries if not all(leaves_no_trace(r, f) for f in finished)]:
+        if failed := [r for r in loop.retries if not all(leaves_no_trace(r, f) for f in checked)]:
             return failed
         rounds = math.ceil(math.log(_MOST_DROPPED, loop.chance_of_retry()))
         detours = islice(cycle(retry.script[start:] for retry in loop.retries), rounds)
