@@ -226,7 +226,8 @@ def _note(agent: Agent, resolved: ResolvedEnv) -> str | None:
 def _regret(play: ExactPlay, resolved: ResolvedEnv, value: float, optimal: float) -> float:
     """The optimum less the value, or 0 if that is only the rounding of the rewards in them."""
     regret, scale = optimal - value, abs(value)
-    if _ROUNDING * scale <= abs(regret) < 1e-6 * abs(play.model.graph.reward).max():
+    rewards = play.model.graph.reward
+    if _ROUNDING * scale <= abs(regret) < 1e-6 * max(rewards.max(), -rewards.min()):
         # Gains and losses may have cancelled in either figure, and left only their rounding.
         scale = total_reward_size(play.model, play.occupancy(play.model, resolved.objective))
         with suppress(NotExactError):

@@ -80,7 +80,7 @@ def moves(
     is_mapped = not (resolved.is_bare or resolved.why_not_exact)
     spy: Any = spying_on(env.unwrapped) if is_mapped else nullcontext([])
     with (
-        borrowed(env, global_seed, is_users_code(agent)),
+        borrowed(resolved.env, global_seed, is_users_code(agent)),
         sealed(resolved.unplayed),
         spy as inner,
     ):

@@ -16,7 +16,14 @@ from .calls import CheckedProblem, Outcome, ProblemError
 from .enumeration import Enumeration
 from .masks import MaskReader
 from .purity import Generators
-from .repetition import BUDGET, first_branches, moves_of_each_kind, recorded_outcomes, sample_of
+from .repetition import (
+    BUDGET,
+    MOST_ASKED_IN_FULL,
+    first_branches,
+    moves_of_each_kind,
+    recorded_outcomes,
+    sample_of,
+)
 from .stored_state import Place, StoredState, restore
 
 _MOST_CALLS = 20_000
@@ -38,7 +45,8 @@ class FirstCalls:
     def check(self, at_first: StoredState) -> None:
         """Raises `ImpureError` if an answer depends on earlier calls. It leaves no trace."""
         changed = [place for place in at_first.places if place.has_changed()]
-        if not changed and at_first.size > _SMALL:
+        is_large = at_first.size > _SMALL or self._listed.branches.count > MOST_ASKED_IN_FULL
+        if is_large and not changed:
             return
         watched = at_first.places if at_first.size <= _SMALL else changed
         at_end = [place.again() for place in watched]

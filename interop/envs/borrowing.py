@@ -153,12 +153,17 @@ def borrowed(env: Any, seed: int = 0, users_policy: bool = False) -> Iterator[No
     """On leaving, the env and the global generators are as they were. `seed` is for those.
 
     Args:
+        env: The user's env, or None where play is in one that knowwhen has made for itself.
         users_policy: Whether the policy that plays is the user's code. The user's own layers are
             then left as play leaves them.
 
     Raises:
         ValueError: If another thread plays the env meanwhile.
     """
+    if env is None:
+        with borrowed_generators(seed):
+            yield
+        return
     cores = [*filter(_is_innermost, layers_of(env))]
     with ExitStack() as stack:
         for core in cores:

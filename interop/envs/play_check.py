@@ -78,7 +78,7 @@ def check_play(
                 stack.enter_context(preserved(env, seed))
                 stack.enter_context(watched_for_other_threads(env.unwrapped))
             else:
-                stack.enter_context(borrowed(env, seed, users_policy))
+                stack.enter_context(borrowed(resolved.env and env, seed, users_policy))
             stack.enter_context(sealed(resolved.unplayed))
             referee: Referee | EnvReferee | None = None
             if isinstance(model, BeliefTracker):

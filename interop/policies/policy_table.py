@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...agents.agent import Agent
-from ...agents.global_generators import borrowed_generators, generator_states
+from ...agents.global_generators import generator_states
 from ...agents.sb3.network import NetworkAgent
 from ...core.arrays import Array, Bools, as_keys
 from ...core.exact.model import NotExactError
@@ -127,7 +127,7 @@ class PolicyTable:
         """One of our envs gives the mask of the observation that is asked about."""
         env, seed = self._resolved.env, SEED + len(self._known)
         with ExitStack() as stack:
-            stack.enter_context(borrowed(env, seed) if env else borrowed_generators(seed))
+            stack.enter_context(borrowed(env, seed))
             stack.enter_context(sealed(self._resolved.unplayed))
             if env and not (self._resolved.is_foreign or _takes_batches(self._agent)):
                 mask = {"action_masks": lambda: np.array(self._mask)}
