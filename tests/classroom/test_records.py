@@ -4,6 +4,7 @@ import sys
 import traceback
 from pathlib import Path
 
+import nbformat
 import numpy as np
 import pytest
 
@@ -362,6 +363,10 @@ def test_mangled_answers_raise_only_value_error(text):
 PROGRAM = "crowds = [[1, 1], [1, 0], [0, 1]]\nfights = [0, 1, 0]\n"
 
 
+def as_notebook(code):
+    return nbformat.writes(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)]))
+
+
 @pytest.mark.parametrize(
     "change",
     [
@@ -370,13 +375,25 @@ PROGRAM = "crowds = [[1, 1], [1, 0], [0, 1]]\nfights = [0, 1, 0]\n"
         "crowds[0][1] = 0",
         "del fights[0]",
         "def solve(crowds):\n    pass\ncrowds.reverse()",
+        "def solve(crowds):\n    crowds.pop(0)\ncrowds.reverse()",
+        "def solve(crowds):\n    pass\nfor _ in range(3):\n    crowds.reverse()",
+        "def draw():\n    fights = []\n    fights.append(1)\nif True:\n    fights[0] = 1",
     ],
 )
-def test_a_list_that_the_program_changes_is_refused(change):
+@pytest.mark.parametrize("saved", [str, as_notebook])
+def test_a_list_that_the_program_changes_is_refused(change, saved):
     with pytest.raises(ValueError, match=r"the program changes (crowds|fights)"):
-        parse_record(PROGRAM + change)
+        parse_record(saved(PROGRAM + change))
 
 
-def test_a_program_may_change_its_other_lists():
-    solver = "def solve(crowds):\n    crowds.pop(0)\nanswers = []\nanswers.append(fights[0] == 1)"
-    assert len(parse_record(PROGRAM + solver).fights) == 3
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "def solve(crowds):\n    crowds.pop(0)\nanswers = []\nanswers.append(fights[0] == 1)",
+        "def draw():\n    fights = []\n\n# A comment.\n    fights.append(1)",
+        "fights = []\nfor crowd in crowds:\n    fights.append(draw(crowd))",
+    ],
+)
+@pytest.mark.parametrize("saved", [str, as_notebook])
+def test_a_program_may_change_its_other_lists(rest, saved):
+    assert len(parse_record(saved(PROGRAM + rest)).fights) == 3

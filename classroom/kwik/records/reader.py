@@ -56,9 +56,10 @@ def read_record(source: str | Path, choices: Choices = _NO_CHOICES) -> Record:
 def parse_record(text: str, choices: Choices = _NO_CHOICES) -> Record:
     """Parse one record, in any notation. Raises ValueError if it is malformed or ambiguous."""
     tables = _tables_in_text(text := tidy(text), choices.outcome)
-    for table in tables:
-        for name in table.name, *(column.name for column in table.columns if not column.number):
-            refuse_if_changed(name, text)
+    names = [table.name for table in tables]
+    names += [column.name for table in tables for column in table.columns if not column.number]
+    for name in dict.fromkeys(names):
+        refuse_if_changed(name, text)
     return _chosen_record(tables, choices)
 
 

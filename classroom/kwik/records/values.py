@@ -73,18 +73,27 @@ def parse_python(text: str) -> Group | None:
 
 
 def refuse_if_changed(name: str, text: str) -> None:
-    """Raises `ValueError` if a program goes on to change the list of this name, unseen by us."""
-    if not name.isidentifier():
+    """Raises `ValueError` if the program in `text` modifies the list called `name`.
+
+    The program is never run, so the list's literal would be the wrong record.
+    """
+    change = rf"(?m)^(?P<indent>[ \t]*+)(?P<statement>del {name}\[|{name}{_CHANGE})"
+    code = re.sub(r'(?m)^[ \t]*+"', "", text)  # A notebook's lines are quoted.
+    if not (name.isidentifier() and re.search(change, code)):
         return
-    start = rf'(?m)^[ \t]*+"?[ \t]*+(?:del {name}\[|{name}'  # A notebook's lines are quoted.
-    change = re.search(rf"{start}{_CHANGE})", text)
-    is_local = re.search(rf"def \w++\([^)\n]{{,200}}\b{name}\b|\b{name} *+= *+\[\]", text)
-    if change and not (is_local and re.match(r'[ \t]++[^"]|.*"[ \t]', change[0])):
-        statement = change[0].strip('\t "')
-        raise ValueError(
-            f"the program changes {name} with `{statement}`, and it is not run; "
-            "write the finished list out in full"
-        )
+    # A parameter or a new empty list may have the same name, and is not the record.
+    local = rf"def \w++\([^)\n]{{,200}}\b{name}\b|\b{name} *+= *+\[\]"
+    is_emptied = False
+    for block in re.split(r"\n(?=\w)", code):  # Each top-level statement, with its body.
+        if assignment := re.match(rf"{name} *+= *+(\[\])?", block):
+            is_emptied = bool(assignment[1])
+        is_shadowed = is_emptied or re.search(local, block)
+        for match in re.finditer(change, block):
+            if not (match["indent"] and is_shadowed):
+                raise ValueError(
+                    f"the program changes {name} with `{match['statement']}`, and it is not run; "
+                    "write the finished list out in full"
+                )
 
 
 def _block(nodes: Sequence[ast.AST], line: int = 0) -> Group:
