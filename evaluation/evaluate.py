@@ -29,7 +29,7 @@ from .exact_play import ExactPlay, exact_play
 from .memory_advice import with_memory_advice
 from .mistakes import Mistakes, mistakes_in
 from .optimum import best_play, known_optimum, memory_note, reward_note
-from .result import Result
+from .result import Result, with_notes
 from .rounding import total_reward_size
 from .simulation import default_episodes, other_returns, simulate
 
@@ -209,13 +209,13 @@ def _computed(play: ExactPlay, agent: Agent, resolved: ResolvedEnv) -> Assessmen
         value, value, value, True, None, optimal, regret, stats, note=_note(agent, resolved)
     )
     if resolved.is_listed and resolved.has_own_masks and agent.name == "random":
-        result = replace(result, note="it takes no notice of the env's own action masks")
+        result = with_notes(result, "it takes no notice of the env's own action masks")
     if play.checked:
         games, steps = play.checked
         result = replace(result, games_checked=games, steps_checked=steps)
         if steps >= FULL_CHECK.steps and games < FULL_CHECK.games / 2:
             few = f"its games are so long that the check by play saw only {games:,}"
-            result = replace(result, note="; ".join(filter(None, [result.note, few])))
+            result = with_notes(result, few)
     return Assessment(result, resolved, partial(play.occupancy_of_knowledge, resolved), play=play)
 
 

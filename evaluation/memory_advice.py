@@ -1,13 +1,11 @@
 """Tells whoever grades a policy without memory that the game needs one, and what to do."""
 
-from dataclasses import replace
-
 from ..agents.agent import Agent
 from ..agents.compiled_agent import CompiledAgent
 from ..core.display.display import display_of
 from ..interop.envs.resolved import ResolvedEnv
 from ..interop.policies.user_agent import UserAgent
-from .result import Result
+from .result import Result, with_notes
 
 
 def memory_advice(agent: Agent, resolved: ResolvedEnv) -> str | None:
@@ -26,4 +24,4 @@ def with_memory_advice(result: Result, agent: Agent, resolved: ResolvedEnv) -> R
     may_remember = isinstance(agent, UserAgent) and not (result.exact or agent.vouched_for)
     if may_remember or result.regret == 0 or not (advice := memory_advice(agent, resolved)):
         return result
-    return replace(result, note="; ".join(filter(None, [result.note, advice])))
+    return with_notes(result, advice)

@@ -64,6 +64,11 @@ class Result:
         return Table(title, [*cells], [[*cells.values()]], 0, notes).html()
 
 
+def with_notes(result: Result, *notes: str | None) -> Result:
+    """Returns the result with these notes appended to its own. Any that are None are skipped."""
+    return replace(result, note="; ".join(filter(None, [result.note, *notes])) or None)
+
+
 def mean_of(results: Sequence[Result]) -> Result:
     """Of several policies on one game. The mean of their intervals is wider than it need be."""
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import gymnasium as gym
+import numpy as np
 import pytest
 
 import knowwhen
@@ -45,3 +47,27 @@ def test_they_say_nothing_where_the_rewards_tell_nothing():
     assert knowwhen.evaluate("random", Short(True)).note
     for game in "BiasedHost-v0", "FrozenLake-v1":
         assert "evidence" not in knowwhen.solve(game).title
+
+
+class HiddenCoin(gym.Env):
+    """The player calls one coin twice, and only the first reward tells how it fell."""
+
+    observation_space, action_space = gym.spaces.Discrete(3), gym.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.coin, self.calls = int(self.np_random.integers(2)), 0
+        return self.calls, {}
+
+    def step(self, action):
+        self.calls += 1
+        return self.calls, float(action == self.coin), self.calls == 2, False, {}
+
+    def action_masks(self):
+        return np.ones(2, bool)
+
+
+def test_the_note_on_an_envs_own_masks_joins_the_note_on_rewards():
+    note = knowwhen.evaluate("random", HiddenCoin(), exact=True).note
+    assert "best play reads the rewards as evidence" in note
+    assert "the env's own action masks" in note
