@@ -154,12 +154,17 @@ class KeyRows:
         return np.argsort(np.append(in_play, endings), kind="stable")
 
     @cached_property
+    def row_of_observation(self) -> Ints:
+        """[live row]: the row whose key is this row's observation, or else the row itself."""
+        if not (self.table and self.table.hides_state):
+            return np.arange(self.live)
+        observations = enumerate(map(hashable, self.observations()))
+        return np.array([self._numbers.get(obs, row) for row, obs in observations])
+
+    @cached_property
     def is_twin(self) -> Bools:
         """[live row]: whether its observation is another row's key, as for Blackjack's naturals."""
-        if not (self.table and self.table.hides_state):
-            return np.zeros(self.live, bool)
-        seen = enumerate(map(hashable, self.observations()))
-        return np.array([self._numbers.get(obs, row) != row for row, obs in seen])
+        return np.asarray(self.row_of_observation != np.arange(self.live))
 
     def words(self, row: int) -> str:
         key = self.keys[row]

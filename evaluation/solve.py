@@ -144,6 +144,7 @@ def _best_play(rows: KeyRows, objective: Objective) -> tuple[Solved, Array | Non
 
 def _action_probs(rows: KeyRows, policy: Any, resolved: ResolvedEnv) -> Floats:
     probs = read_policy(rows, policy, resolved)[: rows.live]
+    probs = np.where(np.isnan(probs), probs[rows.row_of_observation], probs)
     if (gaps := np.isnan(probs).any(axis=1)).any():
         for row in np.flatnonzero(gaps & ~rows.is_optional[: rows.live])[:1]:
             raise ValueError(f"the policy has no action for {rows.words(row)}")

@@ -210,6 +210,15 @@ def test_the_textbooks_blackjack():
     assert "usable ace" in str(knowwhen.explain(lambda obs: 0, BLACKJACK)[0])
 
 
+def test_a_table_by_observation_plays_a_natural_like_any_other_21():
+    by_function = knowwhen.solve(BLACKJACK, policy=lambda obs: int(obs[0] < 20))
+    array = np.ones((32, 11, 2), int)
+    array[20:] = 0
+    by_observation = {state: array[state] for state in by_function.values if len(state) == 3}
+    for table in array, by_observation:
+        assert dict(knowwhen.solve(BLACKJACK, policy=table).values) == dict(by_function.values)
+
+
 def test_check_takes_tables_in_every_usual_form():
     key, q = knowwhen.solve(LAKE, gamma=0.9), swept(table_of(LAKE), 0.9)
     live = [state for state in range(16) if q[state].any()]
