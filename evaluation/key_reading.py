@@ -96,7 +96,7 @@ def _fill_from_dict(
         if not rows.may_be_out_of_reach(state, is_complete=bool(default) or not len(left_out)):
             raise ValueError(f"in {name}, the key {state!r:.80} is not a state of {rows.game}")
     if default and len(left_out):
-        table[~is_filled] = read(left_out[0], default())
+        table[left_out] = read(left_out[0], default())
 
 
 def _fill_from_array(

@@ -219,6 +219,17 @@ def test_a_table_by_observation_plays_a_natural_like_any_other_21():
         assert dict(knowwhen.solve(BLACKJACK, policy=table).values) == dict(by_function.values)
 
 
+def test_a_default_stands_only_for_states_that_a_table_must_have():
+    best = knowwhen.solve(BLACKJACK)
+    sticks = {state[:3]: 0 for state, actions in best.best_actions.items() if actions == (0,)}
+    else_hit = defaultdict(lambda: 1, sticks)  # Its default is not meant for the naturals.
+    assert best.check(policy=else_hit)
+    assert knowwhen.solve(BLACKJACK, policy=else_hit).value == pytest.approx(best.value)
+    lake = knowwhen.solve(LAKE)
+    on_ice = {state: value for state, value in lake.values.items() if value and state != 0}
+    assert lake.check(values=defaultdict(lambda: lake.value, on_ice))  # Nor this for the holes.
+
+
 def test_check_takes_tables_in_every_usual_form():
     key, q = knowwhen.solve(LAKE, gamma=0.9), swept(table_of(LAKE), 0.9)
     live = [state for state in range(16) if q[state].any()]
