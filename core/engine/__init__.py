@@ -1,1 +1,1 @@
-"""The compiled engine, and all that is particular to Numba."""
+"""The compiled loops that play games, and all code that depends on Numba."""

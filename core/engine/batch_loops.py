@@ -1,4 +1,9 @@
-"""The compiled loops over a batch."""
+"""The compiled loops that reset and step many envs of one game at once.
+
+They share these arguments, each with an entry per env: `states` has the games' states, `streams`
+the key of each env's random stream and its count of episodes, and `over` whether its episode is
+over. To "deal" is to start an episode, and a "report" holds the values for the last `info`.
+"""
 
 import numpy as np
 
@@ -11,7 +16,7 @@ from .states import count_envs, declare_height
 from .streams import STREAM, substream
 
 ALL_GOOD = -1
-_BLOCK = 32  # Envs.
+_ENVS_PER_BLOCK = 32
 
 
 def step_all(
@@ -29,28 +34,29 @@ def step_all(
     ended: Bools,
     reports: Array,
 ) -> int:
-    """Step the running envs and maybe deal to the others, or return an env with a bad action.
+    """Steps every running env, and with `redeal` starts a new episode in each of the others.
 
+    Returns the first env whose action is out of range, before anything has changed, or `ALL_GOOD`.
     Each pass does one thing to few arrays, so that it can run in SIMD.
     """
     declare_height(rules, states, height)
-    offender = _bad_action(rules, over, actions)
-    if offender != ALL_GOOD:
-        return offender
+    bad_env = _first_env_with_bad_action(rules, over, actions)
+    if bad_env != ALL_GOOD:
+        return bad_env
     if redeal:
         _open_streams(rules, states, streams, over)
-    spare = on_stack(states, rules.widths()[0])
+    local_state = on_stack(states, rules.widths()[0])
     for env in range(count_envs(rules, states)):
-        state, action, reward, done = load_row(states, env, spare), actions[env], 0.0, False
+        state, action, reward, done = load_row(states, env, local_state), actions[env], 0.0, False
         if not over[env]:
             reward, done = rules.step(state, action)
         elif redeal:
             rules.deal(state)
-        store_row(states, env, spare)
+        store_row(states, env, local_state)
         rewards[env], ended[env] = reward, done
     for env in range(count_envs(rules, states)):
         over[env] = ended[env] | (over[env] & (not redeal))
-    _show_all(rules, states, over, observations, masks)
+    _observe_all(rules, states, over, observations, masks)
     _report_all(rules, states, ended, queue, reports.T)
     return ALL_GOOD
 
@@ -69,15 +75,15 @@ def step_in_blocks(
     ended: Bools,
     reports: Array,
 ) -> int:
-    """`step_all` for rules that cannot run in SIMD. `reports` has a row of zeros for each env.
+    """Does what `step_all` does, for rules that cannot run in SIMD. `reports` must start as zeros.
 
-    Their states can be large, so it finishes a block of envs while that is in the nearest cache.
+    Such states can be large, so it finishes a block of envs while that is in the L1 cache.
     """
-    offender = _bad_action(rules, over, actions)
-    if offender != ALL_GOOD:
-        return offender
-    for first in range(0, height, _BLOCK):
-        block = range(np.uint64(first), np.uint64(min(first + _BLOCK, height)))
+    bad_env = _first_env_with_bad_action(rules, over, actions)
+    if bad_env != ALL_GOOD:
+        return bad_env
+    for first in range(0, height, _ENVS_PER_BLOCK):
+        block = range(np.uint64(first), np.uint64(min(first + _ENVS_PER_BLOCK, height)))
         for env in block:
             rules.prefetch(states[env])
         for env in block:
@@ -106,29 +112,31 @@ def deal_some(
     observations: Array,
     masks: Array,
 ) -> None:
+    """Starts a new episode in the chosen envs, and writes every env's observation and mask."""
     declare_height(rules, states, height)
     _open_streams(rules, states, streams, chosen)
-    spare = on_stack(states, rules.widths()[0])
+    local_state = on_stack(states, rules.widths()[0])
     for env in range(count_envs(rules, states)):
-        state = load_row(states, env, spare)
+        state = load_row(states, env, local_state)
         if chosen[env]:
             rules.deal(state)
-        store_row(states, env, spare)
+        store_row(states, env, local_state)
         over[env] &= ~chosen[env]
-    _show_all(rules, states, over, observations, masks)
+    _observe_all(rules, states, over, observations, masks)
 
 
 @compiled
-def _bad_action(rules: Rules, over: Bools, actions: Ints) -> int:
-    offender = len(over)
+def _first_env_with_bad_action(rules: Rules, over: Bools, actions: Ints) -> int:
+    bad_env = len(over)
     for env in range(len(over)):
         bad = ((actions[env] < 0) | (actions[env] >= rules.choices())) & ~over[env]
-        offender = min(offender, env if bad else len(over))
-    return offender if offender < len(over) else ALL_GOOD
+        bad_env = min(bad_env, env if bad else len(over))
+    return bad_env if bad_env < len(over) else ALL_GOOD
 
 
 @compiled
 def _open_streams(rules: Rules, states: Ints, streams: Ints, chosen: Bools) -> None:
+    """Gives each chosen env the random stream of its next episode."""
     for env in range(count_envs(rules, states)):
         fresh, old = substream(streams[0, env], streams[1, env]), states[env, STREAM]
         states[env, STREAM] = fresh if chosen[env] else old
@@ -136,34 +144,39 @@ def _open_streams(rules: Rules, states: Ints, streams: Ints, chosen: Bools) -> N
 
 
 @compiled
-def _show_all(rules: Rules, states: Ints, over: Bools, observations: Array, masks: Array) -> None:
+def _observe_all(
+    rules: Rules, states: Ints, over: Bools, observations: Array, masks: Array
+) -> None:
     state_width, obs_width, _ = rules.widths()
-    spare_state, spare_obs = on_stack(states, state_width), on_stack(observations, obs_width)
-    spare_mask = on_stack(masks, rules.choices() if state_width else 0)
+    local_state, local_obs = on_stack(states, state_width), on_stack(observations, obs_width)
+    local_mask = on_stack(masks, rules.choices() if state_width else 0)
     for env in range(count_envs(rules, states)):
-        obs, mask = load_row(observations, env, spare_obs), load_row(masks, env, spare_mask)
-        show(rules, load_row(states, env, spare_state), over[env], obs, mask)
-        store_packed_row(observations, env, spare_obs)
-        store_packed_row(masks, env, spare_mask)
+        obs, mask = load_row(observations, env, local_obs), load_row(masks, env, local_mask)
+        show(rules, load_row(states, env, local_state), over[env], obs, mask)
+        store_packed_row(observations, env, local_obs)
+        store_packed_row(masks, env, local_mask)
 
 
 @compiled
 def _report_all(rules: Rules, states: Ints, ended: Bools, queue: Ints, reports: Array) -> None:
-    """Neither way branches on `ended`, which would be a coin toss to predict."""
+    """Writes the report of each env that has just ended, and zeros for the others.
+
+    Neither method branches on `ended`, which the processor could not predict.
+    """
     state_width, _, report_width = rules.widths()
-    spare_state, spare_report = on_stack(states, state_width), on_stack(reports, report_width)
+    local_state, local_report = on_stack(states, state_width), on_stack(reports, report_width)
     if report_width:
         for env in range(count_envs(rules, states)):
-            rules.report(load_row(states, env, spare_state), spare_report)
-            for at in range(report_width):
-                reports[env, at] = spare_report[at] * ended[env]
+            rules.report(load_row(states, env, local_state), local_report)
+            for column in range(report_width):
+                reports[env, column] = local_report[column] * ended[env]
     else:
-        for at in range(reports.shape[1]):
+        for column in range(reports.shape[1]):
             for env in range(count_envs(rules, states)):
-                reports[env, at] = 0
+                reports[env, column] = 0
         count = 0
         for env in range(count_envs(rules, states)):
             queue[count] = env
             count += ended[env]
-        for at in range(count):
-            rules.report(states[queue[at]], reports[queue[at]])
+        for index in range(count):
+            rules.report(states[queue[index]], reports[queue[index]])

@@ -1,4 +1,4 @@
-"""The disk cache of compiled loops, keyed on all that the compiler can inline or freeze.
+"""The disk cache of compiled loops, keyed on all the code and constants that go into each loop.
 
 Numba's own key covers only the loop's file, so it would miss an edit to a function or a constant
 that the loop imports. Ours follows the names that the loop uses, and the classes of its arguments.
@@ -22,7 +22,7 @@ _CONSTANTS = (int, float, complex, str, bytes, np.generic, np.dtype, Enum, type(
 
 
 class KernelCache(FunctionCache):  # type: ignore[misc]
-    """Keeps one loop's machine code. A damaged file is rebuilt, and a full disk is no error."""
+    """Stores one loop's machine code. A damaged file is rebuilt, and a full disk is ignored."""
 
     def __init__(self, loop: FunctionType, settings: object) -> None:
         super().__init__(loop)
@@ -43,14 +43,14 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
             super().save_overload(signature, result)
 
     def _select_file(self, signature: object) -> None:
-        """Each key has its own file, so that parallel processes cannot mix up their entries."""
+        """Uses a file per key, so that parallel processes cannot mix up their entries."""
         key = fingerprint(sys.version, self._settings, self._py_func, signature)
         name = f"{self._py_func.__name__}-{key}"
         self._cache_file = IndexDataCacheFile(self._cache_path, name, source_stamp=key)
 
 
 def fingerprint(*values: object) -> str:
-    """A hash of these values and of all the code and constants that they refer to.
+    """Returns a hash of these values and of all the code and constants that they refer to.
 
     It reads what is loaded, and not the files, which may have been edited since their import.
     Comments, line numbers and the text of docstrings do not count.
@@ -59,6 +59,7 @@ def fingerprint(*values: object) -> str:
 
 
 def _describe(value: Any, seen: set[object]) -> Iterator[object]:
+    """Yields everything about a value that could change the code that is compiled from it."""
     yield type(value).__name__  # This is all for a list or a dict, which Numba cannot freeze.
     if isinstance(value, _CONSTANTS):
         yield value
@@ -115,7 +116,7 @@ def _code_parts(code: CodeType, function: FunctionType) -> tuple[object, ...]:
 
 
 def _look_up(names: tuple[str, ...], namespace: dict[str, Any]) -> Iterator[object]:
-    """The values that these names have in a module, and in our modules that it holds."""
+    """Yields the values that these names have in a module, and in our modules that it imports."""
     for name in names:
         value = namespace.get(name)
         yield value

@@ -1,15 +1,17 @@
-"""The compiled step of a single episode."""
+"""The compiled reset and step of a single env."""
 
 from ..arrays import Array, Ints
 from .jit import compiled
 from .rules import Rules
 from .streams import STREAM, substream
 
-DEAL, LOOK = -1, -2  # In place of an action. One kernel serves all, as it compiles sooner.
+# In place of an action: start an episode, or only observe. One kernel compiles sooner than three.
+DEAL, LOOK = -1, -2
 
 
 @compiled
 def show(rules: Rules, state: Ints, over: bool, obs: Array, mask: Array) -> None:
+    """Writes the observation and the action mask. Nothing is masked once the episode is over."""
     rules.observe(state, obs)
     for action in range(rules.choices()):
         mask[action] = over | rules.allows(state, action)
@@ -21,13 +23,14 @@ def advance(
     report: Array,
     action: int,
     key: int,
-    deal: int,
+    episode: int,
     obs: Array,
     mask: Array,
 ) -> tuple[float, bool]:
+    """Plays an action, `DEAL` or `LOOK`. Returns the reward and whether the episode ended."""
     reward, over = 0.0, False
     if action == DEAL:
-        state[STREAM] = substream(key, deal)
+        state[STREAM] = substream(key, episode)
         rules.deal(state)
     elif action != LOOK:
         reward, over = rules.step(state, action)

@@ -1,8 +1,8 @@
-"""How rules and strategies get compiled, and how generic loops over them stay cached.
+"""Decorators and functions that compile rules, strategies and loops with Numba.
 
-Rules and strategies are named tuples marked `@jit_struct`, whose methods compiled code can call.
-A generic loop is a plain function; `kernel(loop, rules)` compiles it once per kind of struct.
-Compiled code never allocates, which lets it run without Numba's reference counting.
+A *struct* is a named tuple marked `@jit_struct`, whose methods compiled code can call. Rules and
+strategies are structs. A *kernel* is a plain function that is compiled and cached once per class
+of struct. Compiled code never allocates, which lets it run without Numba's reference counting.
 """
 
 import gc
@@ -26,13 +26,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 Returned = TypeVar("Returned")
 
-_LEAN = {"_nrt": False, "error_model": "numpy"}
-_INLINED = {**_LEAN, "forceinline": True}
-_OWN_SOURCE = Path(__file__).read_bytes()  # It decides how every loop is compiled.
+_JIT_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_INLINED = {**_JIT_OPTIONS, "forceinline": True}
+_OWN_SOURCE = Path(__file__).read_bytes()  # In every cache key: it decides how loops compile.
 
 
 class StructType(types.NamedTuple):  # type: ignore[misc]
-    """A type of our own, so that our methods never shadow the fields of users' named tuples."""
+    """The Numba type of structs. It keeps their methods from hiding other named tuples' fields."""
 
 
 extending.register_model(StructType)(extending.models.TupleModel)
@@ -48,17 +48,17 @@ extending.typeof_impl.register(Constant)(lambda value, _context: types.literal(i
 
 
 def compiled(function: Function) -> Function:
-    """Let compiled code call `function`."""
+    """Lets compiled code call `function`, which is inlined into each caller."""
     return _register(function, **_INLINED)
 
 
 def compiled_apart(function: Function) -> Function:
-    """`compiled` for a long function, which would be slow to compile into each of its callers."""
-    return _register(function, **_LEAN, forceinline=False)
+    """Is like `compiled`, but does not inline the function, which is slow for a long one."""
+    return _register(function, **_JIT_OPTIONS, forceinline=False)
 
 
 def compiled_estimate(function: Function) -> Function:
-    """`compiled`, but free to fuse operations on floats, so the last bits depend on the CPU."""
+    """Is like `compiled`, but allows fused multiply-adds, so the last bits depend on the CPU."""
     return _register(function, **_INLINED, fastmath={"contract"})
 
 
@@ -68,24 +68,24 @@ def _register(function: Function, **options: object) -> Function:
 
 
 def jit_struct(cls: Class) -> Class:
-    """Let compiled code take this named tuple and call its methods.
+    """Lets compiled code take this named tuple and call its methods.
 
     Methods that share a name must take the same number of arguments in every struct.
     """
     extending.typeof_impl.register(cls)(_type_of_struct)
     for name, method in vars(cls).items():
         if isinstance(method, FunctionType) and name[0] != "_" and name not in _exposed_methods:
-            _expose(name, method)
+            _expose_method(name, method)
     return cls
 
 
 def constant_jit_struct(cls: Class) -> Class:
-    """A struct whose instances are all equal, so its whole numbers are compiled in as constants."""
+    """Marks a struct whose instances are all equal, and compiles its integers in as constants."""
     return jit_struct_with_constants(*cls._fields)(cls)  # type: ignore[attr-defined]
 
 
 def jit_struct_with_constants(*names: str) -> Callable[[Class], Class]:
-    """A struct that has the whole numbers in these fields compiled in, once per set of values.
+    """Marks a struct whose named integer fields are compiled in, once per set of values.
 
     Only `fixed_kernel` may take it, as Numba's own dispatch would reuse the first values it saw.
     """
@@ -99,7 +99,7 @@ def jit_struct_with_constants(*names: str) -> Callable[[Class], Class]:
 
 
 def kernel(loop: Callable[..., Returned], *structs: object) -> Callable[..., Returned]:
-    """Compile `loop` for these structs and fix them as its first arguments."""
+    """Returns `loop` compiled for these structs, with them bound as its first arguments."""
     return partial(
         _dispatcher(loop, "_".join(type(struct).__name__ for struct in structs)), *structs
     )
@@ -108,7 +108,7 @@ def kernel(loop: Callable[..., Returned], *structs: object) -> Callable[..., Ret
 def fixed_kernel(
     loop: Callable[..., Returned], rules: object, examples: tuple[object, ...]
 ) -> Callable[..., Returned]:
-    """A `kernel` for arguments of just these types. It does not check them, which saves 2 µs."""
+    """Returns a `kernel` for just the types of `examples`. It skips the check, to save 2 µs."""
     if numba.config.DISABLE_JIT:
         return kernel(loop, rules)
     signature = tuple(map(numba.typeof, (rules, *examples)))
@@ -117,30 +117,33 @@ def fixed_kernel(
 
 
 def _type_of_struct(value: Any, _context: object, constants: tuple[str, ...] = ()) -> StructType:
-    kinds = [
+    field_types = [
         types.literal(item) if name in constants and isinstance(item, int) else numba.typeof(item)
         for name, item in zip(value._fields, value, strict=True)
     ]
-    return StructType(kinds, type(value))
+    return StructType(field_types, type(value))
 
 
-def _expose(name: str, example: FunctionType) -> None:
+def _expose_method(name: str, example: FunctionType) -> None:
+    """Makes `struct.name(...)` in compiled code call the method of that struct's own class."""
+
     @wraps(example, assigned=())
-    def choose(self: StructType, *_arguments: object) -> object:
+    def method_of(self: StructType, *_arguments: object) -> object:
         return getattr(self.instance_class, name, None)
 
-    extending.overload_method(StructType, name, strict=False, jit_options=_INLINED)(choose)
+    extending.overload_method(StructType, name, strict=False, jit_options=_INLINED)(method_of)
     _exposed_methods.add(name)
 
 
 @cache
 def _dispatcher(loop: FunctionType, variant: str) -> Any:
+    """Returns Numba's dispatcher for one variant of a loop, with our disk cache in place."""
     if numba.config.DISABLE_JIT:
         return partial(in_python, loop)
     # Numba names the machine code after the function, so each variant needs a name of its own.
     copy = FunctionType(loop.__code__, loop.__globals__, loop.__name__)
     copy.__qualname__ = f"{loop.__name__}_{variant}"
-    dispatcher = numba.njit(copy, nogil=True, no_cfunc_wrapper=True, **_LEAN)
+    dispatcher = numba.njit(copy, nogil=True, no_cfunc_wrapper=True, **_JIT_OPTIONS)
     compiler = dispatcher._compiler  # It is called only for what the cache does not have.
     compiler.compile = _compiling()(compiler.compile)
     with suppress(RuntimeError):  # Neither the install nor the user's cache folder is writable.
@@ -150,7 +153,7 @@ def _dispatcher(loop: FunctionType, variant: str) -> Any:
 
 @contextmanager
 def _compiling() -> Iterator[None]:
-    """Tell the user, and pause the garbage collector, which would add a tenth to the wait."""
+    """Shows a status line, and pauses the garbage collector, which adds a tenth to the wait."""
     was_collecting = gc.isenabled()
     gc.disable()
     try:
@@ -162,7 +165,7 @@ def _compiling() -> Iterator[None]:
 
 
 def in_python(loop: Callable[..., Returned], *arguments: object) -> Returned:
-    """Run a loop uncompiled, with the same results."""
+    """Runs a loop without compiling it, and returns Python numbers as compiled code does."""
     with np.errstate(all="ignore"):  # Compiled code never warns, and random streams wrap around.
         result = loop(*arguments)
     parts = result if isinstance(result, tuple) else [result]
@@ -171,5 +174,5 @@ def in_python(loop: Callable[..., Returned], *arguments: object) -> Returned:
 
 
 def thread_count() -> int:
-    """How many threads may run kernels: one per core, unless `NUMBA_NUM_THREADS` says fewer."""
+    """Returns how many threads may run kernels: one per core, or else `NUMBA_NUM_THREADS`."""
     return int(numba.config.NUMBA_NUM_THREADS)

@@ -7,7 +7,7 @@ import numpy as np
 
 from .jit import Returned, in_python, kernel
 
-MOST_PYTHON_WORK = 250_000  # For each loop, in items of arrays. It takes some tens of ms.
+MOST_PYTHON_WORK = 250_000  # Array items per loop, which take some tens of milliseconds.
 _WORK_OF_A_CALL = 100
 _work_done: Counter[object] = Counter()
 
@@ -15,7 +15,7 @@ _work_done: Counter[object] = Counter()
 def lazy_kernel(
     loop: Callable[..., Returned], *structs: object, passes: int = 1
 ) -> Callable[..., Returned]:
-    """A `kernel` that is compiled only once this process has given it much work.
+    """Returns a `kernel` that runs in Python until this process has given it much work.
 
     The loop may go over its arrays about `passes` times. It must give the same bits in Python as
     when it is compiled, so it cannot call BLAS, or mix a float32 with a Python number.

@@ -13,7 +13,7 @@ _LOG_2 = math.log(2)
 
 @compiled_estimate
 def simd_log(number: float) -> float:
-    """The natural logarithm of a positive, normal float, with a relative error below 2**-50."""
+    """Returns the natural logarithm of a positive, normal float, to a relative error of 2**-50."""
     bits = np.float64(number).view(np.int64)
     exponent = (bits - _ROOT_OF_HALF) >> _FRACTION_BITS
     near_one = np.int64(bits - (exponent << _FRACTION_BITS)).view(np.float64)

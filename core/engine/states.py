@@ -1,4 +1,4 @@
-"""How the states of a batch lie in memory: a row per env, stored column by column for SIMD.
+"""The memory layout of many envs' states: a row per env, stored column by column for SIMD.
 
 Before it uses SIMD, compiled code checks at run time that no two columns overlap. The compiler
 gives up on that for wide states, so their height is compiled in, which proves the columns apart.
@@ -22,7 +22,7 @@ def _spare_rows(rules: Rules) -> int:
 
 
 def blank_states(rules: Rules, envs: int, width: int) -> Ints:
-    """The states of this many envs. Wide ones are followed by spare rows."""
+    """Returns zeroed states, aligned to a cache line. Wide ones are followed by spare rows."""
     if rules.widths() == VARYING:
         return np.zeros((envs, width), np.int64)
     height = envs + _spare_rows(rules)
@@ -32,7 +32,7 @@ def blank_states(rules: Rules, envs: int, width: int) -> Ints:
 
 
 def height_of(rules: Rules, states: Ints) -> int:
-    """The number of rows, for a loop to pass to `declare_height`."""
+    """Returns the number of rows, for a loop to pass to `declare_height`."""
     return Constant(len(states)) if _spare_rows(rules) else len(states)
 
 
@@ -44,5 +44,5 @@ def declare_height(rules: Rules, states: Ints, height: int) -> None:
 
 @compiled
 def count_envs(rules: Rules, states: Ints) -> np.uint64:
-    """Unsigned, as Numba's check for a negative index can keep a loop out of SIMD."""
+    """Returns the count as unsigned, as Numba's check for a negative index can prevent SIMD."""
     return np.uint64(len(states) - _spare_rows(rules))

@@ -15,15 +15,15 @@ STATE, SHOWN, STATE_SIZE = range(1, 4)  # The state's slots after its stream.
 
 @jit_struct
 class TableRules(NamedTuple):
-    """A move's branch is drawn by Walker's alias method, in constant time and with no jump.
+    """Rules that draw each transition by Walker's alias method, in constant time.
 
-    The start is one more move, the last. Indices are unsigned, which spares Numba's check for a
-    negative one at each use.
+    Moves and branches are as in `exact.model.Graph`, and the start is one more move, the last.
+    Indices are unsigned, which spares Numba's check for a negative one at each use.
     """
 
     first_branch: Array  # [move]
-    keep: Floats  # [branch]: the chance that a draw of it stands.
-    alias: Array  # [branch]: what is drawn otherwise.
+    keep: Floats  # [branch]: the chance of keeping it when it is drawn.
+    alias: Array  # [branch]: the branch that is taken otherwise.
     leads_to: Array  # [branch]: the next state, or a negative number at the end of the game.
     shown: Array  # [branch]: the number of the next observation.
     reward: Floats  # [branch]
@@ -36,10 +36,10 @@ class TableRules(NamedTuple):
 
     def play(self, state: Ints, move: int) -> tuple[float, bool]:
         first = self.first_branch[np.uint64(move)]
-        spot = uniform(state) * (self.first_branch[np.uint64(move + 1)] - first)
-        drawn = first + np.uint32(spot)
-        other = self.alias[drawn]
-        branch = drawn if spot - np.uint32(spot) < self.keep[drawn] else other
+        position = uniform(state) * (self.first_branch[np.uint64(move + 1)] - first)
+        drawn = first + np.uint32(position)
+        alias = self.alias[drawn]
+        branch = drawn if position - np.uint32(position) < self.keep[drawn] else alias
         state[STATE], state[SHOWN] = self.leads_to[branch], self.shown[branch]
         return self.reward[branch], state[STATE] < 0
 
@@ -73,7 +73,7 @@ class TableRules(NamedTuple):
 
 
 def alias_tables(first_branch: Ints, chance: Floats) -> tuple[Floats, Array]:
-    """The `keep` and `alias` of `TableRules`."""
+    """Returns the `keep` and `alias` arrays of `TableRules`."""
     sizes = np.diff(first_branch)
     keep, alias = chance * np.repeat(sizes, sizes), np.arange(len(chance), dtype=np.uint32)
     lazy_kernel(_pair_branches)(first_branch, keep, alias)
@@ -81,25 +81,26 @@ def alias_tables(first_branch: Ints, chance: Floats) -> tuple[Floats, Array]:
 
 
 @compiled
-def _next_branch(keep: Floats, at: int, end: int, short: bool) -> int:
-    while at < end and (keep[at] < 1) != short:
-        at += 1
-    return at
+def _next_branch(keep: Floats, branch: int, end: int, underfull: bool) -> int:
+    """Returns the next branch from `branch` on that is underfull, or is not, or else `end`."""
+    while branch < end and (keep[branch] < 1) != underfull:
+        branch += 1
+    return branch
 
 
 def _pair_branches(first_branch: Ints, keep: Floats, alias: Array) -> None:
-    """Top up each branch that has less than an even share from one that has more."""
+    """Fills in the alias table: each underfull branch is topped up from an overfull one."""
     for move in range(len(first_branch) - 1):
         first, end = first_branch[move], first_branch[move + 1]
-        taker = scanned = _next_branch(keep, first, end, True)
-        giver = _next_branch(keep, first, end, False)
-        while taker < end and giver < end:
-            alias[taker] = giver
-            keep[giver] -= 1 - keep[taker]
-            fell_short = keep[giver] < 1
-            if fell_short and giver < scanned:  # The scan has passed it, so it is served now.
-                taker = giver
+        small = scanned = _next_branch(keep, first, end, True)
+        large = _next_branch(keep, first, end, False)
+        while small < end and large < end:
+            alias[small] = large
+            keep[large] -= 1 - keep[small]
+            became_small = keep[large] < 1
+            if became_small and large < scanned:  # The scan has passed it, so it is served now.
+                small = large
             else:
-                taker = scanned = _next_branch(keep, scanned + 1, end, True)
-            if fell_short:
-                giver = _next_branch(keep, giver + 1, end, False)
+                small = scanned = _next_branch(keep, scanned + 1, end, True)
+            if became_small:
+                large = _next_branch(keep, large + 1, end, False)
