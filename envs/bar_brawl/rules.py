@@ -1,9 +1,13 @@
-"""The compiled rules of the bar brawl.
+"""The compiled rules of the bar brawl. `core.engine.rules.Rules` describes their common methods.
 
-The adversary clears suspects as slowly as we know how, by "no fight" on two kinds of evening.
-With patrons 0..k in, for k up to n - 2, it clears the pairs (k, p) with p > k. Then, with 0..i in
-but for p, it clears the one pair (i, p) with p < i. It stops with (n - 1, n - 2) left, after
-(n - 1) + (n (n - 1) / 2 - 1) evenings, on each of which the pairs still possible disagreed.
+A *suspect* is an (instigator, peacemaker) pair that fits all evenings so far. With n patrons, the
+adversary rules suspects out as slowly as we know how, by two kinds of evening without a fight:
+
+1. For k up to n - 2, patrons 0..k come, which rules out the pairs (k, p) with p > k.
+2. For p < i, patrons 0..i come except p, which rules out the one pair (i, p).
+
+It stops when only (n - 1, n - 2) is left. That takes (n - 1) + (n (n - 1) / 2 - 1) evenings, and
+on each of them the suspects disagree about whether there will be a fight.
 """
 
 from typing import NamedTuple
@@ -14,17 +18,17 @@ from ...core.engine.registers import VARYING, sized_by
 from ...core.engine.streams import below, draw
 
 NO_FIGHT, FIGHT, DONT_KNOW = range(3)
-NOTHING = -1  # What the player is told after answering.
+NOTHING = -1  # In place of a revealed outcome, which only "I don't know" earns.
 AFTER_CROWD = 3  # Columns of the observation between the crowd and the suspects.
 
-# The state's slots after its stream. From CROWD on there is one per patron, then one per pair.
+# The state's slots after its random stream. From CROWD on: one per patron, then one per pair.
 INSTIGATOR, PEACEMAKER, EVENING, REVEALED, DONT_KNOWS, WRONG, CROWD = range(1, 8)
 _MOST_UNROLLED = 12  # Patrons. With more, compiling for their number gains little.
 
 
 @compiled
 def split_pair(patrons: int, pair: int) -> tuple[int, int]:
-    """The instigator and peacemaker of a pair, in the order of the observation."""
+    """Returns the instigator and peacemaker of the pair with this index in the observation."""
     instigator = pair // (patrons - 1)
     other = pair - instigator * (patrons - 1)
     return instigator, other + (other >= instigator)
@@ -32,6 +36,7 @@ def split_pair(patrons: int, pair: int) -> tuple[int, int]:
 
 @compiled
 def forced_evenings(patrons: int) -> int:
+    """Returns on how many evenings the adversary can force an "I don't know"."""
     return patrons * (patrons + 1) // 2 - 2
 
 
@@ -55,11 +60,11 @@ class BarRules(NamedTuple):
         else:
             pair = below(state, self.patrons * (self.patrons - 1))
             state[INSTIGATOR], state[PEACEMAKER] = split_pair(self.patrons, pair)
-        self.fill_bar(state)
+        self.draw_crowd(state)
 
-    def fill_bar(self, state: Ints) -> None:
+    def draw_crowd(self, state: Ints) -> None:
         if self.adversary:
-            last, absent = self.plot(state[EVENING])
+            last, absent = self.adversarys_crowd(state[EVENING])
             for patron in range(self.patrons):
                 state[CROWD + patron] = patron <= last and patron != absent
         else:
@@ -67,8 +72,8 @@ class BarRules(NamedTuple):
             for patron in range(self.patrons):
                 state[CROWD + patron] = draw(state) & (2**53 - 1) < limit
 
-    def plot(self, evening: int) -> tuple[int, int]:
-        """The adversary's crowd: patrons up to the first number, without the second."""
+    def adversarys_crowd(self, evening: int) -> tuple[int, int]:
+        """Returns (last, absent): patrons 0 to `last` come, except for `absent`."""
         patrons = self.patrons
         if evening < patrons - 1:
             return evening, evening + 1
@@ -82,32 +87,33 @@ class BarRules(NamedTuple):
 
     def step(self, state: Ints, action: int) -> tuple[float, bool]:
         if self.adversary and action == NO_FIGHT and state[EVENING] < forced_evenings(self.patrons):
-            # The pair that tonight would have cleared turns out to be the one.
-            state[INSTIGATOR], state[PEACEMAKER] = self.plot(state[EVENING])
+            # The adversary makes the guess wrong, by choosing a pair under which this crowd fights.
+            state[INSTIGATOR], state[PEACEMAKER] = self.adversarys_crowd(state[EVENING])
         fight = self.is_in(state, state[INSTIGATOR]) > self.is_in(state, state[PEACEMAKER])
         if self.suspects:
             self.clear_suspects(state, fight)
-        abstains, right = action == DONT_KNOW, action == fight
-        wrong = not (abstains | right)
+        abstains, is_right = action == DONT_KNOW, action == fight
+        is_wrong = not (abstains | is_right)
         state[REVEALED] = fight if abstains else NOTHING
         state[DONT_KNOWS] += abstains
-        state[WRONG] = wrong
+        state[WRONG] = is_wrong
         state[EVENING] += 1
-        over = wrong | (state[EVENING] == self.evenings)
+        over = is_wrong | (state[EVENING] == self.evenings)
         if over:
             for patron in range(self.patrons):
                 state[CROWD + patron] = False
         else:
-            self.fill_bar(state)
-        return float(right - wrong * self.patrons * (self.patrons - 1)), over
+            self.draw_crowd(state)
+        return float(is_right - is_wrong * self.patrons * (self.patrons - 1)), over
 
-    def is_in(self, state: Ints, wanted: int) -> int:
-        found = 0
+    def is_in(self, state: Ints, patron_wanted: int) -> int:
+        is_present = 0
         for patron in range(self.patrons):  # A scan, so that the state can live in registers.
-            found += state[CROWD + patron] * (patron == wanted)
-        return found
+            is_present += state[CROWD + patron] * (patron == patron_wanted)
+        return is_present
 
     def clear_suspects(self, state: Ints, fight: bool) -> None:
+        """Rules out the pairs under which this crowd would have had the other outcome."""
         slot = CROWD + self.patrons
         for instigator in range(self.patrons):
             for peacemaker in range(self.patrons):
@@ -116,7 +122,7 @@ class BarRules(NamedTuple):
                     slot += 1
 
     def prefetch(self, state: Ints) -> None:
-        """The state is read in order, so it needs no help."""
+        """Does nothing, since the state is read in order."""
 
     def observe(self, state: Ints, obs: Array) -> None:
         for patron in range(self.patrons):
@@ -147,7 +153,7 @@ class BarRules(NamedTuple):
 
 @sized_by("patrons", "suspects", "adversary")
 class SizedBarRules(BarRules):
-    """The number of patrons as a constant, so that the compiler unrolls every loop over them."""
+    """The rules with the sizes compiled in, so that every loop over the patrons is unrolled."""
 
     def widths(self) -> tuple[int, int, int]:
         if self.patrons > _MOST_UNROLLED:
@@ -158,4 +164,4 @@ class SizedBarRules(BarRules):
 
 @constant_jit_struct
 class ClassicBarRules(SizedBarRules):
-    """The default options, all as constants."""
+    """The rules with all the default options compiled in."""

@@ -1,8 +1,9 @@
-"""A shuffled deck as a function of its random stream, either whole or one card at a time.
+"""Computes a shuffled deck from its random stream, either whole or one card at a time.
 
-The values of a continuous deck are uniform numbers in falling order, which we call heights. Each is
-the one before it times a root of a random number, stored as a whole multiple of 1 / UNIT. A root
-per card is slow, so a height starts as an estimate of its logarithm, which is a negative number.
+The *heights* of a continuous deck are its values from highest to lowest, which are the order
+statistics of n uniform numbers. Counting from 0, height[k] = height[k - 1] * u[k] ** (1 / (n - k))
+for uniform draws u. Each is stored as a whole multiple of 1 / UNIT. A power per card is slow, so a
+height's slot first holds an estimate of its logarithm, which is told apart by being negative.
 """
 
 import math
@@ -22,18 +23,19 @@ _ROUNDING = 2.0**-53  # The largest relative error of one operation on floats.
 
 @compiled
 def _whole_blocks(count: int) -> int:
-    """Round up, so that SIMD leaves no cards over for a slow loop of their own."""
+    """Rounds up to whole SIMD blocks, so that no cards are left over for a slow scalar loop."""
     return (count + _BLOCK - 1) & -_BLOCK
 
 
 @compiled
 def _swapped_with(stream: int, card: int) -> int:
+    """Returns the place, from 0 to `card`, that the shuffle swaps this card into."""
     return scale(substream(stream, card), card + 1)
 
 
 @compiled
 def shuffle(ranks: Ints, stream: int) -> None:
-    """Fisher and Yates's shuffle, inside out. Its draws come first, in a loop that runs in SIMD."""
+    """Fills `ranks` by the inside-out Fisher-Yates shuffle. The draws come first, for SIMD."""
     for card in range(len(ranks)):
         ranks[card] = _swapped_with(stream, card)
     for card in range(len(ranks)):
@@ -44,7 +46,11 @@ def shuffle(ranks: Ints, stream: int) -> None:
 
 @compiled
 def rank_at(stream: int, size: int, place: int) -> int:
-    """What `shuffle` leaves in one place: the last card put there, or else what was moved there."""
+    """Returns the rank that `shuffle` would leave in one place, without shuffling.
+
+    That is the last card swapped into the place. If there is none, the place holds what its own
+    swap moved there, and the search repeats for that place among the earlier cards.
+    """
     rank = 0
     while not rank:
         for card in range(_whole_blocks(size)):
@@ -56,7 +62,7 @@ def rank_at(stream: int, size: int, place: int) -> int:
 
 @compiled_apart
 def compute_heights(heights: Ints, stream: int) -> None:
-    """The definition of the heights, to the last bit: each is the largest of those left."""
+    """Fills in the exact heights. The estimates below must round to the same observations."""
     height = 1.0
     for card in range(len(heights)):
         height *= as_uniform(substream(stream, card)) ** (1 / (len(heights) - card))
@@ -70,6 +76,7 @@ def _log_of_root(stream: int, size: int, card: int) -> int:
 
 @compiled
 def estimate_height(stream: int, size: int, rank: int) -> int:
+    """Returns the estimated logarithm of one card's height, times `_LOG_UNIT`."""
     total = -1
     for card in range(_whole_blocks(rank)):
         if card < rank:
@@ -79,6 +86,7 @@ def estimate_height(stream: int, size: int, rank: int) -> int:
 
 @compiled
 def estimate_heights(heights: Ints, stream: int) -> None:
+    """Fills in `estimate_height` for every rank."""
     for card in range(len(heights)):
         heights[card] = _log_of_root(stream, len(heights), card)
     total = -1
@@ -89,11 +97,11 @@ def estimate_heights(heights: Ints, stream: int) -> None:
 
 @compiled
 def height_bounds(estimate: int, rank: int) -> tuple[int, int]:
-    """The least and the most that `compute_heights` can give for the card of this rank.
+    """Returns bounds on the exact height of the card of this rank, given its estimate.
 
-    Each card down to it adds at most 4 roundings to the gap between the two ways: 2 in its root,
+    Each card down to this rank adds at most 4 roundings to the estimate's error: 2 in its root,
     1 in the product and 1 in the sum of logarithms. All other errors come to less than 8.
     """
     height = math.exp(estimate / _LOG_UNIT)
-    doubt = (4 * rank * height + 8) * _ROUNDING
-    return int(max(height - doubt, 0.0) * UNIT), int((height + doubt) * UNIT)
+    max_error = (4 * rank * height + 8) * _ROUNDING
+    return int(max(height - max_error, 0.0) * UNIT), int((height + max_error) * UNIT)

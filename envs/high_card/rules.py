@@ -1,8 +1,7 @@
-"""The compiled rules of the high-card game. An episode takes about constant time per card.
+"""The compiled rules of high card. `core.engine.rules.Rules` describes their common methods.
 
-`HiddenBestRules` deals the default game as it goes, in constant memory. Showing ranks or values
-takes more than that, so `DealtRules` keeps the whole deck in the state. Its stream stays where the
-episode began. The draws from there go to the shuffle, then to the heights, and one to the scale.
+`HiddenBestRules` plays the default game in constant memory. To show ranks or values, `DealtRules`
+keeps the whole deck in the state. Both take about constant time per card.
 """
 
 import math
@@ -29,17 +28,17 @@ BEST, SECOND, TOP, RANK, VALUE = range(len(GOALS))
 DECKS = ("hidden", "uniform", "numbered", "disguised")
 HIDDEN, UNIFORM, NUMBERED, DISGUISED = range(len(DECKS))
 GO_ON, TAKE = range(2)
-DECADES = 12  # Of the disguise's scale.
-LOWEST_DISGUISE = -1.1  # As observed: below the least height that fits, at the least scale.
+DECADES = 12  # A disguised deck's values are scaled by a secret factor of up to 10 ** DECADES.
+LOWEST_DISGUISE = -1.1  # A lower bound on a disguised value as observed, log10(value) / DECADES.
 
-# The state's slots after its stream. Ranks count from 1, the highest card.
+# The state's slots after its random stream. Ranks count from 1, the highest card.
 POSITION, BEST_RANK, OWN_RANK, SCALE, COLUMNS = range(1, 6)
 # From COLUMNS on, a dealt deck has these columns, each a slot per card.
 RANKS, RANKS_SO_FAR, HEIGHTS, COUNTS, COLUMN_COUNT = range(5)
 UNKNOWN = 0
-# Many episodes end early, so the first cards are found singly, unless the whole deck is as cheap.
-_CARDS_FOUND_SINGLY, _SMALL_DECK = 4, 32
-_ROUGH = 2 * int(UNIT)  # A flag on a height that is right to the digits of an observation only.
+# Many episodes end early, so the first cards are computed one at a time, unless the deck is small.
+_CARDS_DEALT_SINGLY, _SMALL_DECK = 4, 32
+_ROUGH = 2 * int(UNIT)  # Flags a height that is exact only to the precision of a float32.
 
 
 @compiled
@@ -49,14 +48,15 @@ def _ends(deck_size: int, state: Ints, action: int) -> bool:
 
 @jit_struct
 class HiddenBestRules(NamedTuple):
-    """Each card's draw is its place among the cards still to come, itself included."""
+    """The rules for the hidden deck with goal="best", which draw each card as it is turned."""
 
     deck_size: int
 
     def widths(self) -> tuple[int, int, int]:
-        return COLUMNS, 2, 0  # The report has a loop of its own.
+        return COLUMNS, 2, 0  # `report` has a loop of varying length, so it is not in SIMD.
 
     def place(self, state: Ints, position: int) -> int:
+        """Returns a card's rank among itself and the cards after it, which is uniform."""
         return 1 + scale(substream(state[STREAM], position), self.deck_size - position + 1)
 
     def deal(self, state: Ints) -> None:
@@ -67,14 +67,14 @@ class HiddenBestRules(NamedTuple):
         over = _ends(self.deck_size, state, action)
         if not over:
             state[POSITION] += 1
-            # Cards above the best so far are all still to come, so for them the place is the rank.
+            # All cards above the best so far are still to come, so a new best's place is its rank.
             place = self.place(state, state[POSITION])
             state[OWN_RANK] = place if place < state[BEST_RANK] else UNKNOWN
             state[BEST_RANK] = min(place, state[BEST_RANK])
         return 1.0 * (over & (state[OWN_RANK] == 1)), over
 
     def prefetch(self, state: Ints) -> None:
-        """The state is small, so it needs no help."""
+        """Does nothing, since the state is small."""
 
     def observe(self, state: Ints, obs: Array) -> None:
         obs[0] = state[POSITION] / self.deck_size
@@ -103,6 +103,12 @@ class HiddenBestRules(NamedTuple):
 
 @jit_struct
 class DealtRules(NamedTuple):
+    """The rules for every other deck and goal.
+
+    The stream does not advance during an episode. For n cards, its first n draws make the shuffle,
+    the next n the heights (see `deck.py`), and one more the scale of a disguised deck.
+    """
+
     deck_size: int
     goal: int
     top: int
@@ -113,21 +119,22 @@ class DealtRules(NamedTuple):
         return VARYING
 
     def slot(self, column: int, card: int) -> int:
+        """Returns the index in the state of a column's entry for a card, counted from 1."""
         return COLUMNS + column * self.deck_size + card - 1
 
     def deal(self, state: Ints) -> None:
         state[POSITION], state[BEST_RANK] = 0, self.deck_size
-        state[self.slot(RANKS, 1)] = UNKNOWN  # This card and all after it are yet to be found.
+        state[self.slot(RANKS, 1)] = UNKNOWN  # This card and all after it are yet to be computed.
         if self.deck == DISGUISED:
             state[SCALE] = as_uniform(substream(state[STREAM], 2 * self.deck_size)) * UNIT
         self.turn_card(state)
 
     def turn_card(self, state: Ints) -> None:
         state[POSITION] += 1
-        own = self.slot(RANKS, state[POSITION])
-        if state[own] == UNKNOWN or self.deck == UNIFORM or self.deck == DISGUISED:
-            _find_card(self, state)
-        state[OWN_RANK], state[BEST_RANK] = state[own], min(state[own], state[BEST_RANK])
+        own_slot = self.slot(RANKS, state[POSITION])
+        if state[own_slot] == UNKNOWN or self.deck == UNIFORM or self.deck == DISGUISED:
+            _compute_card(self, state)
+        state[OWN_RANK], state[BEST_RANK] = state[own_slot], min(state[own_slot], state[BEST_RANK])
 
     def prefetch(self, state: Ints) -> None:
         card = state[POSITION] + 1
@@ -139,26 +146,30 @@ class DealtRules(NamedTuple):
             prefetch(state, self.slot(HEIGHTS, state[BEST_RANK]))
 
     def count_higher_cards(self, state: Ints) -> None:
-        """Each card's rank among those up to it, by a binary tree over the ranks seen.
+        """Fills in RANKS_SO_FAR, each card's rank among the cards up to it.
 
-        A node splits a range of ranks, and counts the cards in its higher half. Every card visits
-        one node per level, so the processor has no branch to guess.
+        COUNTS is a binary tree over the ranks, in which a node counts the cards seen in the higher
+        half of its range. Every card visits one node per level, so no branch is mispredicted.
         """
         counts = state[self.slot(COUNTS, 1) : self.slot(COUNTS + 1, 1)]
         for slot in range(len(counts)):
             counts[slot] = 0
         for position in range(1, self.deck_size + 1):
-            above, so_far, half = state[self.slot(RANKS, position)] - 1, 1, 1
+            above, rank_so_far, half = state[self.slot(RANKS, position)] - 1, 1, 1
             while half < self.deck_size:
                 is_lower = above & half != 0
                 node = np.uint64(min(above & -half | half, self.deck_size) - 1)
-                so_far += counts[node] * is_lower
+                rank_so_far += counts[node] * is_lower
                 counts[node] += not is_lower
                 half *= 2
-            state[self.slot(RANKS_SO_FAR, position)] = so_far
+            state[self.slot(RANKS_SO_FAR, position)] = rank_so_far
 
-    def find_height(self, state: Ints, rank: int, singly: bool, whole_deck: bool) -> None:
-        """Give a card a height that is observed exactly as that of `compute_heights` would be."""
+    def settle_height(self, state: Ints, rank: int, singly: bool, whole_deck: bool) -> None:
+        """Replaces a card's estimated height by one that is observed as the exact height is.
+
+        With `singly` only this card is estimated. With `whole_deck` all are, and otherwise they
+        have been already.
+        """
         heights = state[self.slot(HEIGHTS, 1) : self.slot(HEIGHTS + 1, 1)]
         stream = int(jump(state[STREAM], self.deck_size))
         prefetch(heights, rank - 1)
@@ -182,7 +193,7 @@ class DealtRules(NamedTuple):
         compute_heights(heights, int(jump(state[STREAM], self.deck_size)))
 
     def face(self, state: Ints, rank: int) -> float:
-        """The value of the card of this rank, as it is observed."""
+        """Returns the observed value of the card of this rank."""
         if self.deck == NUMBERED:
             return (self.deck_size + 1 - rank) / self.deck_size
         return self.value_at(state, state[self.slot(HEIGHTS, rank)] & ~_ROUGH)
@@ -237,22 +248,25 @@ class DealtRules(NamedTuple):
 
 
 @compiled_apart
-def _find_card(rules: DealtRules, state: Ints) -> None:
-    """Work out the card that has just been turned, unless that was done with the whole deck."""
+def _compute_card(rules: DealtRules, state: Ints) -> None:
+    """Fills in the rank and the height of the card just turned, where they are not yet known."""
     position = state[POSITION]
-    first, own = rules.slot(RANKS, 1), rules.slot(RANKS, position)
-    unknown = state[own] == UNKNOWN
-    singly = unknown and position <= _CARDS_FOUND_SINGLY and rules.deck_size > _SMALL_DECK
+    first_slot, own_slot = rules.slot(RANKS, 1), rules.slot(RANKS, position)
+    is_unknown = state[own_slot] == UNKNOWN
+    singly = is_unknown and position <= _CARDS_DEALT_SINGLY and rules.deck_size > _SMALL_DECK
     if singly:
-        state[own], state[own + 1] = rank_at(state[STREAM], rules.deck_size, position - 1), UNKNOWN
+        state[own_slot], state[own_slot + 1] = (
+            rank_at(state[STREAM], rules.deck_size, position - 1),
+            UNKNOWN,
+        )
         if rules.shows_rank:
-            so_far = 1
-            for earlier in range(first, own):
-                so_far += state[earlier] < state[own]
-            state[rules.slot(RANKS_SO_FAR, position)] = so_far
-    elif unknown:
-        shuffle(state[first : first + rules.deck_size], state[STREAM])
+            rank_so_far = 1
+            for earlier in range(first_slot, own_slot):
+                rank_so_far += state[earlier] < state[own_slot]
+            state[rules.slot(RANKS_SO_FAR, position)] = rank_so_far
+    elif is_unknown:
+        shuffle(state[first_slot : first_slot + rules.deck_size], state[STREAM])
         if rules.shows_rank:
             rules.count_higher_cards(state)
     if rules.deck == UNIFORM or rules.deck == DISGUISED:
-        rules.find_height(state, state[own], singly, unknown and not singly)
+        rules.settle_height(state, state[own_slot], singly, is_unknown and not singly)

@@ -1,4 +1,4 @@
-"""The compiled rules of Monty Hall."""
+"""The compiled rules of Monty Hall. `core.engine.rules.Rules` describes their common methods."""
 
 from typing import NamedTuple
 
@@ -11,9 +11,9 @@ HOSTS = ("standard", "crawl", "fall", "angel", "devil", "no_offer")
 STANDARD, CRAWL, FALL, ANGEL, DEVIL, NO_OFFER = range(len(HOSTS))
 CLOSED, HELD, OPEN = range(3)  # A door, as the player sees it.
 
-# The state's slots after its stream. From DOORS on there is one per door, with these flags.
+# The state's slots after its random stream. From DOORS on, each door has a slot of bit flags.
 CHOICE, ROUND, SWITCHED, DOORS = range(1, 5)
-PRIZE, OPENED = 1, 2
+PRIZE, OPENED = 1, 2  # The flags.
 NO_DOOR = -1
 _MOST_UNROLLED = 8  # Doors. With more, the general rules are faster.
 
@@ -26,7 +26,7 @@ class MontyRules(NamedTuple):
     rounds: int
     host: int
     equal_odds: bool
-    running_odds: Floats  # The running sum of the doors' chances.
+    running_odds: Floats  # The cumulative distribution of the prize's door.
 
     def widths(self) -> tuple[int, int, int]:
         return VARYING
@@ -34,66 +34,72 @@ class MontyRules(NamedTuple):
     def deal(self, state: Ints) -> None:
         state[CHOICE], state[ROUND], state[SWITCHED] = NO_DOOR, 0, False
         if self.prizes == 1:
-            lucky = self.draw_lucky_door(state)
+            prize_door = self.draw_prize_door(state)
             for door in range(self.doors):
-                state[DOORS + door] = PRIZE * (door == lucky)
-        else:
-            left = self.prizes
+                state[DOORS + door] = PRIZE * (door == prize_door)
+        else:  # Selection sampling (Knuth's Algorithm S).
+            prizes_left = self.prizes
             for door in range(self.doors):
-                hides_one = below(state, self.doors - door) < left
-                state[DOORS + door] = PRIZE * hides_one
-                left -= hides_one
+                has_prize = below(state, self.doors - door) < prizes_left
+                state[DOORS + door] = PRIZE * has_prize
+                prizes_left -= has_prize
 
-    def draw_lucky_door(self, state: Ints) -> int:
+    def draw_prize_door(self, state: Ints) -> int:
         if self.equal_odds:
             return below(state, self.doors)
-        mark, lucky = uniform(state), 0
+        quantile, prize_door = uniform(state), 0
         for door in range(self.doors):
-            lucky += self.running_odds[door] < mark
-        return lucky
+            prize_door += self.running_odds[door] < quantile
+        return prize_door
 
     def step(self, state: Ints, action: int) -> tuple[float, bool]:
         state[SWITCHED] = (state[CHOICE] != NO_DOOR) & (action != state[CHOICE])
         state[CHOICE] = action
         flags = self.flags_of(state, action)
-        right = flags == PRIZE
-        pays = over = (state[ROUND] == self.rounds) | (flags >= OPENED) | self.host_stops(right)
+        holds_prize = flags == PRIZE
+        is_final = (state[ROUND] == self.rounds) | (flags >= OPENED) | self.host_stops(holds_prize)
+        over = is_final
         if not over:
-            over = self.open_doors(state, right)
+            over = self.open_doors(state, holds_prize)
             state[ROUND] += 1
-        return 1.0 * (pays & right), over
+        return 1.0 * (is_final & holds_prize), over
 
     def flags_of(self, state: Ints, door: int) -> int:
         return int(state[DOORS + door])
 
-    def host_stops(self, right: bool) -> bool:
-        return self.host == NO_OFFER or self.host == (ANGEL if right else DEVIL)
+    def host_stops(self, holds_prize: bool) -> bool:
+        """Whether the host ends the game without offering a switch."""
+        return self.host == NO_OFFER or self.host == (ANGEL if holds_prize else DEVIL)
 
-    def open_doors(self, state: Ints, right: bool) -> bool:
-        """Open a uniform choice of the doors the host may open. Says whether a prize showed."""
-        choice, barred = state[CHOICE], OPENED
+    def open_doors(self, state: Ints, holds_prize: bool) -> bool:
+        """Opens random doors among those that the host may, and returns whether a prize shows.
+
+        It uses selection sampling: a candidate opens if its `lot`, drawn below the number of
+        candidates left, is less than the number left to open. A lot of 0 opens the lowest doors.
+        """
+        choice, excluded_flags = state[CHOICE], OPENED
         candidates = self.doors - state[ROUND] * self.reveals - 1
         if self.host != FALL:
-            barred |= PRIZE
-            candidates -= self.prizes - right
-        wanted, prize_showed = self.reveals, False
-        ticket = 0 if self.host == CRAWL else below(state, candidates)
+            excluded_flags |= PRIZE
+            candidates -= self.prizes - holds_prize
+        left_to_open, prize_showed = self.reveals, False
+        lot = 0 if self.host == CRAWL else below(state, candidates)
         for door in range(self.doors):
-            candidate = (door != choice) & (state[DOORS + door] & barred == 0)
-            opens = candidate & (ticket == 0 if self.reveals == 1 else ticket < wanted)
+            is_candidate = (door != choice) & (state[DOORS + door] & excluded_flags == 0)
+            opens = is_candidate & (lot == 0 if self.reveals == 1 else lot < left_to_open)
             state[DOORS + door] |= OPENED * opens
             prize_showed |= state[DOORS + door] == OPENED | PRIZE
-            wanted -= opens
-            candidates -= candidate
-            # For one door a single ticket, counted down, is as fair as a new one per candidate.
+            left_to_open -= opens
+            candidates -= is_candidate
+            # To open one door, counting a single lot down is as fair as drawing each time.
             if self.reveals == 1:
-                ticket -= candidate
+                lot -= is_candidate
             elif self.host != CRAWL:
-                ticket = below(state, candidates)
+                lot = below(state, candidates)
         return prize_showed & (self.host == FALL)
 
     def prefetch(self, state: Ints) -> None:
-        """The state is read in order, so it needs no help."""
+        """Does nothing, since the state is read in order."""
 
     def observe(self, state: Ints, obs: Array) -> None:
         choice = state[CHOICE]
@@ -120,7 +126,7 @@ class MontyRules(NamedTuple):
 
 @sized_by("doors", "prizes", "reveals", "equal_odds")
 class SizedMontyRules(MontyRules):
-    """The number of doors as a constant, so that the compiler unrolls every loop over them."""
+    """The rules with the sizes compiled in, so that every loop over the doors is unrolled."""
 
     def widths(self) -> tuple[int, int, int]:
         if self.doors > _MOST_UNROLLED:
@@ -136,4 +142,4 @@ class SizedMontyRules(MontyRules):
 
 @constant_jit_struct
 class ClassicMontyRules(SizedMontyRules):
-    """The default options, all as constants."""
+    """The rules with all the default options compiled in."""
