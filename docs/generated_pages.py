@@ -21,6 +21,7 @@ from knowwhen.scripts.cli import main
 
 
 def python_names() -> str:
+    """Returns the Markdown for each public name, and for the classes of their results."""
     public = {name: getattr(knowwhen, name) for name in sorted(knowwhen.__all__, key=str.lower)}
     parts = ["## Functions and classes"]
     for name, thing in public.items():
@@ -29,25 +30,25 @@ def python_names() -> str:
     functions = filter(inspect.isfunction, public.values())
     returned = our_classes(get_type_hints(function).get("return") for function in functions)
     held = our_classes(hint for result in returned for hint in contents_of(result))
-    for result in sorted((returned | held) - {*public.values()}, key=lambda one: one.__name__):
+    for result in sorted((returned | held) - {*public.values()}, key=lambda cls: cls.__name__):
         parts.append(autodoc(result.__module__, result.__name__, result))
     return "\n\n".join(parts)
 
 
 def contents_of(result: type) -> list[object]:
-    """The types of its public fields, and of its items if it is a list or a mapping."""
+    """Returns the types of a result's public fields, and of its items if it is a container."""
     hints = [hint for name, hint in get_type_hints(result).items() if not name.startswith("_")]
     return [*hints, *getattr(result, "__orig_bases__", ())]
 
 
 def our_classes(annotations: Iterable[object]) -> set[type]:
-    """Those that these annotations name. The classes of `core`, such as `Game`, are internal."""
-    found = set()
+    """Returns knowwhen's classes in these annotations, except the internal ones of `core`."""
+    classes = set()
     for annotation in annotations:
-        found |= our_classes(get_args(annotation))
+        classes |= our_classes(get_args(annotation))
         if inspect.isclass(annotation) and re.match(r"knowwhen\.(?!core)", annotation.__module__):
-            found.add(annotation)
-    return found
+            classes.add(annotation)
+    return classes
 
 
 def autodoc(module: str, name: str, thing: object) -> str:
@@ -60,6 +61,7 @@ def autodoc(module: str, name: str, thing: object) -> str:
 
 
 def commands() -> str:
+    """Returns a section for each command, with its `--help`."""
     names = re.findall(r"^  (\S+)  ", help_of().partition("Commands:")[2], re.MULTILINE)
     return "\n\n".join(f"## knowwhen {name}\n\n```text\n{help_of(name)}```" for name in names)
 
@@ -77,6 +79,7 @@ def games() -> str:
 
 
 def game_section(entry: Registration) -> str:
+    """Returns the Markdown for one game: its docstring, options and agents."""
     game_class = resolve_name(entry.game)
     is_problem = issubclass(game_class, knowwhen.Problem)
     docstring = inspect.getdoc(game_class if is_problem else resolve_name(entry.env))
@@ -98,7 +101,7 @@ def game_section(entry: Registration) -> str:
 
 
 def sidebar(page: str) -> str:
-    """A part for each heading of the index. Sphinx warns of any page that it leaves out."""
+    """Returns a toctree for each heading of the index. Sphinx warns of any page left out."""
     parts = []
     for section in page.split("\n## ")[1:]:
         heading = section.partition("\n")[0]

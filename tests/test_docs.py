@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"^```(python|console|text|python \S+\.py)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 WITH_EXAMPLES = [page for page in PAGES if BLOCK.search(page.read_text())]
-# What makes a long example short. Of two flags of one name, the later counts.
+# Flags that are appended to make a long example short. A repeated flag overrides the earlier one.
 SHORTER = {
     "compare": "--steps 256",
     "train": "--steps 256",
@@ -153,8 +153,8 @@ def test_the_scorecards_tasks_are_as_documented():
 @pytest.mark.parametrize("name", knowwhen.__all__)
 def test_each_public_name_has_a_docstring_whose_example_runs(name, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    public = {one: getattr(knowwhen, one) for one in knowwhen.__all__}
+    public = {export: getattr(knowwhen, export) for export in knowwhen.__all__}
     docstring = doctest.DocTestParser().get_doctest(public[name].__doc__, public, name, None, 0)
-    run = [one.source for one in docstring.examples if not one.options.get(doctest.SKIP)]
+    run = [line.source for line in docstring.examples if not line.options.get(doctest.SKIP)]
     assert re.search(rf"\b{name}\b", "".join(run)), f"no example that runs uses {name}"
     assert doctest.DocTestRunner().run(docstring).failed == 0
