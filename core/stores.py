@@ -1,7 +1,7 @@
 """Reads what Python objects hold, and writes it back in place.
 
-No object is ever rebuilt, so all that refers to one, be it a closure, a global or a view of an
-array, still does after it is restored.
+This saves and restores both a user's env and what a `Problem` stores between calls. No object is
+ever rebuilt, so closures, globals and array views that refer to one still do after it is restored.
 """
 
 import datetime
@@ -30,7 +30,7 @@ import numpy as np
 MISSING: Any = object()  # In place of an attribute that is not set.
 Items = tuple[Any, ...]
 
-_ATOMS = (
+_ATOMS = (  # Classes whose instances are treated as values that cannot change.
     *(types.NoneType, int, float, complex, str, bytes, range, Enum, Fraction, Decimal, PurePath),
     *(np.number, np.bool_, np.dtype, np.ufunc, datetime.date, datetime.timedelta, re.Pattern),
     *(type, types.ModuleType, types.CodeType, logging.Logger),
@@ -46,7 +46,10 @@ _POINTER = struct.calcsize("P")
 
 
 class Store:
-    """One place that holds values. `views` always show what it holds now."""
+    """The mutable contents of one object, `thing`. This base class serves lists, sets and deques.
+
+    `read` returns the contents as a tuple of items, which `write` puts back.
+    """
 
     __slots__ = ("thing",)
     holds_objects = True  # Otherwise it holds bytes, which are compared by value.
@@ -55,6 +58,7 @@ class Store:
         self.thing = thing
 
     def views(self) -> Sequence[Iterable[Any]]:
+        """Returns live iterables over the items, which always show the current ones."""
         return (self.thing,)
 
     def read(self) -> Items:
@@ -65,6 +69,7 @@ class Store:
         (self.thing.update if isinstance(self.thing, set) else self.thing.extend)(items)
 
     def holds(self, items: Items) -> bool:
+        """Whether the contents are still these items, as `read` returned them."""
         now = self.read()
         if not self.holds_objects:
             return now == items
@@ -72,7 +77,7 @@ class Store:
 
 
 class DictStore(Store):
-    """Its items are the keys and then the values."""
+    """A dict, such as an object's attributes. Its items are the keys and then the values."""
 
     __slots__ = ()
 
@@ -89,17 +94,19 @@ class DictStore(Store):
             base.__setitem__(self.thing, key, value)
 
     def put(self, name: str, value: Any) -> None:
+        """Sets one entry, or removes it if the value is `MISSING`."""
         if value is MISSING:
             self.thing.pop(name, None)
         else:
             self.thing[name] = value
 
     def take(self, name: str) -> Any:
+        """Removes one entry, and returns its value or `MISSING`."""
         return self.thing.pop(name, MISSING)
 
 
 class GlobalStore(DictStore):
-    """One global of a module. The others are none of the env's business."""
+    """One global variable of a module."""
 
     __slots__ = ("name",)
 
@@ -117,6 +124,8 @@ class GlobalStore(DictStore):
 
 
 class ClassStore(DictStore):
+    """The attributes of a class."""
+
     __slots__ = ()
 
     def views(self) -> Sequence[Iterable[Any]]:
@@ -142,7 +151,7 @@ class ClassStore(DictStore):
 
 
 class SlotStore(Store):
-    """What is reached through descriptors: `__slots__`, a closure's cell, a function's defaults."""
+    """Values behind descriptors: `__slots__`, a closure's cell, or a function's defaults."""
 
     __slots__ = ("slots",)
 
@@ -168,6 +177,8 @@ class SlotStore(Store):
 
 
 class ObjectArrayStore(Store):
+    """A NumPy array of objects."""
+
     __slots__ = ()
 
     def __iter__(self) -> Iterator[Any]:
@@ -182,7 +193,7 @@ class ObjectArrayStore(Store):
 
 
 class BytesStore(Store):
-    """An array of numbers."""
+    """A NumPy array of numbers."""
 
     __slots__ = ()
     holds_objects = False
@@ -196,6 +207,8 @@ class BytesStore(Store):
 
 
 class GeneratorStore(Store):
+    """The state of a random generator."""
+
     __slots__ = ()
     holds_objects = False
 
@@ -225,7 +238,7 @@ class OpaqueStore(Store):
         return ()
 
     def write(self, items: Items) -> None:
-        """It cannot be, so an env in which one changes is refused."""
+        """Does nothing, since this state cannot be written back."""
 
 
 def is_atom(cls: type) -> bool:
@@ -235,7 +248,10 @@ def is_atom(cls: type) -> bool:
 
 @lru_cache(maxsize=4096)
 def _layout(cls: Any) -> tuple[type | None, list[Any]]:
-    """The container that a class extends, or `object`, and its slots. None if it is compiled."""
+    """Returns the built-in container that a class extends, or `object`, and its slots.
+
+    The first is None for a class with further state in C, which its instances' size gives away.
+    """
     base = next((base for base in _CONTAINERS if issubclass(cls, base)), object)
     slots = [
         slot
@@ -254,7 +270,7 @@ _DEFAULTS = [vars(types.FunctionType)[name] for name in ("__defaults__", "__kwde
 
 
 def parts_of(thing: Any) -> tuple[Items, list[Store]]:
-    """What an object that is no atom refers to for good, and the stores in which it can change."""
+    """Returns an object's fixed references, and the stores in which it can change."""
     cls: Any = type(thing)
     if cls is list:
         return (), [Store(thing)]
@@ -268,6 +284,7 @@ def parts_of(thing: Any) -> tuple[Items, list[Store]]:
 
 
 def _parts_of_base(thing: Any, base: type) -> tuple[Items, list[Store]]:
+    """Returns `parts_of` for the built-in container that an object's class extends."""
     if base is object:
         return (), []
     if base is np.ndarray:
@@ -284,6 +301,7 @@ def _parts_of_base(thing: Any, base: type) -> tuple[Items, list[Store]]:
 
 
 def _parts_of_native(thing: Any) -> tuple[Items, list[Store]]:
+    """Returns `parts_of` for an object whose class is written in C."""
     if isinstance(thing, types.FunctionType):
         return (thing.__code__, *(thing.__closure__ or ())), [SlotStore(thing, _DEFAULTS)]
     if isinstance(thing, types.CellType):
@@ -316,7 +334,10 @@ class Snapshot:
 
     @cached_property
     def _flattened(self) -> tuple[list[Iterable[Any]], list[Any], list[tuple[Store, Items]]]:
-        """All views in a row, with a mark after each store to show a change of length."""
+        """The stores' views and saved items, in a row, and the stores that are compared by value.
+
+        A mark follows each store, so that a change of length shows.
+        """
         views: list[Iterable[Any]] = []
         items: list[Any] = []
         by_value = []
@@ -329,14 +350,14 @@ class Snapshot:
         return views, items, by_value
 
     def is_intact(self) -> bool:
-        """This is asked after every step, so objects are compared in one pass of compiled code."""
+        """Whether no store has changed. It runs after every step, so it loops in C."""
         views, items, by_value = self._flattened
         if not all(map(is_, chain.from_iterable(views), items)):
             return False
         return not by_value or all(store.read() == held for store, held in by_value)
 
     def changes(self) -> list[tuple[Store, Items]]:
-        """The stores that hold something else now, each with what it held."""
+        """Returns the stores that have changed, each with what it held."""
         pairs = zip(self.stores, self.contents, strict=True)
         return [(store, held) for store, held in pairs if not store.holds(held)]
 

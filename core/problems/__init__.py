@@ -1,1 +1,1 @@
-"""From a `Problem` to a game."""
+"""Turns a `Problem` into a game: enumerates its states, and checks its code for mistakes."""

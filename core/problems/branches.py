@@ -1,4 +1,7 @@
-"""What a problem's moves gave, gathered in lists and then checked and stored a batch at a time."""
+"""Stores the outcomes of a problem's moves: first in lists, and then, once checked, in arrays.
+
+As in `Graph`, a *move* is an action in a state, and each of its outcomes is a *branch*.
+"""
 
 from collections.abc import Callable, Iterable
 
@@ -7,16 +10,17 @@ import numpy as np
 from ..arrays import Array, Bools, Floats, floats_of, packed
 from ..exact.table import MOST_STATES
 from .calls import SUM_TOLERANCE
-from .rounding import may_have_remainders
+from .rounding import first_branches, may_have_remainders
 
 Branch = tuple[float, int, float]  # A chance, the code of the next state, and a reward.
 
 
-class Batch:
-    """Moves as `step` gave them, unchecked. Each list but `stops` has an entry per outcome.
+class PendingMoves:
+    """Moves as `step` gave them, not yet checked.
 
     Attributes:
-        stops: For each move, how many outcomes there are up to its end.
+        chances, codes, rewards: [branch]
+        stops: Move m has the branches from stops[m] up to stops[m + 1].
     """
 
     def __init__(self) -> None:
@@ -35,74 +39,77 @@ class Batch:
             self.codes.append(code)
             self.rewards.append(reward)
 
-    def take(self) -> tuple[Array, Floats, Array, Floats]:
-        """Empty the batch into arrays: each move's size, and the chances, codes and rewards."""
+    def take(self) -> tuple[Array, list[Array]]:
+        """Empties the lists, and returns each move's size and the chances, codes and rewards."""
         self.drop_unfinished_move()
-        taken = (
-            np.diff(packed(self.stops, np.int32)),
-            floats_of(self.chances),
-            packed(self.codes, np.int32),
-            floats_of(self.rewards),
-        )
+        sizes = np.diff(packed(self.stops, np.int32))
+        columns = [floats_of(self.chances), packed(self.codes, np.int32), floats_of(self.rewards)]
         del self.stops[1:]
         self.drop_unfinished_move()
-        return taken
+        return sizes, columns
 
 
 class Branches:
-    """The checked moves. `sizes` has how many branches each has, and the rest are by branch."""
+    """The branches of the checked moves. Until `trim`, the arrays have spare room at the end.
+
+    Attributes:
+        sizes: [move]: how many branches it has.
+        chance, codes, reward: [branch]
+        moves, count: How many moves and how many branches are stored.
+    """
 
     def __init__(self) -> None:
         self.sizes, self.codes = np.zeros(0, np.int32), np.zeros(0, np.int32)
         self.chance, self.reward = np.zeros(0), np.zeros(0)
-        self.moves = self.count = 0  # Until `trim`, the arrays have room for more.
+        self.moves = self.count = 0
 
-    def store(self, batch: Batch, reread: Callable[[int, bool], list[Branch]]) -> None:
-        """`reread` gives an odd move's branches, from its number and whether it looked sound."""
-        sizes, *columns = batch.take()
+    def store(self, pending: PendingMoves, ask_again: Callable[[int, bool], list[Branch]]) -> None:
+        """Checks and appends the pending moves.
+
+        A move that is invalid, or may have a rounding remainder, gets the branches that
+        `ask_again(move, is_valid)` returns.
+        """
+        sizes, columns = pending.take()
         if not len(sizes):
             return
-        stops = sizes.cumsum()
-        firsts = stops - sizes
         chance, _, reward = columns
-        is_sound = _are_sound(sizes, chance, reward)
-        odd = np.flatnonzero(~is_sound | may_have_remainders(sizes, chance)).tolist()
-        if odd:
-            parts, done = [], 0
-            for move in odd:
-                branches = reread(self.moves + move, bool(is_sound[move]))
-                parts += [
-                    [one[done : firsts[move]] for one in columns],
-                    [*zip(*branches, strict=True)],
-                ]
-                sizes[move], done = len(branches), stops[move]
-            parts.append([one[done:] for one in columns])
-            columns = [np.concatenate(pieces) for pieces in zip(*parts, strict=True)]
-        if not (possible := columns[0] > 0).all():  # One below zero is a rounded remainder.
-            sizes = np.add.reduceat(possible, sizes.cumsum() - sizes)
-            columns = [one[possible] for one in columns]
+        is_valid = _are_valid(sizes, chance, reward)
+        if doubtful := np.flatnonzero(~is_valid | may_have_remainders(sizes, chance)).tolist():
+            firsts, copied, pieces = first_branches(sizes), 0, []
+            for move in doubtful:
+                branches = ask_again(self.moves + move, bool(is_valid[move]))
+                pieces.append([column[copied : firsts[move]] for column in columns])
+                pieces.append([np.array(column) for column in zip(*branches, strict=True)])
+                copied, sizes[move] = firsts[move] + sizes[move], len(branches)
+            pieces.append([column[copied:] for column in columns])
+            columns = [np.concatenate(column) for column in zip(*pieces, strict=True)]
+        if not (is_possible := columns[0] > 0).all():  # Just below zero is a rounding error.
+            sizes = np.add.reduceat(is_possible, first_branches(sizes))
+            columns = [column[is_possible] for column in columns]
         _append(self.sizes, self.moves, sizes)
-        kept: list[Array] = [self.chance, self.codes, self.reward]
-        for stored, new in zip(kept, columns, strict=True):
+        for stored, new in zip(self._columns(), columns, strict=True):
             _append(stored, self.count, new)
         self.moves, self.count = self.moves + len(sizes), self.count + len(columns[0])
 
     def trim(self) -> None:
         self.sizes.resize(self.moves, refcheck=False)
-        for column in self.chance, self.codes, self.reward:
+        for column in self._columns():
             column.resize(self.count, refcheck=False)
 
+    def _columns(self) -> list[Array]:
+        return [self.chance, self.codes, self.reward]
 
-def _are_sound(sizes: Array, chance: Floats, reward: Floats) -> Bools:
-    """[move]: whether its numbers pass the checks of `CheckedProblem`."""
+
+def _are_valid(sizes: Array, chance: Floats, reward: Floats) -> Bools:
+    """Returns whether each move's numbers would pass the checks of `CheckedProblem`."""
     with np.errstate(invalid="ignore"):
         counted = np.where((chance >= -SUM_TOLERANCE) & np.isfinite(reward), chance.clip(0), np.nan)
-        totals = np.add.reduceat(np.append(counted, 0), sizes.cumsum() - sizes)
+        totals = np.add.reduceat(np.append(counted, 0), first_branches(sizes))
     return np.asarray((abs(totals - 1) <= SUM_TOLERANCE) & (sizes > 0) & (sizes <= MOST_STATES))
 
 
 def _append(column: Array, used: int, more: Array) -> None:
-    """The array grows in place, since a copy of a large game's would double its memory."""
+    """Appends to an array in place, since a copy would double a large game's memory."""
     if (needed := used + len(more)) > len(column):
         column.resize(needed + needed // 16, refcheck=False)
     column[used:needed] = more

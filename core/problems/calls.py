@@ -18,22 +18,23 @@ from ..checks import whole_number
 from ..default_rules import default_rules, has_own_rules
 from ..exact.table import MOST_STATES
 from ..problem import Problem
-from .purity import Generators, contents, size_of
-from .rounding import SUSPECT, remainders_among
+from .rounding import LARGEST_REMAINDER, remainders_among
+from .state_parts import contents, part_count
 
-Outcome = tuple[float, Hashable, float, bool]
+Outcome = tuple[float, Hashable, float, bool]  # (chance, next state, reward, terminated)
+Call = tuple[Any, ...]  # A method's name, followed by its arguments.
 
-_MOST_ACTIONS = 10_000
 SUM_TOLERANCE = 1e-6
-_WATCHED_PARTS = 200_000  # Of a problem's first outcomes. After those, only hashes are compared.
+ANSWERED_DIFFERENTLY = "answered differently when asked again"
+_MOST_ACTIONS = 10_000
+_WATCHED_PARTS = 200_000  # States are compared by contents up to here, and then only by hash.
 _DRAWS_TO_BE_SURE = 5
-_NO_MORE = object()
 _NUMPY = np.ndarray, np.generic
 
 
 class _ShortRepr(reprlib.Repr):
     def repr_int(self, x: int, level: int) -> str:
-        """Python refuses to print a number of thousands of digits."""
+        # Python refuses to print a number of thousands of digits.
         return super().repr_int(x, level) if x.bit_length() < 1000 else "<a huge number>"
 
 
@@ -43,7 +44,7 @@ brief = _SHORT.repr
 
 
 class ProblemError(ValueError):
-    """A slip in the code of a problem."""
+    """A mistake in the code of a problem."""
 
 
 class ImpureError(ProblemError):
@@ -55,7 +56,15 @@ class TooLargeError(ProblemError):
 
 
 class CheckedProblem:
-    generators: Generators | None = None  # If set, no call may move them. That check is slow.
+    """Wraps a problem, so that each of its methods gives a valid answer or a `ProblemError`.
+
+    Attributes:
+        is_ours: Whether it is one of knowwhen's own games, which skip the checks for impurity.
+        read_generators: If set, it returns the states of the random generators, and a call that
+            changes those is refused. That check is slow.
+    """
+
+    read_generators: Callable[[], object] | None = None
     _left_to_watch = 0
 
     def __init__(self, problem: Problem) -> None:
@@ -71,260 +80,250 @@ class CheckedProblem:
                 f'such as ("wait", "sell"), not {actions!r}'
             )
         if isinstance(actions, Iterable):
-            names = tuple(
-                str(getattr(one, "name", one)) for one in islice(actions, _MOST_ACTIONS + 1)
-            )
-            whole_number(f"the number of {self.name}.actions", len(names), 1, _MOST_ACTIONS)
-            return names
+            actions = list(islice(actions, _MOST_ACTIONS + 1))
+            whole_number(f"the number of {self.name}.actions", len(actions), 1, _MOST_ACTIONS)
+            return tuple(str(getattr(action, "name", action)) for action in actions)
         count = whole_number(f"{self.name}.actions", actions, 1, _MOST_ACTIONS)
         return tuple(f"action {action}" for action in range(count))
 
-    def call_text(self, method: str, *arguments: Any) -> str:
-        """Such as `Game.step(state 3, action 1 "sell")`."""
-        words = [
-            f"{'state' if method in ('step', 'observe') else 'observation'} {brief(one)}"
-            for one in arguments[:1]
-        ]
-        for action in arguments[1:]:
-            name = self.action_names[action]
-            words.append(name if name == f"action {action}" else f'action {action} "{name}"')
-        return f"{self.name}.{method}({', '.join(words)})"
-
-    def impure(self, call: tuple[Any, ...], fault: str) -> ImpureError:
-        return ImpureError(
-            f"{self.call_text(*call)} {fault}. It must not draw random numbers or change "
-            "anything. Let `start` and `step` list every outcome with its chance, and use states "
-            "that cannot be changed and compare by value, such as tuples"
-        )
-
-    def changed_its_state(self, call: tuple[Any, ...]) -> ImpureError:
-        return self.impure(call, "changed the state that it was given")
-
     def defines(self, method: str) -> bool:
-        """Whether the problem has its own, in place of that of `Problem`."""
+        """Whether the problem overrides this method of `Problem`."""
         return getattr(getattr(self.problem, method), "__func__", None) is not vars(Problem)[method]
 
     @property
-    def is_watched(self) -> bool:
-        """Whether calls still get the slow checks, which only this class makes."""
-        return self._left_to_watch > 0 or self.generators is not None
+    def needs_slow_checks(self) -> bool:
+        """Whether `step` must still be called through this class, and not directly."""
+        return self._left_to_watch > 0 or self.read_generators is not None
 
-    def check_same(self, call: tuple[Any, ...], answer: Any, again: Any) -> None:
-        if again != answer:
-            answers = f"{brief(answer)}, then {brief(again)}"
-            raise self.impure(call, f"answered differently when asked again: {answers}")
-
-    def _call(self, method: str, arguments: tuple[Any, ...], read: Callable[[Any], Any]) -> Any:
-        """The answer of a call that leaves its state and the random generators as they were."""
-        record = _hash_and_contents if self._left_to_watch > 0 else hash
-        before, positions = record(arguments), self.generators and self.generators.positions()
-        try:
-            return self._answer(method, arguments, read)
-        finally:  # A call that raises may have done harm first.
-            if not is_unchanged(arguments, record, before):
-                raise self.changed_its_state((method, *arguments))
-            if self.generators and self._draws(method, arguments, read, positions):
-                raise self.impure((method, *arguments), "draws random numbers")
-
-    def _draws(
-        self, method: str, arguments: tuple[Any, ...], read: Callable[[Any], Any], positions: Any
-    ) -> bool:
-        """It must draw each time, since a cache draws once, and another thread now and then."""
-        assert self.generators
-        for _ in range(_DRAWS_TO_BE_SURE):
-            before, positions = positions, self.generators.positions()
-            if positions == before:
-                return False
-            with suppress(ProblemError):
-                self._answer(method, arguments, read)
-        return True
-
-    def _answer(self, method: str, arguments: tuple[Any, ...], read: Callable[[Any], Any]) -> Any:
-        try:
-            return read(getattr(self.problem, method)(*arguments))
-        except ImpureError:
-            raise
-        except Exception as error:
-            frames = [
-                one for one in traceback.extract_tb(error.__traceback__) if one.filename != __file__
-            ]
-            place = "".join(
-                f" ({Path(one.filename).name}, line {one.lineno})" for one in frames[-1:]
-            )
-            raise ProblemError(
-                f"{self.call_text(method, *arguments)} raised "
-                f"{type(error).__name__}: {error}{place}"
-            ) from error
+    # The problem's methods.
 
     def start(self) -> list[Outcome]:
-        """As outcomes with no reward, so that they can be treated like those of `step`."""
-        return self._outcomes("start", ())
+        """Returns the start states as outcomes with no reward, in the form that `step` has."""
+        return self._outcomes(("start",))
 
     def step(self, state: Hashable, action: int, masked: bool) -> list[Outcome]:
-        """There is no outcome for a masked action that the rules reject, by whatever slip."""
+        """Returns a move's outcomes, or none if it is masked and has no valid answer."""
         try:
-            return self._outcomes("step", (state, action))
+            return self._outcomes(("step", state, action))
         except ProblemError as error:
             if masked and not isinstance(error, ImpureError):
                 return []
             raise
 
-    def repeats(self, method: str, arguments: tuple[Any, ...], times: int) -> None:
-        """Ask `start` or `step` many times. To be quick, an answer is read only if it is new."""
-        ask, answers = partial(getattr(self.problem, method), *arguments), list[Any]()
-        try:
-            for _ in range(times):
-                entries = list(ask())
-                if not answers or _differ(entries, answers[-1]):
-                    answers.append(entries)
-        except Exception as error:
-            raise self._raised_later((method, *arguments), error) from error
-        first = self._outcomes(method, arguments)
-        for entries in answers:
-            self.check_same((method, *arguments), first, self._read(method, arguments, entries))
-
-    def step_if_not(
-        self, state: Hashable, action: int, usual: list[Outcome]
-    ) -> list[Outcome] | None:
-        """Ask `step` again. To be quick, it gives None for the usual answer, which is not read."""
-        try:
-            entries = _listed(self.problem.step(state, action))
-        except Exception as error:
-            raise self._raised_later(("step", state, action), error) from error
-        if not _differ(entries, usual):
-            return None
-        try:
-            return self._read("step", (state, action), entries)
-        except ProblemError:
-            return []
-
-    def _raised_later(self, call: tuple[Any, ...], error: Exception) -> ImpureError:
-        return self.impure(call, f"answered differently when asked again: it raised {brief(error)}")
-
     def observe(self, state: Hashable) -> Hashable:
-        seen: Hashable = self._call("observe", (state,), _frozen)
+        observed: Hashable = self._call(("observe", state), _lists_to_tuples)
         try:
-            hash(seen)
+            hash(observed)
         except TypeError:
-            raise ProblemError(
-                f"{self.call_text('observe', state)} returned {brief(seen)}; "
-                "return a number, a tuple of numbers or something else that can be hashed"
-            ) from None
-        return seen
-
-    @staticmethod
-    def seen_whole(states: list[Hashable]) -> list[Hashable]:
-        """What `observe` gives for each of many states, if the problem does not define it."""
-        has_numpy = any(issubclass(kind, _NUMPY) for kind in set(map(type, states)))
-        return list(map(_frozen, states)) if has_numpy else states
+            advice = "return a number, a tuple of numbers or something else that can be hashed"
+            raise self.error(("observe", state), f"returned {brief(observed)}; {advice}") from None
+        return observed
 
     def allowed(self, obs: Hashable) -> Any:
-        """The answer as a set, a list or None."""
-        return self._call("allowed", (obs,), _collected)
+        """Returns the problem's answer as a set, a list or None, for `MaskReader` to interpret."""
+        return self._call(("allowed", obs), _as_set_or_list)
 
     def describe(self, obs: Hashable) -> str:
-        text: str = self._call("describe", (obs,), str)
-        return text
+        return str(self._call(("describe", obs), str))
 
     def rules(self) -> str:
-        """A `rules` that is not a method which gives words is the author's for some other use."""
-        text = self._call("rules", (), _frozen) if has_own_rules(self.problem) else None
+        """Returns the rules in words. A member `rules` that gives no text is ignored."""
+        text = self._call(("rules",), _lists_to_tuples) if has_own_rules(self.problem) else None
         return cleandoc(text) if isinstance(text, str) else default_rules(self.problem)
 
-    def _outcomes(self, method: str, arguments: tuple[Any, ...]) -> list[Outcome]:
-        read = partial(self._watched, (method, *arguments)) if self._left_to_watch > 0 else _listed
-        return self._read(method, arguments, self._call(method, arguments, read))
+    def repeat(self, call: Call, times: int, expected: list[Outcome]) -> list[Outcome]:
+        """Calls `start` or `step` this many times, and returns the outcomes that all must give.
 
-    def _watched(self, call: tuple[Any, ...], answer: Any) -> list[Any]:
-        """The entries of an answer, each of which must stay as it was when it was yielded."""
-        if not hasattr(answer, "__next__"):
-            answer = iter(_listed(answer))
-        entries, seen = islice(answer, MOST_STATES + 1), []
-        while self._left_to_watch > 0 and (entry := next(entries, _NO_MORE)) is not _NO_MORE:
-            seen.append((entry, record := contents(entry)))
-            self._left_to_watch -= size_of(record)
-        rest = list(entries)
-        if any(contents(entry) != before for entry, before in seen):
-            raise self.impure(call, "changed a state after yielding it")
-        return [entry for entry, _ in seen] + rest
+        For speed, an answer is parsed only if it differs from the first, or from `expected`.
+        """
+        method, arguments = getattr(self.problem, call[0]), call[1:]
+        try:
+            first = _as_list(method(*arguments))
+            outcomes = self._parse(call, first) if _differ(first, expected) else expected
+            for _ in range(times - 1):
+                if _differ(entries := list(method(*arguments)), first):
+                    self.check_same(call, outcomes, self._parse(call, entries))
+        except ImpureError:
+            raise
+        except Exception as error:
+            raise self.impurity(
+                call, f"{ANSWERED_DIFFERENTLY}: it raised {brief(error)}"
+            ) from error
+        return outcomes
 
-    def _read(self, method: str, arguments: tuple[Any, ...], entries: list[Any]) -> list[Outcome]:
-        def slip(fault: str) -> ProblemError:
-            return ProblemError(f"{self.call_text(method, *arguments)} {fault}")
+    # Errors.
 
-        form = "(chance, next state, reward, terminated)" if arguments else "(chance, state)"
+    def call_text(self, call: Call) -> str:
+        """Returns a call in words, such as `Game.step(state 3, action 1 "sell")`."""
+        method, *arguments = call
+        noun = "state" if method in ("step", "observe") else "observation"
+        words = [f"{noun} {brief(arguments[0])}"] if arguments else []
+        if method == "step":
+            number, name = f"action {arguments[1]}", self.action_names[arguments[1]]
+            words.append(name if name == number else f'{number} "{name}"')
+        return f"{self.name}.{method}({', '.join(words)})"
+
+    def error(self, call: Call, fault: str) -> ProblemError:
+        return ProblemError(f"{self.call_text(call)} {fault}")
+
+    def impurity(self, call: Call, fault: str) -> ImpureError:
+        return ImpureError(
+            f"{self.call_text(call)} {fault}. It must not draw random numbers or change "
+            "anything. Let `start` and `step` list every outcome with its chance, and use states "
+            "that cannot be changed and compare by value, such as tuples"
+        )
+
+    def check_same(self, call: Call, answer: Any, again: Any) -> None:
+        """Raises `ImpureError` if two answers to one call differ."""
+        if again != answer:
+            answers = f"{brief(answer)}, then {brief(again)}"
+            raise self.impurity(call, f"{ANSWERED_DIFFERENTLY}: {answers}")
+
+    def check_unchanged(self, call: Call, record: Callable[[Any], Any], before: Any) -> None:
+        """Raises `ImpureError` if `record(call)` is not what it was before the call was made."""
+        try:
+            is_unchanged = record(call) == before
+        except Exception:  # It could be hashed before the call.
+            is_unchanged = False
+        if not is_unchanged:
+            raise self.impurity(call, "changed the state that it was given")
+
+    # Making a call.
+
+    def _call(self, call: Call, convert: Callable[[Any], Any]) -> Any:
+        """Returns the converted answer, and checks that no state or random generator changed."""
+        record = _hash_and_contents if self._left_to_watch > 0 else hash
+        before, generator_states = record(call), self.read_generators and self.read_generators()
+        try:
+            return self._answer(call, convert)
+        finally:  # A call that raises may have done harm first.
+            self.check_unchanged(call, record, before)
+            if self.read_generators and self._always_draws(call, convert, generator_states):
+                raise self.impurity(call, "draws random numbers")
+
+    def _always_draws(self, call: Call, convert: Callable[[Any], Any], before: object) -> bool:
+        """Whether a call moved a generator and does so each time, unlike a cache or a thread."""
+        assert self.read_generators
+        for _ in range(_DRAWS_TO_BE_SURE):
+            if (after := self.read_generators()) == before:
+                return False
+            before = after
+            with suppress(ProblemError):
+                self._answer(call, convert)
+        return True
+
+    def _answer(self, call: Call, convert: Callable[[Any], Any]) -> Any:
+        """Returns the converted answer, or raises a `ProblemError` with the line that failed."""
+        try:
+            return convert(getattr(self.problem, call[0])(*call[1:]))
+        except ImpureError:
+            raise
+        except Exception as error:
+            place = ""
+            for frame in traceback.extract_tb(error.__traceback__):
+                if frame.filename != __file__:
+                    place = f" ({Path(frame.filename).name}, line {frame.lineno})"
+            raise self.error(call, f"raised {type(error).__name__}: {error}{place}") from error
+
+    def _outcomes(self, call: Call) -> list[Outcome]:
+        convert = partial(self._as_watched_list, call) if self._left_to_watch > 0 else _as_list
+        return self._parse(call, self._call(call, convert))
+
+    def _as_watched_list(self, call: Call, answer: Any) -> list[Any]:
+        """Lists an answer's entries, and checks that none changes after it is yielded."""
+        entries, records = [], []
+        is_iterator = hasattr(answer, "__next__")
+        for entry in islice(answer, MOST_STATES + 1) if is_iterator else _as_list(answer):
+            entries.append(entry)
+            if self._left_to_watch > 0:
+                records.append(contents(entry))
+                self._left_to_watch -= part_count(records[-1])
+        if any(contents(entry) != before for entry, before in zip(entries, records, strict=False)):
+            raise self.impurity(call, "changed a state after yielding it")
+        return entries
+
+    def _parse(self, call: Call, entries: list[Any]) -> list[Outcome]:
+        """Validates what `start` or `step` yielded, and returns the outcomes that can happen."""
+        is_step = call[0] == "step"
+        form = "(chance, next state, reward, terminated)" if is_step else "(chance, state)"
         if not entries:
-            raise slip(f"gave no outcome; it must yield {form}")
+            raise self.error(call, f"gave no outcome; it must yield {form}")
         if len(entries) > MOST_STATES:
-            raise slip(f"lists over {MOST_STATES:,} outcomes, and may go on without end")
-        outcomes, total, has_tiny = [], 0.0, False
+            fault = f"lists over {MOST_STATES:,} outcomes, and may go on without end"
+            raise self.error(call, fault)
+        outcomes, total, may_have_remainder = [], 0.0, False
         for entry in entries:
             try:
-                chance, state, reward, ends = entry if arguments else (*entry, 0, False)
-                chance, reward = float(chance + 0), float(reward + 0)
+                chance, state, reward, ends = entry if is_step else (*entry, 0, False)
+                chance, reward = float(chance + 0), float(reward + 0)  # Adding 0 refuses text.
                 has_form = ends in (False, True)
             except OverflowError:
-                raise slip(
+                raise self.error(
+                    call,
                     "gave a number that is too large, as in a game that grows without end; "
-                    "it must yield chances and rewards that fit a float"
+                    "it must yield chances and rewards that fit a float",
                 ) from None
             except (TypeError, ValueError):
                 has_form = False
             if not has_form:
-                raise slip(f"gave {brief(entry)}; it must yield {form} for each outcome")
+                fault = f"gave {brief(entry)}; it must yield {form} for each outcome"
+                raise self.error(call, fault)
             if not (chance >= -SUM_TOLERANCE and math.isfinite(reward)):
                 wrong = f"the chance {chance}" if math.isfinite(reward) else f"the reward {reward}"
-                raise slip(f"gave {wrong}; a chance is from 0 to 1, and a reward is finite")
+                fault = f"gave {wrong}; a chance is from 0 to 1, and a reward is finite"
+                raise self.error(call, fault)
             try:
                 hash(state)
             except TypeError:
-                raise slip(
+                raise self.error(
+                    call,
                     f"gave the state {brief(state)}, which cannot be hashed; "
-                    "use tuples for lists and arrays, and frozensets for sets"
+                    "use tuples for lists and arrays, and frozensets for sets",
                 ) from None
-            if chance > 0:  # One just below zero is a remainder that was rounded.
+            if chance > 0:  # A chance just below zero is a rounding error.
                 total += chance
                 outcomes.append((chance, state, reward, bool(ends)))
-                has_tiny |= chance <= SUSPECT and not isinstance(next(iter(entry), 0), Rational)
+                if chance <= LARGEST_REMAINDER and not isinstance(next(iter(entry), 0), Rational):
+                    may_have_remainder = True
         if abs(total - 1) > SUM_TOLERANCE:
-            raise slip(f"gave chances that sum to {total:.9g}, not to 1")
-        if has_tiny and (remainders := remainders_among([one[0] for one in outcomes])):
-            return [one for one in outcomes if one[0] not in remainders]
+            raise self.error(call, f"gave chances that sum to {total:.9g}, not to 1")
+        if may_have_remainder:
+            remainders = remainders_among([outcome[0] for outcome in outcomes])
+            return [outcome for outcome in outcomes if outcome[0] not in remainders]
         return outcomes
 
 
-def _hash_and_contents(arguments: tuple[Any, ...]) -> object:
-    return hash(arguments), contents(arguments)
+def observe_by_default(states: list[Hashable]) -> list[Hashable]:
+    """Returns what the default `observe` gives for each state, without a call for each."""
+    has_numpy = any(issubclass(cls, _NUMPY) for cls in set(map(type, states)))
+    return list(map(_lists_to_tuples, states)) if has_numpy else states
 
 
-def is_unchanged(arguments: Any, record: Callable[[Any], Any], before: Any) -> bool:
-    try:
-        return bool(record(arguments) == before)
-    except Exception:  # It could be hashed before the call.
-        return False
+def _hash_and_contents(call: Call) -> object:
+    return hash(call), contents(call)
 
 
 def _differ(first: list[Any], second: list[Any]) -> bool:
     try:
         return first != second
-    except ValueError:  # Arrays have no single answer.
+    except ValueError:  # Arrays have no single truth value.
         return True
 
 
-def _listed(answer: Any) -> list[Any]:
+def _as_list(answer: Any) -> list[Any]:
     if answer is None:
         return []
     return list(islice(answer, MOST_STATES + 1)) if hasattr(answer, "__iter__") else [answer]
 
 
-def _frozen(seen: Any) -> Any:
-    seen = seen.tolist() if isinstance(seen, _NUMPY) else seen
-    return tuple(map(_frozen, seen)) if isinstance(seen, list) else seen
+def _lists_to_tuples(value: Any) -> Any:
+    value = value.tolist() if isinstance(value, _NUMPY) else value
+    return tuple(map(_lists_to_tuples, value)) if isinstance(value, list) else value
 
 
-def _collected(answer: Any) -> Any:
+def _as_set_or_list(answer: Any) -> Any:
     if answer is None or isinstance(answer, set | frozenset):
         return answer
     if isinstance(answer, np.ndarray) and answer.dtype == np.int8:  # Gymnasium's form of a mask.
         answer = answer > 0
-    return set(answer) if isinstance(answer, range) else _listed(answer)
+    return set(answer) if isinstance(answer, range) else _as_list(answer)

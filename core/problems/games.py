@@ -1,4 +1,4 @@
-"""A problem as a game: a table if it can be enumerated, and else its own Python code."""
+"""Makes a game of a problem: a table if it can be enumerated, or else a game played in Python."""
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property, partial
@@ -17,61 +17,76 @@ from ..state_words import told_apart
 from ..tabled_game import TabledGame
 from .calls import CheckedProblem, ImpureError, ProblemError, TooLargeError, brief
 from .enumeration import REPEATS, Enumeration
-from .first_calls import FirstCalls
+from .first_calls import FirstCallCheck
 from .masks import MaskReader
 from .observations import Encoding, distinct, observations_of, really_differ
 from .options import identity_of
-from .purity import Generators
 from .rejection import with_stand_ins
-from .repetition import ask_again
+from .repetition import RecordedMoves, check_repeated_calls
 from .stored_state import StoredState, restore
 
-_MOST_NAMED = 5
+_MOST_NAMED = 5  # Variables, in an error message.
 
-# Finding that out takes seconds. A stale entry does no harm, as simulation is never wrong.
-_TOO_LARGE: dict[tuple[type, str], bool | None] = {}  # To how its masks are written.
+# The problems that proved too large, each with its `MaskReader.numbers_are_flags`. Finding that out
+# takes seconds, and a stale entry only makes a game simulated that could have been solved.
+_TOO_LARGE: dict[tuple[type, str], bool | None] = {}
 
 
 class TabledProblem(TabledGame):
+    """A problem that has been enumerated into a table."""
+
+    _seen: list[Hashable]  # [observation]: the value that `observe` returned.
     _rejected: Bools  # [observation, action]. Pickles from earlier versions lack it.
 
-    def __init__(self, problem: CheckedProblem, listed: Enumeration) -> None:
-        self._problem, self._states = problem, listed.states
-        self._ending_states = listed.only_ending_states()
+    def __init__(self, listed: Enumeration) -> None:
+        self._problem = problem = listed.problem
+        self._states, self._ending_states = listed.states, listed.only_ending_states()
         declared = getattr(problem.problem, "observation_space", None)
-        space, rows, fits, meaning = observations_of(listed.seen, listed.seen_last, declared)
-        seen_in = np.fromiter(listed.seen_in, np.int64, len(listed.states))
-        for state in np.flatnonzero(~fits[seen_in])[:1]:
-            raise _outside_space(problem, listed.states[state], space)
-        # Values that round to one observation share a number, as they look the same.
-        numbers = np.full(len(fits) + 1, REPEATS)  # The extra one is for `REPEATS` itself.
-        firsts, numbers[:-1][fits] = distinct(rows)
-        self._seen, observations = listed.seen + listed.seen_last, rows[firsts]
-        if len(firsts) < len(fits):
-            self._seen = [self._seen[at] for at in np.flatnonzero(fits)[firsts]]
-            for at, seen in enumerate(listed.seen):
-                if (first := self._seen[numbers[at]]) != seen and really_differ(first, seen):
-                    raise ProblemError(
-                        f"{problem.name} shows {brief(first)} and {brief(seen)}, which are the "
-                        f"same in its observation_space {space}; leave that out to have one "
-                        "derived, or let `observe` round them"
-                    )
-        observation_of, allowed = numbers[seen_in], listed.allowed()
+        values = listed.observed, listed.observed_only_at_end
+        space, rows, fits, layout = observations_of(*values, declared)
+        observed_in = np.fromiter(listed.observed_in, np.int64, len(listed.states))
+        if not (state_fits := fits[observed_in]).all():
+            raise _outside_space(problem, listed.states[state_fits.argmin()], space)
+        observations, numbers = self._number_observations(listed, space, rows, fits)
+        observation_of, allowed = numbers[observed_in], listed.allowed()
 
         rejected = np.zeros(allowed.shape, bool)
         rejected.flat[[*listed.rejected]] = True
         self._rejected = np.zeros((len(observations), allowed.shape[1]), bool)
         states, actions = rejected.nonzero()
         self._rejected[observation_of[states], actions] = True
-        graph, shown = _graph_of(listed, allowed, observation_of, numbers[listed.seen_at_end])
+        graph, shown = _graph_of(
+            listed, allowed, observation_of, numbers[listed.observed_in_ending]
+        )
         graph, shown = with_stand_ins(graph, shown, rejected)
         table = TransitionTable(graph, observation_of, shown, observations)
-        super().__init__(identity_of(problem.problem, meaning), space, table)
+        super().__init__(identity_of(problem.problem, layout), space, table)
         if table.hides_state and (self._masks[observation_of] != allowed).any():
             raise ProblemError(
                 f"{problem.name}.allowed tells apart two observations that are the same "
                 f"as {observations.dtype}; let `observe` return numbers that are further apart"
             )
+
+    def _number_observations(
+        self, listed: Enumeration, space: gym.Space[Any], rows: Array, fits: Bools
+    ) -> tuple[Array, Ints]:
+        """Returns the distinct observations, and each observed value's number among them.
+
+        Values that round to one observation share a number. One that does not fit gets `REPEATS`.
+        """
+        numbers = np.full(len(fits) + 1, REPEATS)  # The last is for the index `REPEATS` itself.
+        firsts, numbers[:-1][fits] = distinct(rows)
+        self._seen = listed.observed + listed.observed_only_at_end
+        if len(firsts) < len(fits):
+            self._seen = [self._seen[index] for index in np.flatnonzero(fits)[firsts]]
+            for value, number in zip(listed.observed, numbers, strict=False):
+                if (first := self._seen[number]) != value and really_differ(first, value):
+                    raise ProblemError(
+                        f"{self._problem.name} shows {brief(first)} and {brief(value)}, which are "
+                        f"the same in its observation_space {space}; leave that out to have one "
+                        "derived, or let `observe` round them"
+                    )
+        return rows[firsts], numbers
 
     def _key(self) -> tuple[object, ...]:
         return *super()._key(), type(self._problem.problem)
@@ -98,11 +113,11 @@ class TabledProblem(TabledGame):
 
     @property
     def numbers_its_values(self) -> bool:
-        """Whether observations are numbers that stand for other things."""
+        """Whether the observations are arbitrary numbers for the values that `observe` returns."""
         return len(self.layout) > 1 and isinstance(self.observation_space, gym.spaces.Discrete)
 
     def decode(self, obs: Any) -> Hashable:
-        """What the problem's `observe` returned for an observation of the env."""
+        """Returns what the problem's `observe` returned for an observation of the env."""
         if (number := self.numbers_of([obs]).item()) < 0:
             raise ValueError(f"{obs!r} is no observation of {self}")
         return self._seen[int(number)]
@@ -119,20 +134,18 @@ class TabledProblem(TabledGame):
 
 
 def _graph_of(
-    listed: Enumeration, allowed: Bools, observation_of: Ints, at_end: Ints
+    listed: Enumeration, allowed: Bools, observation_of: Ints, observation_of_ending: Ints
 ) -> tuple[Graph, Array]:
-    """With it comes what each branch shows. Both take over the arrays of the enumeration."""
+    """Returns the graph and each branch's next observation. It reuses the enumeration's arrays."""
     branches, start = listed.branches, np.zeros(len(listed.states))
     np.add.at(start, *map(np.array, zip(*listed.start, strict=True)))
-    by_code = np.append(observation_of, at_end[::-1]).astype(np.int32)
-    shown = by_code[branches.codes]
+    observation_by_code = np.append(observation_of, observation_of_ending[::-1]).astype(np.int32)
+    shown = observation_by_code[branches.codes]
     leads_to = np.maximum(branches.codes, END, out=branches.codes)
     columns = branches.sizes, leads_to, branches.chance, branches.reward
     graph = graph_of_states(start, allowed, *columns)
-    repeats, first_of_state = (
-        np.flatnonzero(shown == REPEATS),
-        graph.first_branch[:: allowed.shape[1]],
-    )
+    repeats = np.flatnonzero(shown == REPEATS)
+    first_of_state = graph.first_branch[:: allowed.shape[1]]
     shown[repeats] = observation_of[first_of_state.searchsorted(repeats, "right") - 1]
     return graph, shown
 
@@ -155,14 +168,14 @@ class UntabledProblem(GameOutline):
         return self.problem.rules()
 
     def observation(self, state: Hashable, seen: Hashable, last: bool) -> Array | None:
-        """The observation for what is seen of a state. Only a last one may be outside the space."""
+        """Encodes what `observe` returned. It gives None for a `last` value outside the space."""
         obs = self._encoding.encode(seen)
         if obs is None and not last:
             raise _outside_space(self.problem, state, self._encoding.space)
         return obs
 
     def decode(self, obs: Any) -> Hashable:
-        """An observation of the env as the number or tuple that `observe` returned."""
+        """Returns an observation of the env as the number or tuple that `observe` returned."""
         return self._encoding.decode(obs)
 
     def describe(self, obs: Any) -> str:
@@ -172,7 +185,7 @@ class UntabledProblem(GameOutline):
         return np.array([self.mask_reader.mask(self.decode(obs)) for obs in observations])
 
     def rejects(self, obs: Any, action: int) -> bool:
-        """Only the state can tell, so where that is hidden, the env must have met the move."""
+        """Whether a move is rejected. With hidden state, only moves met in play are known."""
         seen = self.decode(obs)
         if self.mask_reader.mask(seen)[action]:
             return False
@@ -190,29 +203,28 @@ class UntabledProblem(GameOutline):
 
 
 def _outside_space(problem: CheckedProblem, state: Hashable, space: gym.Space[Any]) -> ProblemError:
-    return ProblemError(
-        f"{problem.call_text('observe', state)} returned {brief(problem.observe(state))}, "
-        f"which is not in its observation_space {space}"
-    )
+    fault = f"returned {brief(problem.observe(state))}, which is not in its observation_space"
+    return problem.error(("observe", state), f"{fault} {space}")
 
 
-def _listed(
+def _enumerate(
     problem: CheckedProblem,
     masks: MaskReader,
     within: set[Hashable] | None = None,
     with_masked_moves: bool = True,
 ) -> Enumeration:
-    """An enumeration that has passed every check. If there is none, the problem is as it was."""
-    fresh = partial(Enumeration, problem, masks, within, with_masked_moves)
+    """Returns a checked enumeration, or raises and puts back whatever the problem has stored."""
+    new_enumeration = partial(Enumeration, problem, masks, within, with_masked_moves)
     if problem.is_ours:
-        (listed := fresh()).run()
+        listed = new_enumeration()
+        listed.run()
         return listed
-    at_first = StoredState(problem.problem)
+    initial = StoredState(problem.problem)
     try:
-        return _checked_enumeration(problem, masks, fresh, at_first)
+        return _run_and_check_purity(new_enumeration, initial)
     except BaseException as error:
-        names = [name for place in at_first.places for name in place.changed_names()]
-        restore(at_first.places)
+        names = [name for saved in initial.stores for name in saved.changed_names()]
+        restore(initial.stores)
         if names and isinstance(error, ImpureError):
             changed = ", ".join(f"`{name}`" for name in [*dict.fromkeys(names)][:_MOST_NAMED])
             raise ImpureError(
@@ -221,60 +233,69 @@ def _listed(
         raise
 
 
-def _checked_enumeration(
-    problem: CheckedProblem,
-    masks: MaskReader,
-    fresh: Callable[[], Enumeration],
-    at_first: StoredState,
+def _run_and_check_purity(
+    new_enumeration: Callable[[], Enumeration], initial: StoredState
 ) -> Enumeration:
-    """One that is too large is checked as far as it got, since the problem may yet be played."""
+    """Enumerates a problem, and checks that its answers depend on their arguments alone.
 
-    def run(listed: Enumeration) -> ProblemError | None:
+    Three checks look for a draw from a known generator, for answers that vary, and for stored
+    state. A problem that is too large gets them as far as it was listed, as it may yet be played.
+    """
+
+    def error_from(listed: Enumeration) -> ProblemError | None:
         try:
             listed.run()
-        except ProblemError as slip:
-            return slip
+        except ProblemError as error:
+            return error
         return None
 
-    generators, listed = Generators(at_first.generators), fresh()
-    positions, slip = generators.positions(), run(listed)
-    if (moved := generators.positions()) != positions:
-        run(fresh())  # A draw that was made once and kept does not recur.
-        if generators.positions() != moved:
-            problem.generators = generators  # A slow run, to name the call that draws.
-            found, problem.generators = run(fresh()), None
-            slip = found if isinstance(found, ImpureError) else slip
-    is_sound = slip is None or (isinstance(slip, TooLargeError) and not listed.has_huge_states)
-    if is_sound and listed.branches.moves and not masks.had_to_guess:  # A guess means a new start.
-        ask_again(problem, masks, listed)
-        FirstCalls(problem, masks, listed).check(at_first)
-    if slip:
+    listed, before = new_enumeration(), initial.read_generators()
+    error = error_from(listed)
+    if (after := initial.read_generators()) != before:
+        error_from(new_enumeration())  # A draw that was made once and cached does not recur.
+        if initial.read_generators() != after:
+            listed.problem.read_generators = initial.read_generators
+            drawing_call = error_from(new_enumeration())  # A slow run, to name the call.
+            listed.problem.read_generators = None
+            error = drawing_call if isinstance(drawing_call, ImpureError) else error
+    is_playable = error is None or (isinstance(error, TooLargeError) and not listed.has_huge_states)
+    # After a guess about a mask, `game_of` starts again.
+    if is_playable and listed.branches.moves and not listed.mask_reader.had_to_guess:
+        _check_answers(RecordedMoves(listed), initial)
+    if error:
         try:
-            raise slip
+            raise error
         finally:
-            del slip, listed  # The error's traceback would keep them, and millions of states.
+            del error, listed  # The error's traceback would keep them, and millions of states.
     return listed
 
 
-def _tabled(problem: CheckedProblem, masks: MaskReader) -> TabledProblem:
-    """Rules often take it for granted that no masked action is played, and go astray after one.
+def _check_answers(recorded: RecordedMoves, initial: StoredState) -> None:
+    """Runs the two checks that compare new answers with the recorded ones."""
+    check_repeated_calls(recorded)
+    FirstCallCheck(recorded, initial).run()
 
-    So the table keeps every masked move if it can, or those that stay within allowed play, or none.
+
+def _tabled(problem: CheckedProblem, masks: MaskReader) -> TabledProblem:
+    """Returns a problem's table, with as many of its masked moves as can be kept.
+
+    Rules often assume that no masked action is played, and fail after one. So it tries all masked
+    moves, then those that stay among the states of allowed play, and then none.
     """
     try:
-        return TabledProblem(problem, _listed(problem, masks))
+        return TabledProblem(_enumerate(problem, masks))
     except ProblemError as error:
         if isinstance(error, ImpureError) or not masks.has_masked_any:
             raise
-    allowed_play = _listed(problem, masks, with_masked_moves=False)
+    allowed_play = _enumerate(problem, masks, with_masked_moves=False)
     try:
-        return TabledProblem(problem, _listed(problem, masks, set(allowed_play.states)))
+        return TabledProblem(_enumerate(problem, masks, set(allowed_play.states)))
     except TooLargeError:
-        return TabledProblem(problem, allowed_play)
+        return TabledProblem(allowed_play)
 
 
 def game_of(problem: Problem) -> TabledGame | UntabledProblem:
-    """Enumerate a problem afresh. Its methods may read globals, so no table is ever reused."""
+    """Returns a problem's game. It is enumerated each time, since its methods may read globals."""
     if isinstance(listed := getattr(problem, "_listed_game", None), TabledGame):
         return listed  # `from_table` has made it already.
     checked = CheckedProblem(problem)

@@ -9,12 +9,20 @@ from .calls import CheckedProblem, ProblemError, brief
 
 
 class MaskReader:
-    """With two actions, `[0, 1]` could be flags or actions. The problem's other answers decide."""
+    """Turns the answers of `allowed` into masks.
+
+    With two actions, `[0, 1]` could be flags or actions. The problem's other answers decide.
+
+    Attributes:
+        numbers_are_flags: Whether lists of 0s and 1s are flags, or None until an answer shows it.
+        had_to_guess: The text of a call whose answer was ambiguous, if there was one.
+        has_masked_any: Whether any answer so far has left out an action.
+    """
 
     def __init__(self, problem: CheckedProblem) -> None:
         self._problem, self._count = problem, len(problem.action_names)
         self.numbers_are_flags: bool | None = None
-        self.had_to_guess: str | None = None  # The call whose answer was ambiguous.
+        self.had_to_guess: str | None = None
         self.has_masked_any = False
         self._everything = (True,) * self._count
 
@@ -29,36 +37,37 @@ class MaskReader:
         if isinstance(answer, list) and self._are_flags(answer, obs):
             mask = tuple(map(bool, answer))
         else:
-            chosen = {self._action(one, obs) for one in answer}
+            chosen = {self._action(item, obs) for item in answer}
             mask = tuple(action in chosen for action in range(self._count))
         if len(mask) != self._count:
-            raise self._slip(obs, f"gave {len(mask)} flags for {self._count} actions")
+            raise self._error(obs, f"gave {len(mask)} flags for {self._count} actions")
         if not any(mask):
-            raise self._slip(obs, "allows no action; if the game is over, `step` must say so")
+            raise self._error(obs, "allows no action; if the game is over, `step` must say so")
         self.has_masked_any |= not all(mask)
         return mask
 
     def _are_flags(self, answer: list[object], obs: Hashable) -> bool:
         if set(map(type, answer)) <= {bool, np.bool_}:
             return bool(answer)
-        could_be = len(answer) == self._count and all(one in (0, 1) for one in answer)
-        if not could_be or len(set(answer)) < len(answer):
-            self.numbers_are_flags = could_be
+        may_be_flags = len(answer) == self._count and all(item in (0, 1) for item in answer)
+        if not may_be_flags or len(set(answer)) < len(answer):
+            self.numbers_are_flags = may_be_flags
         elif self._count == 1:
             return answer == [1]
         elif not self.style_is_known:
-            self.had_to_guess = self._problem.call_text("allowed", obs)
-        return could_be and bool(self.numbers_are_flags)
+            self.had_to_guess = self._problem.call_text(("allowed", obs))
+        return may_be_flags and bool(self.numbers_are_flags)
 
-    def _action(self, one: object, obs: Hashable) -> int:
-        if isinstance(one, Integral) and 0 <= int(one) < self._count:
-            return int(one)
-        if (name := getattr(one, "name", one)) in self._problem.action_names:
+    def _action(self, item: object, obs: Hashable) -> int:
+        """Returns the action that a number, a name or a member of an enum stands for."""
+        if isinstance(item, Integral) and 0 <= int(item) < self._count:
+            return int(item)
+        if (name := getattr(item, "name", item)) in self._problem.action_names:
             return self._problem.action_names.index(name)
-        raise self._slip(obs, f"names {brief(one)}, but the actions are 0 to {self._count - 1}")
+        raise self._error(obs, f"names {brief(item)}, but the actions are 0 to {self._count - 1}")
 
-    def _slip(self, obs: Hashable, fault: str) -> ProblemError:
-        return ProblemError(f"{self._problem.call_text('allowed', obs)} {fault}")
+    def _error(self, obs: Hashable, fault: str) -> ProblemError:
+        return self._problem.error(("allowed", obs), fault)
 
     def ambiguity(self) -> ProblemError:
         return ProblemError(

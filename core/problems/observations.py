@@ -16,11 +16,9 @@ from ..arrays import Array, Bools, Ints, floats_of
 from ..spaces import ARRAY_SPACES
 from .calls import ProblemError
 
-_NUMBER = Real, np.bool_
-
 
 class Encoding:
-    """A declared space, and the observation in it for each value that `observe` returns."""
+    """Converts between the values that `observe` returns and a declared observation space."""
 
     def __init__(self, space: Space[Any]) -> None:
         if not isinstance(space, ARRAY_SPACES):
@@ -30,13 +28,13 @@ class Encoding:
             )
         self.space = space
 
-    def encode(self, seen: Hashable) -> Array | None:
-        """The observation, or None if the value does not fit the space."""
-        rows = self.encode_all([seen])
+    def encode(self, value: Hashable) -> Array | None:
+        """Returns a value's observation, or None if the value does not fit the space."""
+        rows = self.encode_all([value])
         return None if rows is None else rows[0, ...]
 
     def encode_all(self, values: Sequence[Any]) -> Array | None:
-        """Their observations, or None if any does not fit."""
+        """Returns the observations of these values, or None if any does not fit the space."""
         try:
             numbers = np.array(values, np.float64).reshape(len(values), *self.space.shape or ())
         except (TypeError, ValueError, OverflowError):
@@ -44,13 +42,13 @@ class Encoding:
         with np.errstate(all="ignore"):
             rows = (numbers + 0.0).astype(self.space.dtype)  # Adding 0 makes -0.0 the same as 0.0.
         exact = rows.dtype.kind == "f" or np.array_equal(rows, numbers)
-        # Each of these spaces holds all that lies between two of its members.
+        # Each of these spaces is a box, so it is enough to test the two extreme corners.
         corners = rows if len(rows) == 1 else (rows.min(axis=0), rows.max(axis=0))
-        fits = exact and all(self.space.contains(np.asarray(one)) for one in corners)
+        fits = exact and all(self.space.contains(np.asarray(corner)) for corner in corners)
         return rows if fits else None
 
     def decode(self, obs: Any) -> Hashable:
-        """As near to what `observe` returned as the observation tells."""
+        """Returns the number or tuple that an observation stands for. Whole numbers are ints."""
 
         def plain(value: Any) -> Hashable:
             if isinstance(value, list):
@@ -61,30 +59,34 @@ class Encoding:
 
 
 class Observations(NamedTuple):
-    """What a list of values that `observe` returned becomes in the env."""
+    """The observation space of an enumerated problem, and the observation of each value."""
 
     space: Space[Any]
     rows: Array  # The observation of each value that fits the space.
     fits: Bools  # [value]
-    meaning: tuple[str, ...] = ()  # For `Game.layout`, so that no agent misreads the numbers.
+    layout: tuple[str, ...] = ()  # For `Game.layout`, so that no agent misreads the numbers.
 
 
-def observations_of(live: list[Hashable], last: list[Hashable], declared: Any) -> Observations:
-    """What is seen in play decides the space, unless one is `declared`. `last` follows `live`.
+Encoder = Callable[[Sequence[Any]], Array | None]  # It gives None if any value does not fit.
 
-    The derived space is the first that keeps all values in play apart.
+
+def observations_of(in_play: list[Hashable], at_end: list[Hashable], declared: Any) -> Observations:
+    """Encodes the values `in_play + at_end` that `observe` returned.
+
+    Unless a space is `declared`, it is the first of these that keeps the values in play apart:
+    whole numbers, float32, float64, or a number for each value.
     """
     if declared is not None:
-        read = Encoding(declared).encode_all
-        return Observations(declared, *_joined(read, live, read(live), last))
-    width = len(live[0]) if isinstance(live[0], tuple) else 0
-    as_floats = partial(_rows_of_numbers, width) if width else _numbers
-    for read in _whole_numbers, partial(as_floats, np.float32), partial(as_floats, np.float64):
-        if (rows := read(live)) is not None and _keeps_apart(rows, live):
-            rows, fits = _joined(read, live, rows, last)
-            meaning = ("float64",) if rows.dtype == np.float64 else ()
-            return Observations(_space_around(rows), rows, fits, meaning)
-    return _numbered(live + last)
+        encode = Encoding(declared).encode_all
+        return Observations(declared, *_encode_what_fits(encode, in_play, encode(in_play), at_end))
+    width = len(in_play[0]) if isinstance(in_play[0], tuple) else 0
+    as_floats = partial(_tuples_as_floats, width) if width else _as_floats
+    for encode in _as_integers, partial(as_floats, np.float32), partial(as_floats, np.float64):
+        if (rows := encode(in_play)) is not None and _keeps_apart(rows, in_play):
+            rows, fits = _encode_what_fits(encode, in_play, rows, at_end)
+            layout = ("float64",) if rows.dtype == np.float64 else ()
+            return Observations(_space_around(rows), rows, fits, layout)
+    return _numbered(in_play + at_end)
 
 
 def _keeps_apart(rows: Array, values: list[Hashable]) -> bool:
@@ -92,37 +94,34 @@ def _keeps_apart(rows: Array, values: list[Hashable]) -> bool:
     return count == len(values) or count == len(set(values))
 
 
-Reader = Callable[[Sequence[Any]], Array | None]  # Observations, or None if any value does not fit.
-
-
-def _joined(
-    read: Reader, live: list[Hashable], live_rows: Array | None, last: list[Hashable]
+def _encode_what_fits(
+    encode: Encoder, in_play: list[Hashable], rows_in_play: Array | None, at_end: list[Hashable]
 ) -> tuple[Array, Bools]:
-    """Values are read one by one only where some do not fit."""
-    parts: list[Array | None] = []
+    """Returns the observations of the values that fit, and whether each value does."""
+    pieces: list[Array] = []
     fits: list[Bools] = []
-    for values, rows in (live, live_rows), (last, read(last) if last else None):
-        if rows is None:
-            parts += (each := [read([seen]) for seen in values])
-            fits.append(np.array([one is not None for one in each], bool))
+    for values, rows in (in_play, rows_in_play), (at_end, encode(at_end) if at_end else None):
+        if rows is None:  # Only then are the values encoded one at a time, which is slow.
+            singles = [encode([value]) for value in values]
+            pieces += [row for row in singles if row is not None]
+            fits.append(np.array([row is not None for row in singles], bool))
         else:
-            parts.append(rows)
+            pieces.append(rows)
             fits.append(np.ones(len(rows), bool))
-    found = [one for one in parts if one is not None]
-    return np.concatenate(found or [np.zeros(0)]), np.concatenate(fits)
+    return np.concatenate(pieces or [np.zeros(0)]), np.concatenate(fits)
 
 
-def _all_are(kind: Any, values: Sequence[Any]) -> bool:
-    return all(issubclass(one, kind) for one in set(map(type, values)))
+def _all_are(base: Any, values: Sequence[Any]) -> bool:
+    return all(issubclass(cls, base) for cls in set(map(type, values)))
 
 
-def _whole_numbers(values: Sequence[Any]) -> Array | None:
+def _as_integers(values: Sequence[Any]) -> Array | None:
     fit = _all_are(Integral, values) and min(values) >= 0 and max(values) < 2**62
     return np.array(values, np.int64) if fit else None
 
 
-def _numbers(dtype: Any, values: Sequence[Any]) -> Array | None:
-    if not _all_are(_NUMBER, values):
+def _as_floats(dtype: Any, values: Sequence[Any]) -> Array | None:
+    if not _all_are((Real, np.bool_), values):
         return None
     numbers = floats_of(values)
     if not (abs(numbers) <= np.finfo(dtype).max / 4).all():  # With room for the space's bounds.
@@ -130,10 +129,10 @@ def _numbers(dtype: Any, values: Sequence[Any]) -> Array | None:
     return np.asarray(numbers.astype(dtype)[:, None] + 0)  # Adding 0 makes -0.0 the same as 0.0.
 
 
-def _rows_of_numbers(width: int, dtype: Any, values: Sequence[Any]) -> Array | None:
+def _tuples_as_floats(width: int, dtype: Any, values: Sequence[Any]) -> Array | None:
     if not (_all_are(tuple, values) and set(map(len, values)) == {width}):
         return None
-    numbers = _numbers(dtype, reduce(iconcat, values, []))
+    numbers = _as_floats(dtype, reduce(iconcat, values, []))  # The quickest way to flatten.
     return None if numbers is None else numbers.reshape(-1, width)
 
 
@@ -149,13 +148,13 @@ def _numbered(values: list[Hashable]) -> Observations:
     """Numbers any values in the order of their text, which is the same in every process."""
     texts = [*map(_stable_text, values)]
     order = sorted(range(len(texts)), key=texts.__getitem__)
-    meaning = hashlib.sha256(repr([texts[at] for at in order]).encode()).hexdigest()[:12]
+    digest = hashlib.sha256(repr([texts[index] for index in order]).encode()).hexdigest()[:12]
     rows = np.argsort(order).astype(np.int64)
-    return Observations(spaces.Discrete(len(rows)), rows, np.ones(len(rows), bool), (meaning,))
+    return Observations(spaces.Discrete(len(rows)), rows, np.ones(len(rows), bool), (digest,))
 
 
 def _stable_text(value: Any) -> str:
-    """Like `repr`, without the order of sets and the addresses of objects."""
+    """Returns a text like `repr` that depends on no set's order and no object's address."""
     if isinstance(value, frozenset):
         return f"{{{', '.join(sorted(map(_stable_text, value)))}}}"
     if isinstance(value, tuple):
@@ -166,19 +165,19 @@ def _stable_text(value: Any) -> str:
 
 
 def distinct(rows: Array) -> tuple[Ints, Ints]:
-    """The first of each set of equal observations, and for every one the number of its set."""
+    """Returns the index of each distinct row's first use, and each row's number among those."""
     words = rows.reshape(len(rows), -1).view(f"u{rows.itemsize}")
     hashes = words @ np.random.default_rng(0).integers(2**64, size=words.shape[1], dtype=np.uint64)
-    if np.diff(np.sort(hashes)).all():  # They nearly always differ, and this is the quick way.
+    if np.diff(np.sort(hashes)).all():  # The usual case: all rows differ.
         return np.arange(len(rows)), np.arange(len(rows))
     known: dict[bytes, int] = {}
     numbers = np.array([known.setdefault(row.tobytes(), len(known)) for row in words])
     return np.unique(numbers, return_index=True)[1], numbers
 
 
-def really_differ(one: Hashable, other: Hashable) -> bool:
-    """Whether two values that became one observation differ by more than rounding errors do."""
-    numbers = (np.array(value, object).flat for value in (one, other))
+def really_differ(first: Hashable, second: Hashable) -> bool:
+    """Whether two values that became one observation differ by more than rounding error."""
+    numbers = (np.array(value, object).flat for value in (first, second))
     return any(
         a != b if isinstance(a, Integral) else not math.isclose(float(a), float(b), rel_tol=1e-12)
         for a, b in zip(*numbers, strict=True)

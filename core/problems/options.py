@@ -1,4 +1,4 @@
-"""A problem's options, which are the arguments of its class."""
+"""Reads and sets a problem's options, which are the arguments of its class."""
 
 import inspect
 from collections.abc import Mapping
@@ -14,37 +14,40 @@ from ..signatures import check_options, parameters_of
 ProblemSource = Problem | type[Problem] | str  # The text is "module:Class".
 
 
-def is_problem(thing: object) -> bool:
-    """Whether it is a problem, or a class of problems."""
-    return isinstance(thing, Problem) or (isinstance(thing, type) and issubclass(thing, Problem))
+def is_problem(value: object) -> bool:
+    """Whether a value is a `Problem` or a subclass of it."""
+    return isinstance(value, Problem) or (isinstance(value, type) and issubclass(value, Problem))
 
 
 def with_options(source: ProblemSource, options: Mapping[str, Any]) -> Problem:
-    """A problem from its class, or a copy of one, with these options."""
+    """Returns a problem with these options: a new instance of a class, or a changed copy."""
     given: Any = resolve_name(source) if isinstance(source, str) else source
     if not is_problem(given):
         raise TypeError(f"{given!r} is not a subclass of knowwhen.Problem")
     cls = given if isinstance(given, type) else type(given)
     check_options(id_of_class(cls), cls, options)
-    if given is not cls and options and not is_dataclass(given):
+    problem: Problem = cls(**options) if given is cls else given
+    if given is cls or not options:
+        return problem
+    if not is_dataclass(problem):
         raise TypeError(f"to give {cls.__name__} options, make it a dataclass or pass the class")
-    problem: Problem = (
-        cls(**options) if given is cls else replace(given, **options) if options else given
-    )
-    return problem
+    return replace(problem, **options)
 
 
-def identity_of(problem: Problem, meaning: tuple[str, ...] = ()) -> Identity:
-    """A subclass of a problem shares its layout, so an agent can be tried on a variant."""
+def identity_of(problem: Problem, layout: tuple[str, ...] = ()) -> Identity:
+    """Returns a problem's id, options and layout.
+
+    The layout names its most basic concrete class, so that an agent can be tried on a subclass.
+    """
     cls = type(problem)
-    parameters = [one for one in parameters_of(cls).values() if hasattr(problem, one.name)]
-    options = {one.name: getattr(problem, one.name) for one in parameters}
+    parameters = parameters_of(cls)
+    options = {name: getattr(problem, name) for name in parameters if hasattr(problem, name)}
     changed = {
-        one.name: options[one.name]
-        for one in parameters
-        if repr(options[one.name]) != repr(one.default)
+        name: value
+        for name, value in options.items()
+        if repr(value) != repr(parameters[name].default)
     }
     family = [
         base for base in cls.__mro__ if issubclass(base, Problem) and not inspect.isabstract(base)
     ]
-    return Identity(id_of_class(cls), options, changed, (family[-1].__name__, *meaning))
+    return Identity(id_of_class(cls), options, changed, (family[-1].__name__, *layout))

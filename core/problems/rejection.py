@@ -1,9 +1,9 @@
-"""What becomes of a masked move for which a problem has no answer. It never pays.
+"""Defines what a *rejected* move does: a masked move for which a problem has no valid answer.
 
-Where no reward is negative, nothing is worse than to end the game with no reward, so it does that.
-Elsewhere an ending may be a relief, and no fixed fine would outweigh it under every discount and
-time limit. So the first allowed action is played in its place, for a fine. That is always worse
-than to choose that action, and it opens no loop and no way out that the rules do not have.
+It must never be the best move. If no reward is negative, it ends the game with no reward. Otherwise
+ending early may pay, and no fixed fine outweighs that under every discount and time limit. So the
+first allowed action is played as a stand-in, with a fine. That is always worse than choosing the
+stand-in itself, and it adds no loop and no ending that the rules do not have.
 """
 
 import numpy as np
@@ -17,22 +17,26 @@ _BLOCK = 2**16  # Branches that are moved at a time.
 
 
 def fined(outcomes: list[Outcome]) -> list[Outcome]:
-    """The stand-in's outcomes in a game that is not listed, whose other rewards are unknown."""
+    """Returns a stand-in's outcomes with the fine, for a game that is too large to enumerate."""
     fine = max(1.0, *(abs(reward) for _, _, reward, _ in outcomes))
     return [(chance, state, reward - fine, ends) for chance, state, reward, ends in outcomes]
 
 
 def with_stand_ins(graph: Graph, shown: Array, rejected: Bools) -> tuple[Graph, Array]:
-    """A table's graph and what its branches show, from those in which rejected moves just end.
+    """Replaces each rejected move, which so far just ends the game, by its fined stand-in.
 
-    The arrays by branch grow in place, since a copy of a large game's would double its memory.
+    `shown` is each branch's next observation, and `rejected` is [state, action]. It returns the
+    new graph and `shown`. Their arrays grow in place, since a copy would double a game's memory.
     """
-    if not rejected.any() or (least := graph.reward.min()) >= 0:
+    if not rejected.any() or (least_reward := graph.reward.min()) >= 0:
         return graph, shown
     moves = np.arange(rejected.size).reshape(rejected.shape)
     stand_ins = moves[:, 0] + graph.allowed.argmax(axis=1)
     played = np.where(rejected, stand_ins[:, None], moves)
-    sizes, fines = np.diff(graph.first_branch)[played], rejected * max(-least, graph.reward.max())
+    sizes, fines = (
+        np.diff(graph.first_branch)[played],
+        rejected * max(-least_reward, graph.reward.max()),
+    )
     first_branch = np.append(0, sizes.cumsum())
     if first_branch[-1] > MOST_TRANSITIONS:
         raise TooLargeError(

@@ -1,7 +1,7 @@
-"""Asks a problem again what it has answered, which shows chance from any source.
+"""Repeats the calls of an enumeration, to catch a problem whose answers are random.
 
 The work is bounded by a count of outcomes. A small problem is asked everything hundreds of times,
-a middling one once more, and a large one only in part.
+a medium one once more, and a large one only in part.
 """
 
 from collections.abc import Iterator
@@ -9,115 +9,105 @@ from itertools import islice, repeat
 
 import numpy as np
 
-from ..arrays import Ints, ranges
-from .branches import Branches
-from .calls import CheckedProblem, Outcome
+from ..arrays import ranges
+from .calls import ANSWERED_DIFFERENTLY, Outcome
 from .enumeration import Enumeration
-from .masks import MaskReader
+from .rounding import first_branches
 
-BUDGET = 100_000  # Outcomes, for each of the ways of asking below.
-MOST_ASKED_IN_FULL = 1_000_000  # Outcomes. A larger problem is not asked everything again.
+BUDGET = 100_000  # Outcomes, for each method and again for the representative moves.
+MOST_ASKED_IN_FULL = 1_000_000  # Outcomes. A larger problem is asked only a sample again.
 _MOST_TIMES = 500
 
 
-def ask_again(problem: CheckedProblem, masks: MaskReader, listed: Enumeration) -> None:
-    """Raises `ImpureError` if an answer is not the one in the enumeration, which may be partial."""
-    _ask_start(problem, listed)
-    _ask_step(problem, listed)
+class RecordedMoves:
+    """Looks up what `step` answered during an enumeration, which may be partial.
+
+    Attributes:
+        representatives: One move for each distinct mix of action, chance, rewards and endings, as
+            far as the budget allows. A sample would miss code that only a few states reach, but
+            such code tends to give answers of its own.
+    """
+
+    def __init__(self, listed: Enumeration) -> None:
+        self.listed, branches = listed, listed.branches
+        self._firsts = firsts = first_branches(branches.sizes)
+        actions = np.arange(branches.moves) % len(listed.problem.action_names)
+        rewards = np.add.reduceat(branches.reward, firsts)
+        endings = np.flatnonzero(branches.codes < 0)
+        ending_counts = np.diff(endings.searchsorted(np.append(firsts, branches.count)))
+        # Irrational weights seldom give two different moves the same signature.
+        signatures = actions + np.pi * branches.chance[firsts] + np.e * rewards
+        signatures += 2**0.5 * ending_counts
+        moves = np.unique(signatures, return_index=True)[1]
+        affordable = len(moves) * BUDGET // branches.sizes[moves].sum()
+        self.representatives: list[int] = moves[sample_of(len(moves), affordable)].tolist()
+
+    def outcomes(self, moves: list[int]) -> Iterator[list[Outcome]]:
+        """Yields the outcomes of each of these moves, in the form in which `step` gives them."""
+        listed, branches = self.listed, self.listed.branches
+        rows = ranges(self._firsts[moves], sizes := branches.sizes[moves])
+        codes = branches.codes[rows]
+        state_by_code = listed.states + listed.endings[::-1]  # A negative code counts from the end.
+        outcomes = zip(
+            branches.chance[rows].tolist(),
+            map(state_by_code.__getitem__, codes.tolist()),
+            branches.reward[rows].tolist(),
+            (codes < 0).tolist(),
+            strict=True,
+        )
+        return (list(islice(outcomes, size)) for size in sizes.tolist())
+
+
+def check_repeated_calls(recorded: RecordedMoves) -> None:
+    """Raises `ImpureError` if a method answers otherwise than it did in the enumeration."""
+    listed, problem = recorded.listed, recorded.listed.problem
+    starts = [(chance, listed.states[state], 0.0, False) for state, chance in listed.start]
+    problem.check_same(("start",), starts, problem.start())
+    problem.check_same(("start",), starts, problem.repeat(("start",), _times(len(starts)), starts))
+    _repeat_steps(recorded)
     if problem.defines("observe"):
-        places = [*zip(listed.states, listed.seen_in, strict=False)]
-        places += [*zip(listed.endings, listed.seen_at_end, strict=False)][1:]
-        known = listed.seen + listed.seen_last
-        for at, times in _spread(len(places), len(places)):
-            state, place = places[at]
+        pairs = [*zip(listed.states, listed.observed_in, strict=False)]
+        pairs += [*zip(listed.endings, listed.observed_in_ending, strict=False)][1:]
+        observed = listed.observed + listed.observed_only_at_end
+        for pair, times in _schedule(len(pairs), len(pairs)):
+            state, index = pairs[pair]
             for _ in range(max(1, times // 2)):
-                problem.check_same(("observe", state), known[place], problem.observe(state))
+                problem.check_same(("observe", state), observed[index], problem.observe(state))
     if problem.defines("allowed"):
-        answers = [*zip(listed.seen, listed.masks, strict=True)]
-        for at, times in _spread(len(answers), len(answers) * len(problem.action_names)):
-            seen, mask = answers[at]
+        count = len(listed.observed)
+        for index, times in _schedule(count, count * len(problem.action_names)):
+            obs, mask = listed.observed[index], listed.masks[index]
             for _ in range(times):
-                problem.check_same(("allowed", seen), mask, masks.mask(seen))
+                problem.check_same(("allowed", obs), mask, listed.mask_reader.mask(obs))
 
 
-def _spread(calls: int, outcomes: int) -> Iterator[tuple[int, int]]:
-    """Which of so many calls to repeat, and how often."""
+def _repeat_steps(recorded: RecordedMoves) -> None:
+    listed, branches = recorded.listed, recorded.listed.branches
+    times_by_move = dict(_schedule(branches.moves, branches.count))
+    times = _times(int(branches.sizes[recorded.representatives].sum()))
+    for move in recorded.representatives:
+        times_by_move[move] = max(times, times_by_move.get(move, 0))
+    # Last to first, so that a late move cannot rely on what an early one has stored.
+    moves = sorted(times_by_move.keys() - listed.rejected, reverse=True)
+    for move, expected in zip(moves, recorded.outcomes(moves), strict=True):
+        outcomes = listed.problem.repeat(listed.call_of(move), times_by_move[move], expected)
+        if outcomes is not expected and listed.encode(outcomes) != listed.encode(expected):
+            raise listed.problem.impurity(listed.call_of(move), ANSWERED_DIFFERENTLY)
+
+
+def _schedule(calls: int, outcomes: int) -> Iterator[tuple[int, int]]:
+    """Yields (index, times) for the calls to repeat, given their number and total outcomes."""
     if outcomes <= MOST_ASKED_IN_FULL:
         return zip(range(calls), repeat(_times(outcomes or 1)))
     return zip(sorted(sample_of(calls, calls * BUDGET // outcomes)), repeat(1))
 
 
 def _times(outcomes: int) -> int:
+    """Returns how often the budget lets calls with this many outcomes in all be repeated."""
     return max(1, min(_MOST_TIMES, BUDGET // outcomes))
 
 
 def sample_of(count: int, size: int) -> list[int]:
-    """Numbers below `count`, the same each time, so that no verdict comes by chance."""
+    """Returns `size` numbers below `count`. The seed is fixed, so that verdicts are repeatable."""
     chosen = np.random.default_rng(0).choice(count, min(count, max(1, size)), replace=False)
     return list(chosen.tolist())
-
-
-def _ask_start(problem: CheckedProblem, listed: Enumeration) -> None:
-    recorded = [(chance, listed.states[number], 0, False) for number, chance in listed.start]
-    problem.check_same(("start",), recorded, problem.start())
-    problem.repeats("start", (), _times(len(recorded)))
-
-
-def _ask_step(problem: CheckedProblem, listed: Enumeration) -> None:
-    branches = listed.branches
-    firsts = first_branches(branches)
-    plan = dict(_spread(branches.moves, branches.count))
-    kinds = moves_of_each_kind(branches, firsts, len(problem.action_names))
-    times = _times(int(branches.sizes[kinds].sum()))
-    for move in kinds:
-        plan[move] = max(times, plan.get(move, 0))
-    # Last to first, so that a late move cannot rely on what an early one has stored.
-    moves = sorted(plan.keys() - listed.rejected, reverse=True)
-    for move, recorded in zip(moves, recorded_outcomes(listed, firsts, moves), strict=True):
-        _, state, action = call = listed.call_of(move)
-        outcomes = problem.step_if_not(state, action, recorded)
-        if outcomes is not None and listed.branches_of(outcomes) != listed.branches_of(recorded):
-            raise problem.impure(call, "answered differently when asked again")
-        if plan[move] > 1:
-            problem.repeats("step", (state, action), plan[move])
-
-
-def first_branches(branches: Branches) -> Ints:
-    """[move]: the number of its first branch."""
-    return np.asarray(branches.sizes.cumsum() - branches.sizes)
-
-
-def recorded_outcomes(
-    listed: Enumeration, firsts: Ints, moves: list[int]
-) -> Iterator[list[Outcome]]:
-    """The outcomes of these moves, in the form in which `step` gives them."""
-    branches = listed.branches
-    rows = ranges(firsts[moves], sizes := branches.sizes[moves])
-    codes = branches.codes[rows]
-    by_code = listed.states + listed.endings[::-1]  # A negative code counts from the end.
-    outcomes = zip(
-        branches.chance[rows].tolist(),
-        map(by_code.__getitem__, codes.tolist()),
-        branches.reward[rows].tolist(),
-        (codes < 0).tolist(),
-        strict=True,
-    )
-    return (list(islice(outcomes, size)) for size in sizes.tolist())
-
-
-def moves_of_each_kind(branches: Branches, firsts: Ints, actions: int) -> list[int]:
-    """Moves that differ in their action, rewards or chances, as many as the budget allows.
-
-    A branch of the code that few states take would be lost in a sample, but it tends to give
-    answers of a kind of its own.
-    """
-    sizes, chance = branches.sizes, branches.chance
-    rewards = np.add.reduceat(branches.reward, firsts)
-    endings = np.diff(
-        np.flatnonzero(branches.codes < 0).searchsorted(np.append(firsts, len(chance)))
-    )
-    # Any mix that seldom gives two kinds the same number will do.
-    kinds = np.arange(len(sizes)) % actions + np.pi * chance[firsts] + np.e * rewards
-    kinds += 2**0.5 * endings
-    moves = np.unique(kinds, return_index=True)[1]
-    return list(moves[sample_of(len(moves), len(moves) * BUDGET // sizes[moves].sum())].tolist())

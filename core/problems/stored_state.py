@@ -1,8 +1,8 @@
-"""Records all that a problem's code can change between calls, so that it can be put back.
+"""Records everything that a problem's code can change between calls, so that it can be put back.
 
-That is its attributes and slots, those of its class, the globals and closures that its functions
-name, and whatever those hold. It is put back in place. A copy would bring copies of the author's
-own classes with it, whose instances are not equal to the author's states.
+That is the problem's attributes and slots, those of its class, the globals and closures that its
+functions name, and whatever those hold. It is put back in saved, since a deep copy would also copy
+the author's classes, and their instances would not equal the author's states.
 """
 
 import pickle
@@ -33,6 +33,7 @@ from ..stores import (
     MISSING,
     ClassStore,
     DictStore,
+    GeneratorStore,
     GlobalStore,
     Items,
     OpaqueStore,
@@ -50,7 +51,7 @@ _HOLDERS = *_DATA, Queue, np.ndarray, *_CODE, FunctionType, CellType, _CACHED_FU
 
 
 class _PickledStore(Store):
-    """A library's object that hands out its state only as a whole, such as a data frame."""
+    """A library's object that gives its state only as a whole, such as a data frame."""
 
     holds_objects = False
 
@@ -62,118 +63,125 @@ class _PickledStore(Store):
 
 
 @dataclass(eq=False)
-class Place:
-    """A store, with what it held at one time.
+class SavedStore:
+    """A store, with the items that it held at one time.
 
     Attributes:
-        name: What to call it in a message. It is None for variables, which have their own names.
+        name: The variable through which it was reached, for messages. It is None for a store of
+            variables, such as an object's attributes, which have names of their own.
     """
 
     name: str | None
     store: Store
-    saved: Items
+    items: Items
 
     @property
     def key(self) -> tuple[object, ...]:
+        """Identifies the store, across `StoredState`s."""
         return id(self.store.thing), type(self.store), getattr(self.store, "name", None)
 
     @property
     def size(self) -> int:
-        return len(self.saved) if self.store.holds_objects else len(self.saved[0]) // 8
+        return len(self.items) if self.store.holds_objects else len(self.items[0]) // 8
 
-    def again(self) -> "Place":
-        """The same store, with what it holds now."""
-        return Place(self.name, self.store, self.store.read())
+    def current(self) -> "SavedStore":
+        """Returns the same store, with what it holds now."""
+        return SavedStore(self.name, self.store, self.store.read())
 
     def has_changed(self) -> bool:
-        return not self.store.holds(self.saved)
+        return not self.store.holds(self.items)
 
     def variables(self) -> dict[str, Any]:
-        """The saved value of each variable, where the store holds variables."""
+        """Returns the saved value of each variable, for a store whose `name` is None."""
         if isinstance(self.store, SlotStore):
-            return dict(zip((slot.__name__ for slot in self.store.slots), self.saved, strict=True))
+            return dict(zip((slot.__name__ for slot in self.store.slots), self.items, strict=True))
         assert isinstance(self.store, DictStore)
-        return dict(self.store.pairs(self.saved))
+        return dict(self.store.pairs(self.items))
 
     def changed_names(self) -> list[str]:
         if self.name:
             return [self.name] if self.has_changed() else []
-        then, now = self.variables(), self.again().variables()
+        then, now = self.variables(), self.current().variables()
         return [
             name for name in then | now if then.get(name, MISSING) is not now.get(name, MISSING)
         ]
 
 
-def restore(places: Iterable[Place]) -> None:
-    """Put back what these held."""
-    for place in filter(Place.has_changed, places):
-        place.store.write(place.saved)
-        place.saved = place.store.read()  # An equal set may have another order.
+def restore(stores: Iterable[SavedStore]) -> None:
+    """Puts back what these stores held."""
+    for saved in filter(SavedStore.has_changed, stores):
+        saved.store.write(saved.items)
+        saved.items = saved.store.read()  # An equal set may have another order.
 
 
 class StoredState:
-    """What can be reached from an object, as it is now.
+    """Everything that can be reached from an object, saved as it is now.
 
     Attributes:
-        places: Each container and each set of variables.
-        generators: The random generators, which are never put back.
-        cached_functions: Those under `functools.cache`, whose entries cannot be read.
-        size: How many items the places hold.
+        stores: Each container and each set of variables.
+        cached_functions: The functions under `functools.cache`, whose entries cannot be read.
+        size: How many items the stores hold.
     """
 
     def __init__(self, root: Any, apart_from: "StoredState | None" = None) -> None:
-        self.places: list[Place] = []
-        self.generators: list[Any] = []
+        self.stores: list[SavedStore] = []
+        self._generators: list[GeneratorStore] = []  # These are never put back.
         self.cached_functions: list[Any] = []
         self._package = type(root).__module__.partition(".")[0]
         self._globals: set[tuple[int, str]] = set()
-        self._met: dict[int, Any] = {}  # They are held, so that no other object gets their ids.
-        waiting, known = deque([("self", root)]), apart_from._met if apart_from else {}
+        self._visited: dict[int, Any] = {}  # Held, so that no other object gets their ids.
+        waiting, known = deque([("self", root)]), apart_from._visited if apart_from else {}
         while waiting:
             name, thing = waiting.popleft()
-            if id(thing) not in self._met and id(thing) not in known:
-                self._met[id(thing)] = thing
-                waiting += (part for part in self._look_into(name, thing) if _may_change(part[1]))
-        self.size = sum(place.size for place in self.places)
+            if id(thing) not in self._visited and id(thing) not in known:
+                self._visited[id(thing)] = thing
+                waiting += (part for part in self._visit(name, thing) if _may_change(part[1]))
+        self.size = sum(saved.size for saved in self.stores)
 
-    def _look_into(self, name: str, thing: Any) -> Iterator[tuple[str, Any]]:
-        """Record what a thing holds, and yield each of its parts with a name."""
-        kind = type(thing)  # Not `isinstance`, which would wake a lazy object.
-        if issubclass(kind, GENERATORS):
-            self.generators += [] if kind is random.SystemRandom else [thing]
-        elif issubclass(kind, type):
+    def read_generators(self) -> object:
+        """Returns the states of the global random generators and of those that were reached."""
+        numpy_state = pickle.dumps(np.random.get_state(legacy=False))
+        return random.getstate(), numpy_state, [store.read() for store in self._generators]
+
+    def _visit(self, name: str, thing: Any) -> Iterator[tuple[str, Any]]:
+        """Saves what an object holds, and yields each of its parts with a name for messages."""
+        cls = type(thing)  # `isinstance` could make a lazy proxy load its object.
+        if issubclass(cls, GENERATORS):
+            self._generators.append(GeneratorStore(thing))
+        elif issubclass(cls, type):
             if self._is_users_class(thing):
                 yield from self._record(None, ClassStore(thing))
                 yield name, thing.__bases__
-        elif issubclass(kind, _HOLDERS) or self._is_users_class(kind) or _is_plain(kind):
-            if kind is FunctionType:
-                yield from self._named_by(thing)
+        elif issubclass(cls, _HOLDERS) or self._is_users_class(cls) or _is_plain(cls):
+            if cls is FunctionType:
+                yield from self._names_used_by(thing)
                 name = f"a default of {thing.__name__}"
-            self.cached_functions += [thing] if kind is _CACHED_FUNCTION else []
-            fixed, stores = parts_of(thing)
-            if kind.__dictoffset__:
-                self._met[id(vars(thing))] = vars(thing)
+            self.cached_functions += [thing] if cls is _CACHED_FUNCTION else []
+            fixed, own_stores = parts_of(thing)
+            if cls.__dictoffset__:
+                self._visited[id(vars(thing))] = vars(thing)
                 yield from self._record(None, DictStore(vars(thing)))
-            yield from ((name, part) for part in (*fixed, kind))
-            for store in stores:
+            yield from ((name, part) for part in (*fixed, cls))
+            for store in own_stores:
                 if type(store) is not OpaqueStore:
-                    has_slots = type(store) is SlotStore and kind not in (FunctionType, CellType)
+                    has_slots = type(store) is SlotStore and cls not in (FunctionType, CellType)
                     yield from self._record(None if has_slots else name, store)
-        elif hasattr(kind, "__setstate__"):
+        elif hasattr(cls, "__setstate__"):
             with suppress(Exception):  # Each class refuses to be pickled in its own way.
                 pickled = _PickledStore(thing)
                 if pickled.holds(pickled.read()):
                     yield from self._record(name, pickled)
 
     def _record(self, name: str | None, store: Store) -> Iterable[tuple[str, Any]]:
-        self.places.append(place := Place(name, store, store.read()))
-        return place.variables().items() if name is None else ((name, item) for item in place.saved)
+        """Saves a store, and returns its items with their names."""
+        self.stores.append(saved := SavedStore(name, store, store.read()))
+        return saved.variables().items() if name is None else ((name, item) for item in saved.items)
 
-    def _named_by(self, function: FunctionType) -> Iterator[tuple[str, Any]]:
-        """Its closure and its globals, also those in a module of the user's, as in `maze.walls`."""
+    def _names_used_by(self, function: FunctionType) -> Iterator[tuple[str, Any]]:
+        """Yields a function's closure and globals, and those that it names as in `maze.walls`."""
         codes = [function.__code__]
         yield from zip(codes[0].co_freevars, function.__closure__ or (), strict=True)
-        if not self._is_users(function.__globals__.get("__name__")):
+        if not self._is_users_module(function.__globals__.get("__name__")):
             return
         for code in codes:  # The list grows with those of inner functions.
             codes += filter(iscode, code.co_consts)
@@ -185,17 +193,17 @@ class StoredState:
                     self._globals.add((id(namespace), name))
                     yield from self._record(None, GlobalStore(namespace, name))
                 module: Any = namespace.get(name, sys.modules.get(name))
-                is_users = type(module) is ModuleType and self._is_users(module.__name__)
+                is_users = type(module) is ModuleType and self._is_users_module(module.__name__)
                 if is_users and id(vars(module)) not in namespaces:
                     waiting.append(namespaces.setdefault(id(vars(module)), vars(module)))
 
-    def _is_users_class(self, kind: type) -> bool:
-        """A subclass of `Problem` that was made by calling `type` names `abc` as its module."""
-        is_made_by_a_call = kind.__module__ == "abc" and issubclass(kind, Problem)
-        return is_made_by_a_call or self._is_users(kind.__module__)
+    def _is_users_class(self, cls: type) -> bool:
+        # A subclass of `Problem` that was made by calling `type` names `abc` as its module.
+        is_made_by_a_call = cls.__module__ == "abc" and issubclass(cls, Problem)
+        return is_made_by_a_call or self._is_users_module(cls.__module__)
 
-    def _is_users(self, module_name: object) -> bool:
-        """Whether a module is no library's, or is in the package of the object itself."""
+    def _is_users_module(self, module_name: object) -> bool:
+        """Whether a module is outside any library, or in the same package as the problem."""
         package = str(module_name).partition(".")[0]
         if package in sys.stdlib_module_names or package == "knowwhen":
             return False
@@ -204,14 +212,14 @@ class StoredState:
 
 
 def _may_change(thing: Any) -> bool:
-    """False for a number or a tuple of numbers, which most of a large table is."""
-    kind = type(thing)
-    return kind not in _ATOMS and not (kind is tuple and _ATOMS.issuperset(map(type, thing)))
+    """Quickly rules out numbers and tuples of numbers, which make up most of a large table."""
+    cls = type(thing)
+    return cls not in _ATOMS and not (cls is tuple and _ATOMS.issuperset(map(type, thing)))
 
 
-def _is_plain(kind: type) -> bool:
-    """Whether a library's class keeps all that it has in its attributes, as pickle assumes."""
-    if kind.__module__.partition(".")[0] in sys.stdlib_module_names:
+def _is_plain(cls: type) -> bool:
+    """Whether a library's class keeps all its state in attributes, as it has no pickle hooks."""
+    if cls.__module__.partition(".")[0] in sys.stdlib_module_names:
         return False
     hooks = "__reduce_ex__", "__reduce__", "__getstate__", "__del__"
-    return all(getattr(kind, hook, None) is getattr(object, hook, None) for hook in hooks)
+    return all(getattr(cls, hook, None) is getattr(object, hook, None) for hook in hooks)

@@ -356,13 +356,13 @@ def test_a_game_that_grows_without_end_is_refused(monkeypatch, start, step):
     ],
 )
 def test_the_bytes_of_states_count_towards_the_limit(monkeypatch, start, grow):
-    monkeypatch.setattr("knowwhen.core.problems.sizes.MOST_BYTES", 2_000_000)
+    monkeypatch.setattr("knowwhen.core.problems.state_parts.MOST_BYTES", 2_000_000)
     with pytest.raises(ValueError, match="states that hold too much"):
         knowwhen.optimal_value(problem(lambda state, _: [(1, grow(state), 0, False)], [(1, start)]))
 
 
 def test_what_states_share_is_counted_once(monkeypatch):
-    monkeypatch.setattr("knowwhen.core.problems.sizes.MOST_BYTES", 2_000_000)
+    monkeypatch.setattr("knowwhen.core.problems.state_parts.MOST_BYTES", 2_000_000)
     maze = "#" * 50_000
 
     def step(state, action):
