@@ -65,8 +65,11 @@ class Store:
         return tuple(chain.from_iterable(self.views()))
 
     def write(self, items: Items) -> None:
-        self.thing.clear()
-        (self.thing.update if isinstance(self.thing, set) else self.thing.extend)(items)
+        if isinstance(self.thing, bytearray):  # It cannot be cleared while a view of it exists.
+            self.thing[:] = items
+        else:
+            self.thing.clear()
+            (self.thing.update if isinstance(self.thing, set) else self.thing.extend)(items)
 
     def holds(self, items: Items) -> bool:
         """Whether the contents are still these items, as `read` returned them."""

@@ -2,6 +2,8 @@
 
 import marshal
 import sys
+from array import array
+from collections import deque
 from collections.abc import Hashable, Iterable, Sized
 from enum import Enum
 from functools import cached_property
@@ -44,7 +46,7 @@ def part_count(record: Sized) -> int:
 
 def _public_parts(value: Any) -> Iterable[Any]:
     """Returns a value's items or attributes, without those that may be caches."""
-    if isinstance(value, tuple | list | set | frozenset | bytearray):
+    if isinstance(value, tuple | list | set | frozenset | deque | bytearray | array):
         return value
     if isinstance(value, dict):
         return value.items()

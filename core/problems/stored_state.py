@@ -7,9 +7,14 @@ the author's classes, and their instances would not equal the author's states.
 
 import pickle
 import random
+import re
 import sys
-from collections import UserDict, UserList, deque
-from collections.abc import Iterable, Iterator
+import threading
+import weakref
+from argparse import Namespace
+from array import array
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, MappingView, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
@@ -44,10 +49,31 @@ from ..stores import (
 
 _ATOMS = {type(None), bool, int, float, complex, str, bytes, range, np.int64, np.float64}
 _CACHED_FUNCTION = type(cache(len))
-# Of Python's and NumPy's own classes, these hold a problem's data or its code.
-_DATA = tuple, frozenset, list, set, dict, deque, bytearray, SimpleNamespace, UserDict, UserList
+# These classes of Python and NumPy hold a problem's data or its code. Other library objects may be
+# in use by other threads or processes, so most of them are left alone.
+_CONTAINERS = tuple, frozenset, list, set, dict, deque, bytearray, Queue, np.ndarray, weakref.ref
+_NAMESPACES = SimpleNamespace, Namespace, threading.local
 _CODE = MethodType, BuiltinMethodType, staticmethod, classmethod, property, cached_property, partial
-_HOLDERS = *_DATA, Queue, np.ndarray, *_CODE, FunctionType, CellType, _CACHED_FUNCTION
+_HOLDERS = *_CONTAINERS, *_NAMESPACES, *_CODE, FunctionType, CellType, _CACHED_FUNCTION
+
+
+class _BufferStore(Store):
+    """An object with the buffer protocol, such as an `array.array` or a `ctypes` structure."""
+
+    holds_objects = False
+
+    def read(self) -> Items:
+        with memoryview(self.thing) as view:
+            has_pointers = re.search("[&OPXZz]", re.sub(r":\w+:", "", view.format))
+            if view.readonly or has_pointers:  # An old pointer may dangle.
+                raise TypeError("this buffer cannot be written back")
+            return (view.tobytes(),)
+
+    def write(self, items: Items) -> None:
+        if isinstance(self.thing, array):  # Its length may have changed.
+            self.thing[:] = array(self.thing.typecode, items[0])
+        else:
+            memoryview(self.thing).cast("B")[:] = items[0]
 
 
 class _PickledStore(Store):
@@ -152,25 +178,38 @@ class StoredState:
             if self._is_users_class(thing):
                 yield from self._record(None, ClassStore(thing))
                 yield name, thing.__bases__
-        elif issubclass(cls, _HOLDERS) or self._is_users_class(cls) or _is_plain(cls):
+        elif cls is memoryview:
+            with suppress(ValueError):  # It has been released.
+                yield name, thing.obj
+        elif self._is_users_class(cls) or _holds_only_data(cls):
             if cls is FunctionType:
                 yield from self._names_used_by(thing)
                 name = f"a default of {thing.__name__}"
             self.cached_functions += [thing] if cls is _CACHED_FUNCTION else []
             fixed, own_stores = parts_of(thing)
-            if cls.__dictoffset__:
+            if cls.__dictoffset__ or issubclass(cls, threading.local):
                 self._visited[id(vars(thing))] = vars(thing)
                 yield from self._record(None, DictStore(vars(thing)))
             yield from ((name, part) for part in (*fixed, cls))
             for store in own_stores:
-                if type(store) is not OpaqueStore:
+                if type(store) is OpaqueStore:
+                    self._record_as_bytes(name, thing)
+                else:
                     has_slots = type(store) is SlotStore and cls not in (FunctionType, CellType)
                     yield from self._record(None if has_slots else name, store)
-        elif hasattr(cls, "__setstate__"):
-            with suppress(Exception):  # Each class refuses to be pickled in its own way.
-                pickled = _PickledStore(thing)
-                if pickled.holds(pickled.read()):
-                    yield from self._record(name, pickled)
+        else:
+            self._record_as_bytes(name, thing)
+
+    def _record_as_bytes(self, name: str, thing: Any) -> None:
+        """Saves an object whose parts cannot be visited, if its state can be read and written."""
+        stores: list[Store] = [_BufferStore(thing)]
+        if hasattr(type(thing), "__setstate__"):
+            stores.append(_PickledStore(thing))
+        for store in stores:
+            with suppress(Exception):  # Each class refuses in its own way.
+                if store.holds(store.read()):
+                    self._record(name, store)
+                    return
 
     def _record(self, name: str | None, store: Store) -> Iterable[tuple[str, Any]]:
         """Saves a store, and returns its items with their names."""
@@ -217,9 +256,15 @@ def _may_change(thing: Any) -> bool:
     return cls not in _ATOMS and not (cls is tuple and _ATOMS.issuperset(map(type, thing)))
 
 
-def _is_plain(cls: type) -> bool:
-    """Whether a library's class keeps all its state in attributes, as it has no pickle hooks."""
+def _holds_only_data(cls: type) -> bool:
+    """Whether a library's class is safe to visit and to put back part by part."""
+    if issubclass(cls, _HOLDERS):
+        return True
+    is_collection = issubclass(cls, Mapping | MappingView | Sequence | Set)
+    if is_collection and not (hasattr(cls, "__setstate__") or hasattr(cls, "__del__")):
+        return True
     if cls.__module__.partition(".")[0] in sys.stdlib_module_names:
         return False
+    # Without these hooks, pickle too assumes that an object is just its attributes.
     hooks = "__reduce_ex__", "__reduce__", "__getstate__", "__del__"
     return all(getattr(cls, hook, None) is getattr(object, hook, None) for hook in hooks)

@@ -1,12 +1,19 @@
 """A problem may keep a cache, and is refused by name if it keeps part of its state on itself."""
 
+import ctypes
+import mmap
 import sys
-from collections import Counter, deque
+import threading
+import weakref
+from argparse import Namespace
+from array import array
+from collections import ChainMap, Counter, UserList, UserString, deque
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache
+from io import StringIO
 from queue import Queue
-from types import ModuleType, SimpleNamespace
+from types import MappingProxyType, ModuleType, SimpleNamespace
 
 import numpy as np
 import pytest
@@ -81,7 +88,57 @@ def fill_frame(frame):
     frame.loc[0, "key"] = 1
 
 
+def set_first(items):
+    items[0] = 1
+
+
+def set_key(thing):
+    thing.key = 1
+
+
+def has_key(thing):
+    return getattr(thing, "key", 0)
+
+
+class Flags(array):
+    pass
+
+
+class Diary(StringIO):
+    pass
+
+
+class Record(ctypes.Structure):
+    _fields_ = (("key", ctypes.c_int), ("Price", ctypes.c_double))
+
+
+PURSE = Namespace()
 WAYS = [
+    ("held", lambda: holding(array("i"), lambda held: held.append(1))),
+    ("held", lambda: holding(array("d", [0]), set_first, any)),
+    ("held", lambda: holding(Flags("b", [0]), set_first, any)),
+    ("held", lambda: holding(memoryview(bytearray(4))[::2], set_first, any)),
+    ("held", lambda: holding(mmap.mmap(-1, 8), set_first, lambda held: held[0])),
+    ("held", lambda: holding((ctypes.c_int * 2)(), set_first, any)),
+    ("held", lambda: holding(Record(), set_key, has_key)),
+    ("held", lambda: holding(Diary(), lambda held: held.write("key"), Diary.getvalue)),
+    ("maps", lambda: holding(ChainMap(), set_first)),
+    ("data", lambda: holding(UserString(""), lambda held: setattr(held, "data", "key"))),
+    ("data", lambda: holding(weakref.WeakSet(), lambda held: held.add(Pocket))),
+    ("key", lambda: holding(Namespace(), set_key, has_key)),
+    ("key", lambda: holding(threading.local(), set_key, has_key)),
+    (
+        "key",
+        lambda: holding(
+            weakref.ref(PURSE), lambda held: set_key(held()), lambda held: has_key(held())
+        ),
+    ),
+    (
+        "held",
+        lambda: holding(
+            MappingProxyType({0: []}), lambda held: held[0].append(1), lambda held: held[0]
+        ),
+    ),
     ("held", lambda: holding(DataFrame({"key": [0]}), fill_frame, lambda held: held.key[0])),
     ("unfinished_tasks`, `queue", lambda: holding(Queue(), lambda held: held.put(1), Queue.qsize)),
     ("held", lambda: holding(set(), lambda held: held.add("key"))),
@@ -120,6 +177,42 @@ def test_state_is_refused_by_name_wherever_it_is_kept_and_is_put_back(name, make
         with pytest.raises(ValueError, match=rf"earlier call has stored.*change `{name}`"):
             knowwhen.optimal_value(game)
         assert not game.has_key()
+
+
+def test_a_cache_in_an_array_stays_exact():
+    class Cached(knowwhen.Problem):
+        actions, squares = 1, array("i")
+
+        def start(self):
+            yield 1, 0
+
+        def step(self, place, action):
+            self.squares.extend(n * n for n in range(len(self.squares), place + 1))
+            yield 1, place + 1, self.squares[place], place == 3
+
+    assert knowwhen.optimal_value(Cached()) == 14
+    assert Cached.squares.tolist() == [0, 1, 4, 9]
+
+
+@pytest.mark.parametrize("make_bag", [list, deque, lambda: array("i"), UserList])
+def test_a_container_inside_a_state_may_not_change(make_bag):
+    class Player:
+        def __init__(self):
+            self.bag = make_bag()
+
+    player = Player()
+
+    class Taking(KeyAndDoor):
+        def start(self):
+            yield 1, player
+
+        def step(self, state, action):
+            if action and not state.bag:
+                state.bag.append(1)
+            yield 1, None, action, True
+
+    with pytest.raises(ValueError, match="changed the state"):
+        knowwhen.optimal_value(Taking())
 
 
 def test_a_global_that_the_first_call_uses_up_is_refused_each_time():
