@@ -1,1 +1,1 @@
-"""Checks of learners that must know what they know: the audit, the record solver and its reader."""
+"""Tools for KWIK ("knows what it knows") learners: an audit, a record solver and exercises."""

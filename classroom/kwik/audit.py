@@ -1,4 +1,4 @@
-"""The KWIK audit: does a BarBrawl agent answer exactly when the evidence lets it?"""
+"""The KWIK audit, which checks that a BarBrawl agent answers only when the evidence allows."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -14,12 +14,12 @@ from ...interop.policies.adapting import agent_for
 from ...reports.tables import Table
 from .solver import UNSURE, Suspects, judge, kwik_bound
 
-_DEFAULT_WORK = 20_000  # Evenings, in all.
+_DEFAULT_EVENINGS = 20_000  # In all episodes together.
 
 
 @dataclass(frozen=True)
 class Audit:
-    """Counts over all the episodes played.
+    """The result of `audit`, with counts over all the episodes played.
 
     Attributes:
         episodes, seed: Those of the simulation.
@@ -48,7 +48,7 @@ class Audit:
 
     @property
     def counts(self) -> dict[str, int]:
-        """The counts that matter, under their meaning in words."""
+        """The counts that the table shows, by their labels."""
         return {
             "wrong answers": self.wrong,
             "right answers that the evidence did not justify": self.unjustified,
@@ -94,30 +94,28 @@ def audit(
     if not isinstance(game, BarBrawl):
         raise ValueError(f"the KWIK audit is for {BarBrawl.id}, not for {game.id}")
     if resolved.why_not_exact or resolved.view or set(resolved.wrappers) - {"VecNormalize"}:
-        raise ValueError("the audit needs the bare game's evidence, but this env may change it")
+        raise ValueError("the audit needs the bare game, but this env may change the evidence")
     if episodes is None:
-        episodes = max(1, _DEFAULT_WORK // max(game.evenings, game.pairs // 100))
+        episodes = max(1, _DEFAULT_EVENINGS // max(game.evenings, game.pairs // 100))
     episodes = count_up_to("episodes", episodes)
 
     agent = agent_for(policy, resolved)
     faults: Counter[str | None] = Counter()
-    suspects, asked, dont_knows, most = Suspects(game.patrons), 0, 0, 0
+    suspects, dont_knows = Suspects(game.patrons), [0]  # A count for each episode.
     for move in moves(agent, resolved, episodes, seed, deterministic):
         crowd = move.inner_obs[: game.patrons] > 0
         answer = UNSURE if move.action == DONT_KNOW else int(move.action)
-        fight = bool(
-            move.inner_next_obs[game.patrons + 2]
-            if answer == UNSURE
-            else answer == (move.reward > 0)
-        )
+        if answer == UNSURE:
+            fight = bool(move.inner_next_obs[game.patrons + 2])  # The game reveals the outcome.
+            dont_knows[-1] += 1
+        else:
+            fight = answer == (move.reward > 0)  # A right answer is rewarded.
         faults[judge(answer, suspects.verdict(crowd), fight)] += 1
         suspects.learn(crowd, fight)
-        asked += answer == UNSURE
         if move.ends:
-            dont_knows, most = dont_knows + asked, max(most, asked)
-            suspects, asked = Suspects(game.patrons), 0
+            suspects = Suspects(game.patrons)
+            dont_knows.append(0)
     wrong, unjustified, bound = faults["wrong"], faults["unjustified"], kwik_bound(game.patrons)
+    total, most = sum(dont_knows), max(dont_knows)
     passed = wrong == unjustified == 0 and most <= bound
-    return Audit(
-        episodes, seed, wrong, unjustified, faults["needless"], dont_knows, most, bound, passed
-    )
+    return Audit(episodes, seed, wrong, unjustified, faults["needless"], total, most, bound, passed)

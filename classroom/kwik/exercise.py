@@ -1,4 +1,4 @@
-"""A recorded bar brawl to work through by hand, and its answer key."""
+"""Writes a bar brawl record to work through by hand, and its answer key."""
 
 from typing import NamedTuple
 
@@ -11,41 +11,41 @@ from .solver import UNSURE, WORDS, Suspects, kwik_bound
 
 
 class Exercise(NamedTuple):
-    """The text of two files. `knowwhen kwik` reads the record, and its `--check` the key."""
+    """The text of a record, for `knowwhen kwik`, and of its answer key, for `--check`."""
 
     record: str
     key: str
 
 
 def make_exercise(game: BarBrawl, seed: int) -> Exercise:
-    """The evenings are those of the game's first episode under this seed."""
+    """Makes an exercise from the evenings of the game's first episode with this seed."""
     env, patrons = gym.make(game.id, **game.options), game.patrons
     obs, info = env.reset(seed=seed)
-    record = [",".join(["evening", *(f"patron {one + 1}" for one in range(patrons)), "fight"])]
-    suspects, answers, asked = Suspects(patrons), [], 0
+    record = [",".join(["evening", *(f"patron {n + 1}" for n in range(patrons)), "fight"])]
+    suspects, answers, dont_knows = Suspects(patrons), [], 0
     for evening in range(1, game.evenings + 1):
         crowd = obs[:patrons] > 0
-        obs, *_, info = env.step(DONT_KNOW)  # It is the one answer after which the bar tells.
+        obs, *_, info = env.step(DONT_KNOW)  # Only this answer reveals the outcome.
         fight, answer = bool(obs[patrons + 2]), suspects.verdict(crowd)
         record.append(",".join(map(str, [evening, *np.append(crowd, fight).astype(int)])))
         remark = f"evening {evening}"
         if answer == UNSURE:
             suspects.learn(crowd, fight)
-            asked += 1
-            remark += f": told {WORDS[fight].lower()}, which leaves {_pairs(suspects)}"
+            dont_knows += 1
+            remark += f": told {WORDS[fight].lower()}, which leaves {_describe_pairs(suspects)}"
         answers.append(f"{WORDS[answer]:<12}  # {remark}")
     settings = f"--patrons {patrons} --evenings {game.evenings} --attendance {game.attendance}"
     heading = [
         f"# The answers to: knowwhen exercise --seed {seed} {settings}",
         f"# The instigator is patron {info['instigator'] + 1} "
         f"and the peacemaker is patron {info['peacemaker'] + 1}.",
-        f"# The evidence leaves {_pairs(suspects)}. A pair is (instigator, peacemaker).",
-        f'# "I don\'t know"s: {asked:,}. The bound is {kwik_bound(patrons):,}.',
+        f"# The evidence leaves {_describe_pairs(suspects)}. A pair is (instigator, peacemaker).",
+        f'# "I don\'t know"s: {dont_knows:,}. The bound is {kwik_bound(patrons):,}.',
     ]
     return Exercise("\n".join([*record, ""]), "\n".join([*heading, *answers, ""]))
 
 
-def _pairs(suspects: Suspects, most: int = 12) -> str:
+def _describe_pairs(suspects: Suspects, most: int = 12) -> str:
     count = len(suspects.instigators)
     if count > most:
         return f"{count:,} pairs"

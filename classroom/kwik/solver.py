@@ -1,4 +1,4 @@
-"""The enumeration learner on a recorded stream, and checks of other learners' answers to it."""
+"""Runs the KWIK enumeration algorithm on a record, and checks other learners' answers to it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,30 +15,31 @@ WORDS = {0: "NO FIGHT", 1: "FIGHT", UNSURE: "I DON'T KNOW"}
 
 
 class Suspects:
-    """The (instigator, peacemaker) pairs that the evidence so far leaves possible."""
+    """The version space: the (instigator, peacemaker) pairs that fit the evidence so far."""
 
     def __init__(self, patrons: int) -> None:
         self.instigators, self.peacemakers = all_pairs(patrons)
 
-    def _fight(self, crowd: Bools) -> Bools:
+    def _predictions(self, crowd: Bools) -> Bools:
         return crowd[self.instigators] > crowd[self.peacemakers]
 
     def verdict(self, crowd: Bools) -> int:
-        fights = np.count_nonzero(self._fight(crowd))
-        return 0 if not fights else 1 if fights == len(self.instigators) else UNSURE
+        """Returns the outcome that every remaining pair predicts, or `UNSURE` if they disagree."""
+        fights = np.count_nonzero(self._predictions(crowd))
+        return UNSURE if 0 < fights < len(self.instigators) else int(fights > 0)
 
     def learn(self, crowd: Bools, fight: bool) -> None:
-        fit = self._fight(crowd) == fight
+        fit = self._predictions(crowd) == fight
         self.instigators, self.peacemakers = self.instigators[fit], self.peacemakers[fit]
 
 
 def kwik_bound(patrons: int) -> int:
-    """Each "I don't know" of `enumeration` clears a pair, and one pair is never cleared."""
+    """Returns the most "I don't know"s needed: each rules out a pair, and one pair remains."""
     return patrons * (patrons - 1) - 1
 
 
 def judge(answer: int, verdict: int, fight: bool) -> str | None:
-    """What is amiss with an answer, given the verdict of the evidence and the outcome."""
+    """Returns an answer's kind of fault, if it has one. `verdict` is what the evidence implies."""
     if answer == UNSURE:
         return None if verdict == UNSURE else "needless"
     if answer != fight:
@@ -48,7 +49,7 @@ def judge(answer: int, verdict: int, fight: bool) -> str | None:
 
 @dataclass(frozen=True)
 class KwikSolution:
-    """What `solve_kwik` makes of a record.
+    """The answers that `solve_kwik` gives to a record, and what it has learned by the end.
 
     Attributes:
         answers: For each evening, 0 for no fight, 1 for a fight and -1 for "I don't know".
@@ -64,9 +65,9 @@ class KwikSolution:
 
 
 def solve_kwik(crowds: Any, fights: Any) -> KwikSolution:
-    """Run `enumeration` over a row of patrons and an outcome per evening.
+    """Answer a record of crowds and fights as the KWIK learner `enumeration` does.
 
-    It learns an outcome only after "I don't know".
+    The learner is told an evening's outcome only after it answers "I don't know".
 
     Args:
         crowds: For each evening, a 0 or 1 for each patron.
@@ -82,7 +83,7 @@ def solve_kwik(crowds: Any, fights: Any) -> KwikSolution:
         >>> solve_kwik([[1, 1], [1, 0], [0, 1]], [0, 1, 0]).answers
         [0, -1, 0]
     """
-    crowds, fights = _flags("crowds", crowds, 2), _flags("fights", fights, 1)
+    crowds, fights = _as_booleans("crowds", crowds, 2), _as_booleans("fights", fights, 1)
     if len(crowds) != len(fights):
         raise ValueError(f"there are {len(crowds)} crowds but {len(fights)} outcomes")
     patrons = whole_number("the number of patrons", crowds.shape[1], 2, 1000)
@@ -101,7 +102,7 @@ def solve_kwik(crowds: Any, fights: Any) -> KwikSolution:
     return KwikSolution(answers, answers.count(UNSURE), kwik_bound(patrons), pairs)
 
 
-def _flags(name: str, given: Any, dimensions: int) -> Bools:
+def _as_booleans(name: str, given: Any, dimensions: int) -> Bools:
     needs = "a row per evening, all of one length" if dimensions == 2 else "a value per evening"
     try:
         array = np.asarray(given)
@@ -109,9 +110,11 @@ def _flags(name: str, given: Any, dimensions: int) -> Bools:
         raise ValueError(f"{name} needs {needs}") from None
     if array.ndim != dimensions:
         raise ValueError(f"{name} needs {needs}, not the shape {array.shape}")
-    if len(odd := np.argwhere((array != 0) & (array != 1))):
-        value = array.item(*odd[0])
-        raise ValueError(f"{name} has {value!r} on evening {odd[0, 0] + 1}; each must be 0 or 1")
+    if len(invalid := np.argwhere((array != 0) & (array != 1))):
+        value = array.item(*invalid[0])
+        raise ValueError(
+            f"{name} has {value!r} on evening {invalid[0, 0] + 1}; each must be 0 or 1"
+        )
     return array.astype(bool)
 
 
@@ -123,7 +126,7 @@ class Fault(NamedTuple):
 
 
 def check_answers(answers: Sequence[int], fights: Bools, solution: KwikSolution) -> list[Fault]:
-    """As in the game, a guess that passes is evidence too."""
+    """Returns the faults in a learner's answers. As in the game, a right guess is evidence too."""
     if len(answers) != len(fights):
         raise ValueError(f"there are {len(answers)} answers for {len(fights)} evenings")
     evenings = enumerate(zip(answers, solution.answers, fights.tolist(), strict=True), 1)
@@ -137,14 +140,18 @@ def check_answers(answers: Sequence[int], fights: Bools, solution: KwikSolution)
 def answers_of(
     act: Callable[[Array], int], crowds: Bools, fights: Bools, suspects: bool
 ) -> list[int]:
-    """Show a record to a learner as BarBrawl's observations. A wrong answer does not stop it."""
+    """Returns a policy's answers to a record, which it is shown as BarBrawl's observations.
+
+    `suspects` is the game's option that adds the possible pairs. A wrong answer does not end play.
+    """
     evenings, patrons = crowds.shape
     instigators, peacemakers = all_pairs(patrons)
-    possible, told, answers = np.ones(len(instigators) * suspects, bool), None, []
+    possible = np.ones(len(instigators) if suspects else 0, bool)
+    revealed, answers = None, []  # The last outcome is revealed only after "I don't know".
     for evening, (crowd, fight) in enumerate(zip(crowds, fights.tolist(), strict=True)):
-        news = [evening / evenings, told is False, told is True]
-        answer = (0, 1, UNSURE)[act(np.concatenate([crowd, news, possible], dtype=np.float32))]
-        told = fight if answer == UNSURE else None
+        status = [evening / evenings, revealed is False, revealed is True]
+        answer = (0, 1, UNSURE)[act(np.concatenate([crowd, status, possible], dtype=np.float32))]
+        revealed = fight if answer == UNSURE else None
         if suspects:
             possible &= (crowd[instigators] > crowd[peacemakers]) == fight
         answers.append(answer)

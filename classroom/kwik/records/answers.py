@@ -1,11 +1,11 @@
-"""Read someone's answers, written as numbers, as digits or as words."""
+"""Reads a student's answers to a record, written as numbers, as digits or as words."""
 
 import re
 from pathlib import Path
 
 from ....interop.code.text import decode
 from .scanner import COMMENT
-from .text import error_at, plain, quoted, read_bytes, tidy
+from .text import clean_text, error_at, plain_characters, quoted, read_bytes
 
 _ANSWERS = {"no_fight": 0, "fight": 1, "unknown": -1, "0": 0, "1": 1, "-1": -1, "2": -1}
 _STYLES = {
@@ -17,7 +17,7 @@ _STYLES = {
 _NOT_ANSWERS = re.compile(
     rf"{COMMENT}|(?<=\w)\[\w*+\]|[•◦▪■●○‣·\uf0a7\uf0b7]|\A\s*+[-*o] (?=[A-Za-z])"
 )
-_LABEL = re.compile(
+_LABEL = re.compile(  # What may come before the first answer, such as `mine = np.array`.
     r"""
     [\s{"']*+
     (?: [a-z][\w "']*+[=:] | (?:answer|prediction|output)s?["']?(?=[ \t]*+\n) )?
@@ -43,43 +43,37 @@ _TOKEN = re.compile(
 
 
 def read_answers(source: str | Path) -> list[int]:
-    """Read the answers in a file, or on standard input if `source` is "-".
-
-    Raises ValueError for bad content, and OSError if the file cannot be read.
-    """
+    """Reads the answers in a file, or on standard input if `source` is "-"."""
     return parse_answers(decode(read_bytes(source)))
 
 
 def parse_answers(text: str) -> list[int]:
-    """Parse answers into 1 (fight), 0 (no fight) and -1 (I don't know).
+    """Parses answers into 1 (fight), 0 (no fight) and -1 (I don't know).
 
     They may be numbers (`0, -1, 1`), digits (`021`) or words (`NO FIGHT, I DON'T KNOW, FIGHT`).
     Raises ValueError, naming the place, for anything else or a mixture.
     """
-    text = _NOT_ANSWERS.sub(lambda found: " " + "\n" * found[0].count("\n"), plain(tidy(text)))
+    text = plain_characters(clean_text(text))
+    text = _NOT_ANSWERS.sub(lambda match: " " + "\n" * match[0].count("\n"), text)
     label = _LABEL.match(text)
-    tokens = [t for t in _TOKEN.finditer(text, label.end() if label else 0) if t.lastgroup]
+    matches = _TOKEN.finditer(text, label.end() if label else 0)
+    tokens = [match for match in matches if match.lastgroup]
     if not tokens:
         raise ValueError("found no answers")
     answers: list[int] = []
     styles = set(_STYLES)
     for token in tokens:
-        symbols = _symbols(token)
+        symbols = list(token["digits"] or [token["number"] or token.lastgroup or ""])
         styles = {style for style in styles if _STYLES[style].issuperset(symbols)}
-        if fault := _fault(token, tokens, is_mixed=not styles):
+        if problem := _problem_with(token, tokens, is_mixed=not styles):
             line = text.count("\n", 0, token.start()) + 1
-            raise error_at(line, fault, f"evening {len(answers) + 1}")
+            raise error_at(line, problem, f"evening {len(answers) + 1}")
         answers.extend(_ANSWERS[symbol] for symbol in symbols)
     return answers
 
 
-def _symbols(token: re.Match[str]) -> list[str]:
-    if token["digits"]:
-        return list(token["digits"])
-    return [token["number"] or token.lastgroup or ""]
-
-
-def _fault(token: re.Match[str], tokens: list[re.Match[str]], is_mixed: bool) -> str | None:
+def _problem_with(token: re.Match[str], tokens: list[re.Match[str]], is_mixed: bool) -> str | None:
+    """Returns why a token is not a valid answer, or None if it is one."""
     if token["empty"]:
         return "the answer is missing"
     if token["other"]:
@@ -90,8 +84,9 @@ def _fault(token: re.Match[str], tokens: list[re.Match[str]], is_mixed: bool) ->
     if is_mixed:
         return f"{quoted(token[0])} is in another style than the answers before it"
     # Digits may be wrapped into runs of one length, but "0, 10, 1" has lost a comma.
-    run, first_run = len(token["digits"] or "-"), len(tokens[0]["digits"] or "-")
-    if run > first_run or (run < first_run and (token is not tokens[-1] or not token["digits"])):
-        odd_one = token if run > first_run else tokens[0]
-        return f"{quoted(odd_one[0])} runs several answers together, unlike its neighbours"
+    length, first_length = len(token["digits"] or "-"), len(tokens[0]["digits"] or "-")
+    may_be_shorter = token is tokens[-1] and token["digits"]
+    if length > first_length or (length < first_length and not may_be_shorter):
+        longer = token if length > first_length else tokens[0]
+        return f"{quoted(longer[0])} runs several answers together, unlike its neighbours"
     return None

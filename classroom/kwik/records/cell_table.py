@@ -1,4 +1,4 @@
-"""Parsers give groups or rows. Both become a table, whose columns have a cell per evening."""
+"""The reader's intermediate forms: groups and rows from the parsers, and tables made of them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -7,7 +7,7 @@ from statistics import mode
 from typing import cast
 
 from .text import error_at, quoted
-from .vocabulary import CROWD, is_named, mostly_marks, outcome_indices
+from .vocabulary import CROWD, is_mostly_yes_no, is_named, outcome_indices
 
 MAX_COLUMNS = 2000
 Statement = tuple[str, str, int]  # The name, value and line of `int numOfPatrons = 4;`.
@@ -15,7 +15,7 @@ Statement = tuple[str, str, int]  # The name, value and line of `int numOfPatron
 
 @dataclass
 class Group:
-    """A list, or an object or a block of code if it has `names`. An unknown line is 0."""
+    """A parsed list, or a parsed object or block of code if it has `names`. Line 0 is unknown."""
 
     items: list["str | Group"]
     line: int = 0
@@ -33,25 +33,38 @@ class Group:
 
 @dataclass
 class Row:
+    """A line of delimited text or of a sheet, split into cells."""
+
     line: int
     cells: list[str]
     is_comment: bool = False
 
     @cached_property
     def width(self) -> int:
-        """The number of cells, less the empty ones that spreadsheets pad a row with."""
+        """The number of cells, without the empty ones that spreadsheets pad a row with."""
         return next((n for n in range(len(self.cells), 0, -1) if self.cells[n - 1]), 0)
+
+    @property
+    def has_content(self) -> bool:
+        return self.width > 0 and not self.is_comment
 
 
 @dataclass(eq=False)
-class Column:
-    number: int  # From 1, or 0 for a list that stands alone.
+class CellColumn:
+    """A column of text with a cell for each evening, and the line that each cell is on."""
+
+    number: int  # Counted from 1, or 0 for a separate list.
     name: str
     cells: Sequence[str]  # A cell may hold a whole crowd, as in "[1,0,1]" or "Ada, Bo".
     lines: Sequence[int]
 
+    @property
+    def is_separate_list(self) -> bool:
+        """Whether it is no part of a table in the file, as with `fights = [0, 1]`."""
+        return not self.number
+
     def __str__(self) -> str:
-        if not self.number:
+        if self.is_separate_list:
             return self.name or "fight"
         return f"column {self.number}" + (f" ({quoted(self.name)})" if self.name else "")
 
@@ -62,47 +75,55 @@ class Column:
 
     @cached_property
     def is_yes_or_no(self) -> bool:
-        return mostly_marks(self.cells)
+        return is_mostly_yes_no(self.cells)
 
     @cached_property
     def lists_crowds(self) -> bool:
+        """Whether each cell holds a whole crowd."""
         is_lists = all(cell.startswith("[") for cell in self.cells)
         return is_lists or (is_named(self.name, CROWD) and not self.is_yes_or_no)
 
 
 @dataclass
-class Table:
-    columns: list[Column]
+class CellTable:
+    """A table in the file, before the roles of its columns are known."""
+
+    columns: list[CellColumn]
     line: int
     name: str = ""
     is_ordered: bool = False  # Whether a column's position says anything about its role.
     statements: Sequence[Statement] = ()
-    empty_lines: Sequence[int] = ()
+    empty_lines: Sequence[int] = ()  # The line numbers of its empty rows.
+
+    @property
+    def evenings(self) -> int:
+        return len(self.columns[0].cells)
 
     def holds_evenings(self) -> bool:
         """Whether this is a record, as opposed to settings, a summary or prose."""
-        marks = [column.name for column in self.columns if column.is_yes_or_no]
-        has_crowds = len(marks) > 2 or any(column.lists_crowds for column in self.columns)
-        return has_crowds and bool(outcome_indices(marks) or (marks and self.columns[0].cells[1:]))
+        yes_no = [column.name for column in self.columns if column.is_yes_or_no]
+        if len(yes_no) <= 2 and not any(column.lists_crowds for column in self.columns):
+            return False
+        return bool(outcome_indices(yes_no) or (yes_no and self.evenings > 1))
 
-    def only(self, rows: list[int], name: str) -> "Table":
+    def select_rows(self, rows: list[int], name: str) -> "CellTable":
         columns = [
-            replace(one, cells=[one.cells[n] for n in rows], lines=[one.lines[n] for n in rows])
-            for one in self.columns
+            replace(old, cells=[old.cells[n] for n in rows], lines=[old.lines[n] for n in rows])
+            for old in self.columns
         ]
         return replace(self, columns=columns, line=columns[0].lines[0], name=name)
 
 
-def columns_of(rows: list[Row], header: Row | None = None) -> list[Column]:
-    names = header.cells if header else [""] * mode([r.width for r in rows if r.width] or [1])
+def columns_of(rows: list[Row], header: Row | None = None) -> list[CellColumn]:
+    """Transposes rows into columns. Raises `ValueError` for a row of the wrong width."""
+    names = header.cells if header else [""] * mode([row.width for row in rows if row.width] or [1])
     if len(names) > MAX_COLUMNS:
         raise ValueError(f"the record has more than the limit of {MAX_COLUMNS:,} columns")
     expected = f"the header on line {header.line} has" if header and header.line else "others have"
     for evening, row in enumerate(rows, start=1):
         if not row.width <= len(names) <= len(row.cells):
-            fault = f"the row has {row.width} values, but {expected} {len(names)}"
-            raise error_at(row.line, fault, f"evening {evening}")
+            problem = f"the row has {row.width} values, but {expected} {len(names)}"
+            raise error_at(row.line, problem, f"evening {evening}")
     lines, cells = [row.line for row in rows], zip(*(row.cells for row in rows), strict=False)
-    return [
-        Column(n + 1, *column, lines) for n, column in enumerate(zip(names, cells, strict=False))
-    ]
+    named_cells = enumerate(zip(names, cells, strict=False), start=1)
+    return [CellColumn(number, name, column, lines) for number, (name, column) in named_cells]

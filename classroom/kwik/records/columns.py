@@ -1,83 +1,95 @@
-"""Decide which of a table's columns are patrons, which is the outcome, and which are neither."""
+"""Decides which of a table's columns are patrons, which is the outcome, and which are neither."""
 
 import re
 from collections.abc import Sequence
 
 from . import vocabulary as words
-from .cell_table import Column, Table
+from .cell_table import CellColumn, CellTable
 from .record import Choices
 from .text import error_at, quoted
-from .vocabulary import count_marks, is_named, outcome_indices
+from .vocabulary import count_yes_no, is_named, outcome_indices
 
 _LABELS = (words.EPISODE, words.EVENING, words.INDEX, words.NOTE)
-_ALSO_NAMES = {"run", "game", "day", "night", "round"}
+_LABELS_OR_PEOPLE = {"run", "game", "day", "night", "round"}  # A patron may have such a name.
 _OUTCOME_ROWS = {"fights", "fight", "outcome"}
 
 
-def chosen(table: Table, choices: Sequence[str]) -> list[Column]:
-    """The columns that a flag picks: by name, else by number, one or several with commas."""
-    found = []
-    for choice in map(str.strip, choices):
-        columns = [one for one in table.columns if one.name.casefold() == choice.casefold()]
-        columns = columns or [one for one in table.columns if str(one.number) == choice]
-        if not columns and "," not in choice:
+def _select(table: CellTable, flags: Sequence[str]) -> list[CellColumn]:
+    """Returns the columns that flags pick, by name or else by number. Commas separate several."""
+    selected = []
+    for flag in map(str.strip, flags):
+        columns = [column for column in table.columns if column.name.casefold() == flag.casefold()]
+        columns = columns or [column for column in table.columns if str(column.number) == flag]
+        if not columns and "," not in flag:
             known = ", ".join(map(str, table.columns[:60]))
-            raise ValueError(f"there is no column {quoted(choice)}; the record has {known}")
-        found += columns or chosen(table, choice.split(","))
-    return found
+            raise ValueError(f"there is no column {quoted(flag)}; the record has {known}")
+        selected += columns or _select(table, flag.split(","))
+    return selected
 
 
-def split_episodes(table: Table, choices: Choices) -> list[Table]:
-    """One table for each value of a column such as "episode"."""
+def split_episodes(table: CellTable, choices: Choices) -> list[CellTable]:
+    """Splits a table into one for each value of a column such as "episode", if it has one."""
     for column in table.columns:
-        if not column.number or not is_named(column.name, words.EPISODE):
+        if column.is_separate_list or not is_named(column.name, words.EPISODE):
             continue
-        if _is_patron(column, table) or outcome_indices([column.name]) or column.lists_crowds:
+        if (
+            _is_named_as_patron(column, table)
+            or outcome_indices([column.name])
+            or column.lists_crowds
+        ):
             continue
         episodes: dict[str, list[int]] = {}
         for index, cell in enumerate(column.cells):
             episodes.setdefault(f"{column.name} {cell}", []).append(index)
-        is_settled = column in chosen(table, [*choices.ignore, *choices.patron])
+        is_settled = column in _select(table, [*choices.ignore, *choices.patron])
         if 1 < len(episodes) < len(column.cells) and not is_settled:
             if column.is_yes_or_no and not choices.record:
-                raise _unclear(column, table, "could mark several records, one for each --record")
-            return [table.only(rows, name) for name, rows in episodes.items()]
+                raise _unclear_role(
+                    column, table, "could mark several records, one for each --record"
+                )
+            return [table.select_rows(rows, name) for name, rows in episodes.items()]
     return [table]
 
 
-def patrons_and_outcome(table: Table, choices: Choices) -> tuple[list[Column], Column]:
-    """The patrons are a column each, or a single column that lists each evening's crowd."""
-    sure, ignored = chosen(table, choices.patron), chosen(table, choices.ignore)
-    picked = chosen(table, [choices.outcome] if choices.outcome else [])
-    columns = [one for one in table.columns if one not in ignored]
-    columns = [one for one in columns if one in sure + picked or not _is_label(one, table)]
-    outcome = _outcome(picked, [one for one in columns if one not in sure], table)
+def patrons_and_outcome(table: CellTable, choices: Choices) -> tuple[list[CellColumn], CellColumn]:
+    """Returns the patrons' columns, or a single column of whole crowds, and the outcome's."""
+    declared, ignored = _select(table, choices.patron), _select(table, choices.ignore)
+    declared_outcome = _select(table, [choices.outcome] if choices.outcome else [])
+    columns = [
+        col
+        for col in table.columns
+        if col not in ignored and (col in declared + declared_outcome or not _is_label(col, table))
+    ]
+    outcome = _outcome(declared_outcome, [col for col in columns if col not in declared], table)
     if is_named(outcome.name, words.NO_FIGHT):
-        fault = f"under the name {quoted(outcome.name)}, a yes could mean a fight or none"
-        raise error_at(outcome.lines[0], f"{fault}; name it 'fight' and write 1 for a fight")
-    others = [one for one in columns if one is not outcome and one.number]
-    others = [one for one in others if one in sure or not is_named(one.name, words.GUESS)] or others
-    crowds = [one for one in others if one.lists_crowds or (one in sure and not one.is_yes_or_no)]
-    crowds = [one for one in crowds if is_named(one.name, words.CROWD)] or crowds
-    if crowds and sum(one.is_yes_or_no for one in others) < 2:
-        if crowds[1:]:
-            raise error_at(0, f"{crowds[0]} and {crowds[1]} could both be the crowds; --ignore one")
+        problem = f"under the name {quoted(outcome.name)}, a yes could mean a fight or none"
+        raise error_at(outcome.lines[0], f"{problem}; name it 'fight' and write 1 for a fight")
+    rest = [col for col in columns if col is not outcome and not col.is_separate_list]
+    rest = [col for col in rest if col in declared or not is_named(col.name, words.GUESS)] or rest
+    crowds = [col for col in rest if col.lists_crowds or (col in declared and not col.is_yes_or_no)]
+    crowds = [col for col in crowds if is_named(col.name, words.CROWD)] or crowds
+    if crowds and sum(col.is_yes_or_no for col in rest) < 2:
+        if len(crowds) > 1:
+            raise ValueError(f"{crowds[0]} and {crowds[1]} could both be the crowds; --ignore one")
         return crowds, outcome
-    return _patron_columns(others, outcome, sure, table), outcome
+    return _patron_columns(rest, outcome, declared, table), outcome
 
 
 def _patron_columns(
-    others: list[Column], outcome: Column, sure: list[Column], table: Table
-) -> list[Column]:
-    before = [one for one in others if one.number < outcome.number or not outcome.number]
+    columns: list[CellColumn], outcome: CellColumn, declared: list[CellColumn], table: CellTable
+) -> list[CellColumn]:
+    """Returns the columns that are patrons. `declared` are those given by `--patron`."""
+    before = [col for col in columns if col.number < outcome.number or outcome.is_separate_list]
     # Text to the right of the outcome, or anywhere in an object, is a note under any name.
-    notes = [one for one in others if _is_text(one) and not (table.is_ordered and one in before)]
-    patrons = [one for one in others if one in sure or one not in notes]
-    stems = [_stem(one) for one in before if one in patrons]
-    for column in (one for one in patrons if one not in sure and not _is_patron(one, table)):
-        is_apart = column not in before and stems[1:] and _stem(column) not in stems
+    notes = [col for col in columns if _is_text(col) and not (table.is_ordered and col in before)]
+    patrons = [col for col in columns if col in declared or col not in notes]
+    stems = [_stem(col) for col in before if col in patrons]
+    for column in patrons:
+        if column in declared or _is_named_as_patron(column, table):
+            continue
+        is_apart = column not in before and len(stems) > 1 and _stem(column) not in stems
         if is_apart or is_named(column.name, words.RESULT):
-            raise _unclear(column, table, "could be a patron, or a remark on the outcome")
+            raise _unclear_role(column, table, "could be a patron, or a remark on the outcome")
     if not patrons:
         raise error_at(table.line, "a table needs columns for the patrons and for the fight")
     if len(set(map(_stem, patrons))) == 1:  # So that patron1, patron2, ... keep their numbers.
@@ -85,27 +97,32 @@ def _patron_columns(
     return patrons
 
 
-def _outcome(picked: list[Column], columns: list[Column], table: Table) -> Column:
-    named = [columns[index] for index in outcome_indices([one.name for one in columns])]
-    found = picked or [one for one in columns if not one.number] or named
-    if found[1:]:
-        both = f"{found[0]} and {found[1]}"
-        if not found[0].number and found[0].lines[0] != found[1].lines[0]:
-            both = f"the lists on lines {found[0].lines[0]} and {found[1].lines[0]}"
+def _outcome(declared: list[CellColumn], columns: list[CellColumn], table: CellTable) -> CellColumn:
+    """Finds the outcome: declared, a separate list, named so, a y among x's, or else the last."""
+    named = [columns[index] for index in outcome_indices([col.name for col in columns])]
+    candidates = declared or [col for col in columns if col.is_separate_list] or named
+    if len(candidates) > 1:
+        first, second = candidates[:2]
+        both = f"{first} and {second}"
+        if first.is_separate_list and first.lines[0] != second.lines[0]:
+            both = f"the lists on lines {first.lines[0]} and {second.lines[0]}"
         raise ValueError(f"{both} could both be the outcome; name one with --outcome")
+    if candidates:
+        return candidates[0]
     letters = [re.sub(r"[\d_]", "", column.name.lower()) for column in columns]
-    if found or (set(letters) == {"x", "y"} and letters.count("y") == 1):
-        return found[0] if found else columns[letters.index("y")]
+    if set(letters) == {"x", "y"} and letters.count("y") == 1:
+        return columns[letters.index("y")]
     if columns and table.is_ordered and not is_named(columns[-1].name, words.PATRON):
         return columns[-1]
-    fault = f"no column is named 'fight', and the last is {table.columns[-1]}"
-    raise error_at(table.line, f"{fault}; name the outcome with --outcome")
+    problem = f"no column is named 'fight', and the last is {table.columns[-1]}"
+    raise error_at(table.line, f"{problem}; name the outcome with --outcome")
 
 
-def _is_label(column: Column, table: Table) -> bool:
+def _is_label(column: CellColumn, table: CellTable) -> bool:
     """Whether a column numbers, dates or annotates the evenings."""
     name, cells, is_note = column.name, column.cells, is_named(column.name, words.NOTE)
-    if _is_patron(column, table) or not column.number or (column.lists_crowds and not is_note):
+    holds_data = column.is_separate_list or (column.lists_crowds and not is_note)
+    if holds_data or _is_named_as_patron(column, table):
         return False
     if outcome_indices([name]):
         return is_named(name, words.EVENING, words.NOTE) and not column.is_yes_or_no
@@ -114,52 +131,54 @@ def _is_label(column: Column, table: Table) -> bool:
     if is_named(name, words.EPISODE) and len(set(cells)) == 1 and name not in ("Run", "Game"):
         return True
     # A blank is a no among ticks, but among notes it says nothing.
-    is_patron_like = 2 * count_marks(cells) > len(cells) if is_note else column.is_yes_or_no
+    is_patron_like = 2 * count_yes_no(cells) > len(cells) if is_note else column.is_yes_or_no
     if is_patron_like and not _is_numbering(cells):
-        raise _unclear(column, table, "is named like a label but filled like a patron")
+        raise _unclear_role(column, table, "is named like a label but filled like a patron")
     return True
 
 
-def _is_index(column: Column, table: Table) -> bool:
-    """Whether a leading column tells the evenings apart, going by its values."""
-    first_named = next((one.number for one in table.columns if one.name), 0)
+def _is_index(column: CellColumn, table: CellTable) -> bool:
+    """Whether a column at the left is an index of the evenings, judging by its values."""
+    first_named = next((col.number for col in table.columns if col.name), 0)
     if column.number >= max(2, first_named):
         return False
-    cells, marks = column.cells, count_marks(column.cells)
+    cells, yes_no = column.cells, count_yes_no(column.cells)
     is_distinct = len(set(cells)) == len(cells)
-    if is_distinct and marks < 2 < len(cells) and _OUTCOME_ROWS & {*map(str.lower, cells)}:
+    if is_distinct and yes_no < 2 < len(cells) and _OUTCOME_ROWS & {*map(str.lower, cells)}:
         raise error_at(table.line, "each row must be an evening, but these rows are patrons")
     if column.number < first_named:  # Pandas leaves its index unnamed.
-        if marks == len(cells) and not _is_numbering(cells):
-            raise _unclear(column, table, "has no name, and could be an index or a patron")
+        if yes_no == len(cells) and not _is_numbering(cells):
+            raise _unclear_role(column, table, "has no name, and could be an index or a patron")
         return True
-    # Up to two rows, 0 and 1 are also a patron's values.
-    return len(cells) > 2 if _is_numbering(cells) else is_distinct and len(cells) > 1 and not marks
+    if _is_numbering(cells):
+        return len(cells) > 2  # In two rows, 0 and 1 could also be a patron's values.
+    return is_distinct and len(cells) > 1 and not yes_no
 
 
 def _is_numbering(cells: Sequence[str]) -> bool:
     return len(set(cells)) == len(cells) and all(map(str.isdecimal, cells))
 
 
-def _is_patron(column: Column, table: Table) -> bool:
-    """Whether its name says so. Labels come first, so "Run" after a patron is a patron too."""
+def _is_named_as_patron(column: CellColumn, table: CellTable) -> bool:
+    """Whether a column has a patron's name. Labels come first, so "Run" after a patron is one."""
     previous = table.columns[column.number - 2].name if column.number > 1 else ""
-    if column.name.lower() in _ALSO_NAMES and (column.is_yes_or_no or not any(column.cells)):
+    if column.name.lower() in _LABELS_OR_PEOPLE and (column.is_yes_or_no or not any(column.cells)):
         return bool(previous) and not is_named(previous, words.FIGHT, *_LABELS)
     return is_named(column.name, words.PATRON)
 
 
-def _is_text(column: Column) -> bool:
-    marks = count_marks(column.cells)
-    is_prose = not marks or sum(len(cell) > 5 for cell in column.cells) > marks
+def _is_text(column: CellColumn) -> bool:
+    yes_no = count_yes_no(column.cells)
+    is_prose = not yes_no or sum(len(cell) > 5 for cell in column.cells) > yes_no
     is_crowds = column.lists_crowds and is_named(column.name, words.CROWD)
     return any(column.cells) and is_prose and not (is_crowds or is_named(column.name, words.PATRON))
 
 
-def _stem(column: Column) -> str:
+def _stem(column: CellColumn) -> str:
+    """Returns the column's name with # for a final number, so patron1 and patron2 are alike."""
     return re.sub(r"\d{1,9}$", "#", column.name.lower())
 
 
-def _unclear(column: Column, table: Table, fault: str) -> ValueError:
+def _unclear_role(column: CellColumn, table: CellTable, problem: str) -> ValueError:
     flags = f"--patron {column.flag} or --ignore {column.flag}"
-    return error_at(table.line, f"{column} {fault}; settle it with {flags}")
+    return error_at(table.line, f"{column} {problem}; settle it with {flags}")

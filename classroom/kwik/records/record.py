@@ -1,27 +1,26 @@
-"""What the reader is told, and what it returns."""
+"""The reader's result, `Record`, and its options, `Choices`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
+from ....core.arrays import Bools
 
 
 @dataclass(frozen=True, eq=False)  # Arrays have no single truth value for == to return.
 class Record:
     """Who came each evening, and whether a fight broke out."""
 
-    crowds: NDArray[np.bool_]  # Evenings by patrons.
-    fights: NDArray[np.bool_]
+    crowds: Bools  # [evening, patron]
+    fights: Bools
     bound: int | None = None  # The file's own limit on "I don't know"s, if it states one.
     patrons: Sequence[str] = ()  # What the file calls each patron.
-    outcome: str = ""
-    left_out: Sequence[str] = ()
+    outcome: str = ""  # The column that the fights were read from.
+    left_out: Sequence[str] = ()  # The columns that were ignored.
 
 
 @dataclass(frozen=True)
 class Choices:
-    """The command's flags for what a file leaves unclear. A column goes by name or number."""
+    """The command's flags that settle an ambiguous file. A column is given by name or number."""
 
     outcome: str | None = None
     ignore: Sequence[str] = ()

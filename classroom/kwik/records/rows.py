@@ -1,4 +1,4 @@
-"""Split delimited text, or the sheets of a workbook, into rows of cells."""
+"""Splits delimited text, or the sheets of a workbook, into rows of cells."""
 
 import csv
 import io
@@ -7,8 +7,8 @@ import warnings
 from collections import Counter
 
 from .cell_table import Row
-from .text import check_size, error_at, plain
-from .vocabulary import NOTE, count_marks, is_named, outcome_indices
+from .text import check_size, error_at, plain_characters
+from .vocabulary import NOTE, count_yes_no, is_named, outcome_indices
 
 MAX_CELLS = 5_000_000
 _LONGEST_NOTE = 200  # In lines.
@@ -23,51 +23,51 @@ _RULE = re.compile(r"[\s|+:]*+[-=_]{3}[-=_|+:\s]*+")
 
 
 def split_rows(text: str) -> tuple[list[Row], str]:
-    """The rows of a table, and the delimiter between their cells."""
-    text = _BLOCK_COMMENT.sub(lambda found: "\n" * found[0].count("\n"), text)
+    """Returns the rows of a table in text, and the delimiter between their cells."""
+    text = _BLOCK_COMMENT.sub(lambda match: "\n" * match[0].count("\n"), text)
     lines, delimiter = text.split("\n"), _delimiter(text)
-    rows, number, header = [], 0, list[str]()
+    rows, number, header = [], 0, list[str]()  # The header is kept only if it has a notes column.
     while number < len(lines):
         line, number = lines[number], number + 1
         following = lines[number : number + _LONGEST_NOTE] if line.count('"') % 2 else []
-        cells, extra = _cells(line, following, delimiter, number)
+        cells, extra_lines = _cells(line, following, delimiter, number)
         # Notes may hold the signs of a comment, so a full row under their header is left whole.
         is_whole = len(cells) == len(header) > 2
         comment = None if is_whole and is_named(header[0], NOTE) else _COMMENT.match(line)
         if _RULE.fullmatch(line) or not line.strip(" "):
             continue
         if comment:
-            cells, extra = _cells(line[comment.end() :], [], delimiter, number)
+            cells, extra_lines = _cells(line[comment.end() :], [], delimiter, number)
         elif not is_whole and line.startswith("/*"):
             raise error_at(number, "'/*' is never closed")
-        elif not is_whole and (end := _END_COMMENT.match(line)) and count_marks([end[2]]):
-            cells, extra = _cells(end[1], [], delimiter, number)
-        elif number < 20 and outcome_indices(cells) and any(is_named(c, NOTE) for c in cells):
-            header = header if header[2:] else cells
-        rows.append(Row(number, [plain(cell).strip() for cell in cells], bool(comment)))
-        number += extra
+        elif not is_whole and (end := _END_COMMENT.match(line)) and count_yes_no([end[2]]):
+            cells, extra_lines = _cells(end[1], [], delimiter, number)
+        elif number < 20 and len(header) <= 2 and outcome_indices(cells):
+            header = cells if any(is_named(cell, NOTE) for cell in cells) else header
+        rows.append(Row(number, [plain_characters(cell).strip() for cell in cells], bool(comment)))
+        number += extra_lines
     return rows, delimiter
 
 
 def _delimiter(text: str) -> str:
-    """The delimiter that parts the most yeses and noes. Titles and notes mislead `csv.Sniffer`."""
-    sample = re.sub('"[^"]*"', lambda cell: "1" * count_marks([cell[0][1:-1]]), text[:50_000])
+    """Returns the delimiter that splits the most yeses and noes. Titles mislead `csv.Sniffer`."""
+    sample = re.sub('"[^"]*"', lambda cell: "1" * count_yes_no([cell[0][1:-1]]), text[:50_000])
     votes = Counter({",": 0})
     for line in re.sub(r"(?:^|\s)(?:# |//|%).*", "", sample).split("\n")[:200]:
-        counts = {mark: count_marks(line.split(mark)) for mark in _DELIMITERS if mark in line}
-        clear = [mark for mark in counts if counts[mark] > 1 and mark != " "]
+        counts = {char: count_yes_no(line.split(char)) for char in _DELIMITERS if char in line}
+        preferred = [char for char in counts if counts[char] > 1 and char != " "]
         if any(counts.values()):
-            best = max(clear or counts, key=counts.__getitem__)
-            votes[best] += 1 + 1000 * (counts[best] - 1)  # "Problem 1" says little.
+            best = max(preferred or counts, key=counts.__getitem__)
+            votes[best] += 1 + 1000 * (counts[best] - 1)  # "Problem 1" is weak evidence.
     return votes.most_common()[0][0]
 
 
 def _cells(line: str, following: list[str], delimiter: str, number: int) -> tuple[list[str], int]:
-    """A row's cells, and how many of the following lines its quoted notes take up."""
+    """Returns a row's cells, and how many of the following lines its quoted cells take up."""
     if delimiter == "|" and line.startswith("|"):
         return re.split(r"(?<!\\)\|", line)[1:], 0  # Markdown has no quoting.
     line = " ".join(line.split()) if delimiter == " " else line
-    lines = [f"{one}\n" for one in (line, *following)]
+    lines = [f"{text}\n" for text in (line, *following)]
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=bool(following))
     try:
         cells = next(reader, [])
@@ -75,13 +75,13 @@ def _cells(line: str, following: list[str], delimiter: str, number: int) -> tupl
         if not following:
             raise error_at(number, str(error)) from None
         return _cells(line, [], delimiter, number)  # A stray quote must not swallow evenings.
-    if reader.line_num > 1 and all(one.endswith(f'{delimiter}"\n') for one in lines[:2]):
+    if reader.line_num > 1 and all(text.endswith(f'{delimiter}"\n') for text in lines[:2]):
         return _cells(line, [], delimiter, number)  # These quotes are ditto marks.
     return cells, reader.line_num - 1
 
 
 def read_sheets(content: bytes) -> dict[str, list[Row]]:
-    """The rows of each sheet in an .xlsx file. A formula gives the value saved with it."""
+    """Reads the rows of each sheet in an .xlsx file. A formula gives the value saved with it."""
     import zipfile
 
     import openpyxl
@@ -98,7 +98,8 @@ def read_sheets(content: bytes) -> dict[str, list[Row]]:
                     widest = max(widest, len(values))
                     if count + line * widest > MAX_CELLS:
                         raise ValueError(f"it has more than the limit of {MAX_CELLS:,} cells")
-                    rows.append(["" if v is None else plain(str(v)).strip() for v in values])
+                    texts = ("" if value is None else str(value) for value in values)
+                    rows.append([plain_characters(text).strip() for text in texts])
                 count += len(rows) * widest
                 padded = [cells + [""] * (widest - len(cells)) for cells in rows]
                 sheets[sheet.title] = [Row(line, cells) for line, cells in enumerate(padded, 1)]

@@ -1,10 +1,10 @@
-"""Scan what no library parses: Java, and the lists that graders and NumPy print."""
+"""Scans the formats that no library parses: Java, and the lists that graders and NumPy print."""
 
 import re
 from collections.abc import Iterator
 
 from .cell_table import Group
-from .text import error_at, plain
+from .text import error_at, plain_characters
 
 MAX_DEPTH = 32
 COMMENT = r"(?:\#|//|%).*|/\*(?s:.*?)(?:\*/|\Z)"
@@ -24,12 +24,12 @@ _TOKEN = re.compile(
 
 
 def scan(text: str) -> Group:
-    """Find the nesting of brackets, and the name before each `=` or `:`."""
-    return _group(_tokens(plain(text) + "\n"), "", 0, 0)
+    """Returns the text's brackets as nested groups, with the name before each `=` or `:`."""
+    return _group(_tokens(plain_characters(text) + "\n"), "", 0, 0)
 
 
 def _tokens(text: str) -> Iterator[tuple[str, str, int]]:
-    """Each sign or row, with the words before it and its line."""
+    """Yields (the words before it, the token, its line) for each punctuation sign or flat list."""
     words, line = "", 1
     for match in _TOKEN.finditer(text):
         kind, token = match.lastgroup, match[0]
@@ -38,31 +38,34 @@ def _tokens(text: str) -> Iterator[tuple[str, str, int]]:
             words = ""
         elif kind != "skipped":
             string = token.strip(token[0]) if kind else ""
-            words = string if string[5:] else words[-200:] + (f" {string}" if kind else token)
+            # A long string stands alone, as it may hold a record. A short one joins the words.
+            words = string if len(string) > 5 else words[-200:] + (f" {string}" if kind else token)
         elif token.startswith("/*") and not token.endswith("*/"):
             raise error_at(line, "'/*' is never closed")
         line += token.count("\n")
 
 
 def _group(tokens: Iterator[tuple[str, str, int]], opener: str, start: int, depth: int) -> Group:
+    """Consumes tokens up to the bracket that closes `opener`, which is on the line `start`."""
     if depth > MAX_DEPTH:
         raise error_at(start, f"brackets are nested more than {MAX_DEPTH} deep")
-    found: list[tuple[str, str | Group, int]] = []
+    entries: list[tuple[str, str | Group, int]] = []  # The name, the value and the line.
     name, commas = "", 0
     for words, sign, line in tokens:
         is_call = sign[0] in _CLOSERS and words[:1].isalpha()  # As in `np.array(` or `new int{`.
-        is_missing = sign == "," and commas == len(found)
+        is_missing = sign == "," and commas == len(entries)
         if (words and not is_call and (name or sign not in "=:")) or is_missing:
-            found.append((name, words, line))
+            entries.append((name, words, line))
             name = ""
         commas += sign in ",;"
         if sign in "=:":
             name = words
         elif sign[0] in _CLOSERS:
-            row = sign[1:-1].strip().replace(", ", ",")
+            row = sign[1:-1].strip().replace(", ", ",")  # The token may be a whole flat list.
             cells = row.removesuffix(",").split(",") if "," in row else row.split()
-            inner = Group([*cells], line) if sign[1:] else _group(tokens, sign, line, depth + 1)
-            found.append((name, inner, line))
+            is_flat = len(sign) > 1
+            inner = Group([*cells], line) if is_flat else _group(tokens, sign, line, depth + 1)
+            entries.append((name, inner, line))
             name = ""
         elif sign == _CLOSERS.get(opener):
             break
@@ -72,12 +75,15 @@ def _group(tokens: Iterator[tuple[str, str, int]], opener: str, start: int, dept
     else:
         if opener in ("[", "{"):
             raise error_at(start, f"{opener!r} is never closed")
-    is_list = opener and not any(name for name, _, _ in found)
+    is_list = opener and not any(name for name, _, _ in entries)
     if is_list and not commas:  # NumPy prints only spaces between values.
-        spaced = [(one.split() if isinstance(one, str) else [one], n) for _, one, n in found]
-        found = [("", item, line) for items, line in spaced for item in items]
-        is_list = opener != "(" or len(found) > 1  # "Problem (1)" holds no list.
-    names = [] if is_list else [name for name, _, _ in found]
-    group = Group([item for _, item, _ in found], start, names, [line for _, _, line in found])
-    is_call = opener == "(" and len(group.groups) == 1 and not found[0][0]
-    return group.groups[0] if is_call and (found[1:] or not commas) else group
+        entries = [
+            ("", item, line)
+            for _, value, line in entries
+            for item in (value.split() if isinstance(value, str) else [value])
+        ]
+        is_list = opener != "(" or len(entries) > 1  # "Problem (1)" holds no list.
+    names = [] if is_list else [name for name, _, _ in entries]
+    group = Group([item for _, item, _ in entries], start, names, [line for _, _, line in entries])
+    is_call = opener == "(" and len(group.groups) == 1 and not entries[0][0]
+    return group.groups[0] if is_call and (len(entries) > 1 or not commas) else group

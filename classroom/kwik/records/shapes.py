@@ -1,81 +1,89 @@
-"""Find the tables among parsed values: matrices with their fights, objects and data frames."""
+"""Finds the tables among parsed values: matrices with their fights, objects and data frames."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
-from .cell_table import Column, Group, Row, Statement, Table, columns_of
+from .cell_table import CellColumn, CellTable, Group, Row, Statement, columns_of
 from .scanner import MAX_DEPTH
 from .text import error_at, quoted
-from .vocabulary import CROWD, GUESS, count_marks, is_named, mostly_marks, outcome_indices
+from .vocabulary import CROWD, GUESS, count_yes_no, is_mostly_yes_no, is_named, outcome_indices
 
 MAX_RECORDS = 1000
-Part = Table | Column | Statement
+Part = CellTable | CellColumn | Statement
 
 
 def parts_of(group: Group, name: str = "", depth: int = 0) -> Iterator[Part]:
-    """Every table, list of yeses and noes, and named value, in the order of the file."""
+    """Yields every table, list of yeses and noes, and named value, in the order of the file."""
     if depth > MAX_DEPTH:
         raise error_at(group.line, f"brackets are nested more than {MAX_DEPTH} deep")
     if not group.groups and not group.names:
-        yield from [Column(0, name, group.cells, group.lines)] if count_marks(group.cells) else []
+        if count_yes_no(group.cells):
+            yield CellColumn(0, name, group.cells, group.lines)
     elif matrix := _matrix(group, name):
-        yield Table(matrix, group.line, name, is_ordered=True)
+        yield CellTable(matrix, group.line, name, is_ordered=True)
     else:
-        table = Table(_from_lists(group) or _from_objects(group), group.line, name)
+        table = CellTable(_from_lists(group) or _from_objects(group), group.line, name)
         is_table = table.holds_evenings()
         names = group.names or [""] * len(group.items)
-        items = zip(names, group.items, group.lines, strict=True)
-        # An object's statements go first, so that they stay with its record.
-        for key, item, line in sorted(items, key=lambda one: depth and type(one[1]) is Group):
+        entries = list(zip(names, group.items, group.lines, strict=True))
+        if depth:  # An object's statements go first, so that they stay with its record.
+            entries.sort(key=lambda entry: isinstance(entry[1], Group))
+        for key, item, line in entries:
             if isinstance(item, str):
                 yield key, item, line
             elif not is_table:
                 yield from parts_of(item, key or name, depth + 1)
-        yield from [table] if is_table else []
+        if is_table:
+            yield table
 
 
-def _matrix(group: Group, name: str) -> list[Column]:
-    """A list of crowds, which becomes one column, or of pairs of a crowd and its fight."""
+def _matrix(group: Group, name: str) -> list[CellColumn]:
+    """Reads a list of crowds as one column, or a list of (crowd, fight) pairs as two."""
     rows = group.groups
     if group.names or any(row.names or {"[[...]]", "{...}"} & set(row.cells) for row in rows):
         return []
     if all(len(row.items) == 2 and len(row.groups) == 1 for row in rows):
         return columns_of([Row(row.line, row.cells) for row in rows])
-    is_crowds = any(mostly_marks(row.cells) for row in rows) or is_named(name, CROWD)
+    is_crowds = any(is_mostly_yes_no(row.cells) for row in rows) or is_named(name, CROWD)
     if not is_crowds or any(row.groups for row in rows):
         return []
     for index, stray in enumerate(group.items):
         if isinstance(stray, str):
             line = group.lines[index : index + 2][-1]
             raise error_at(line, f"{quoted(stray)} stands between the crowds' rows")
-    return [Column(1, "crowds", group.cells, group.lines)]
+    return [CellColumn(1, "crowds", group.cells, group.lines)]
 
 
-def _from_lists(group: Group) -> list[Column]:
-    """An object that holds a list for each column, or the "split" orientation of pandas."""
-    lists = {k: v for k, v in zip(group.names, group.items, strict=False) if isinstance(v, Group)}
+def _from_lists(group: Group) -> list[CellColumn]:
+    """Reads an object that holds a list for each column, or the "split" orientation of pandas."""
+    entries = zip(group.names, group.items, strict=False)
+    lists = {name: item for name, item in entries if isinstance(item, Group)}
     header, data = lists.get("columns"), lists.get("data", lists.get(""))
     if header and data and len(data.groups) == len(data.items) and not data.names + header.groups:
         return columns_of([Row(row.line, row.cells) for row in data.groups], Row(0, header.cells))
-    if len({len(one.items) for one in group.groups}) > 1 or len(lists) < len(group.groups):
+    is_ragged = len({len(inner.items) for inner in group.groups}) > 1
+    is_nested = any(inner.groups or inner.names for inner in group.groups)
+    if is_ragged or is_nested or len(lists) < len(group.groups):
         return []
-    if any(one.groups or one.names for one in group.groups):
-        return []
-    return [Column(n, key, one.cells, one.lines) for n, (key, one) in enumerate(lists.items(), 1)]
+    return [
+        CellColumn(number, name, inner.cells, inner.lines)
+        for number, (name, inner) in enumerate(lists.items(), 1)
+    ]
 
 
-def _from_objects(group: Group) -> list[Column]:
-    """An object for each evening, or one for each column, as pandas writes by default."""
+def _from_objects(group: Group) -> list[CellColumn]:
+    """Reads an object for each evening, or inner for each column, as pandas writes by default."""
     objects = group.groups
-    if any(len(one.names) <= len(one.groups) or "[[...]]" in one.cells for one in objects):
+    if any(len(inner.names) <= len(inner.groups) or "[[...]]" in inner.cells for inner in objects):
         return []
-    rows = [dict(_fields(one)) for one in objects]
+    rows = [dict(_fields(inner)) for inner in objects]
     keys = [*{key: None for row in rows for key in row}]
-    outer = [k for k, item in zip(group.names, group.items, strict=False) if type(item) is Group]
+    entries = zip(group.names, group.items, strict=False)
+    outer = [name for name, item in entries if isinstance(item, Group)]
     if not rows or len(keys) * len(rows) > 10 * sum(map(len, rows)):  # Too little in common.
         return []
     is_indexed = all(key[:1].isdigit() for key in keys) or outcome_indices(outer)
-    if any(outer) and is_indexed and not outcome_indices(keys):
+    if any(outer) and is_indexed and not outcome_indices(keys):  # Each object is a column.
         body = [Row(group.line, [row.get(key, "") for row in rows]) for key in keys]
         keys, outer = outer, keys
     else:
@@ -87,6 +95,7 @@ def _from_objects(group: Group) -> list[Column]:
 
 
 def _fields(evening: Group) -> Iterator[tuple[str, str]]:
+    """Yields an object's names and values. A crowd that is an object gives one for each patron."""
     for name, item in zip(evening.names, evening.items, strict=True):
         if isinstance(item, Group) and item.names and is_named(name, CROWD):
             yield from zip(item.names, item.cells, strict=True)
@@ -94,29 +103,30 @@ def _fields(evening: Group) -> Iterator[tuple[str, str]]:
             yield name, str(item)
 
 
-def tables_in_parts(parts: list[Part], outcome: str | None) -> list[Table]:
-    """Give each table its list of fights, and the statements since the table before it."""
-    lists = [part for part in parts if isinstance(part, Column)]
+def tables_in_parts(parts: list[Part], outcome: str | None) -> list[CellTable]:
+    """Returns the tables, each with its list of fights and the statements since the last table."""
+    lists = [part for part in parts if isinstance(part, CellColumn)]
     # Other lists may stand beside the fights: the patrons' numbers, or the expected answers.
-    named = [lists[index] for index in outcome_indices([one.name for one in lists])]
-    plausible = [one for one in lists if one.is_yes_or_no and not is_named(one.name, GUESS)]
-    fights = [one for one in lists if one.name == outcome] or named or plausible or lists
-    # And a program may hold matrices that have no fights.
-    tables, lengths = [p for p in parts if isinstance(p, Table)], {len(f.cells) for f in fights}
-    matched = [one for one in tables if one.columns[1:] or len(one.columns[0].cells) in lengths]
+    named = [lists[index] for index in outcome_indices([col.name for col in lists])]
+    plausible = [col for col in lists if col.is_yes_or_no and not is_named(col.name, GUESS)]
+    fights = [col for col in lists if col.name == outcome] or named or plausible or lists
+    # A program may also hold matrices that have no fights.
+    tables = [part for part in parts if isinstance(part, CellTable)]
+    lengths = {len(col.cells) for col in fights}
+    matched = [table for table in tables if len(table.columns) > 1 or table.evenings in lengths]
     tables = matched if len(matched) >= max(1, len(fights)) else tables
     if len(tables) > MAX_RECORDS:
         raise ValueError(f"the input holds more than the limit of {MAX_RECORDS:,} records")
-    place_of = {id(part): place for place, part in enumerate(parts)}
-    places = [0, *(place_of[id(table)] for table in tables)]
+    position_of = {id(part): position for position, part in enumerate(parts)}
+    positions = [0, *(position_of[id(table)] for table in tables)]
     records = []
     for index, table in enumerate(tables):
-        own = fights[index : index + 1] if len(fights) == len(tables) else fights
-        own = [one for one in own if len(one.cells) == len(table.columns[0].cells)] or own
-        has_outcome = table.is_ordered or outcome_indices([one.name for one in table.columns])
-        if table.columns[1:] and has_outcome:
-            own = []
-        near = parts[places[index] : places[index + 1]] if tables[1:] else parts
-        stated = [part for part in near if isinstance(part, tuple)]
-        records.append(replace(table, columns=table.columns + own, statements=stated))
+        own_fights = [fights[index]] if len(fights) == len(tables) else fights
+        own_fights = [col for col in own_fights if len(col.cells) == table.evenings] or own_fights
+        has_outcome = table.is_ordered or outcome_indices([col.name for col in table.columns])
+        if len(table.columns) > 1 and has_outcome:
+            own_fights = []
+        nearby = parts[positions[index] : positions[index + 1]] if len(tables) > 1 else parts
+        statements = [part for part in nearby if isinstance(part, tuple)]
+        records.append(replace(table, columns=table.columns + own_fights, statements=statements))
     return records

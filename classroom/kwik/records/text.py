@@ -1,4 +1,4 @@
-"""Read a record's file, tidy its text, and quote parts of it in messages."""
+"""Reads a record's file, cleans its text, and quotes parts of it in error messages."""
 
 import re
 import sys
@@ -14,7 +14,7 @@ _PLAIN_FORMS = str.maketrans(
 
 
 def read_bytes(source: str | Path) -> bytes:
-    """Read a file, or standard input if `source` is "-"."""
+    """Reads a file, or standard input if `source` is "-"."""
     if str(source) == "-":
         content = sys.stdin.buffer.read(MAX_SIZE + 1)
     else:
@@ -29,8 +29,8 @@ def check_size(size: int) -> None:
         raise ValueError(f"the input is larger than the limit of {MAX_SIZE // 10**6} MB")
 
 
-def tidy(text: str) -> str:
-    """Give the text Unix line ends, and drop the code fences that come with a paste."""
+def clean_text(text: str) -> str:
+    """Gives the text Unix line ends, and drops the code fences that come with a paste."""
     check_size(len(text))
     if re.search(r"[\x00-\x08]", text):
         raise ValueError("the input is not text; save it as UTF-8, or a spreadsheet as .xlsx")
@@ -40,8 +40,8 @@ def tidy(text: str) -> str:
     return text.lstrip("\ufeff")
 
 
-def plain(text: str) -> str:
-    """Undo a word processor's curly quotes, long dashes and wide digits."""
+def plain_characters(text: str) -> str:
+    """Replaces a word processor's curly quotes, long dashes and wide digits with ASCII."""
     if text.isascii():
         return text
     # One character at a time: on a whole text, a long run of accents takes quadratic time.
@@ -50,12 +50,12 @@ def plain(text: str) -> str:
 
 
 def quoted(value: str) -> str:
-    """Quote part of the input for a message, cut short if it is long."""
+    """Quotes part of the input for a message, cut short if it is long."""
     value = value.strip()
     return repr(value if len(value) <= 40 else value[:37] + "...")
 
 
-def error_at(line: int, fault: str, *details: str) -> ValueError:
-    """An error that begins with its place. Line 0 means that the parser kept no line numbers."""
+def error_at(line: int, problem: str, *details: str) -> ValueError:
+    """Returns an error whose message begins with its place. Line 0 stands for an unknown line."""
     place = ", ".join([f"line {line}", *details] if line else details)
-    return ValueError(f"{place}: {fault}" if place else fault)
+    return ValueError(f"{place}: {problem}" if place else problem)

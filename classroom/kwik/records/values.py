@@ -1,4 +1,4 @@
-"""Parse JSON, Python and notebooks into nested groups of text. Nothing is executed."""
+"""Parses JSON, Python and notebooks into nested groups of text. Nothing is executed."""
 
 import ast
 import json
@@ -18,7 +18,7 @@ _CHANGE = (  # What may follow a list's name in a statement that changes it.
 
 
 def parse_json(text: str) -> Group | None:
-    """Parse JSON Lines, a JSON document or a notebook. None means that the text is not JSON."""
+    """Parses JSON Lines, a JSON document or a notebook. None means that the text is not JSON."""
     # Objects are kept as pairs, so that a repeated key hides nothing.
     decode = json.JSONDecoder(object_pairs_hook=tuple, parse_int=str, parse_float=str).decode
     for parts in (enumerate(text.split("\n"), start=1), [(0, text)]):
@@ -35,14 +35,14 @@ def parse_json(text: str) -> Group | None:
 
 def _from_json(value: object, line: int) -> str | Group:
     if isinstance(value, tuple):
-        return Group([_from_json(item, line) for _, item in value], line, [k for k, _ in value])
+        return Group([_from_json(item, line) for _, item in value], line, [key for key, _ in value])
     if isinstance(value, list):
         return Group([v if type(v) is str else _from_json(v, line) for v in value], line)
     return "" if value is None else str(value)
 
 
 def _from_notebook(text: str) -> Group:
-    """The literals of a notebook's code, then each cell and each output as a string."""
+    """Returns the literals in a notebook's code, then each cell and each output as a string."""
     import nbformat
 
     try:  # Unlike `nbformat.reads`, this accepts what other editors add to the format.
@@ -54,7 +54,8 @@ def _from_notebook(text: str) -> Group:
     except Exception as error:  # A damaged notebook raises errors of many types.
         raise ValueError(f"the notebook is damaged: {error}") from None
     blocks = [*filter(None, code), Group([*map(str, texts)], names=[""] * len(texts))]
-    return Group([v for b in blocks for v in b.items], 0, [n for b in blocks for n in b.names])
+    items = [item for block in blocks for item in block.items]
+    return Group(items, names=[name for block in blocks for name in block.names])
 
 
 def _from_cell(source: str) -> Group | None:
@@ -64,11 +65,12 @@ def _from_cell(source: str) -> Group | None:
 
 
 def parse_python(text: str) -> Group | None:
-    """Collect the literals of a program. None means that it is not Python, or is too long."""
+    """Collects the literals of a program. None means that it is not Python, or is too long."""
     failures = suppress(SyntaxError, ValueError, RecursionError, MemoryError)
     if len(text) <= MAX_PYTHON_SIZE:
         with failures, warnings.catch_warnings(action="ignore"):
-            return _block(ast.parse(re.sub(r"(?m)^[%!].*", "", text)).body)  # Less IPython's lines.
+            without_magics = re.sub(r"(?m)^[%!].*", "", text)
+            return _block(ast.parse(without_magics).body)
     return None
 
 
@@ -102,6 +104,7 @@ def _block(nodes: Sequence[ast.AST], line: int = 0) -> Group:
 
 
 def _name(node: ast.AST) -> str:
+    """Returns the name that an assignment or a keyword argument gives to its value."""
     match node:
         case ast.Assign([target, *_]) | ast.AnnAssign(target):
             return ast.unparse(target)
@@ -109,23 +112,23 @@ def _name(node: ast.AST) -> str:
 
 
 def _from_python(node: ast.AST) -> str | Group:
+    """Converts a syntax tree to the text of a single value, or to a group of the values in it."""
     match node:
         case ast.Constant(value):
             return str(value)
         case ast.Tuple([only]) if only.col_offset == node.col_offset and only.lineno == node.lineno:
             return _from_python(only)  # The comma in `fights = [0, 1],` is a stray one.
-        case ast.List(parts) | ast.Tuple(parts) | ast.Set(parts):
-            return Group([*map(_from_python, parts)], node.lineno, [], [p.lineno for p in parts])
-        case ast.Dict(keys, parts):
-            names = [str(getattr(key, "value", "")) for key in keys]
-            return Group([*map(_from_python, parts)], node.lineno, names, [p.lineno for p in parts])
+        case ast.List(parts) | ast.Tuple(parts) | ast.Set(parts) | ast.Dict(values=parts):
+            names = [str(getattr(key, "value", "")) for key in getattr(node, "keys", [])]
+            lines = [part.lineno for part in parts]
+            return Group([*map(_from_python, parts)], node.lineno, names, lines)
         case ast.Assign() | ast.keyword() | ast.Expr() | ast.AnnAssign():
             return _from_python(node.value or getattr(node, "annotation", node))
         case ast.Subscript(ast.List()) | ast.Call(ast.Tuple() | ast.Attribute(attr="of")):
             raise SyntaxError("this is the notation of a grader or of Java")
         case ast.Name() | ast.Subscript() | ast.UnaryOp():
             return ast.unparse(node)
-    # Any other code only carries the lists and the long strings inside it.
+    # Of any other code, only the lists and the multi-line strings inside it are kept.
     block = _block([*ast.iter_child_nodes(node)], getattr(node, "lineno", 0))
     data = [item for item in block.items if isinstance(item, Group) or "\n" in item]
     if not data:

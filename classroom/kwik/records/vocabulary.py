@@ -1,10 +1,10 @@
-"""The ways people write yes and no, and the names they give to the parts of a record."""
+"""The ways that people write yes and no, and the names that they give to the parts of a record."""
 
 import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from .text import plain
+from .text import plain_characters
 
 _YES = {"1", "true", "t", "yes", "y", "np.true_", "fight", "present", "✓", "✔", "✅"}
 _NO = {"0", "false", "f", "no", "n", "np.false_", "no fight", "absent", "✗", "✘", "❌"}
@@ -33,21 +33,24 @@ BOUND = re.compile(
 
 
 @lru_cache(maxsize=256)  # A record repeats a few spellings a great many times.
-def truth(cell: str) -> bool | None:
-    """True for a yes, False for a no, and None for anything else."""
-    word = re.sub("^no[_-]?(?=fight)", "no ", plain(cell).strip().strip("\"'").strip().lower())
+def parse_yes_no(cell: str) -> bool | None:
+    """Returns True for a yes, False for a no, and None for anything else."""
+    word = plain_characters(cell).strip().strip("\"'").strip().lower()
+    word = re.sub("^no[_-]?(?=fight)", "no ", word)
     if decimal := _DECIMAL.fullmatch(word):
         word = decimal[1]
     return True if word in _YES else False if word in _NO else None
 
 
-def count_marks(cells: Sequence[str]) -> int:
-    """How many of the cells are a yes, a no or a tick."""
-    return len(cells) - list(map(truth, cells)).count(None) + cells.count("x") + cells.count("X")
+def count_yes_no(cells: Sequence[str]) -> int:
+    """Counts the cells that are a yes, a no or a tick."""
+    ticks = cells.count("x") + cells.count("X")
+    return len(cells) - list(map(parse_yes_no, cells)).count(None) + ticks
 
 
-def mostly_marks(cells: Sequence[str]) -> bool:
-    return 2 * count_marks(cells) > len(cells) - cells.count("") - cells.count("-")
+def is_mostly_yes_no(cells: Sequence[str]) -> bool:
+    """Whether over half of the cells that are not blank are a yes, a no or a tick."""
+    return 2 * count_yes_no(cells) > len(cells) - cells.count("") - cells.count("-")
 
 
 def is_named(name: str, *kinds: re.Pattern[str]) -> bool:
@@ -57,7 +60,7 @@ def is_named(name: str, *kinds: re.Pattern[str]) -> bool:
 
 
 def outcome_indices(names: Sequence[str]) -> list[int]:
-    """Which names stand for the outcome. "Fight" outranks "result" and "predicted fight"."""
+    """Returns which names stand for the outcome. "Fight" outranks "result" and "guessed fight"."""
     fights = [index for index, name in enumerate(names) if is_named(name, FIGHT)]
-    found = fights or [index for index, name in enumerate(names) if is_named(name, RESULT)]
-    return [index for index in found if not is_named(names[index], GUESS)] or found
+    matches = fights or [index for index, name in enumerate(names) if is_named(name, RESULT)]
+    return [index for index in matches if not is_named(names[index], GUESS)] or matches
