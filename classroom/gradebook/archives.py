@@ -1,10 +1,11 @@
-"""Unpacks zips as course sites and students make them, within limits and into one folder."""
+"""Unpacks students' zips, within limits on their size and never outside the given folder."""
 
 import re
 import shutil
 import stat
+from collections.abc import Callable
 from contextlib import suppress
-from itertools import chain, count
+from itertools import chain, count, filterfalse
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
@@ -22,36 +23,36 @@ class Unpacker:
     """Unpacks all the zips of one class.
 
     Attributes:
-        problems: Why a member was not unpacked, by the empty file that stands in for it.
+        problems: For each empty file that stands in for a member, why that was not unpacked.
     """
 
     def __init__(self) -> None:
         self.problems: dict[Path, str] = {}
-        self._room = MOST_BYTES_IN_ALL
+        self._bytes_left = MOST_BYTES_IN_ALL
 
     def unpack(self, archive: Path, folder: Path, depth: int) -> None:
-        """`depth` counts the zips around this one. Raises `ValueError` if it is not opened."""
+        """Unpacks a zip that is nested in `depth` others. Raises `ValueError` if it cannot."""
         if depth >= MOST_DEPTH:
             raise ValueError(f"this zip lies within {depth} others, which is too deep to be opened")
         try:
             with ZipFile(archive) as opened:
-                self._take_room(opened.infolist())
+                self._reserve_space(opened.infolist())
                 for member in opened.infolist():
                     self._unpack_member(opened, member, folder)
         except (BadZipFile, NotImplementedError, UnicodeDecodeError):
-            raise ValueError("this is no zip file, or it is damaged") from None
+            raise ValueError("this is not a zip file, or it is damaged") from None
 
-    def _take_room(self, members: list[ZipInfo]) -> None:
-        """`zipfile` gives no more of a member than the size that the zip states for it."""
-        size = sum(max(one.file_size, _BLOCK) for one in members)
+    def _reserve_space(self, members: list[ZipInfo]) -> None:
+        """Checks the members' stated sizes, beyond which `zipfile` never reads, against limits."""
+        size = sum(max(member.file_size, _BLOCK) for member in members)
         if len(members) > MOST_FILES:
             excess = f"it holds {len(members):,} files, and the limit is {MOST_FILES:,}"
         elif size > MOST_BYTES:
             excess = f"it unpacks to over the limit of {MOST_BYTES // _MEGABYTE:,} MB"
-        elif size > self._room:
+        elif size > self._bytes_left:
             excess = f"all zips together may unpack to {MOST_BYTES_IN_ALL // _MEGABYTE:,} MB"
         else:
-            self._room -= size
+            self._bytes_left -= size
             return
         raise ValueError(f"this zip was not opened, as {excess}; unpack it yourself")
 
@@ -100,13 +101,13 @@ def _reason_to_refuse(member: ZipInfo, parts: list[str]) -> str | None:
 
 
 def portable_name(name: str) -> str:
-    """A name that every system takes for a plain file. A long one keeps its end."""
+    """Returns a file name that every operating system accepts. A long one loses its start."""
     name = name.encode(errors="replace")[-_LONGEST_NAME:].decode(errors="ignore")
     name = _UNFIT_FOR_WINDOWS.sub("_", name)
     return f"_{name}" if _WINDOWS_DEVICE.match(name) else name
 
 
-def unused_path(path: Path) -> Path:
-    """The path itself, or if that is taken, the first free one of name-2, name-3 and so on."""
+def unused_path(path: Path, is_taken: Callable[[Path], bool] = Path.exists) -> Path:
+    """Returns the path, or if that is taken, the first free one of name-2, name-3 and so on."""
     numbered = (path.with_name(f"{path.stem}-{number}{path.suffix}") for number in count(2))
-    return next(one for one in chain([path], numbered) if not one.exists())
+    return next(filterfalse(is_taken, chain([path], numbered)))

@@ -75,7 +75,7 @@ class Assignment:
         gamma: float | None = None,
         options: Mapping[str, Any] | None = None,
     ) -> Callable[[Function], Function]:
-        """A decorator that makes a question of a `function(student, make_env, steps, seed)`.
+        """Return a decorator that adds a `function(student, make_env, steps, seed)` as a question.
 
         The function is given a student's module. It returns a policy, a Q-table, or a dict with any
         of "values", "action_values" and "policy". Its name is the question's column, and a later
@@ -93,9 +93,9 @@ class Assignment:
             steps: The budget of all envs from `make_env` together. By default it is 100,000.
             seeds: How often to run it, each time with another seed.
             episodes: How many to simulate, for a policy that cannot be graded exactly.
-            game, gamma, options: The question's own, in place of the assignment's.
+            game, gamma, options: Override the assignment's, for this question.
         """
-        usual_options = self._options if game is None else {}
+        inherited_options = self._options if game is None else {}
 
         def add(function: Function) -> Function:
             name = getattr(function, "__name__", "")
@@ -108,7 +108,7 @@ class Assignment:
                 name,
                 function,
                 self._game if game is None else game,
-                usual_options | dict(options or {}),
+                inherited_options | dict(options or {}),
                 self._gamma if gamma is None else gamma,
                 points=points,
                 tolerance=tolerance,
@@ -127,7 +127,7 @@ class Assignment:
         """Grade one student's work, for that student. The report shows none of the answer key.
 
         Args:
-            path: Their file, folder or zip. By default it is the assignment's `file`, here.
+            path: Their file, folder or zip. By default the assignment's `file` in this folder.
 
         Returns:
             A report with `passed`, `points`, `out_of` and a list of `hints`. It prints them all.
@@ -158,10 +158,11 @@ class Assignment:
         """
         if not paths:
             raise TypeError("grade needs the class's folder or zip")
-        plan, given = self.plan(), [os.fspath(path) for path in paths]
+        plan, submissions = self.plan(), [os.fspath(path) for path in paths]
         outputs = Outputs(Path(csv) if csv else None, Path(out) if out else None)
-        outputs.prepare(given, teachers_files(plan))
-        outputs.write(book := grade_paths(plan, given, jobs))
+        outputs.prepare(submissions, teachers_files(plan))
+        book = grade_paths(plan, submissions, jobs)
+        outputs.write(book)
         return rows_of(book)
 
     def plan(self) -> Plan:
@@ -171,8 +172,8 @@ class Assignment:
         """
         if not self._questions:
             raise ValueError("the assignment has no questions; add one with its question decorator")
-        settings = [*map(setting_of, self._questions.values())]
-        for question, resolved, _ in settings:
+        questions = [setting_of(question) for question in self._questions.values()]
+        for question, resolved, _ in questions:
             needs_optimum = question.tolerance is None or question.regret is not None
             refusal = needs_optimum and question.is_about_best_play and optimum_or_refusal(resolved)
             if isinstance(refusal, ValueError):
@@ -180,4 +181,4 @@ class Assignment:
                     f"the question {question.name} cannot be judged, as the best value of "
                     f"{resolved.game} is not known: {refusal}"
                 )
-        return Plan(settings, self._seed, self._timeout, self._file)
+        return Plan(questions, self._seed, self._timeout, self._file)

@@ -1,4 +1,4 @@
-"""Misreadings of what a policy should return, which would else pass for bad play."""
+"""Detects a policy that misunderstands what to return, which would otherwise look like bad play."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,50 +9,48 @@ from ...core.game import Game
 from ...evaluation.playing import Move
 from ...interop.envs.resolved import ResolvedEnv
 
-_YES_OR_NO, _WHOLE = (bool, np.bool_), (int, np.integer)
+
+def _action_noun(game: Game) -> str | None:
+    """Returns "door" if the first action is called "door 1", and None if names have no numbers."""
+    noun, _, number = "".join(game.action_names[:1]).rpartition(" ")
+    return noun if number == "1" else None
 
 
-def _numbered_thing(game: Game) -> str | None:
-    """What the actions choose among, if people count those from 1: "door" for "door 1"."""
-    thing, _, number = "".join(game.action_names[:1]).rpartition(" ")
-    return thing if number == "1" else None
+def with_action_checks(policy: Callable[..., Any], game: Game) -> Callable[..., Any]:
+    """Wraps a policy so that it raises for None, a yes or no, or an action counted from 1."""
+    last, noun = game.actions - 1, _action_noun(game)
 
-
-def watching_for_slips(answer: Callable[..., Any], game: Game) -> Callable[..., Any]:
-    """The same function, which raises for an answer that shows how the game was misread."""
-    last, thing = game.actions - 1, _numbered_thing(game)
-
-    def watched(*arguments: Any) -> Any:
-        given = answer(*arguments)
-        if type(given) is int and given <= last:  # The usual answer, so it is let through first.
-            return given
-        if given is None:
+    def checked(*arguments: Any) -> Any:
+        action = policy(*arguments)
+        if type(action) is int and action <= last:  # The usual case comes first, for speed.
+            return action
+        if action is None:
             raise ValueError("the strategy returned None; every path through it needs a return")
-        if thing and isinstance(given, _YES_OR_NO):
+        if noun and isinstance(action, bool | np.bool_):
             raise ValueError(
-                f"the strategy returned {given} for a {thing}; return the number of the {thing} "
+                f"the strategy returned {action} for a {noun}; return the number of the {noun} "
                 f"that you want, from 0 to {last}, and not a yes or no"
             )
-        if last > 0 and isinstance(given, _WHOLE) and given == last + 1:
+        if last > 0 and isinstance(action, int | np.integer) and action == last + 1:
             raise ValueError(
-                f"the strategy returned {given}, so {thing or 'action'}s seem to be counted "
+                f"the strategy returned {action}, so {noun or 'action'}s seem to be counted "
                 f"from 1; they are counted from 0, so return 0 to {last}"
             )
-        return given
+        return action
 
-    return watched
+    return checked
 
 
-def counting_note(resolved: ResolvedEnv, trial: list[Move]) -> str | None:
-    """For play that counts from 1 but never gets to the last number, which would be an error."""
-    game, actions = resolved.game, np.array([move.action for move in trial])
-    if resolved.view or not (thing := _numbered_thing(game)) or not actions.min():
+def note_on_counting_from_one(resolved: ResolvedEnv, played: list[Move]) -> str | None:
+    """Returns a note if some moves are illegal, and all would be legal if they were 1 lower."""
+    game, actions = resolved.game, np.array([move.action for move in played])
+    if resolved.view or not (noun := _action_noun(game)) or not actions.min():
         return None
-    observations = np.array([move.obs for move in trial])
+    observations = np.array([move.obs for move in played])
     masks, rows = game.masks(observations), np.arange(len(actions))
     if masks[rows, actions].all() or not masks[rows, actions - 1].all():
         return None
     return (
-        f"it picks {thing}s that are out of play, and would not if each answer were 1 lower, so "
-        f"{thing}s seem to be counted from 1; they are counted from 0"
+        f"it picks {noun}s that are out of play, and would not if each answer were 1 lower, so "
+        f"{noun}s seem to be counted from 1; they are counted from 0"
     )

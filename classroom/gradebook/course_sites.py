@@ -1,4 +1,4 @@
-"""Tells whose each entry of a class folder is, by the names that course sites give to files."""
+"""Groups the entries of a class folder by student, using the file names that course sites give."""
 
 import re
 from collections import Counter, defaultdict
@@ -19,9 +19,8 @@ _CANVAS = re.compile(
     r"((?P<anonymous>(LATE_)?anon_)(?P<code>[A-Za-z0-9]{5})|(?P<name>\w*?)_(LATE_)?(?P<id>\d+))"
     r"_((?P<upload>\d+)_(?P<file>.+)|(?P<page>(text|link)\.html))"
 )
-_RECEIPT = re.compile(
-    r"[^:\n]+: (?P<name>.+) \((?P<id>.+)\)"
-)  # Its label is in the site's language.
+# The first line of Blackboard's receipt, "Name: Ada (id)". The label is in the site's language.
+_RECEIPT = re.compile(r"[^:\n]+: (?P<name>.+) \((?P<id>.+)\)")
 
 
 class Person(NamedTuple):
@@ -51,6 +50,8 @@ class Owner(NamedTuple):
 
 
 class _SiteName(NamedTuple):
+    """What the name that a course site gave to an entry says about it."""
+
     site: str
     owner: str  # How the names of all of a student's entries begin.
     people: tuple[Person, ...]
@@ -60,18 +61,18 @@ class _SiteName(NamedTuple):
 
 
 def owners_of(entries: Sequence[Entry]) -> list[Owner]:
-    """An entry that no site has named is a student of its own."""
+    """Groups entries by who handed them in. One that no site has named is a student of its own."""
     submitters = cache(_gradescope_submitters)
     named = [_site_name(entry.path, submitters(entry.path.parent)) for entry in entries]
     uploads = [name.upload for name in named if name and name.upload]
-    if len(set(uploads)) < len(uploads):  # Canvas never repeats one, unlike hw_1_2_ada.py.
+    if len(set(uploads)) < len(uploads):  # Canvas's are unique, so hw_1_2_ada.py is not its name.
         named = [None if name and name.upload else name for name in named]
     groups: dict[object, list[tuple[Entry, _SiteName | None]]] = defaultdict(list)
     for entry, name in zip(entries, named, strict=True):
         groups[(name.site, name.owner) if name else entry].append((entry, name))
     owners = [_owner(group) for group in groups.values()]
     counts = Counter(owner.people for owner in owners)
-    # Such as ada.py beside ada.pdf, or class/*/hw.py. Their paths tell them apart.
+    # Owners with the same name, as for ada.py and ada.pdf, are named by their paths instead.
     return [
         owner._replace(people=(Person(owner.label),))
         if counts[owner.people] > 1 and not owner.site
@@ -81,13 +82,13 @@ def owners_of(entries: Sequence[Entry]) -> list[Owner]:
 
 
 def _owner(group: list[tuple[Entry, _SiteName | None]]) -> Owner:
+    """Makes the owner of one group of entries, and keeps only their latest attempt."""
     named = [(entry, name) for entry, name in group if name]
     if not named:
         entry = group[0][0]
         path = Path(entry.own_name)
-        return Owner(
-            (Person(path.name if entry.path.is_dir() else path.stem),), entry.label, [entry]
-        )
+        person = Person(path.name if entry.path.is_dir() else path.stem)
+        return Owner((person,), entry.label, [entry])
     attempts = sorted({name.attempt for _, name in named})
     latest = [(entry, name) for entry, name in named if name.attempt == attempts[-1]]
     entries = [entry._replace(own_name=name.own_name) for entry, name in latest]
@@ -98,20 +99,19 @@ def _owner(group: list[tuple[Entry, _SiteName | None]]) -> Owner:
 
 
 def _site_name(path: Path, submitters: dict[str, tuple[Person, ...]]) -> _SiteName | None:
+    """Parses an entry's name by each site's convention, and returns None if none fits."""
     if people := submitters.get(path.name):
         return _SiteName("Gradescope", path.name, people, path.name)
-    if found := _MOODLE.fullmatch(path.name):
-        person = Person(found["name"], found["id"])
-        return _SiteName(
-            "Moodle", path.name.partition("_assignsubmission_")[0], (person,), found["file"]
-        )
-    if found := _BLACKBOARD.fullmatch(path.name):
-        return _from_blackboard(path, found)
-    if found := _CANVAS.fullmatch(path.name):
-        name = f"anon_{found['code']}" if found["anonymous"] else found["name"]
-        person = Person(name, found["code"] or found["id"], "LATE_" in found[1])
-        own_name = found["file"] or found["page"]
-        return _SiteName("Canvas", found[1], (person,), own_name, upload=found["upload"])
+    if match := _MOODLE.fullmatch(path.name):
+        owner = path.name.partition("_assignsubmission_")[0]
+        return _SiteName("Moodle", owner, (Person(match["name"], match["id"]),), match["file"])
+    if match := _BLACKBOARD.fullmatch(path.name):
+        return _from_blackboard(path, match)
+    if match := _CANVAS.fullmatch(path.name):
+        name = f"anon_{match['code']}" if match["anonymous"] else match["name"]
+        person = Person(name, match["code"] or match["id"], "LATE_" in match[1])
+        own_name = match["file"] or match["page"]
+        return _SiteName("Canvas", match[1], (person,), own_name, upload=match["upload"])
     # GitHub Classroom clones each repository, ASSIGNMENT-USER, into ASSIGNMENT-submissions.
     prefix = path.absolute().parent.name.removesuffix("submissions")
     if prefix.endswith("-") and path.name.startswith(prefix) and path.is_dir():
@@ -119,19 +119,19 @@ def _site_name(path: Path, submitters: dict[str, tuple[Person, ...]]) -> _SiteNa
     return None
 
 
-def _from_blackboard(path: Path, found: re.Match[str]) -> _SiteName:
-    """The owner is ASSIGNMENT_USER, and the attempt's receipt begins with the student's name."""
-    receipt = path.with_name(f"{found['owner']}_attempt_{found['time']}.txt")
-    user = found["owner"].rpartition("_")[2]
+def _from_blackboard(path: Path, match: re.Match[str]) -> _SiteName:
+    """Parses a name that begins ASSIGNMENT_USER. The student's full name is in the receipt."""
+    receipt = path.with_name(f"{match['owner']}_attempt_{match['time']}.txt")
+    user = match["owner"].rpartition("_")[2]
     person = Person(user, user)
     if receipt.is_file() and (heading := _RECEIPT.match(decode(receipt.read_bytes()))):
         person = Person(heading["name"], heading["id"])
-    own_name = "receipt.txt" if path == receipt else found["file"]
-    return _SiteName("Blackboard", found["owner"], (person,), own_name, found["time"])
+    own_name = "receipt.txt" if path == receipt else match["file"]
+    return _SiteName("Blackboard", match["owner"], (person,), own_name, match["time"])
 
 
 def _gradescope_submitters(folder: Path) -> dict[str, tuple[Person, ...]]:
-    """Who handed in each entry of an export."""
+    """Reads who handed in each entry of a Gradescope export. It is empty for any other folder."""
     if not (path := folder / GRADESCOPE_NAMES).is_file():
         return {}
     try:
@@ -140,9 +140,9 @@ def _gradescope_submitters(folder: Path) -> dict[str, tuple[Person, ...]]:
         return {
             entry: tuple(
                 Person(str(person[":name"]), str(person.get(":sid") or "") or None)
-                for person in facts.get(":submitters") or ()
+                for person in submission.get(":submitters") or ()
             )
-            for entry, facts in submissions.items()
+            for entry, submission in submissions.items()
         }
     except (yaml.YAMLError, AttributeError, KeyError, TypeError):
         raise ValueError(

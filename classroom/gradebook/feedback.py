@@ -1,13 +1,13 @@
-"""A page of feedback for each student. It tells of no other student."""
+"""Writes a page of feedback for each student, which mentions no other student."""
 
 import math
 import os
 import re
-import unicodedata
 from collections.abc import Collection, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from ...agents.files import write_text
 from ...evaluation.result import interval, sharpest_regret
@@ -21,22 +21,20 @@ from .rows import LEAST_SHOWN, note_on_memory, plain_text
 from .verdict import Grade
 
 _EARLIER = "earlier"  # The folder for the pages of earlier runs.
-_LONGEST_NAME = 60  # Letters, of which a file system may count each as four bytes.
-_SIGNS_OF_A_PAGE, _HEAD = (b"<title>Feedback on ", b"<h1>Feedback on "), 16_384
+_LONGEST_NAME = 60  # In characters, each of which may take four bytes.
+_SIGNS_OF_A_PAGE, _BYTES_SEARCHED = (b"<title>Feedback on ", b"<h1>Feedback on "), 16_384
 _MOST_ACTIONS_NAMED = 12
 
 
 def write_pages(out: Path, book: Gradebook) -> str:
-    """Pages that are left over from earlier runs are put aside. Returns what to tell of it all."""
+    """Writes the pages, moves aside those left from earlier runs, and returns a message."""
     old = {path for path in out.iterdir() if _is_feedback_page(path)}
     others = [path.name for path in out.iterdir() if path not in old]
     if book.plan.row_for_each_file:
         titles = paths = [submission.label for submission in book.submissions]
     else:
         titles = [*map(_names_and_ids, book.submissions)]
-        paths = [
-            re.sub(r"\W+", "-", unicodedata.normalize("NFC", title)) + ".html" for title in titles
-        ]
+        paths = [re.sub(r"\W+", "-", normalize("NFC", title)) + ".html" for title in titles]
     pages = [out / name for name in page_names(paths, others)]
     left_over = sorted(old - set(pages))
     for path in left_over:
@@ -59,87 +57,82 @@ def _is_feedback_page(path: Path) -> bool:
     if path.suffix != ".html" or not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return False
     with path.open("rb") as file:
-        head = file.read(_HEAD)
+        head = file.read(_BYTES_SEARCHED)
     return all(sign in head for sign in _SIGNS_OF_A_PAGE)
 
 
 def page_names(paths: Sequence[str], taken: Collection[str] = ()) -> list[str]:
-    """A file name for each, from the part of its path that tells it from the others."""
-    whole = [Path(os.path.abspath(path)) for path in paths]
-    levels = zip(*(path.parent.parts for path in whole), strict=False)
+    """Returns a distinct file name for each path, from the part that the paths do not share."""
+    absolute = [Path(os.path.abspath(path)) for path in paths]
+    levels = zip(*(path.parent.parts for path in absolute), strict=False)
     shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     if len(paths) == 1 and Path(paths[0]).parent.name:  # A lone hw.py is known by its folder.
         shared -= 1
-    used, names = set(map(_as_compared, taken)), []
-    for path in whole:
-        words = unicodedata.normalize("NFC", "-".join([*path.parent.parts[shared:], path.stem]))
+    used, names = set(map(_folded, taken)), []
+    for path in absolute:
+        words = normalize("NFC", "-".join([*path.parent.parts[shared:], path.stem]))
         stem = portable_name(re.sub(r"[^\w.]+", "-", words)[:_LONGEST_NAME].strip("-."))
-        name, count = f"{stem or 'submission'}.html", 1
-        while _as_compared(name) in used:
-            name = f"{stem or 'submission'}-{(count := count + 1)}.html"
-        used.add(_as_compared(name))
-        names.append(name)
+        wanted = Path(f"{stem or 'submission'}.html")
+        names.append(unused_path(wanted, lambda page: _folded(page.name) in used).name)
+        used.add(_folded(names[-1]))
     return names
 
 
-def _as_compared(name: str) -> str:
-    """macOS and Windows ignore case, and macOS also how an accent is encoded."""
-    return unicodedata.normalize("NFC", name).casefold()
+def _folded(name: str) -> str:
+    """Returns a file name as macOS compares it, regardless of case and of how accents are coded."""
+    return normalize("NFC", name).casefold()
 
 
 def feedback_page(title: str, submission: Submission) -> str:
-    verdicts = [grade.passed for grade in submission.grades]
-    passed = None if None in verdicts else all(verdicts)
     return render(
         "classroom/gradebook/feedback.html",
         title=f"Feedback on {plain_text(title)}",
-        passed=passed,
-        headline=headline(passed, submission.points, submission.out_of),
-        notes=[*dict.fromkeys(note for grade in submission.grades for note in grade.notes)],
+        passed=submission.passed,
+        headline=headline(submission.passed, submission.points, submission.out_of),
+        notes=submission.run_notes,
         sections=[_section(grade) for grade in submission.grades],
     )
 
 
 def _section(grade: Grade) -> dict[str, Any]:
-    """What the page says of one question. Its details are those of the worst run."""
-    question, resolved, key = grade.setting
-    section = {
+    """Returns the template's variables for one question. The details are of the worst run."""
+    question, resolved, key = grade.prepared
+    section: dict[str, Any] = {
         "grade": grade,
         "name": question.name,
         "headline": headline(grade.passed, grade.points, question.points),
+        "actions": None,
         "game": ", ".join(filter(None, [resolved.game.title, f"gamma {question.gamma:g}"])),
     }
     if grade.error is not None:
         return section
     run, names = grade.worst_run, resolved.game.action_names
-    play, numbered = run.judged, enumerate(names[:_MOST_ACTIONS_NAMED])
+    play = run.judged
     is_timed = bool(play and play.objective.horizon)
+    may_need_memory = not grade.passed and (is_timed or not resolved.objective.horizon)
+    if len(names) <= _MOST_ACTIONS_NAMED and names[:1] != ("action 0",):
+        section["actions"] = ", ".join(f"{number} is {name}" for number, name in enumerate(names))
     return section | {
         "run": run,
         "result": grade.judged,
-        "in_the_env": grade.in_the_env,
+        "env_result": grade.env_result,
         "regret": grade.judged and sharpest_regret(grade.judged),
         "time_limit": resolved.objective.horizon,
         "is_timed": is_timed,
         "figures": _figures(grade),
-        "runs": _runs(grade) if len(grade.runs) > 1 else None,
-        "mistakes": _mistakes(play, resolved.is_bare) if play and not grade.passed else None,
-        "memory_note": note_on_memory(resolved, grade.judged)
-        if not grade.passed and (is_timed or not resolved.objective.horizon)
-        else None,
-        "actions": ", ".join(f"{number} is {name}" for number, name in numbered)
-        if len(names) <= _MOST_ACTIONS_NAMED and names[:1] != ("action 0",)
-        else None,
+        "runs": _runs_table(grade) if len(grade.runs) > 1 else None,
+        "mistakes": _mistakes_table(play, resolved.is_bare) if play and not grade.passed else None,
+        "memory_note": note_on_memory(resolved, grade.judged) if may_need_memory else None,
         "key": key and key[1],
     }
 
 
 def _figures(grade: Grade) -> list[tuple[str, str, str]]:
-    """The name, the amount and the meaning of each figure."""
-    figures, gamma = [], grade.setting.question.gamma
+    """Returns the name, the amount and the meaning of each figure on the page."""
+    figures, gamma = [], grade.question.gamma
     if grade.judges_tables:
         meaning = "how far your table is from the key at worst"
-        figures.append(("Largest error", _figure(grade.largest_error), meaning))
+        figures.append(("Largest error", _number(grade.largest_error), meaning))
     if not (result := grade.judged):
         return figures
     digits, meaning = 6 if result.exact else 4, "what your policy earns per game, on average"
@@ -148,43 +141,43 @@ def _figures(grade: Grade) -> list[tuple[str, str, str]]:
     elif gamma < 1:
         meaning = f"your policy's mean return, in which a reward after t steps counts {gamma:g}^t"
     spread = "" if result.exact else f" (95% interval {interval(result)})"
-    figures.append(("Value", _figure(result.value, digits), meaning + spread))
+    figures.append(("Value", _number(result.value, digits), meaning + spread))
     if regret := sharpest_regret(result):
         meaning = "the optimum less your value"
         if regret.is_by_decisions:
             meaning = "what your decisions lose against the best ones"
         spread = "" if result.exact else f" (95% interval {regret.interval})"
-        figures.append(("Optimum", _figure(result.optimal), "the value of the best policy"))
-        figures.append(("Regret", _figure(regret.amount, digits), meaning + spread))
+        figures.append(("Optimum", _number(result.optimal), "the value of the best policy"))
+        figures.append(("Regret", _number(regret.amount, digits), meaning + spread))
     return figures
 
 
-def _figure(amount: float | None, digits: int = 6) -> str:
-    if amount is None or math.isfinite(amount):
-        return "" if amount is None else f"{amount:z.{digits}f}"
+def _number(amount: float | None, digits: int = 6) -> str:
+    if amount is None:
+        return ""
+    if math.isfinite(amount):
+        return f"{amount:z.{digits}f}"
     return "infinite" if amount > 0 else "minus infinity"
 
 
-def _runs(grade: Grade) -> Table:
+def _runs_table(grade: Grade) -> Table:
     columns = {
         "Run": [f"seed {run.seed}" for run in grade.runs],
         "Steps played": [f"{run.steps:,}" for run in grade.runs],
-        "Value": [_figure(run.judged and run.judged.result.value) for run in grade.runs],
-        "Largest error": [_figure(run.tables and run.tables.largest_error) for run in grade.runs],
+        "Value": [_number(run.judged and run.judged.result.value) for run in grade.runs],
+        "Largest error": [_number(run.tables and run.tables.largest_error) for run in grade.runs],
     }
     filled = {title: column for title, column in columns.items() if any(column)}
     return Table("", [*filled], [*zip(*filled.values(), strict=True)])
 
 
-def _mistakes(play: PolicyMarks, has_own_actions: bool) -> Table:
-    """Without wrappers, the game's numbers for its actions are the ones that the code returns."""
+def _mistakes_table(play: PolicyMarks, shows_numbers: bool) -> Table:
+    """Lists the most costly mistakes. Action numbers are shown only if no wrapper changes them."""
     mistakes = [mistake for mistake in play.mistakes if abs(mistake.cost) >= LEAST_SHOWN]
     rows = []
     for mistake in mistakes[:MISTAKES_SHOWN]:
-        numbers = (
-            f" (return {mistake.best_action}, not {mistake.action})" if has_own_actions else ""
-        )
-        rows.append([f"{mistake}{numbers}", _figure(mistake.frequency, 4), _figure(mistake.cost)])
+        hint = f" (return {mistake.best_action}, not {mistake.action})" if shows_numbers else ""
+        rows.append([f"{mistake}{hint}", _number(mistake.frequency, 4), _number(mistake.cost)])
     count, notes = "Times per game", []
     if (gamma := play.objective.gamma) < 1:
         count = "Discounted count"

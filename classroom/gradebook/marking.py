@@ -1,4 +1,4 @@
-"""Does one question with one student's code and one seed, inside a process of its own."""
+"""Runs one student's code on one question with one seed, and measures what it returns."""
 
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
@@ -29,11 +29,11 @@ from ...interop.runs.budget import describe_training_error
 from ...interop.runs.job import Work
 from ..kwik.audit import Audit, audit
 from .calling import TemplateError, learner_for, strategy_in
-from .common_errors import counting_note, watching_for_slips
-from .question import Question, Setting, setting_of
+from .common_errors import note_on_counting_from_one, with_action_checks
+from .question import PreparedQuestion, setting_of
 from .table_marks import TableMarks, mark_tables
 
-MISTAKES_SHOWN, _TRIAL_STEPS = 5, 200
+MISTAKES_SHOWN, _SAMPLED_STEPS = 5, 200
 # Enough to tell grades apart, and few enough for a large class to take about a minute.
 _MOST_EPISODES, _STEPS_SIMULATED, _EVENINGS_AUDITED = 10_000, 100_000, 4000
 
@@ -46,26 +46,32 @@ class PolicyMarks(NamedTuple):
     mistakes: list[Mistake]  # The most costly, and one more if there are others.
 
 
-class Run(NamedTuple):
-    """What a student's code gave with one seed.
+class GradedRun(NamedTuple):
+    """The measurements of a student's code with one seed.
 
     Attributes:
-        in_the_env: Its policy's result in the env as it is, unless only tables are asked for.
+        env_result: Its policy's result in the env as it is, unless only tables are asked for.
         judged: The same policy as the question judges it, which may be without the time limit.
     """
 
     seed: int
     steps: int
-    in_the_env: Result | None = None
+    env_result: Result | None = None
     judged: PolicyMarks | None = None
     audit: Audit | None = None
     tables: TableMarks | None = None
     notes: tuple[str, ...] = ()
 
+    @property
+    def figures(self) -> tuple[float | None, float | None]:
+        """The policy's value and the tables' largest error, where it has them."""
+        value = self.env_result.value if self.env_result else None
+        return value, self.tables.largest_error if self.tables else None
+
 
 @dataclass(frozen=True)
 class Marking(Work):
-    """All students get one seed, so those who are simulated play the same deals."""
+    """The work of one run's process. All students get the same seed, and so the same deals."""
 
     questions: Snapshot = field(repr=False)
     number: int
@@ -73,45 +79,42 @@ class Marking(Work):
     is_silent = True
 
     def warm_up(self) -> None:
-        _prepared(self.questions, self.number)
+        _prepare(self.questions, self.number)
 
     def describe(self, error: BaseException) -> str:
         return str(error) if isinstance(error, TemplateError) else describe_training_error(error)
 
     def do(self, loaded: ModuleType) -> dict[str, Any]:
-        return {"run": mark(loaded, _prepared(self.questions, self.number), self.seed)}
+        return {"run": mark(loaded, _prepare(self.questions, self.number), self.seed)}
+
+
+_restore = cache(Snapshot.restore)
 
 
 @cache
-def _restored(questions: Snapshot) -> tuple[Question, ...]:
-    restored: tuple[Question, ...] = questions.restore()
-    return restored
-
-
-@cache
-def _prepared(questions: Snapshot, number: int) -> Setting:
-    """Solve the game and compile its env once, and not within each student's time."""
-    setting = setting_of(_restored(questions)[number])
+def _prepare(questions: Snapshot, number: int) -> PreparedQuestion:
+    """Solves the game and compiles its env once, so that no student's time is spent on that."""
+    prepared = setting_of(_restore(questions)[number])
     import_module("knowwhen.evaluation.intervals")  # SciPy is slow to import.
-    if setting.question.is_about_best_play:
-        agent, resolved = agent_and_env("random", setting.resolved)
-        _some_moves(agent, resolved, seed=0)
+    if prepared.question.is_about_best_play:
+        agent, resolved = agent_and_env("random", prepared.resolved)
+        _sample_moves(agent, resolved, seed=0)
         with suppress(NotExactError):
             (assessment := assess(agent, resolved, exact=True)).mistakes(1)
             _without_time_limit(assessment, resolved)
-    return setting
+    return prepared
 
 
-def mark(student: ModuleType, setting: Setting, seed: int) -> Run:
-    """Put a question to a student's module, and measure the answer."""
-    question, resolved, key = setting
+def mark(student: ModuleType, prepared: PreparedQuestion, seed: int) -> GradedRun:
+    """Puts a question to a student's module, and measures the answer."""
+    question, resolved, key = prepared
     if question.is_strategy:
         strategy = strategy_in(student, question.name)
-        return _with_play(Run(seed, 0), strategy, setting, is_planned=False)
+        return _mark_policy(GradedRun(seed, 0), strategy, prepared, is_planned=False)
     learner, steps = learner_for(question, student), question.steps or USUAL_STEPS
     learned, budget = run_learner(learner, resolved, steps, seed, key)
-    run = Run(seed, budget.used, notes=learned.notes)
-    # A learner that made no env of ours has played in its own.
+    run = GradedRun(seed, budget.used, notes=learned.notes)
+    # Code that has a step budget and never called make_env has played in an env of its own.
     from_play = budget.used > 0 or (question.steps is not None and not budget.has_made_env)
     if not budget.has_made_env and (question.steps or not question.function):
         outside = "make_env was never called, so any steps were taken outside the budget"
@@ -129,39 +132,44 @@ def mark(student: ModuleType, setting: Setting, seed: int) -> Run:
         )
     if not question.is_about_best_play:
         return run
-    return _with_play(run, learned.policy, setting, is_planned=bool(run.tables) and not from_play)
+    return _mark_policy(
+        run, learned.policy, prepared, is_planned=bool(run.tables) and not from_play
+    )
 
 
-def _with_play(run: Run, found: Any, setting: Setting, is_planned: bool) -> Run:
-    """The run, with the marks of the policy that it gave."""
-    question, policy = setting.question, policy_of(found)
-    agent, resolved = agent_and_env(policy, setting.resolved)
+def _mark_policy(
+    run: GradedRun, answer: Any, prepared: PreparedQuestion, is_planned: bool
+) -> GradedRun:
+    """Adds the policy's marks to a run. `is_planned` says that it was not learned from play."""
+    question, policy = prepared.question, policy_of(answer)
+    agent, resolved = agent_and_env(policy, prepared.resolved)
     if isinstance(agent, UserAgent):
-        agent.answer = watching_for_slips(agent.answer, resolved.game)
-    trial = _some_moves(agent, resolved, run.seed)
-    _refuse(_rejected_among(trial, resolved))
+        agent.answer = with_action_checks(agent.answer, resolved.game)
+    played = _sample_moves(agent, resolved, run.seed)
+    _check_moves(played, resolved)
     episodes = question.episodes or _episodes(resolved, _STEPS_SIMULATED)
     assessment = assess(agent, resolved, trust=Trust.PRESUMED, episodes=episodes, seed=run.seed)
     result = assessment.result
     judged = PolicyMarks(resolved.objective, result, [])
     with suppress(NotExactError):  # Best play is not known.
-        _refuse(assessment.rejected_move())
+        if rejection := assessment.rejected_move():
+            raise ValueError(rejection)
         judged = judged._replace(mistakes=list(assessment.mistakes(MISTAKES_SHOWN + 1)))
-        # A planner solves the textbook's problem. Nobody else loses points for lacking a clock.
+        # A planner is judged without the time limit, and other policies by the smaller regret.
         untimed = _without_time_limit(assessment, resolved) if agent.memoryless else None
         if untimed and (is_planned or (untimed.result.regret or 0) <= (result.regret or 0)):
             judged = untimed
-    notes = [counting_note(resolved, trial) or result.note, *run.notes]
+    notes = [note_on_counting_from_one(resolved, played) or result.note, *run.notes]
     if result.exact and result.regret and result.regret < 0:
         notes.append("it beats the optimum by playing moves that the game masks")
     if is_kwik_learner(policy):
         episodes = question.episodes or _episodes(resolved, _EVENINGS_AUDITED)
         run = run._replace(audit=audit(policy, resolved, episodes=episodes, seed=run.seed))
-    return run._replace(in_the_env=result, judged=judged, notes=tuple(filter(None, notes)))
+    return run._replace(env_result=result, judged=judged, notes=tuple(filter(None, notes)))
 
 
 def _without_time_limit(assessment: Assessment, resolved: ResolvedEnv) -> PolicyMarks | None:
-    """The marks of exact play as in the answer key. It may raise `NotExactError`."""
+    """Marks an exactly graded policy without the env's time limit. May raise `NotExactError`."""
     if not (resolved.objective.horizon and (play := assessment.play)):
         return None
     objective = Objective(gamma=resolved.objective.gamma)
@@ -177,26 +185,20 @@ def _without_time_limit(assessment: Assessment, resolved: ResolvedEnv) -> Policy
 
 
 def _episodes(resolved: ResolvedEnv, steps: int) -> int:
+    """Returns how many episodes take about this many steps."""
     length = resolved.objective.horizon or resolved.game.longest_episode or 100
     return min(_MOST_EPISODES, max(10, steps // length))
 
 
-def _rejected_among(trial: list[Move], resolved: ResolvedEnv) -> str | None:
-    if not (resolved.is_bare and resolved.game.actions):
-        return None
-    observations = resolved.own_observations([move.obs for move in trial])
-    named = (
-        rejected_move(resolved.game, obs, int(move.action))
-        for obs, move in zip(observations, trial, strict=True)
-    )
-    return next(filter(None, named), None)
+def _check_moves(played: list[Move], resolved: ResolvedEnv) -> None:
+    """Raises `ValueError` for the first move that the game's rules reject."""
+    if resolved.is_bare and resolved.game.actions:
+        observations = resolved.own_observations([move.obs for move in played])
+        for obs, move in zip(observations, played, strict=True):
+            if rejection := rejected_move(resolved.game, obs, int(move.action)):
+                raise ValueError(rejection)
 
 
-def _refuse(rejected: str | None) -> None:
-    if rejected:
-        raise ValueError(rejected)
-
-
-def _some_moves(agent: Agent, resolved: ResolvedEnv, seed: int) -> list[Move]:
-    with closing(moves(agent, resolved, _TRIAL_STEPS, seed)) as played:
-        return list(islice(played, _TRIAL_STEPS))
+def _sample_moves(agent: Agent, resolved: ResolvedEnv, seed: int) -> list[Move]:
+    with closing(moves(agent, resolved, _SAMPLED_STEPS, seed)) as played:
+        return list(islice(played, _SAMPLED_STEPS))

@@ -1,21 +1,23 @@
-"""Chooses what a run is given of the files that lie beside a student's own."""
+"""Chooses which of the files beside a student's own are copied into the folder of their run."""
 
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path, PurePath
 
 from ...interop.code.libraries import is_installed
 from ...interop.code.user_file import is_code_file
-from .student_files import File, FileReader, is_litter, text_of
+from .student_files import FileReader, StudentFile, is_ignored, text_of
 
 _MOST_FILES, _MOST_BYTES = 2000, 200 * 10**6  # A lone file may lie in someone's home folder.
 
 
-def named_in(code: Sequence[File], neighbours: Sequence[Path], with_data: bool) -> list[Path]:
-    """The neighbours that the code imports or has in quotes, and those that they do in turn."""
-    found: list[Path] = []
+def referenced_paths(
+    code: Sequence[StudentFile], neighbours: Sequence[Path], with_data: bool
+) -> list[Path]:
+    """Returns the neighbours that the code imports, directly or not, or `with_data` also quotes."""
+    referenced: list[Path] = []
     unread = [file.text() for file in code]
     while unread:
         text = unread.pop()
@@ -23,11 +25,13 @@ def named_in(code: Sequence[File], neighbours: Sequence[Path], with_data: bool) 
         imported = set(re.findall(r"\w+", imports))
         for path in neighbours:
             is_module = path.stem in imported and path.suffix in ("", ".py")
-            if path not in found and (is_module or (with_data and _is_quoted(path.name, text))):
-                found.append(path)
+            if path not in referenced and (
+                is_module or (with_data and _is_quoted(path.name, text))
+            ):
+                referenced.append(path)
                 if path.suffix == ".py" and path.is_file():
                     unread.append(text_of(path))
-    return found
+    return referenced
 
 
 def _is_quoted(name: str, text: str) -> bool:
@@ -36,33 +40,30 @@ def _is_quoted(name: str, text: str) -> bool:
     return bool(re.search(rf"""["'/]{re.escape(name)}["'/\\]""", text))
 
 
-def borrow(paths: Sequence[Path], reader: FileReader) -> tuple[list[File], list[str]]:
-    """The files at these paths, and the names of the paths that were too large to be copied."""
-    borrowed: list[File] = []
+def files_to_copy(paths: Sequence[Path], reader: FileReader) -> tuple[list[StudentFile], list[str]]:
+    """Returns the files at these paths, and the names of the paths that are too large to copy."""
+    copied: list[StudentFile] = []
     too_large: list[str] = []
-    room = _MOST_BYTES
+    bytes_left = _MOST_BYTES
     for path in sorted(paths, key=lambda path: (path.suffix != ".py", path.is_dir(), path)):
-        if is_litter(path) or _hides_a_library(path):
+        if is_ignored(path) or _shadows_a_library(path):
             continue
         files = reader.files(str(path), path, PurePath(path.name), None)
-        if (fitting := _if_they_fit(files, _MOST_FILES - len(borrowed), room)) is None:
-            too_large.append(path.name)
+        fitting, size = [], 0
+        for file in files:  # A huge folder is not listed to its end.
+            fitting.append(file)
+            size += file.size
+            if len(copied) + len(fitting) > _MOST_FILES or size > bytes_left:
+                too_large.append(path.name)
+                break
         else:
-            borrowed += fitting
-            room -= sum(file.size for file in fitting)
-    return borrowed, too_large
+            copied += fitting
+            bytes_left -= size
+    return copied, too_large
 
 
-def _if_they_fit(files: Iterator[File], most_files: int, room: int) -> list[File] | None:
-    taken = []
-    for file in files:
-        taken.append(file)
-        if len(taken) > most_files or (room := room - file.size) < 0:
-            return None
-    return taken
-
-
-def _hides_a_library(path: Path) -> bool:
+def _shadows_a_library(path: Path) -> bool:
+    """Whether the path is a module with the name of a standard or an installed one."""
     is_module = path.suffix == ".py" or (path / "__init__.py").is_file()
     if not (is_module and (name := path.stem).isidentifier()):
         return False

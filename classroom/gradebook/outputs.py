@@ -1,4 +1,4 @@
-"""The files that grading writes. None of them may lie among the submissions."""
+"""Checks and writes the files that grading produces. None may lie among the submissions."""
 
 import os
 import sys
@@ -17,20 +17,20 @@ from .rows import save_rows
 
 
 class Outputs(NamedTuple):
+    """Where to write the CSV, the folder of feedback pages and Gradescope's results."""
+
     csv: Path | None = None
-    pages: Path | None = None  # A folder.
+    pages: Path | None = None
     gradescope: Path | None = None
 
     def prepare(self, submissions: Sequence[str], teachers_files: Iterable[Path]) -> None:
-        """Raise now what would go wrong after the work is done, and make the pages' folder."""
-        _check_places([path for path in self if path], submissions, teachers_files)
-        if self.pages and self.pages.is_file():
-            raise NotADirectoryError(
-                f"cannot write the pages into {self.pages}: it is not a folder"
-            )
-        if self.pages:
-            self.pages.mkdir(parents=True, exist_ok=True)
-            check_writable(unused_path(self.pages / "feedback.html"))
+        """Checks that every output can be written, before the grading, and makes the folder."""
+        _check_overlaps([path for path in self if path], submissions, teachers_files)
+        if out := self.pages:
+            if out.is_file():
+                raise NotADirectoryError(f"cannot write the pages into {out}: it is not a folder")
+            out.mkdir(parents=True, exist_ok=True)
+            check_writable(unused_path(out / "feedback.html"))
         if self.gradescope:
             check_writable(self.gradescope)
         try:
@@ -42,7 +42,7 @@ class Outputs(NamedTuple):
             print(f"warning: {error}", file=sys.stderr)
 
     def write(self, book: Gradebook) -> None:
-        """An output that fails does not stop the others."""
+        """Writes every output, even if another one fails."""
         with ExitStack() as writing:
             if self.csv:
                 writing.callback(save_rows, self.csv, book)
@@ -53,7 +53,10 @@ class Outputs(NamedTuple):
                 print(write_pages(self.pages, book), file=sys.stderr)
 
 
-def _check_places(outputs: list[Path], submissions: Sequence[str], inputs: Iterable[Path]) -> None:
+def _check_overlaps(
+    outputs: list[Path], submissions: Sequence[str], inputs: Iterable[Path]
+) -> None:
+    """Raises `ValueError` if an output is an input, another output, or inside a submission."""
     taken = [*inputs, *map(Path, submissions)]
     for path in outputs:
         if is_stream(path):
@@ -61,18 +64,18 @@ def _check_places(outputs: list[Path], submissions: Sequence[str], inputs: Itera
         if any(_lies_in(path, other) and _lies_in(other, path) for other in taken):
             role = "an input or another output"
             raise ValueError(f"{path} is also {role} of this command; give each its own name")
-        for given in submissions:
-            if _lies_in(path, given):
+        for folder in submissions:
+            if _lies_in(path, folder):
                 raise ValueError(
-                    f"{path} would be written among the submissions in {given}; name a place "
+                    f"{path} would be written among the submissions in {folder}; name a place "
                     "outside them"
                 )
         taken.append(path)
 
 
 def _lies_in(path: str | Path, place: str | Path) -> bool:
-    """Whether a path is that place or lies within it, under any of the place's names."""
-    whole = Path(os.path.realpath(path))
+    """Whether a path is `place` or lies inside it, allowing for links."""
+    real = Path(os.path.realpath(path))
     if not os.path.exists(place):
-        return whole == Path(os.path.realpath(place))
-    return any(part.exists() and part.samefile(place) for part in (whole, *whole.parents))
+        return real == Path(os.path.realpath(place))
+    return any(part.exists() and part.samefile(place) for part in (real, *real.parents))

@@ -1,4 +1,4 @@
-"""A question as the teacher states it, and the game and answer key that it is graded in."""
+"""A homework question as the teacher states it, and the same with its env and answer key."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -52,25 +52,25 @@ class Question:
 
     @property
     def is_about_best_play(self) -> bool:
-        """False if its key has the values of a given policy, or those after a number of sweeps."""
+        """False if it asks for the values of a given policy, or those after a number of sweeps."""
         return self.policy is None and self.horizon is None
 
 
-class Setting(NamedTuple):
-    """A question with its game, and with its answer key if a table can be held to one."""
+class PreparedQuestion(NamedTuple):
+    """A question with its env, and with its answer key if tables can be compared with one."""
 
     question: Question
     resolved: ResolvedEnv
     key: Key | None
 
 
-def setting_of(question: Question) -> Setting:
-    """Make the question's game and solve it. It raises if a key is needed and there is none."""
+def setting_of(question: Question) -> PreparedQuestion:
+    """Makes the question's env and solves it. Raises if it needs an answer key and has none."""
     resolved = resolve_with(question.game, question.options, question.gamma)
     if question.is_strategy:
-        return Setting(question, resolved, None)
+        return PreparedQuestion(question, resolved, None)
     if question.is_about_best_play and question.tolerance is None:
-        return Setting(question, resolved, answer_key_for_tables(resolved))
+        return PreparedQuestion(question, resolved, answer_key_for_tables(resolved))
     policy = "optimal" if question.policy is None else question.policy
     key = solve(resolved, policy=policy, horizon=question.horizon).numbers
     if not tables_can_go_by(key[0]):
@@ -78,4 +78,4 @@ def setting_of(question: Question) -> Setting:
             f"the question {question.name} asks for a table, but {resolved.game} hides its state; "
             "give it a regret, and no tolerance, policy or horizon"
         )
-    return Setting(question, resolved, key)
+    return PreparedQuestion(question, resolved, key)

@@ -1,4 +1,4 @@
-"""What a student may be told before the deadline, in Python or on Gradescope."""
+"""Reports that hide the answer key, for `Assignment.check` and for Gradescope."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +11,7 @@ from .verdict import Grade
 
 @dataclass(frozen=True, repr=False)
 class CheckReport:
-    """What `Assignment.check` found. It counts as true if it passed.
+    """The result of `Assignment.check`. It is truthy if every question passed.
 
     Attributes:
         passed: Whether every question earned its points.
@@ -41,22 +41,20 @@ def headline(passed: bool | None, points: float | None, out_of: float) -> str:
 
 def report_on(submission: Submission) -> CheckReport:
     hints = [
-        f"{grade.setting.question.name}: {fault}"
-        for grade in submission.grades
-        for fault in grade.faults
+        f"{grade.question.name}: {fault}" for grade in submission.grades for fault in grade.faults
     ]
     hints += _notes(submission)
-    passed = all(grade.passed for grade in submission.grades)
+    passed = bool(submission.passed)
     return CheckReport(passed, submission.points or 0, submission.out_of, [*map(plain_text, hints)])
 
 
 def _notes(submission: Submission) -> list[str]:
-    notes = [note for grade in submission.grades for note in grade.notes]
-    return [f"Note: {note}." for note in dict.fromkeys(notes + submission.student.notes)]
+    notes = dict.fromkeys(submission.run_notes + submission.student.notes)
+    return [f"Note: {note}." for note in notes]
 
 
 def gradescope_results(submission: Submission) -> dict[str, Any]:
-    """The contents of `results.json`. Its text is marked as plain, so none of it counts as HTML."""
+    """Returns the contents of `results.json`, with its text marked as plain and not as HTML."""
     report = report_on(submission)
     lines = [headline(report.passed, report.points, report.out_of), *_notes(submission)]
     return {
@@ -70,9 +68,9 @@ def gradescope_results(submission: Submission) -> dict[str, Any]:
 
 def _gradescope_test(grade: Grade) -> dict[str, Any]:
     return {
-        "name": grade.setting.question.name,
+        "name": grade.question.name,
         "score": grade.points or 0,
-        "max_score": grade.setting.question.points,
+        "max_score": grade.question.points,
         "status": "passed" if grade.passed else "failed",
         "output": "\n".join(map(plain_text, grade.faults)) or "Passed.",
     }

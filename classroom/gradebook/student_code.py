@@ -1,4 +1,4 @@
-"""A student's code as it is run: in a throwaway copy of their files, and with all chance seeded."""
+"""Loads a student's code in a temporary copy of their files, with all randomness seeded."""
 
 import copy
 import os
@@ -18,7 +18,7 @@ from ...core.seeds import spawn_seeds
 from ...interop.code.user_file import Announce, UserFile
 from ...interop.runs.job import SLOW_LIBRARIES
 from ...interop.runs.sent_code import Code
-from .student_files import File
+from .student_files import StudentFile
 from .submissions import Student
 
 _IN_A_RUN = "KNOWWHEN_GRADING"
@@ -29,25 +29,25 @@ class StudentCode(Code):
     """One of a student's files, which loads as a module.
 
     Attributes:
-        may_vary: Whether the code can reach something that no seed fixes, such as the clock.
+        may_be_unrepeatable: Whether the code may use what no seed fixes, such as the clock.
     """
 
     _file: UserFile | None = None
     _announce: Announce | None = None
     _fatal_cells: tuple[str, ...] = ()
 
-    def __init__(self, student: Student, main: File, seed: int) -> None:
+    def __init__(self, student: Student, main: StudentFile, seed: int) -> None:
         self._main, self._seed, self.place = main, seed, main.label
         self._files = [
-            file for file in [main, *student.files, *student.borrowed] if not file.problem
+            file for file in [main, *student.files, *student.extra_files] if not file.problem
         ]
         texts = [file.text() for file in self._files if file.is_code]
-        self.may_vary = any(map(_BEYOND_THE_SEED.search, texts))
-        # Those that are named here are imported ahead of the run.
+        self.may_be_unrepeatable = any(map(_BEYOND_THE_SEED.search, texts))
+        # The runner imports the slow libraries that `content` names before it starts the clock.
         self.content = " ".join(name for name in SLOW_LIBRARIES if name in texts[0]).encode()
 
     def without(self, fatal_cell: str) -> "StudentCode":
-        """The same notebook without a cell that kills its process, as one does to restart Colab."""
+        """Returns the notebook without a cell that kills its process, as to restart Colab."""
         code = copy.copy(self)
         code._fatal_cells += (fatal_cell,)
         return code
@@ -58,26 +58,26 @@ class StudentCode(Code):
         return skipped + (self._file.notes if self._file else [])
 
     def warm_up(self) -> None:
-        if self._main.place.suffix.lower() == ".ipynb":
+        if self._main.is_notebook:
             import_module("nbformat")
             import_module("knowwhen.interop.code.notebook_shell")
 
     def enter_run(self, scratch: Path, announce: Announce) -> None:
         folder, temporary = scratch / "submission", scratch / "temporary"
         for file in self._files:
-            # Of two files for one place the first is kept, and the main file comes first.
+            # Of two files with the same path, the first is kept. The main file comes first.
             with suppress(FileExistsError, NotADirectoryError):
-                _copy(file.source, folder / file.place)
+                _copy(file.source, folder / file.rel_path)
         temporary.mkdir()
         os.environ[_IN_A_RUN] = "1"
         tempfile.tempdir = os.environ["TMPDIR"] = str(temporary)
-        self._file, self._announce = UserFile(folder / self._main.place), announce
+        self._file, self._announce = UserFile(folder / self._main.rel_path), announce
         os.chdir(self._file.path.parent)
 
     @contextmanager
     def importable(self) -> Iterator[None]:
         assert self._file
-        with self._file.modules.active(), _seeded_chance(self._seed):
+        with self._file.modules.active(), _seeded_randomness(self._seed):
             yield
 
     def load(self) -> ModuleType:
@@ -100,16 +100,16 @@ def _copy(source: Path, target: Path) -> None:
 
 
 @contextmanager
-def _seeded_chance(seed: int) -> Iterator[None]:
+def _seeded_randomness(seed: int) -> Iterator[None]:
     """Seeds the global generators, and the entropy from which a new generator seeds itself.
 
     That reaches `default_rng()`, `random.Random()`, and an env or a space that is given no seed.
     """
-    *_, of_globals, of_entropy = spawn_seeds(seed, 8)  # The first six are in use.
-    entropy, usual_seed = random.Random(of_entropy), random.Random.seed
+    *_, global_seed, entropy_seed = spawn_seeds(seed, 8)  # The first six are in use.
+    entropy, original_seed = random.Random(entropy_seed), random.Random.seed
 
     def seed_from_entropy(self: random.Random, a: Any = None, version: int = 2) -> None:
-        usual_seed(self, entropy.getrandbits(128) if a is None else a, version)
+        original_seed(self, entropy.getrandbits(128) if a is None else a, version)
 
     replacements = [
         (os, "urandom", entropy.randbytes),
@@ -117,7 +117,7 @@ def _seeded_chance(seed: int) -> Iterator[None]:
         (random.Random, "seed", seed_from_entropy),
         (random, "seed", seed_from_entropy.__get__(vars(random)["_inst"])),
     ]
-    with borrowed_generators(of_globals), ExitStack() as restoring:
+    with borrowed_generators(global_seed), ExitStack() as restoring:
         for owner, name, replacement in replacements:
             restoring.callback(setattr, owner, name, getattr(owner, name))
             setattr(owner, name, replacement)
@@ -125,12 +125,12 @@ def _seeded_chance(seed: int) -> Iterator[None]:
 
 
 @contextmanager
-def fixed_order_of_sets() -> Iterator[None]:
-    """Each new Python process would else go through a set of strings in another order."""
-    is_chosen = "PYTHONHASHSEED" in os.environ
+def fixed_hash_seed() -> Iterator[None]:
+    """Makes new Python processes iterate over sets of strings in the same order."""
+    was_set = "PYTHONHASHSEED" in os.environ
     os.environ.setdefault("PYTHONHASHSEED", "0")
     try:
         yield
     finally:
-        if not is_chosen:
+        if not was_set:
             del os.environ["PYTHONHASHSEED"]

@@ -1,4 +1,4 @@
-"""Judges a student's tables by a question's limits, and lays them beside the answer key."""
+"""Compares a student's V, Q and policy tables with the answer key, by a question's limits."""
 
 from copy import copy
 from typing import NamedTuple
@@ -11,13 +11,13 @@ from ...evaluation.key_check import UserTables, largest_error, named_actions, sh
 from ...evaluation.key_slips import backed_up, errors_of, state_values
 from .question import Question
 
-_SETTLED = 0.001  # Of the largest reward. Courses commonly tell their students to stop there.
+_MOST_RESIDUAL = 0.001  # As a share of the largest reward. Courses commonly say to stop there.
 _MOST_STATES_SHOWN, _STATES_SHOWN_OF_MANY = 64, 20
 _VALUE_TABLES = {"values": "V", "action_values": "Q"}
 
 
-class Pair(NamedTuple):
-    """An entry of the student's beside the key's, in words."""
+class EntryWithKey(NamedTuple):
+    """One entry of the student's table and the key's entry, as text."""
 
     given: str
     right: str
@@ -25,14 +25,14 @@ class Pair(NamedTuple):
 
 
 class TableMarks(NamedTuple):
-    """What was found in a student's tables.
+    """The result of comparing a student's tables with the key.
 
     Attributes:
         is_judged: Whether V or Q counts towards the points.
         faults: Why the tables do not pass, in sentences that show none of the key.
-        largest_error: Of any value or action value, or else the most that an action loses.
-        slip: The usual slip that reproduces the table, in words.
-        headers, rows: Some of the states, each with its entries. Of many, wrong ones are kept.
+        largest_error: The largest error in V or Q, or without them the most that an action loses.
+        slip: The common bug that reproduces the table, in words.
+        headers, rows: The table to show. With many states, it has only the first wrong ones.
         states, wrong_states: How many there are in all.
     """
 
@@ -41,13 +41,14 @@ class TableMarks(NamedTuple):
     largest_error: float
     slip: str | None
     headers: list[str]
-    rows: list[tuple[str, list[Pair]]]
+    rows: list[tuple[str, list[EntryWithKey]]]
     states: int
     wrong_states: int
 
 
 def mark_tables(tables: UserTables, question: Question, from_play: bool) -> TableMarks:
-    tables = _allowing_zero_at_endings(tables)
+    """Judges the tables. Values that were learned `from_play` count only under a tolerance."""
+    tables = _allow_zero_at_terminals(tables)
     errors, slip = tables.errors()
     largest, has_values = largest_error(errors), errors.keys() != {"policy"}
     is_judged = has_values and (question.tolerance is not None or not from_play)
@@ -62,21 +63,19 @@ def mark_tables(tables: UserTables, question: Question, from_play: bool) -> Tabl
     return TableMarks(is_judged, faults, largest, slip, *_beside_the_key(tables, wrong))
 
 
-def _allowing_zero_at_endings(tables: UserTables) -> UserTables:
-    """Textbooks give 0 to a state that ends the game, though `P` may list moves from it.
+def _allow_zero_at_terminals(tables: UserTables) -> UserTables:
+    """Compares only the reachable states, if the tables give 0 to all terminal states.
 
-    A table that does so is held to the key only where play can be.
+    Textbooks give them 0, but the key may not, since `P` may list moves from them.
     """
     listing = getattr(tables.rows.game, "listing", None)
     if listing is None:
         return tables
-    is_ending = np.zeros(tables.rows.live, bool)
-    is_ending[listing.table.shown[listing.table.graph.leads_to == END]] = True
-    is_ending &= ~listing.reached & (tables.key.values != 0)
-    given = [
-        table[is_ending] for table in (tables.values, tables.action_values) if table is not None
-    ]
-    if not is_ending.any() or any(np.nan_to_num(entries).any() for entries in given):
+    is_terminal = np.zeros(tables.rows.live, bool)
+    is_terminal[listing.table.shown[listing.table.graph.leads_to == END]] = True
+    is_terminal &= ~listing.reached & (tables.key.values != 0)
+    given = [table for table in (tables.values, tables.action_values) if table is not None]
+    if not is_terminal.any() or any(np.nan_to_num(table[is_terminal]).any() for table in given):
         return tables
     rows = copy(tables.rows)
     rows.is_counted = rows.is_counted & listing.reached
@@ -86,24 +85,24 @@ def _allowing_zero_at_endings(tables: UserTables) -> UserTables:
 def _value_faults(
     tables: UserTables, errors: dict[str, Floats], question: Question
 ) -> tuple[float, list[str]]:
-    """The error above which an entry is marked as wrong, and what is wrong with V and Q."""
+    """Returns the error above which an entry is marked as wrong, and the faults in V and Q."""
     errors = {letter: errors[name] for name, letter in _VALUE_TABLES.items() if name in errors}
     has_tolerance = question.tolerance is not None or question.horizon is not None
     limit = tables.key.usual_tolerance if question.tolerance is None else question.tolerance
     if not has_tolerance:
         graph = tables.rows.model.graph
         rewards = graph.reward[graph.allowed.ravel()[move_of_branches(graph)]]
-        allowed = _SETTLED * float(abs(rewards).max())
-        change = _change_in_a_sweep(tables)
+        allowed = _MOST_RESIDUAL * float(abs(rewards).max())
+        residual = _bellman_residual(tables)
         # Where the largest reward is rare, even a table of zeros would seem to have settled.
         largest_value = abs(tables.key.values).max()
         is_near = all(table.max() < largest_value or not table.any() for table in errors.values())
-        if change <= allowed and is_near:
+        if residual <= allowed and is_near:
             return np.inf, []
-        if allowed < change < np.inf:
+        if allowed < residual < np.inf:
             fault = (
-                f"The values are not right: one more sweep would move one of them by {change:.3g}, "
-                f"and at most {allowed:.3g} is allowed."
+                f"The values are not right: one more sweep would move one of them by "
+                f"{residual:.3g}, and at most {allowed:.3g} is allowed."
             )
             return allowed / 2, [fault]  # Such a move takes an error of at least half its size.
     return limit, [
@@ -115,27 +114,27 @@ def _value_faults(
     ]
 
 
-def _change_in_a_sweep(tables: UserTables) -> float:
-    """The Bellman residual of V and of Q. It is infinite if an entry is missing."""
+def _bellman_residual(tables: UserTables) -> float:
+    """Returns the larger of max |TV - V| and max |TQ - Q|, or infinity if an entry is missing."""
     rows, key, graph = tables.rows, tables.key, tables.rows.model.graph
-    is_needed, changes = rows.is_counted & ~rows.is_optional[: rows.live], []
 
-    def swept(values: Floats) -> tuple[Floats, Floats]:
+    def bellman_backup(values: Floats) -> tuple[Floats, Floats]:
         values = np.where(np.isnan(values), key.values, values)
         return backed_up(rows, graph, key.gamma, key.action_probs, values)
 
+    changes = []
     if (values := tables.values) is not None:
-        changes.append(errors_of(swept(values)[0], values))
+        changes.append(errors_of(bellman_backup(values)[0], values))
     if (action_values := tables.action_values) is not None:
-        after = swept(state_values(graph, key.action_probs, action_values))[1]
+        after = bellman_backup(state_values(graph, key.action_probs, action_values))[1]
         changes.append(np.where(graph.allowed, errors_of(after, action_values), 0).max(axis=1))
     change = np.max(changes, axis=0)
-    change = np.where(np.isnan(change), np.where(is_needed, np.inf, 0), change)
+    change = np.where(np.isnan(change), np.where(rows.is_needed[: rows.live], np.inf, 0), change)
     return float(change.max(where=rows.is_counted, initial=0))
 
 
 def _policy_faults(errors: dict[str, Floats], question: Question, value_error: float) -> list[str]:
-    """For the policy that comes with sound values, unless the question judges it by its play."""
+    """Judges the policy table beside right values, unless the question judges it by its regret."""
     if "policy" not in errors or (question.is_about_best_play and question.regret is not None):
         return []
     # An action that is greedy for values with some error can lose twice that error, and no more.
@@ -150,7 +149,8 @@ def _states(count: int) -> str:
 
 def _beside_the_key(
     tables: UserTables, wrong: dict[str, Bools]
-) -> tuple[list[str], list[tuple[str, list[Pair]]], int, int]:
+) -> tuple[list[str], list[tuple[str, list[EntryWithKey]]], int, int]:
+    """Returns the `headers`, `rows`, `states` and `wrong_states` of `TableMarks`."""
     rows, key = tables.rows, tables.key
     order = rows.order[rows.order < rows.live]
     order = order[np.broadcast_to(rows.is_counted, rows.live)[order]]
@@ -161,10 +161,10 @@ def _beside_the_key(
     if len(order) > _MOST_STATES_SHOWN:
         kept = (order[is_wrong[order]] if is_wrong.any() else order)[:_STATES_SHOWN_OF_MANY]
     names, is_best = rows.game.action_names, key.losses() == 0
-    columns: dict[str, list[Pair]] = {}
+    columns: dict[str, list[EntryWithKey]] = {}
     if tables.action_probs is not None:
         columns["action"] = [
-            Pair(
+            EntryWithKey(
                 named_actions(rows, tables.action_probs[row] > 0),
                 "any" if is_best[row].all() else named_actions(rows, is_best[row]),
                 "policy" in wrong and bool(wrong["policy"][row, 0]),
@@ -172,15 +172,15 @@ def _beside_the_key(
             for row in kept
         ]
 
-    def pairs(given: Floats, right: Floats, marks: Bools) -> list[Pair]:
-        return [Pair(shown(given[row]), shown(right[row]), bool(marks[row])) for row in kept]
+    def column_of(given: Floats, right: Floats, marks: Bools) -> list[EntryWithKey]:
+        return [EntryWithKey(shown(given[n]), shown(right[n]), bool(marks[n])) for n in kept]
 
     if tables.values is not None:
-        columns["V"] = pairs(tables.values, key.values, wrong["values"][:, 0])
+        columns["V"] = column_of(tables.values, key.values, wrong["values"][:, 0])
     if tables.action_values is not None:
         by_action = tables.action_values.T, key.action_values.T, wrong["action_values"].T
         for name, *column in zip(names, *by_action, strict=True):
-            columns[f"Q({name})"] = pairs(*column)
+            columns[f"Q({name})"] = column_of(*column)
     entries = map(list, zip(*columns.values(), strict=True))
     lines = [*zip(map(rows.words, kept), entries, strict=True)]
     return [*columns], lines, len(order), int(is_wrong.sum())

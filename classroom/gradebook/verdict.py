@@ -1,4 +1,4 @@
-"""A student's grade on one question: whether it passes, and why not."""
+"""Decides a student's grade on one question from their runs: whether it passes, and why not."""
 
 import math
 from collections.abc import Sequence
@@ -6,25 +6,33 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ...evaluation.result import Result, mean_of, sharpest_regret
-from .marking import Run
-from .question import Setting
+from .marking import GradedRun
+from .question import PreparedQuestion, Question
 
 NEVER_ENDS = "The policy can go on for ever without ending the game, and loses more all the time."
 
 
 @dataclass(frozen=True)
 class Grade:
-    """It has either an error or a run for each seed."""
+    """A student's grade on one question. It has either an error or a run for each seed."""
 
-    setting: Setting
-    runs: Sequence[Run] = ()
+    prepared: PreparedQuestion
+    runs: Sequence[GradedRun] = ()
     error: str | None = None
     notes: Sequence[str] = ()
 
     @property
-    def in_the_env(self) -> Result | None:
+    def question(self) -> Question:
+        return self.prepared.question
+
+    @property
+    def has_audit(self) -> bool:
+        return any(run.audit for run in self.runs)
+
+    @property
+    def env_result(self) -> Result | None:
         """The mean result over the seeds, in the env as it is."""
-        results = [run.in_the_env for run in self.runs if run.in_the_env]
+        results = [run.env_result for run in self.runs if run.env_result]
         return mean_of(results) if results else None
 
     @property
@@ -42,12 +50,15 @@ class Grade:
         return next((run.tables.slip for run in self.runs if run.tables and run.tables.slip), None)
 
     @property
-    def worst_run(self) -> Run:
-        def badness(run: Run) -> tuple[float, ...]:
-            tables, result = run.tables, run.judged and run.judged.result
-            regret = 0 if not result else -result.value if result.regret is None else result.regret
-            error = tables.largest_error if tables else 0
-            return (1, error, regret) if tables and tables.faults else (0, regret, error)
+    def worst_run(self) -> GradedRun:
+        """The run with the worst faulty table, or else the one with the largest regret."""
+
+        def badness(run: GradedRun) -> tuple[float, ...]:
+            regret, error = 0.0, run.tables.largest_error if run.tables else 0
+            if run.judged:
+                result = run.judged.result
+                regret = -result.value if result.regret is None else result.regret
+            return (1, error, regret) if run.tables and run.tables.faults else (0, regret, error)
 
         return max(self.runs, key=badness)
 
@@ -57,12 +68,10 @@ class Grade:
 
     @property
     def judges_play(self) -> bool:
-        """Without a stated regret, play must be best unless a table or an audit is judged."""
-        result = self.judged
-        if result is None or result.optimal is None:
+        """Whether regret counts: if the question limits it, or judges no table and no audit."""
+        if (result := self.judged) is None or result.optimal is None:
             return False
-        has_audit = any(run.audit for run in self.runs)
-        return self.setting.question.regret is not None or not (self.judges_tables or has_audit)
+        return self.question.regret is not None or not (self.judges_tables or self.has_audit)
 
     @cached_property
     def faults(self) -> list[str]:
@@ -78,7 +87,7 @@ class Grade:
         return [*faults, self.slip] if faults and self.slip else faults
 
     def _fault_in_play(self) -> str | None:
-        result, limit = self.judged, self.setting.question.regret or 0
+        result, limit = self.judged, self.question.regret or 0
         if not (result and (regret := sharpest_regret(result))):
             return None
         # The gap between a simulated value and the optimum counts only beyond its noise.
@@ -92,14 +101,13 @@ class Grade:
 
     @property
     def passed(self) -> bool | None:
-        """None if nothing could be judged, as the game's optimum is not known."""
+        """Whether it passed, or None if the optimum is unknown and nothing could be judged."""
         if self.faults:
             return False
-        has_audit = any(run.audit for run in self.runs)
-        return True if self.judges_tables or self.judges_play or has_audit else None
+        return True if self.judges_tables or self.judges_play or self.has_audit else None
 
     @property
     def points(self) -> float | None:
         if self.passed is None:
             return None
-        return self.setting.question.points if self.passed else 0
+        return self.question.points if self.passed else 0

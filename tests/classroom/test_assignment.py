@@ -185,7 +185,7 @@ def test_a_page_opens_with_a_fail_though_the_policy_is_best():
 def test_a_planner_is_not_held_to_the_time_limit():
     grade = grade_of(iterate(gamma=0.99, stop=1e-12), gamma=0.99)
     assert (grade.judged.regret, round(grade.judged.value, 6)) == (0, 0.542026)
-    assert grade.in_the_env.regret > 0.001
+    assert grade.env_result.regret > 0.001
     assert words_of(page := page_of(grade)).startswith("Passed: 1 of 1 point.")
     assert not re.search("should|✗|memory", words_of(page))
 

@@ -48,7 +48,7 @@ def found(students):
 
 
 def places(files):
-    return sorted(file.place.as_posix() for file in files if file.is_listed)
+    return sorted(file.rel_path.as_posix() for file in files if file.is_listed)
 
 
 def roster(students):
@@ -119,8 +119,8 @@ def test_a_download_from_canvas(students):
         ("anon_12345", "12345", True): ["hw.py"],
         ("course", None, None): ["course.py"],
     }
-    assert places(found[-1].borrowed) == ["course.py", "helpers.py", "hw.py"]
-    assert stated_file(found[-1], "hw.py").place.name == "hw-2.py"
+    assert places(found[-1].extra_files) == ["course.py", "helpers.py", "hw.py"]
+    assert stated_file(found[-1], "hw.py").rel_path.name == "hw-2.py"
 
 
 def test_entries_of_one_name_are_told_apart_by_their_paths(students):
@@ -215,7 +215,7 @@ def test_a_folder_that_only_wraps_the_class_is_opened(students):
 def test_the_stated_file_is_found_or_refused(students, names, chosen):
     write({f"c/ada/{name}": "" for name in names} | {"c/bo.py": ""})
     try:
-        outcome = stated_file(students("c")[0], "hw.py").place.as_posix()
+        outcome = stated_file(students("c")[0], "hw.py").rel_path.as_posix()
     except LookupError as error:
         outcome = str(error)
     assert outcome == chosen
@@ -237,7 +237,7 @@ def test_a_file_named_alone_brings_its_folder_as_far_as_that_fits(students, monk
     write(dict.fromkeys(["ada/hw.py", "ada/q_0.npy", "ada/data/map.txt", "ada/numpy.py"], ""))
     write({f"ada/drive/{number}": "" for number in range(9)})
     [ada] = students("ada/hw.py")
-    assert places(ada.borrowed) == ["data/map.txt", "q_0.npy"]
+    assert places(ada.extra_files) == ["data/map.txt", "q_0.npy"]
     assert ada.notes == ["too large to be copied for the run: drive"]
 
 
