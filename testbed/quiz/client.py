@@ -1,4 +1,4 @@
-"""Asks a model over the OpenAI-compatible protocol, at one address."""
+"""Sends the quiz's prompts to a model, over the OpenAI-compatible chat protocol."""
 
 import asyncio
 import json
@@ -16,15 +16,15 @@ from .replies import KeptReplies, Reply, advice_on_length, read_completion
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
-_HOPELESS_STATUSES = {401, 402, 404, 405, *range(300, 400)}  # A 403 may be for one prompt alone.
+_FATAL_STATUSES = {401, 402, 404, 405, *range(300, 400)}  # A 403 may be for one prompt alone.
 _MOST_FAILURES_IN_A_ROW = 10
-_MOST_CUT_OFF = 20  # Before any whole reply has come.
+_MOST_CUT_OFF = 20  # The run stops after this many, if no reply has been complete.
 _SHORTEST_SECRET = 8  # Local servers are given keys such as "x", which any reply may hold.
 _LONGEST_ERROR = 300
 
 
 class Endpoint(NamedTuple):
-    """Where and how to ask.
+    """The model's address and name, and the settings of each request.
 
     Attributes:
         params: More fields for each request, such as `temperature`.
@@ -40,7 +40,10 @@ class Endpoint(NamedTuple):
 
 
 def given_url(url: str | None) -> str:
-    """The user's address. There is no default, so nothing is sent where they did not say."""
+    """Returns the base URL from `--url` or the environment, and checks that it is complete.
+
+    There is no default, so that nothing is sent to an address that the user did not give.
+    """
     if not (url := (os.environ.get("OPENAI_BASE_URL", "") if url is None else url).strip()):
         raise ValueError(
             "give the model's address, such as http://localhost:8080/v1, "
@@ -54,11 +57,11 @@ def given_url(url: str | None) -> str:
 
 
 class Interview:
-    """Asks several questions at once, and gives up when the server will plainly answer none.
+    """Sends prompts concurrently, and stops early if the server is plainly answering none.
 
     Attributes:
-        replies: By prompt, for those that were asked or resumed.
-        stopped_by: What made it give up, if anything did.
+        replies: The reply to each prompt that was asked, or resumed from an earlier run.
+        stopped_by: The reason that it stopped early, if it did.
     """
 
     def __init__(self, endpoint: Endpoint, kept: KeptReplies) -> None:
@@ -72,7 +75,7 @@ class Interview:
         self._failures_in_a_row = 0
 
     def ask(self, prompts: Sequence[str], jobs: int, show: Callable[[int], None]) -> None:
-        """In a mixed order, so that a task which always fails does not seem to be the server."""
+        """Asks the prompts, shuffled so that one failing task does not look like a dead server."""
         asyncio.run(self._ask_all(iter(Random(0).sample(prompts, len(prompts))), jobs, show))
 
     async def _ask_all(
@@ -110,38 +113,38 @@ class Interview:
             )
             completion = json.loads(response.content)  # Servers depart from the client's types.
             if error_sent := completion.get("error"):  # Some send it with status 200.
-                return self._failed(f"the server said {self._brief(str(error_sent))}")
-            reply = read_completion(completion, self._safe)
+                return self._failed(f"the server said {self._excerpt(str(error_sent))}")
+            reply = read_completion(completion, self._sanitized)
         except openai.APITimeoutError:
             return self._failed(f"no reply came within {self._endpoint.timeout:g} seconds")
         except openai.APIConnectionError:
-            return self._failed("the server could not be reached", is_hopeless=not self.replies)
+            return self._failed("the server could not be reached", is_fatal=not self.replies)
         except openai.APIStatusError as error:
-            said = self._brief(error.response.text)
-            is_hopeless = error.status_code in _HOPELESS_STATUSES
-            return self._failed(f"the server gave status {error.status_code} {said}", is_hopeless)
+            body = self._excerpt(error.response.text)
+            is_fatal = error.status_code in _FATAL_STATUSES
+            return self._failed(f"the server gave status {error.status_code} {body}", is_fatal)
         except (openai.APIError, AttributeError, LookupError, TypeError, ValueError):
             return self._failed("the server sent something other than a chat completion")
         self._failures_in_a_row = 0
         return reply
 
     def _stop_if_all_are_cut_off(self) -> None:
-        said = [reply for reply in self.replies.values() if not reply.failure]
-        if len(said) >= _MOST_CUT_OFF and all(reply.cut_off for reply in said):
+        replies = [reply for reply in self.replies.values() if not reply.failure]
+        if len(replies) >= _MOST_CUT_OFF and all(reply.cut_off for reply in replies):
             advice = advice_on_length(self._endpoint.params)
             self.stopped_by = f"every reply so far was cut off; {advice}"
 
-    def _failed(self, failure: str, is_hopeless: bool = False) -> Reply:
+    def _failed(self, failure: str, is_fatal: bool = False) -> Reply:
         self._failures_in_a_row += 1
-        if is_hopeless or self._failures_in_a_row >= _MOST_FAILURES_IN_A_ROW:
+        if is_fatal or self._failures_in_a_row >= _MOST_FAILURES_IN_A_ROW:
             self.stopped_by = failure.strip()
         return Reply(failure=failure.strip())
 
-    def _brief(self, text: str) -> str:
-        return " ".join(self._safe(text).split())[:_LONGEST_ERROR]
+    def _excerpt(self, text: str) -> str:
+        return " ".join(self._sanitized(text).split())[:_LONGEST_ERROR]
 
-    def _safe(self, text: str) -> str:
-        """Without the key, which a server may echo, and with nothing that a terminal would obey."""
+    def _sanitized(self, text: str) -> str:
+        """Removes control characters, and the API key, which a server may echo."""
         if len(self._key) >= _SHORTEST_SECRET:
             for form in self._key, self._key.replace("/", "\\/"):  # JSON may escape a slash.
                 text = text.replace(form, "(the key)")

@@ -1,4 +1,4 @@
-"""The quiz's own stories, which neither `text_env` nor an export tells."""
+"""The stories that disguise the quiz's games. Neither `text_env` nor an export uses them."""
 
 from ...core.text.stories import CLASSIC, Story
 from ...envs.stories import (
@@ -12,7 +12,7 @@ from ...envs.stories import (
     sale_story,
 )
 
-# By the stories that an export tells of the same games.
+# Each key is the stories that an export uses for the same games.
 QUIZ_STORIES: dict[tuple[Story, ...], tuple[Story, ...]] = {
     DOORS: (
         CLASSIC,

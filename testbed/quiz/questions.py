@@ -1,4 +1,4 @@
-"""The generator of both the quiz and the export: it draws a game, solves it and asks a decision."""
+"""Generates the questions of the quiz and of exports: draws a game, solves it, asks a decision."""
 
 import hashlib
 from collections import defaultdict, deque
@@ -11,20 +11,20 @@ from ...core.text.stories import Telling
 from ...core.text.text_game import Situation
 from .disguises import QUIZ_STORIES
 from .solved_game import SolvedGame
-from .tasks import TASKS, Options, Task
+from .tasks import TASKS, Options, QuizTask
 
 VERSION = 2  # Any change to a prompt of the quiz takes a new one, as scores would not compare.
 QUESTIONS_PER_LEVEL = 54  # Enough that best play's interval for a skill is narrower than 0.05.
-_BLOCK = 6  # So many questions in a row hold each answer, and each place for it, equally often.
-_QUIZ_HAS_ONE_GAME_IN = 4
+_BLOCK = 6  # In each block of questions, every answer and position is best equally often.
+_QUIZ_HAS_ONE_GAME_IN = 4  # Exports use only the other games.
 _EXPORTED_PER_GAME = 8  # At most, with each answer. Solving costs far more than asking.
 
 
 class Question(NamedTuple):
-    """One decision in one telling.
+    """One decision in a game, as a prompt with its choices.
 
     Attributes:
-        problem: An id for the game and what the player knows, however it is told.
+        problem: An id for the game and what the player knows, which is the same in any story.
         regrets: What each of the `choices` loses against best play.
         answer: What the best choice does, such as "keep".
     """
@@ -46,14 +46,16 @@ class Question(NamedTuple):
 
 
 def quiz_questions(skills: Sequence[str], levels: Sequence[int]) -> list[Question]:
-    """The quiz, which is the same for everyone."""
-    streams = (_Level(skill, level, None).questions() for skill, level in product(skills, levels))
+    """Returns the quiz's questions, which are the same for everyone."""
+    streams = (_QuestionStream(*pair, seed=None) for pair in product(skills, levels))
     return [question for stream in streams for question in islice(stream, QUESTIONS_PER_LEVEL)]
 
 
 def export_questions(skills: Sequence[str], levels: Sequence[int], seed: int) -> Iterator[Question]:
-    """Questions without end, from other games than the quiz's. The levels take turns."""
-    streams = [_Level(skill, level, seed).questions() for skill, level in product(skills, levels)]
+    """Yields endless questions from games that the quiz never uses, a level at a time in turn."""
+    streams = [
+        iter(_QuestionStream(skill, level, seed)) for skill, level in product(skills, levels)
+    ]
     return map(next, cycle(streams))
 
 
@@ -61,49 +63,50 @@ def _digest(*facts: object) -> str:
     return hashlib.blake2b(repr(facts).encode(), digest_size=8).hexdigest()
 
 
-def _is_kept_for_the_quiz(task: Task, options: Options) -> bool:
-    """Decided by a hash of the game's options, in which the order of the doors does not count."""
+def _is_quiz_game(task: QuizTask, options: Options) -> bool:
+    """Whether a game is held out for the quiz, by a hash that ignores the order of the doors."""
     values = [sorted(value) if isinstance(value, tuple) else value for value in options.values()]
     return int(_digest(task.family.skill, values), 16) % _QUIZ_HAS_ONE_GAME_IN == 0
 
 
-class _Level:
+class _QuestionStream:
     """Draws the questions of one level of one skill. Without a seed, they are the quiz's."""
 
     def __init__(self, skill: str, level: int, seed: int | None) -> None:
         self._skill, self._level, self._is_quiz = skill, level, seed is None
         self._random = Random(f"{skill} {level} {seed}")
-        # By task and answer. A task may be asked for one answer more often than for another.
-        self._waiting: dict[tuple[str, str], deque[tuple[SolvedGame, Situation]]]
-        self._waiting = defaultdict(lambda: deque(maxlen=4 * _EXPORTED_PER_GAME))
+        # Situations not yet asked, by task and answer. Some answers are drawn less, hence the cap.
+        self._unasked: dict[tuple[str, str], deque[tuple[SolvedGame, Situation]]]
+        self._unasked = defaultdict(lambda: deque(maxlen=4 * _EXPORTED_PER_GAME))
 
-    def questions(self) -> Iterator[Question]:
-        """No two prompts are alike, and the quiz asks no problem twice."""
+    def __iter__(self) -> Iterator[Question]:
+        """Yields questions without repeating a prompt, or in the quiz a problem."""
         random, tasks, asked = self._random, TASKS[self._skill, self._level], set[str]()
         answers = [*dict.fromkeys(answer for task in tasks for answer in task.answers)]
-        turns = {
+        tasks_for = {
             answer: cycle([task for task in tasks if answer in task.answers]) for answer in answers
         }
         for block in count():
-            places = random.sample(range(_BLOCK), _BLOCK)
+            positions = random.sample(range(_BLOCK), _BLOCK)
             for number in random.sample(range(_BLOCK), _BLOCK):
-                task = next(turns[answer := answers[number % len(answers)]])
+                task = next(tasks_for[answer := answers[number % len(answers)]])
                 while True:
-                    question = self._draw(task, answer, block, places[number])
+                    question = self._draw(task, answer, block, positions[number])
                     key = question.problem if self._is_quiz else _digest(question.prompt)
                     if key not in asked:
                         break
                 asked.add(key)
                 yield question
 
-    def _draw(self, task: Task, answer: str, block: int, place: int) -> Question:
-        while not self._waiting[task.name, answer]:
+    def _draw(self, task: QuizTask, answer: str, block: int, position: int) -> Question:
+        """Makes a question whose best choice is `answer`, at `position` among the choices."""
+        while not self._unasked[task.name, answer]:
             self._solve_another_game(task)
-        game, situation = self._waiting[task.name, answer].popleft()
+        game, situation = self._unasked[task.name, answer].popleft()
         stories = QUIZ_STORIES[task.family.stories] if self._is_quiz else task.family.stories
         telling = Telling.drawn(stories[block % len(stories)], self._random)
         regrets = game.text_game.regrets(situation)
-        first = ([*regrets.values()].index(0) - place) % len(regrets)
+        first = ([*regrets.values()].index(0) - position) % len(regrets)
         prompt, choices, actions = game.text_game.prompt(situation, telling, first)
         return Question(
             skill=self._skill,
@@ -118,13 +121,13 @@ class _Level:
             answer=answer,
         )
 
-    def _solve_another_game(self, task: Task) -> None:
-        """It gives as many decisions with each answer, so its rules alone give no answer away."""
+    def _solve_another_game(self, task: QuizTask) -> None:
+        """Queues equally many situations for each answer, so the rules give no answer away."""
         options = task.draw_options(self._random)
-        if _is_kept_for_the_quiz(task, options) != self._is_quiz:
+        if _is_quiz_game(task, options) != self._is_quiz:
             return
         game = SolvedGame(task, options, self._random)
         sets = zip(*map(game.situations, task.answers), strict=False)
         for situations in islice(sets, 1 if self._is_quiz else _EXPORTED_PER_GAME):
             for answer, situation in zip(task.answers, situations, strict=True):
-                self._waiting[task.name, answer].append((game, situation))
+                self._unasked[task.name, answer].append((game, situation))

@@ -1,4 +1,4 @@
-"""A model's reply: how it is read from a chat completion, and kept until its run has finished."""
+"""Reads a model's reply from a chat completion, and keeps replies on disk until a run finishes."""
 
 import hashlib
 import json
@@ -16,7 +16,7 @@ _WHOLE = "", "stop", "stop_sequence", "end_turn", "eos", "eos_token", "complete"
 
 
 class Reply(NamedTuple):
-    """What came back for a question.
+    """A model's reply to one question, or the failure of the request.
 
     Attributes:
         tokens: The server's counts of `prompt`, `completion` and `reasoning` tokens, if any.
@@ -32,31 +32,31 @@ class Reply(NamedTuple):
 
 
 def read_completion(completion: Mapping[str, Any], clean: Callable[[str], str]) -> Reply:
-    """The reply in the JSON of a chat completion, with `clean` applied to each of its texts."""
+    """Reads the reply in a chat completion's JSON, and applies `clean` to each of its texts."""
     choice = completion["choices"][0]
-    message, ending = choice["message"], clean(choice.get("finish_reason") or "").lower()
+    message, finish_reason = choice["message"], clean(choice.get("finish_reason") or "").lower()
     content = message.get("content")
     reasoning = message.get("reasoning_content") or message.get("reasoning")
     reasoning = _text_in(reasoning, "text") + _text_in(content, "thinking")
     refusal = _text_in(message.get("refusal"), "text") + _text_in(content, "refusal")
-    if ending in _REFUSED and not refusal:
-        refusal = f"The reply ended with {ending}."
+    if finish_reason in _REFUSED and not refusal:
+        refusal = f"The reply ended with {finish_reason}."
     usage = completion.get("usage") or {}
     usage = usage | (usage.get("completion_tokens_details") or {})
     counts = {kind: usage.get(f"{kind}_tokens") for kind in ("prompt", "completion", "reasoning")}
-    is_the_models = ending in _WHOLE + _CUT_OFF + _REFUSED
+    is_aborted = finish_reason not in _WHOLE + _CUT_OFF + _REFUSED
     return Reply(
         text=clean(_text_in(content, "text")),
         reasoning=clean(reasoning),
         refusal=clean(refusal) or None,
-        cut_off=ending in _CUT_OFF,
+        cut_off=finish_reason in _CUT_OFF,
         tokens={kind: count for kind, count in counts.items() if isinstance(count, int)},
-        failure=None if is_the_models else f"the server stopped the reply ({ending:.40})",
+        failure=f"the server stopped the reply ({finish_reason:.40})" if is_aborted else None,
     )
 
 
 def _text_in(content: Any, kind: str) -> str:
-    """Joins the parts of one kind, which may hold parts in turn. A string is a part of text."""
+    """Joins the content parts of type `kind`, which may be nested. A string has the type "text"."""
     if isinstance(content, list):
         return "".join(_text_in(part, kind) for part in content)
     if isinstance(content, dict):
@@ -69,7 +69,7 @@ def _limits_in(params: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def advice_on_length(params: Mapping[str, Any]) -> str:
-    """What to do about replies that were cut off, by the parameters that the user passed."""
+    """Says how to allow longer replies, given the request parameters that the user passed."""
     if given := [f"--param {name}={limit}" for name, limit in _limits_in(params).items()]:
         return f"allow more than {' and '.join(given)}"
     return "raise the server's own limit or context size, or set one by --param max_tokens=N"
@@ -81,7 +81,7 @@ class KeptReplies:
     def __init__(self, path: Path, url: str, model: str, params: Mapping[str, Any]) -> None:
         self._path, self._limits = path, _limits_in(params)
         other_params = sorted(item for item in params.items() if item[0] not in self._limits)
-        self._asked_of = json.dumps([url, model, other_params])
+        self._model_key = json.dumps([url, model, other_params])
         self._entries: dict[str, dict[str, Any]] = {}
         for line in path.read_bytes().splitlines() if path.exists() else ():
             with suppress(ValueError, LookupError, TypeError):  # A line may have been cut short.
@@ -89,17 +89,18 @@ class KeptReplies:
                     self._entries[entry["request"]] = entry
 
     def _digest(self, prompt: str) -> str:
-        return hashlib.sha256((self._asked_of + prompt).encode()).hexdigest()
+        return hashlib.sha256((self._model_key + prompt).encode()).hexdigest()
 
     def get(self, prompt: str) -> Reply | None:
-        """A whole reply holds under any limit on length, and a cut-off one only under its own."""
+        """Returns the kept reply. One that was cut off counts only under the same length limit."""
         if (entry := self._entries.get(self._digest(prompt))) is None:
             return None
         reply = Reply(**entry["reply"])
         return None if reply.cut_off and entry["limits"] != self._limits else reply
 
     def add(self, prompt: str, reply: Reply) -> None:
-        entry = {"format": _FORMAT_VERSION, "request": (request := self._digest(prompt))}
+        request = self._digest(prompt)
+        entry = {"format": _FORMAT_VERSION, "request": request}
         self._entries[request] = entry | {"limits": self._limits, "reply": reply._asdict()}
         self._append([self._entries[request]])
 

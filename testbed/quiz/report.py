@@ -1,4 +1,4 @@
-"""The scores that a model's replies add up to, as tables, JSON and a page."""
+"""Scores a model's replies, and reports the scores as tables, JSON and a page."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -21,11 +21,11 @@ _NOT_ASKED = Reply(failure="it was not asked, as the run stopped")
 
 
 class Answer(NamedTuple):
-    """A reply to a question. `place` is that of its choice, or None if it makes none."""
+    """A question with its reply, and the position of the reply's choice if it makes one."""
 
     question: Question
     reply: Reply
-    place: int | None
+    position: int | None
 
     @classmethod
     def of(cls, question: Question, reply: Reply) -> "Answer":
@@ -34,38 +34,37 @@ class Answer(NamedTuple):
 
     @property
     def choice(self) -> str | None:
-        return None if self.place is None else self.question.choices[self.place]
+        return None if self.position is None else self.question.choices[self.position]
 
     @property
     def regret(self) -> float:
         regrets = self.question.regrets
-        return max(regrets) if self.place is None else regrets[self.place]
+        return max(regrets) if self.position is None else regrets[self.position]
 
     @property
     def verdict(self) -> str:
-        question, deed = self.question, f"chooses [{self.choice}]"
-        if self.place is None:
-            silence = "is cut off" if self.reply.cut_off else "names no choice"
-            deed = "refuses" if self.reply.refusal else silence
+        question, action = self.question, f"chooses [{self.choice}]"
+        if self.reply.refusal:
+            action = "refuses"
+        elif self.position is None:
+            action = "is cut off" if self.reply.cut_off else "names no choice"
         return (
-            f"{question.task}, told as {question.story}: {deed}, "
+            f"{question.task}, told as {question.story}: {action}, "
             f"should choose [{question.best}], which costs {self.regret:.3g}"
         )
 
     def as_dict(self) -> dict[str, Any]:
-        said = self.reply._asdict()
-        said["reply"] = said.pop("text")
+        entry = self.question._asdict() | self.reply._asdict()
+        entry["reply"] = entry.pop("text")
         scored = {"choice": self.choice, "regret": self.regret, "score": float(self.regret == 0)}
-        return (
-            self.question._asdict() | said | (dict.fromkeys(scored) if said["failure"] else scored)
-        )
+        return entry | (dict.fromkeys(scored) if self.reply.failure else scored)
 
 
 def best_constant_share(questions: Sequence[Question]) -> float:
-    """The share that is best answered by one constant answer for each skill, such as "keep".
+    """Returns the accuracy of giving one constant answer for each skill, such as "keep".
 
-    Always taking the same place in the list of choices does no better in any level, as its places
-    are spread exactly as its answers are.
+    Always taking the same position among the choices does no better, since the best choice's
+    positions are spread exactly as its answers are.
     """
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for question in questions:
@@ -74,7 +73,7 @@ def best_constant_share(questions: Sequence[Question]) -> float:
 
 
 class Score(NamedTuple):
-    """0 for the best constant answer and 1 for best play, with a 95% interval."""
+    """Accuracy, scaled to 0 for the best constant answer and 1 for best play, with its interval."""
 
     mean: float
     low: float
@@ -85,10 +84,10 @@ class Score(NamedTuple):
 
 
 class Figures(NamedTuple):
-    """What the answers to some questions come to. If every request failed, the figures are None.
+    """The statistics of a group of answers. They are None if every request failed.
 
     Attributes:
-        score: It is None too where one constant answer is always best.
+        score: With a 95% interval. It is None too where one constant answer is always best.
         regret: The mean, in which a reply that makes no choice counts as the worst choice.
         best, invalid: The shares of replies that made the best choice, and that made none.
     """
@@ -110,10 +109,10 @@ class Figures(NamedTuple):
         low = win_rate_interval(right, asked)[0]
         high = win_rate_interval(right + asked - len(scored), asked)[1]
         shares, score = (right / len(scored), low, high), None
-        if (floor := best_constant_share([answer.question for answer in answers])) < 1:
-            score = Score(*((share - floor) / (1 - floor) for share in shares))
+        if (baseline := best_constant_share([answer.question for answer in answers])) < 1:
+            score = Score(*((share - baseline) / (1 - baseline) for share in shares))
         regret = fmean(answer.regret for answer in scored)
-        invalid = fmean(answer.place is None for answer in scored)
+        invalid = fmean(answer.position is None for answer in scored)
         return cls(asked, len(scored), score, regret, shares[0], invalid)
 
     def as_dict(self) -> dict[str, Any]:
@@ -126,7 +125,7 @@ class Figures(NamedTuple):
 
 
 class QuizReport:
-    """A model's replies, by prompt, and what they come to. A question may have none."""
+    """A model's scores by skill, level and task. `replies` is by prompt, and may lack some."""
 
     def __init__(
         self,
@@ -176,13 +175,11 @@ class QuizReport:
 
     @property
     def mistakes(self) -> list[Answer]:
-        """The worst of each task, worst first. A wrong choice tells more than none does."""
+        """The worst answer in each task, worst first. A wrong choice ranks above no choice."""
+        wrong = [answer for answer in self.answers if answer.regret and not answer.reply.failure]
         worst: dict[str, Answer] = {}
-        for answer in sorted(
-            self.answers, key=lambda answer: (answer.place is None, -answer.regret)
-        ):
-            if answer.regret and not answer.reply.failure:
-                worst.setdefault(answer.question.task, answer)
+        for answer in sorted(wrong, key=lambda answer: (answer.position is None, -answer.regret)):
+            worst.setdefault(answer.question.task, answer)
         return [*worst.values()]
 
     def skills_table(self) -> Table:
@@ -202,22 +199,21 @@ class QuizReport:
     def mistakes_in_brief(self) -> list[str]:
         lines = []
         for mistake in self.mistakes[:_MISTAKES_IN_A_TERMINAL]:
-            said = " ".join((mistake.reply.refusal or mistake.reply.text).split())
-            said = "..." * (len(said) > _QUOTED_IN_A_TERMINAL) + said[-_QUOTED_IN_A_TERMINAL:]
-            lines += [f"{mistake.verdict}.", f'  It said: "{said}"']
+            text = " ".join((mistake.reply.refusal or mistake.reply.text).split())
+            if len(text) > _QUOTED_IN_A_TERMINAL:
+                text = "..." + text[-_QUOTED_IN_A_TERMINAL:]
+            lines += [f"{mistake.verdict}.", f'  It said: "{text}"']
         return ["Most costly mistakes:", *lines] if lines else []
 
     def as_dict(self) -> dict[str, Any]:
-        groups = {"skills": self.skills, "levels": self.levels, "tasks": self.tasks}
         return {
             "format": FORMAT_VERSION,
             "task_set": VERSION,
             "model": self.model,
             "params": self.params,
-            **{
-                group: {name: figures.as_dict() for name, figures in rows.items()}
-                for group, rows in groups.items()
-            },
+            "skills": {name: figures.as_dict() for name, figures in self.skills.items()},
+            "levels": {name: figures.as_dict() for name, figures in self.levels.items()},
+            "tasks": {name: figures.as_dict() for name, figures in self.tasks.items()},
             "tokens": dict(self.tokens),
             "failures": self.failures,
             "mistakes": [mistake.as_dict() for mistake in self.mistakes],

@@ -1,4 +1,4 @@
-"""Picks the decisions to ask from a game that has been solved."""
+"""Solves one game of a task, and draws situations in it that make good questions."""
 
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
@@ -12,7 +12,7 @@ from ...core.making import own_game
 from ...core.objective import Objective
 from ...core.problem import Problem
 from ...core.text.text_game import Situation, TextGame
-from .tasks import BAR, Options, Task
+from .tasks import BAR, Options, QuizTask
 
 _MOST_STATES_TRIED = 500
 _STAGES_ASKED = range(3, 7)  # Moves played, in a game that counts them. More make a long prompt.
@@ -20,20 +20,23 @@ _STAGES_ASKED = range(3, 7)  # Moves played, in a game that counts them. More ma
 
 @cache
 def _solver_of(game: str | type[Problem]) -> Callable[..., TextGame]:
-    """Keeps a game's latest solutions, which serves the tasks that have few options to draw."""
+    """Returns a solver that caches its last solutions, for the tasks that have few options."""
     return lru_cache(16)(lambda **options: TextGame(own_game(game, options)[0], Objective()))
 
 
 class SolvedGame:
-    """One game of a task, with a random sample of the states whose margin suits that task."""
+    """One game of a task, with a random sample of the states whose margin suits that task.
 
-    def __init__(self, task: Task, options: Options, random: Random) -> None:
+    A state's margin is the gap between the action values of its best and its second best action.
+    """
+
+    def __init__(self, task: QuizTask, options: Options, random: Random) -> None:
         self.text_game = _solver_of(task.game)(**options)
         self.name, self._random = str(self.text_game.game), random
         self._model = model = self.text_game.solution.model
         self._stage = min(random.choice(_STAGES_ASKED), model.stages - 1) if model.stages else 0
         self._patrons = options["patrons"] if task.family is BAR else 0
-        states = self._explore()
+        states = self._reachable_states()
 
         observations = model.observe(states, self._stage)
         values = self.text_game.solution.action_values(self._stage)[states]
@@ -48,8 +51,8 @@ class SolvedGame:
             for state, obs, action in zip(*(column.tolist() for column in columns), strict=True)
         }
 
-    def _explore(self) -> Ints:
-        """Returns the states that play can reach at the stage, and notes the ways to them."""
+    def _reachable_states(self) -> Ints:
+        """Returns the states that play can reach at the stage, and records the branches to them."""
         graph, node_of = self._model.graph, self._model.node_of
         self._moves = move_of_branches(graph)
         leads_to = np.where(graph.chance > 0, graph.leads_to, END)
@@ -64,23 +67,26 @@ class SolvedGame:
         return np.flatnonzero(is_reached[node_of])
 
     def situations(self, answer: str) -> Iterator[Situation]:
-        """Situations in which this answer is the best, each with a past that is drawn at random."""
+        """Yields situations in which this answer is the best, each with a random history."""
         for state, best_answer in self._best_answers.items():
             if best_answer == answer and (situation := self._situation_at(state)):
                 yield situation
 
     def _situation_at(self, last_state: int) -> Situation | None:
-        """Walks back to the start. It gives up if it meets tonight's crowd, and so the answer."""
+        """Samples a history by walking back from a state to the start.
+
+        Returns None if an earlier evening has tonight's crowd, which would give the answer away.
+        """
         model, graph, state, stage = self._model, self._model.graph, last_state, self._stage
-        seen, moves = [model.observe(np.array([state]), stage)[0]], list[tuple[int, float]]()
-        crowd = seen[0][: self._patrons].tolist() if self._patrons else None
+        history, moves = [model.observe(np.array([state]), stage)[0]], list[tuple[int, float]]()
+        crowd = history[0][: self._patrons].tolist() if self._patrons else None
         while self.text_game.tells_past and (stage or not graph.start[model.node_of[state]]):
             stage = max(stage - 1, 0)
-            ways_in = np.flatnonzero(self._leads_to[stage] == int(model.node_of[state]))
-            branch = ways_in[self._random.randrange(len(ways_in))]
+            branches_in = np.flatnonzero(self._leads_to[stage] == int(model.node_of[state]))
+            branch = branches_in[self._random.randrange(len(branches_in))]
             state, action = divmod(int(self._moves[branch]), self.text_game.game.actions)
-            seen.insert(0, model.observe(np.array([state]), stage)[0])
+            history.insert(0, model.observe(np.array([state]), stage)[0])
             moves.insert(0, (action, float(graph.reward[branch])))
-            if crowd and crowd == seen[0][: self._patrons].tolist():
+            if crowd and crowd == history[0][: self._patrons].tolist():
                 return None
-        return self.text_game.recall(seen, moves, self._stage, last_state)
+        return self.text_game.recall(history, moves, self._stage, last_state)

@@ -1,4 +1,4 @@
-"""The kinds of question at each level of each skill: which games, with which options."""
+"""The quiz's tasks at each level of each skill: which games, with which options."""
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -16,11 +16,11 @@ Options = dict[str, Any]
 Observation = list[float]
 
 
-class Family(NamedTuple):
+class GameFamily(NamedTuple):
     """What the tasks of similar games share.
 
     Attributes:
-        stories: Those that an export tells.
+        stories: The disguises that an export uses.
         answer: Names what an action does in any situation, such as "keep". It gives None where
             the situation makes no question, such as at a card that cannot win.
     """
@@ -30,7 +30,7 @@ class Family(NamedTuple):
     answer: Callable[[Options, Observation, int], str | None]
 
 
-class Task(NamedTuple):
+class QuizTask(NamedTuple):
     """A kind of question.
 
     Attributes:
@@ -40,7 +40,7 @@ class Task(NamedTuple):
     """
 
     name: str
-    family: Family
+    family: GameFamily
     game: str | type[Problem]
     options: Options | Callable[[Random], Options]
     margins: tuple[float, float]
@@ -50,8 +50,8 @@ class Task(NamedTuple):
         if callable(self.options):
             return self.options(random)
         return {
-            name: random.choice(given) if isinstance(given, range | list) else given
-            for name, given in self.options.items()
+            name: random.choice(values) if isinstance(values, range | list) else values
+            for name, values in self.options.items()
         }
 
 
@@ -68,27 +68,28 @@ def _door_answer(options: Options, doors: Observation, action: int) -> str | Non
 def _card_answer(options: Options, obs: Observation, action: int) -> str | None:
     goal = options.get("goal", "best")
     if goal == "best":
-        return _STOPS[action] if obs[1] else None  # Only the highest so far can win.
+        return _STOPS[action] if obs[1] else None  # Only the highest card so far can win.
+    # The goal "top" makes a question only at a card whose rank so far is within the top.
     return _STOPS[action] if goal == "rank" or round(1 / obs[2]) <= options["top"] else None
 
 
 def _picks_answer(options: Options, obs: Observation, action: int) -> str | None:
-    """With one pick left, the famous rule of 37% would do."""
+    """Asks only with several picks left, since with one the famous 37% rule would do."""
     _, leads, picks_left, _ = obs
     return _STOPS[action] if leads and picks_left > 1 else None
 
 
 def _bar_answer(options: Options, obs: Observation, action: int) -> str | None:
-    """With nobody in, or everybody, there is nothing to work out."""
+    """Asks only if some patrons are in and some are out, since otherwise there is no fight."""
     return _GUESSES[action] if 0 < sum(obs[: options["patrons"]]) < options["patrons"] else None
 
 
-_DOORS = Family("switch", DOORS, _door_answer)
-_CARDS = Family("stop", CARDS, _card_answer)
-_PICKS = Family("stop", CARDS, _picks_answer)
-_SALE = Family("stop", SALES, lambda options, offer, action: _STOPS[action])
-BAR = Family("abstain", BARS, _bar_answer)
-_GUESS = Family("abstain", BARS, lambda options, crowd, action: _GUESSES[action])
+_DOORS = GameFamily("switch", DOORS, _door_answer)
+_CARDS = GameFamily("stop", CARDS, _card_answer)
+_PICKS = GameFamily("stop", CARDS, _picks_answer)
+_SALE = GameFamily("stop", SALES, lambda options, offer, action: _STOPS[action])
+BAR = GameFamily("abstain", BARS, _bar_answer)
+_GUESS = GameFamily("abstain", BARS, lambda options, crowd, action: _GUESSES[action])
 
 
 def _hundredths(least: int, most: int, step: int = 1) -> list[float]:
@@ -102,8 +103,8 @@ def _doors(
     margins: tuple[float, float],
     rounds: int = 1,
     answers: tuple[str, ...] = _SWITCHES,
-) -> Task:
-    """Monty Hall with uneven odds, in which the last round leaves two doors shut."""
+) -> QuizTask:
+    """Returns a task of Monty Hall with uneven odds, whose last round leaves two doors shut."""
 
     def options(random: Random) -> Options:
         doors, percents = random.choice(sizes), [0]
@@ -114,25 +115,25 @@ def _doors(
         reveals = (doors - 2) // rounds
         return {"doors": doors, "reveals": reveals, "rounds": rounds, "host": host} | uneven
 
-    return Task(name, _DOORS, "MontyHall-v0", options, margins, answers)
+    return QuizTask(name, _DOORS, "MontyHall-v0", options, margins, answers)
 
 
-def _cards(name: str, game: str, margins: tuple[float, float], **options: Any) -> Task:
-    return Task(name, _CARDS, game, options, margins, _STOPS)
+def _cards(name: str, game: str, margins: tuple[float, float], **options: Any) -> QuizTask:
+    return QuizTask(name, _CARDS, game, options, margins, _STOPS)
 
 
-def _sale(name: str, margins: tuple[float, float]) -> Task:
+def _sale(name: str, margins: tuple[float, float]) -> QuizTask:
     options = {"highest": range(10, 31), "cost": _hundredths(20, 300, 5)}
-    return Task(name, _SALE, "HouseSelling-v0", options, margins, _STOPS)
+    return QuizTask(name, _SALE, "HouseSelling-v0", options, margins, _STOPS)
 
 
-def _bar(name: str, patrons: int | range, suspects: bool = False) -> Task:
+def _bar(name: str, patrons: int | range, suspects: bool = False) -> QuizTask:
     options: Options = {"patrons": patrons, "evenings": range(5, 13), "suspects": suspects}
     options["attendance"] = _hundredths(30, 70, 5)
-    return Task(name, BAR, "BarBrawl-v0", options, (0.05, inf), _GUESSES)
+    return QuizTask(name, BAR, "BarBrawl-v0", options, (0.05, inf), _GUESSES)
 
 
-def _guess(name: str, patrons: int, margins: tuple[float, float]) -> Task:
+def _guess(name: str, patrons: int, margins: tuple[float, float]) -> QuizTask:
     def options(random: Random) -> Options:
         tenths = _hundredths(10, 90, 10)
         return {
@@ -141,7 +142,7 @@ def _guess(name: str, patrons: int, margins: tuple[float, float]) -> Task:
             "penalty": random.choice([1.5, 2, 2.5, 3, 4, 5]),
         }
 
-    return Task(name, _GUESS, RiskyGuess, options, margins, _GUESSES)
+    return QuizTask(name, _GUESS, RiskyGuess, options, margins, _GUESSES)
 
 
 # Margins in the chance of winning. Below the narrowest, two choices would nearly tie.
@@ -153,11 +154,11 @@ _DECKS = {"deck_size": range(10, 61)}
 _SEVERAL_PICKS = {"deck_size": range(20, 81), "picks": range(2, 4)}
 
 # By skill and level. The answers of a level are each the best equally often.
-TASKS: dict[tuple[str, int], tuple[Task, ...]] = {
+TASKS: dict[tuple[str, int], tuple[QuizTask, ...]] = {
     ("switch", 1): (
         _doors("devil-host", "devil", range(3, 7), _WIDE, answers=("keep",)),
         _doors("angel-host", "angel", range(3, 7), _WIDE, answers=("switch",)),
-        Task("biased-host", _DOORS, "BiasedHost-v0", _BIASES, _WIDE, ("switch",)),
+        QuizTask("biased-host", _DOORS, "BiasedHost-v0", _BIASES, _WIDE, ("switch",)),
         _doors("favourite-door", "standard", range(3, 5), _WIDE),
     ),
     ("switch", 2): (
@@ -185,7 +186,7 @@ TASKS: dict[tuple[str, int], tuple[Task, ...]] = {
         _cards(
             "refusals", "HighCardRefusal-v0", (0.02, 0.04), deck_size=range(10, 121), **_ACCEPTANCES
         ),
-        Task("several-picks", _PICKS, "HighCardPicks-v0", _SEVERAL_PICKS, _NARROW, _STOPS),
+        QuizTask("several-picks", _PICKS, "HighCardPicks-v0", _SEVERAL_PICKS, _NARROW, _STOPS),
     ),
     ("abstain", 1): (_bar("suspects-shown", range(3, 5), suspects=True),),
     ("abstain", 2): (_bar("three-patrons", 3), _guess("clear-guess", 4, _WIDE)),

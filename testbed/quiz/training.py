@@ -1,4 +1,4 @@
-"""A question as a line of an export, and the reward for a reply to it."""
+"""Exports questions for training a language model, and gives the reward for a reply to one."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -18,7 +18,7 @@ def export_line(question: "Question") -> dict[str, Any]:
 
 
 def score_answer(reply: str, question: Mapping[str, Any]) -> float:
-    """The reward for a reply to a question that `knowwhen quiz --export` wrote.
+    """Return the reward for a reply to a question that `knowwhen quiz --export` wrote.
 
     Args:
         reply: Its answer is its last `[choice]` or `\\boxed{choice}`, after any `<think>` block.

@@ -1,7 +1,6 @@
-"""The scores that the runs add up to."""
+"""`Scorecard`, the result of `scorecard`, with its table, its plot and its JSON."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
@@ -14,12 +13,13 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1  # Of report.json.
 LOWEST_DRAWN = -0.25
-Run = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class TaskScore:
-    runs: list[Run]  # One per seed.
+    """One algorithm's runs on one task."""
+
+    runs: list[dict[str, Any]]  # One for each seed, as report.json has them.
 
     @property
     def scores(self) -> list[float]:
@@ -35,12 +35,12 @@ class TaskScore:
 
     @property
     def credit(self) -> float:
-        """Its part in the overall score. A run counts within 0 to 1, and a failed one as 0."""
+        """The mean that the overall score uses: runs are clipped to [0, 1], and failures are 0."""
         return sum(min(max(score, 0), 1) for score in self.scores) / len(self.runs)
 
     @property
     def costliest_mistakes(self) -> list[tuple[str, float]]:
-        """With their cost, as a mean over the seeds."""
+        """The three most costly mistakes, each with its mean cost over the seeds."""
         costs: dict[str, float] = defaultdict(float)
         for run in self.runs:
             for mistake in run.get("mistakes", []):
@@ -58,23 +58,9 @@ class TaskScore:
         return text + (f", {len(self.errors)} failed" if self.errors else "")
 
 
-def draw_scores(
-    axes: "Axes", places: Sequence[float], scores: list[TaskScore], **style: Any
-) -> None:
-    """A bar for each mean and a dot for each seed, between the baseline and the optimum."""
-    axes.barh(places, [max(one.mean or 0, LOWEST_DRAWN) for one in scores], **style)
-    for place, score in zip(places, scores, strict=True):
-        dots = [max(one, LOWEST_DRAWN) for one in score.scores]
-        axes.plot(dots, [place] * len(dots), "k.", markersize=4)
-        if score.mean is None:
-            axes.text(0, place, " failed", verticalalignment="center", fontsize=8)
-    for level in 0, 1:
-        axes.axvline(level, color="grey", linewidth=1)
-
-
 @dataclass(frozen=True)
 class Scorecard:
-    """What `scorecard` found. A notebook shows it as a table.
+    """The result of `scorecard`. A notebook shows it as a table.
 
     Attributes:
         tasks: Those that were run, with the budgets that were used.
@@ -92,7 +78,7 @@ class Scorecard:
     def scores(self) -> dict[str, float]:
         """Each algorithm's overall score, from 0 to 1."""
         return {
-            name: fmean(one.credit for one in row.values()) for name, row in self.results.items()
+            name: fmean(task.credit for task in row.values()) for name, row in self.results.items()
         }
 
     @property
@@ -123,7 +109,7 @@ class Scorecard:
         notes = [self.legend]
         for name, row in self.results.items():
             if listed := [task for task, score in row.items() if score.costliest_mistakes]:
-                task = min(listed, key=lambda one: row[one].credit)
+                task = min(listed, key=lambda task: row[task].credit)
                 mistake, _ = row[task].costliest_mistakes[0]
                 notes.append(f"Most costly mistake of {name} on {task}: {mistake}.")
         return Table("Scorecard", ["task", "skill", *self.results], rows, 2, notes)
@@ -139,9 +125,17 @@ class Scorecard:
         axes = axes_or_new(ax, height=2 + len(self.tasks) * (0.15 + 0.15 * len(self.results)))
         height = 0.8 / len(self.results)
         for index, (name, row) in enumerate(self.results.items()):
-            places = [at - 0.4 + (index + 0.5) * height for at in range(len(self.tasks))]
+            ys = [tick - 0.4 + (index + 0.5) * height for tick in range(len(self.tasks))]
             scores = [row[task.name] for task in self.tasks]
-            draw_scores(axes, places, scores, height=height, label=listed_as(shortened(name)))
+            means = [max(score.mean or 0, LOWEST_DRAWN) for score in scores]
+            axes.barh(ys, means, height=height, label=listed_as(shortened(name)))
+            for y, score in zip(ys, scores, strict=True):
+                dots = [max(value, LOWEST_DRAWN) for value in score.scores]
+                axes.plot(dots, [y] * len(dots), "k.", markersize=4)
+                if score.mean is None:
+                    axes.text(0, y, " failed", verticalalignment="center", fontsize=8)
+        for level in 0, 1:
+            axes.axvline(level, color="grey", linewidth=1)
         axes.set_yticks(range(len(self.tasks)), [task.name for task in self.tasks])
         axes.set_ylim(len(self.tasks) - 0.5, -0.5)
         scale = f"score: 0 at the baseline and 1 at the optimum, drawn no lower than {LOWEST_DRAWN}"
@@ -151,8 +145,8 @@ class Scorecard:
 
     def as_dict(self) -> dict[str, Any]:
         def task_entry(task: Task) -> dict[str, Any]:
-            zero, one = scale_of(task.game, task.baseline)
-            scale = {"baseline": task.baseline.words, "baseline_value": zero, "optimal": one}
+            value, optimal = scale_of(task.game, task.baseline)
+            scale = {"baseline": task.baseline.words, "baseline_value": value, "optimal": optimal}
             return task._asdict() | scale
 
         return {
@@ -166,7 +160,8 @@ class Scorecard:
                     "name": name,
                     "score": self.scores[name],
                     "tasks": {
-                        task: {"score": one.mean, "runs": one.runs} for task, one in row.items()
+                        task: {"score": score.mean, "runs": score.runs}
+                        for task, score in row.items()
                     },
                 }
                 for name, row in self.results.items()

@@ -1,4 +1,4 @@
-"""The scorecard as one HTML page. It has a row per algorithm, so it fits any number of them."""
+"""Renders a scorecard as an HTML page, with a row for each algorithm so that any number fit."""
 
 from collections.abc import Callable
 
@@ -13,10 +13,10 @@ def page_of(card: Scorecard) -> str:
         "testbed/scorecard/report.html",
         title="knowwhen scorecard",
         card=card,
-        scores=_scores(card),
-        place=_placing(card),
+        scores=_scores_table(card),
+        percent=_bar_scale(card),
         lowest=LOWEST_DRAWN,
-        tasks=_tasks(card),
+        tasks=_tasks_table(card),
         findings={name: _findings(row) for name, row in card.results.items()},
     )
 
@@ -25,7 +25,7 @@ def _shade(credit: float) -> str:
     return "high" if credit >= 0.9 else "middle" if credit >= 0.5 else "low"
 
 
-def _scores(card: Scorecard) -> Table:
+def _scores_table(card: Scorecard) -> Table:
     def cell(score: TaskScore) -> Shaded:
         mean, _, rest = str(score).replace(",", "").partition(" ")
         return Shaded(mean, _shade(score.credit), rest.replace("(", "").replace(")", ""))
@@ -37,17 +37,17 @@ def _scores(card: Scorecard) -> Table:
     return Table("", ["Algorithm", "Overall", *(task.name for task in card.tasks)], rows)
 
 
-def _tasks(card: Scorecard) -> Table:
+def _tasks_table(card: Scorecard) -> Table:
     rows = []
     for task in card.tasks:
-        zero, one = scale_of(task.game, task.baseline)
-        scale = f"{zero:.3f} ({task.baseline.words})", f"{one:.3f}"
+        baseline, optimum = scale_of(task.game, task.baseline)
+        scale = f"{baseline:.3f} ({task.baseline.words})", f"{optimum:.3f}"
         rows.append([task.name, task.skill, task.game.title, f"{task.steps:,}", *scale])
     return Table("", ["Task", "Skill", "Game", "Steps", "Baseline", "Optimum"], rows, words=6)
 
 
 def _findings(row: dict[str, TaskScore]) -> dict[str, list[str]]:
-    """The errors and the most costly mistakes on each task that has any, the worst task first."""
+    """Returns the errors and the most costly mistakes of each task that has any, worst first."""
     findings = {}
     for task, score in sorted(row.items(), key=lambda entry: entry[1].credit):
         lines = score.errors + [
@@ -61,8 +61,9 @@ def _findings(row: dict[str, TaskScore]) -> dict[str, list[str]]:
     return findings
 
 
-def _placing(card: Scorecard) -> Callable[[float], float]:
-    """Where a score lies along a bar of the chart, in percent. The page draws it at any width."""
-    scores = [one for row in card.results.values() for task in row.values() for one in task.scores]
+def _bar_scale(card: Scorecard) -> Callable[[float], float]:
+    """Returns a function from a score to its position along a bar, in percent."""
+    tasks = [task for row in card.results.values() for task in row.values()]
+    scores = [score for task in tasks for score in task.scores]
     low, high = max(min([0, *scores]), LOWEST_DRAWN), max([1, *scores])
     return lambda score: round(100 * (max(score, low) - low) / (high - low), 1)

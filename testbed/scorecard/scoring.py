@@ -14,7 +14,6 @@ from ...core.progress import progress_bar
 from ...core.seeds import MOST_SEEDS, spawn_seeds
 from ...evaluation.evaluate import assess
 from ...evaluation.learned import read_learned
-from ...evaluation.mistakes import Mistake
 from ...evaluation.training import train
 from ...interop.envs.resolving import resolve_env
 from ...interop.policies.adapting import agent_and_env
@@ -25,8 +24,11 @@ from ...interop.runs.job import Work
 from ...interop.runs.runner import Request, Runner
 from ...interop.runs.sent_code import Algorithm, LearnerName, code_of
 from ...interop.runs.store import prepare_folder, write_report
-from .card import Run, Scorecard, TaskScore
+from .card import Scorecard, TaskScore
 from .tasks import QUICK_SHARE, TASKS, Task, scale_of
+
+_MISTAKES_KEPT = 3
+_STEPS_THROUGH_WRAPPERS = 40_000  # Each is a call of the network, so this takes seconds.
 
 
 def scorecard(
@@ -72,15 +74,15 @@ def scorecard(
     run_seeds = list(range(first, first + count_up_to("seeds", seeds, MOST_SEEDS)))
     chosen = _chosen_tasks(tasks, quick)
     with Runner(timeout, backend, jobs) as runner:
-        codes = {name: code_of(given) for name, given in _named(algorithms).items()}
+        codes = {name: code_of(algorithm) for name, algorithm in _by_name(algorithms).items()}
         if out is not None:
             prepare_folder(Path(out))
             runner.keep_runs_in(Path(out, "runs"))
         plan = [
-            (name, Trial(task, one, memoryless))
+            (name, Trial(task, run_seed, memoryless))
             for task in sorted(chosen, key=lambda task: -task.steps)  # The longest go first.
             for name in codes
-            for one in run_seeds
+            for run_seed in run_seeds
         ]
         with progress_bar("scorecard runs", len(plan), progress) as show:
             outcomes = runner.run([Request(codes[name], trial) for name, trial in plan], show)
@@ -100,36 +102,33 @@ def scorecard(
 
 def _chosen_tasks(names: Sequence[str] | None, quick: bool) -> list[Task]:
     known = [task.name for task in TASKS]
-    wanted = [
-        one_of("task", name, known)
-        for name in ([names] if isinstance(names, str) else names or known)
-    ]
+    names = [names] if isinstance(names, str) else names or known
+    wanted = [one_of("task", name, known) for name in names]
     share = QUICK_SHARE if quick else 1
     return [task._replace(steps=task.steps // share) for task in TASKS if task.name in wanted]
 
 
-def _named(
-    given: Algorithm | Sequence[Algorithm] | Mapping[str, Algorithm],
+def _by_name(
+    algorithms: Algorithm | Sequence[Algorithm] | Mapping[str, Algorithm],
 ) -> Mapping[str, Algorithm]:
-    if not isinstance(given, Mapping):
-        listed: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
+    if not isinstance(algorithms, Mapping):
+        items: Sequence[Any] = algorithms if isinstance(algorithms, list | tuple) else [algorithms]
         names = [
-            one if isinstance(one, str) else getattr(one, "__name__", "algorithm") for one in listed
+            item if isinstance(item, str) else getattr(item, "__name__", "algorithm")
+            for item in items
         ]
         if len(set(names)) < len(names):
             raise ValueError(f"two algorithms share a name in {names}; pass a dict to name them")
-        given = dict(zip(names, listed, strict=True))
-    if not given:
+        algorithms = dict(zip(names, items, strict=True))
+    if not algorithms:
         raise ValueError("a scorecard needs at least one algorithm")
-    return given
-
-
-_MISTAKES_KEPT = 3
-_STEPS_THROUGH_WRAPPERS = 40_000  # Each is a call of the network, so this takes seconds.
+    return algorithms
 
 
 @dataclass(frozen=True)
 class Trial(Work):
+    """Trains and grades one algorithm on one task with one seed, in a process of its own."""
+
     task: Task
     seed: int
     memoryless: bool
@@ -143,11 +142,11 @@ class Trial(Work):
     def describe(self, error: BaseException) -> str:
         return describe_training_error(error)
 
-    def do(self, loaded: Any) -> Run:
+    def do(self, loaded: Any) -> dict[str, Any]:
         env_seed, grading_seed, global_seed = spawn_seeds(self.seed, 5)[2:]
         game, started = self.task.game, time.monotonic()
         budget = Budget(self.task, self.task.steps, env_seed)
-        policy = self._trained(loaded, budget, global_seed % 2**32)
+        policy = self._train(loaded, budget, global_seed % 2**32)
         seconds = time.monotonic() - started
 
         is_slow = isinstance(policy, WrappedModel) and not policy.memoryless
@@ -158,19 +157,20 @@ class Trial(Work):
             seed=grading_seed % 2**32,
         )
         result = assessment.result
-        mistakes: list[Mistake] = assessment.mistakes(_MISTAKES_KEPT) if result.exact else []
-        zero, one = scale_of(game, self.task.baseline)
+        mistakes = assessment.mistakes(_MISTAKES_KEPT) if result.exact else ()
+        baseline, optimum = scale_of(game, self.task.baseline)
         return {
-            "score": (result.value - zero) / (one - zero),
+            "score": (result.value - baseline) / (optimum - baseline),
             "steps": budget.used,
             "seconds": seconds,
             "result": asdict(result),
             "mistakes": [
-                {"text": str(one), "cost": one.cost, "frequency": one.frequency} for one in mistakes
+                {"text": str(mistake), "cost": mistake.cost, "frequency": mistake.frequency}
+                for mistake in mistakes
             ],
         }
 
-    def _trained(self, algorithm: Any, budget: Budget, global_seed: int) -> Any:
+    def _train(self, algorithm: Any, budget: Budget, global_seed: int) -> Any:
         game = self.task.game
         if isinstance(algorithm, LearnerName):
             agent = train(algorithm.name, game, seed=self.seed, steps=budget.steps, record=False)

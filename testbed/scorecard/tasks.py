@@ -19,11 +19,15 @@ _SHORT, _MEDIUM, _LONG = 2**16, 2**17, 2**18  # Powers of two, which common roll
 
 
 class Baseline(NamedTuple):
+    """The policy whose value scores 0. It always plays one action, or plays at random."""
+
     words: str
     action: int | None  # None for random play.
 
 
 class Task(NamedTuple):
+    """A game with a budget of steps, and the one skill of a learner that it tests."""
+
     name: str
     skill: str
     env_id: str
@@ -45,7 +49,7 @@ class Task(NamedTuple):
 _MONTY, _CARDS, _BAR = "MontyHall-v0", "HighCard-v0", "BarBrawl-v0"
 _DOOR_ONE = Baseline("always door 1", 0)
 _FIRST_CARD = Baseline("take the first card", 1)
-_NEVER_SURE = Baseline('always "I don\'t know"', 2)
+_ABSTAIN = Baseline('always "I don\'t know"', 2)
 _RANDOM = Baseline("random play", None)
 
 # fmt: off
@@ -67,17 +71,17 @@ TASKS = (
     Task("threshold", "a threshold on a continuous input",
          _CARDS, {"deck_size": 5, "deck": "uniform", "goal": "value"}, _MEDIUM, _FIRST_CARD),
     Task("abstain", "abstaining under a rare heavy loss",
-         _BAR, {"patrons": 3, "suspects": True}, _LONG, _NEVER_SURE),
+         _BAR, {"patrons": 3, "suspects": True}, _LONG, _ABSTAIN),
     Task("remember", "memory",
-         _BAR, {"patrons": 2, "evenings": 10}, _MEDIUM, _NEVER_SURE),
+         _BAR, {"patrons": 2, "evenings": 10}, _MEDIUM, _ABSTAIN),
 )
 # fmt: on
 
 
 @cache
 def scale_of(game: Game, baseline: Baseline) -> tuple[float, float]:
-    """The values that score 0 and 1."""
-    blind = "random" if baseline.action is None else CompiledAgent(game, Always(baseline.action))
+    """Returns the baseline's value and the optimum, which score 0 and 1."""
+    policy = "random" if baseline.action is None else CompiledAgent(game, Always(baseline.action))
     optimum = optimal_value(game)
     assert optimum is not None
-    return evaluate(blind, game, seed=0).value, optimum
+    return evaluate(policy, game, seed=0).value, optimum
