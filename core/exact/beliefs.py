@@ -1,7 +1,7 @@
-"""What the player can know about a table's hidden state, by Bayes' rule.
+"""The belief MDP of a game with hidden state (a POMDP).
 
 A belief is the chance of each state, given the observations and rewards so far. Best play needs
-nothing else from the past, so the beliefs form a model of their own for the solver.
+nothing else from the past, so the reachable beliefs form a model of their own for the solver.
 """
 
 from collections import defaultdict
@@ -11,9 +11,9 @@ import numpy as np
 from .model import END, Graph, UnsolvableError
 from .table import TableModel, TransitionTable, Wording, graph_of_states
 
-MOST_BELIEFS = 50_000  # Beyond one for each state.
-_MOST_WORK = 10_000_000  # Branches followed, beyond a few times each, which is some seconds.
-# A state this unlikely is dropped, so that a belief that only ever gets surer comes to rest.
+MOST_BELIEFS = 50_000  # In addition to one for each state.
+_MOST_WORK = 10_000_000  # Branches followed (some seconds), in addition to four times each.
+# A state this unlikely is dropped, so that beliefs that tend to certainty are finite in number.
 _NEGLIGIBLE = 1e-24
 _SPLITTER = 2.0**13 + 1  # Rounds a float to 40 significant bits, by Veltkamp's method.
 
@@ -21,37 +21,41 @@ Belief = dict[int, float]
 
 
 class BeliefModel(TableModel):
-    """The beliefs that can arise within `horizon` steps."""
+    """A model whose states are the beliefs that can arise within `horizon` steps.
+
+    Attributes:
+        is_rounded: Whether a negligible chance was dropped from some belief.
+    """
 
     def __init__(self, table: TransitionTable, wording: Wording, horizon: int | None) -> None:
-        search = _Search(table)
+        search = _BeliefSearch(table)
         graph = search.run(horizon)
         self._beliefs = search.beliefs
         self.is_rounded = search.has_dropped_a_state
         self.learns_from_rewards = search.has_learned_from_a_reward
-        seen = table.observation_of[[next(iter(belief)) for belief in self._beliefs]]
-        super().__init__(graph, seen, table.observations, wording)
-        if len(np.unique(seen)) < len(seen):
+        observation_of = table.observation_of[[next(iter(belief)) for belief in self._beliefs]]
+        super().__init__(graph, observation_of, table.observations, wording)
+        if len(np.unique(observation_of)) < len(observation_of):
             self.hidden_history = (
                 "earlier observations or rewards tell more than the last one shows"
             )
 
     def beliefs(self, state: int) -> dict[str, float]:
         belief = self._beliefs[state]
-        chances: dict[str, float] = defaultdict(float)
-        for name, chance in zip(
-            self._wording.describe_states([*belief]), belief.values(), strict=True
-        ):
+        names, chances = self._wording.describe_states([*belief]), defaultdict[str, float](float)
+        for name, chance in zip(names, belief.values(), strict=True):
             chances[name] += chance
         return dict(chances)
 
 
-class _Search:
+class _BeliefSearch:
+    """Enumerates the reachable beliefs by breadth-first search."""
+
     def __init__(self, table: TransitionTable) -> None:
         self._table, graph = table, table.graph
         self._actions, self._first_branch = graph.allowed.shape[1], graph.first_branch.tolist()
-        seen = np.where(graph.leads_to == END, END, table.shown)
-        self._columns = graph.leads_to, graph.chance, seen, graph.reward
+        next_obs = np.where(graph.leads_to == END, END, table.shown)
+        self._columns = graph.leads_to, graph.chance, next_obs, graph.reward
         self._branches: dict[int, list[tuple[int, float, tuple[int, float]]]] = {}
         self._work_left = _MOST_WORK + 4 * len(graph.chance)
         self._numbers: dict[tuple[object, ...], int] = {}
@@ -59,10 +63,10 @@ class _Search:
         self.has_dropped_a_state = self.has_learned_from_a_reward = False
 
     def run(self, horizon: int | None) -> Graph:
-        table, openings = self._table, defaultdict[int, Belief](dict)
+        table, weights_by_obs = self._table, defaultdict[int, Belief](dict)
         for state in np.flatnonzero(table.graph.start).tolist():
-            openings[table.observation_of.item(state)][state] = table.graph.start.item(state)
-        starts = [self._number(weights) for weights in openings.values()]
+            weights_by_obs[table.observation_of.item(state)][state] = table.graph.start.item(state)
+        starts = [self._number_belief(weights) for weights in weights_by_obs.values()]
 
         sizes: list[int] = []
         branches: list[tuple[int, float, float]] = []
@@ -71,9 +75,11 @@ class _Search:
             if number == next_depth_at:
                 depth, next_depth_at = depth + 1, len(self.beliefs)
             for action in range(self._actions):
-                found = [(END, 1.0, 0.0)] if depth == horizon else self._update(belief, action)
-                sizes.append(len(found))
-                branches += found
+                outcomes = (
+                    [(END, 1.0, 0.0)] if depth == horizon else self._bayes_update(belief, action)
+                )
+                sizes.append(len(outcomes))
+                branches += outcomes
 
         start = np.zeros(len(self.beliefs))
         for number, chance in starts:
@@ -81,22 +87,26 @@ class _Search:
         allowed = table.graph.allowed[[next(iter(belief)) for belief in self.beliefs]]
         return graph_of_states(start, allowed, np.array(sizes), *np.array(branches).T)
 
-    def _update(self, belief: Belief, action: int) -> list[tuple[int, float, float]]:
-        """The next belief, its chance and its reward, for each thing that the player may see."""
-        after = defaultdict[tuple[int, float], Belief](dict)
+    def _bayes_update(self, belief: Belief, action: int) -> list[tuple[int, float, float]]:
+        """Returns (next belief, chance, reward) for each observation and reward that may follow.
+
+        By Bayes' rule, b'(s') is in proportion to the sum over s of b(s) P(s', o, r | s, a).
+        """
+        weights_by_evidence = defaultdict[tuple[int, float], Belief](dict)
         for state, weight in belief.items():
             for target, chance, evidence in self._branches_of(state * self._actions + action):
-                weights = after[evidence]
+                weights = weights_by_evidence[evidence]
                 weights[target] = weights.get(target, 0.0) + weight * chance
         branches, belief_after = [], dict[int, int]()
-        for (seen, reward), weights in after.items():
+        for (obs, reward), weights in weights_by_evidence.items():
             if any(weights.values()):
-                number, chance = (END, weights[END]) if seen == END else self._number(weights)
+                number, chance = (END, weights[END]) if obs == END else self._number_belief(weights)
                 branches.append((number, chance, reward))
-                self.has_learned_from_a_reward |= belief_after.setdefault(seen, number) != number
+                self.has_learned_from_a_reward |= belief_after.setdefault(obs, number) != number
         return branches
 
     def _branches_of(self, move: int) -> list[tuple[int, float, tuple[int, float]]]:
+        """Returns a move's branches as (next state, chance, (observation, reward))."""
         if move not in self._branches:
             rows = slice(*self._first_branch[move : move + 2])
             targets, chances, *evidence = (column[rows].tolist() for column in self._columns)
@@ -106,16 +116,16 @@ class _Search:
         self._work_left -= len(self._branches[move])
         return self._branches[move]
 
-    def _number(self, weights: Belief) -> tuple[int, float]:
-        """The number of the belief in proportion to these weights, and their sum."""
+    def _number_belief(self, weights: Belief) -> tuple[int, float]:
+        """Normalises the weights to a belief. Returns its number, and the weights' sum."""
         total = sum(weights.values())
         least = total * _NEGLIGIBLE
         belief = {
             state: weights[state] / total for state in sorted(weights) if weights[state] > least
         }
         self.has_dropped_a_state |= len(belief) < len(weights)
-        # Rounded in proportion to each chance. A small one that shrinks must not look fixed.
-        key = (*belief, *[(big := one * _SPLITTER) - (big - one) for one in belief.values()])
+        # Rounded to significant bits, so that a small chance that shrinks does not look constant.
+        key = (*belief, *[(big := p * _SPLITTER) - (big - p) for p in belief.values()])
         number = self._numbers.setdefault(key, len(self.beliefs))
         if number == len(self.beliefs):
             self.beliefs.append(belief)

@@ -1,4 +1,4 @@
-"""The Markov chain that a policy makes of a graph with loops, and its linear equations."""
+"""The Markov chain that a policy induces on a graph with loops, and its linear equations."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -8,52 +8,52 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Array, Bools, Floats, Ints
 from ..engine.lazy import lazy_kernel
 from .model import END, Graph, UnsolvableError
 
 # Rounding errors grow with the length of an episode. Up to here they stay near 1e-9 of the value.
 _MOST_STEPS = 1e7
 _ALWAYS_FACTORED = 2000  # States. Even a dense matrix of this size is quick to factor.
-_EVEN = 1e-9  # Gains and losses this close to each other are taken to cancel.
+_CANCELLING = 1e-9  # Gains and losses that differ by this share of their sum are taken to cancel.
 
 
-class Chain(NamedTuple):
-    moves: Any  # Sparse [state, next state]: the chance of that step.
+class MarkovChain(NamedTuple):
+    transitions: Any  # Sparse [state, next state]: the chance of that step.
     ending: Floats  # [state]: the chance that the episode ends at once.
     gains: Floats  # [state]: the mean of the positive rewards.
     losses: Floats  # [state]: the mean of the negative rewards, as a positive number.
 
-    def within(self, states: Ints) -> "Chain":
-        """The chain on these states alone. A step to any other counts as an ending."""
+    def within(self, states: Ints) -> "MarkovChain":
+        """Returns the chain on these states alone. A step to any other counts as an ending."""
         outside = np.ones(len(self.ending))
         outside[states] = 0
-        rows = self.moves[states]
+        rows = self.transitions[states]
         ending = self.ending[states] + rows @ outside
-        return Chain(rows[:, states], ending, self.gains[states], self.losses[states])
+        return MarkovChain(rows[:, states], ending, self.gains[states], self.losses[states])
 
 
-def chain_of(graph: Graph, action_probs: Floats) -> Chain:
-    """A state in which no action has a chance ends the episode, and pays nothing."""
+def chain_of(graph: Graph, action_probs: Array) -> MarkovChain:
+    """Returns a policy's chain. A state where it plays no action ends the episode for nothing."""
     count, probs = len(graph.allowed), np.ascontiguousarray(action_probs, np.float64)
     most = min(int(np.diff(graph.first_branch)[probs.ravel() != 0].sum()), count**2)
     first, targets, masses = np.zeros(count + 1, np.int64), np.empty(most, np.int64), np.empty(most)
     ending, gains, losses = sums = np.zeros((3, count))
-    lazy_kernel(_mix_moves)(graph, probs, np.full(count, -1), first, targets, masses, sums)
-    moves = sparse.csr_array((masses[: first[-1]], targets[: first[-1]], first), (count, count))
-    return Chain(moves.sorted_indices(), ending + ~probs.any(axis=1), gains, losses)
+    lazy_kernel(_fill_chain)(graph, probs, np.full(count, -1), first, targets, masses, sums)
+    matrix = sparse.csr_array((masses[: first[-1]], targets[: first[-1]], first), (count, count))
+    return MarkovChain(matrix.sorted_indices(), ending + ~probs.any(axis=1), gains, losses)
 
 
-def _mix_moves(
+def _fill_chain(
     graph: Graph,
     probs: Floats,
-    place: Ints,
+    last_entry: Ints,
     first: Ints,
     targets: Ints,
     masses: Floats,
     sums: Floats,
 ) -> None:
-    """Fill a chain's sparse rows. `place` has the latest entry that leads to each state."""
+    """Fills a chain's CSR arrays, and the three rows of `sums`: ending, gains and losses."""
     (count, actions), size = probs.shape, 0
     for state in range(count):
         for action in range(actions):
@@ -66,155 +66,157 @@ def _mix_moves(
                 sums[2, state] += mass * max(-graph.reward[branch], 0)
                 if target == END:
                     sums[0, state] += mass
-                elif place[target] >= first[state]:
-                    masses[place[target]] += mass
+                elif last_entry[target] >= first[state]:  # This row has an entry for it already.
+                    masses[last_entry[target]] += mass
                 elif mass:
-                    place[target], targets[size], masses[size] = size, target, mass
+                    last_entry[target], targets[size], masses[size] = size, target, mass
                     size += 1
         first[state + 1] = size
 
 
 def steps_from(links: Any, sources: Bools) -> Floats:
-    """[state]: the fewest sparse `links` from any of the sources to it, or infinity."""
-    links = sparse.csr_matrix(links)
+    """Returns each state's distance from the sources along a sparse matrix's links, or infinity."""
     if not sources.any():
         return np.full(len(sources), np.inf)
-    starts = np.flatnonzero(sources)
+    links, starts = sparse.csr_matrix(links), np.flatnonzero(sources)
     return np.asarray(csgraph.dijkstra(links, indices=starts, unweighted=True, min_only=True))
 
 
-def components(links: Any) -> Ints:
-    """[state]: a number shared by the states that can all reach each other."""
+def strong_components(links: Any) -> Ints:
+    """Returns the number of each state's strongly connected component."""
     labels = csgraph.connected_components(sparse.csr_matrix(links), connection="strong")[1]
     return np.asarray(labels, np.int64)
 
 
-class EndlessLoops(NamedTuple):
-    """The sets of states that a chain never leaves."""
+class RecurrentClasses(NamedTuple):
+    """The sets of states that a chain never leaves once it has entered them."""
 
-    loop_of: Ints  # [state]: the number of its loop, or -1.
-    totals: Floats  # [loop]: the sum of its rewards: 0, an infinity, or NaN if it never settles.
-
-
-def endless_loops(chain: Chain) -> EndlessLoops:
-    labels = components(chain.moves)
-    source, target = chain.moves.nonzero()
-    leaks = np.bincount(labels, chain.ending) > 0
-    leaks[labels[source[labels[source] != labels[target]]]] = True
-    loop_of = np.where(leaks[labels], -1, np.cumsum(~leaks)[labels] - 1)
-    gains, losses = (np.bincount(labels, one)[~leaks] > 0 for one in (chain.gains, chain.losses))
-    totals = np.select([gains, losses], [np.inf, -np.inf], 0.0)
-    if len(mixed := np.flatnonzero(gains & losses)):
-        totals[mixed] = _drifts(chain, loop_of, mixed)
-    return EndlessLoops(loop_of, totals)
+    class_of: Ints  # [state]: the number of its class, or -1 if it is transient.
+    totals: Floats  # [class]: the sum of its rewards: 0, an infinity, or NaN if it never settles.
 
 
-def _round_trips(chain: Chain, loop_of: Ints, states: Ints) -> tuple[Chain, Ints]:
-    """The chain on some loops' states, ended on coming home to a loop's first state, and those."""
-    inner, homes = chain.within(states), np.unique(loop_of[states], return_index=True)[1]
+def recurrent_classes(chain: MarkovChain, gamma: float) -> RecurrentClasses:
+    """Finds the recurrent classes. A discount acts as a chance of ending, so it leaves none."""
+    if gamma < 1:
+        return RecurrentClasses(np.full(len(chain.ending), -1), np.zeros(0))
+    labels = strong_components(chain.transitions)
+    source, target = chain.transitions.nonzero()
+    has_exit = np.bincount(labels, chain.ending) > 0
+    has_exit[labels[source[labels[source] != labels[target]]]] = True
+    class_of = np.where(has_exit[labels], -1, np.cumsum(~has_exit)[labels] - 1)
+    has_gains = np.bincount(labels, chain.gains)[~has_exit] > 0
+    has_losses = np.bincount(labels, chain.losses)[~has_exit] > 0
+    totals = np.select([has_gains, has_losses], [np.inf, -np.inf], 0.0)
+    if len(mixed := np.flatnonzero(has_gains & has_losses)):  # The mean excursion decides these.
+        trips, homes = _excursions(chain, class_of, np.flatnonzero(np.isin(class_of, mixed)))
+        equations = ChainEquations(trips, 1.0)
+        gains, losses = equations.values(trips.gains)[homes], equations.values(trips.losses)[homes]
+        cancel = abs(gains - losses) <= _CANCELLING * (gains + losses)
+        totals[mixed] = np.where(cancel, np.nan, np.where(gains > losses, np.inf, -np.inf))
+    return RecurrentClasses(class_of, totals)
+
+
+def _excursions(chain: MarkovChain, class_of: Ints, states: Ints) -> tuple[MarkovChain, Ints]:
+    """Returns the chain on these recurrent states that ends on reaching a home, and the homes.
+
+    A class's home is its first state.
+    """
+    inner, homes = chain.within(states), np.unique(class_of[states], return_index=True)[1]
     is_home = np.zeros(len(states))
     is_home[homes] = 1
-    onward = inner.moves @ sparse.diags_array(1 - is_home)
-    return inner._replace(moves=onward, ending=inner.moves @ is_home), homes
+    onward = inner.transitions @ sparse.diags_array(1 - is_home)
+    return inner._replace(transitions=onward, ending=inner.transitions @ is_home), homes
 
 
-def shares_of_time(chain: Chain, loop_of: Ints) -> Floats:
-    """[state]: its share of the time in its loop, in the long run. It is 0 outside the loops."""
-    states, shares = np.flatnonzero(loop_of >= 0), np.zeros(len(loop_of))
-    if len(states):
-        trips, homes = _round_trips(chain, loop_of, states)
-        visits = Equations(trips, 1.0).visits(
-            np.isin(np.arange(len(states)), homes).astype(np.float64)
-        )
-        shares[states] = visits / np.bincount(loop_of[states], visits)[loop_of[states]]
+def stationary_distributions(chain: MarkovChain, class_of: Ints) -> Floats:
+    """Returns each state's long-run share of the time in its class, or 0 if it is transient."""
+    states, shares = np.flatnonzero(class_of >= 0), np.zeros(len(class_of))
+    if len(states):  # The shares are in proportion to the visits during one excursion.
+        trips, homes = _excursions(chain, class_of, states)
+        start = np.isin(np.arange(len(states)), homes).astype(np.float64)
+        visits = ChainEquations(trips, 1.0).visits(start)
+        shares[states] = visits / np.bincount(class_of[states], visits)[class_of[states]]
     return shares
 
 
-def _drifts(chain: Chain, loop_of: Ints, loops: Ints) -> Floats:
-    """Where loops that both gain and lose head, from what one round trip in each pays."""
-    trips, homes = _round_trips(chain, loop_of, np.flatnonzero(np.isin(loop_of, loops)))
-    equations = Equations(trips, 1.0)
-    gains, losses = (equations.values(one)[homes] for one in (trips.gains, trips.losses))
-    cancel = abs(gains - losses) <= _EVEN * (gains + losses)
-    return np.where(cancel, np.nan, np.where(gains > losses, np.inf, -np.inf))
-
-
 class LongRun(NamedTuple):
-    """What becomes of play from the start, in the states that it can reach."""
+    """Where a chain spends its time, among the states that it can reach from the start."""
 
     states: Ints
-    chain: Chain  # On those states, as are the next two.
-    visits: Floats  # Discounted, and 0 within a loop that is never left.
-    loop_of: Ints  # With `totals`, as in `EndlessLoops`. A discount leaves no such loops.
+    chain: MarkovChain  # On those states, as are the next two.
+    visits: Floats  # Discounted, and 0 in a recurrent class.
+    class_of: Ints  # With `totals`, as in `RecurrentClasses`.
     totals: Floats
-    trapped: Floats  # [loop]: the chance of entering it.
+    entry_chances: Floats  # [class]: the chance of ever entering it.
 
 
-def long_run(whole: Chain, start: Floats, gamma: float) -> LongRun:
-    states = np.flatnonzero(np.isfinite(steps_from(whole.moves, start > 0)))
+def long_run(whole: MarkovChain, start: Floats, gamma: float) -> LongRun:
+    states = np.flatnonzero(np.isfinite(steps_from(whole.transitions, start > 0)))
     chain, start, visits = whole.within(states), start[states], np.zeros(len(states))
-    loop_of, totals = (
-        endless_loops(chain) if gamma == 1 else (np.full(len(states), -1), np.zeros(0))
-    )
-    if len(passing := np.flatnonzero(loop_of < 0)):
-        visits[passing] = Equations(chain.within(passing), gamma).visits(start[passing])
-    trapped = np.bincount(loop_of + 1, start + chain.moves.T @ visits)[1:].astype(np.float64)
-    return LongRun(states, chain, visits, loop_of, totals, trapped)
+    class_of, totals = recurrent_classes(chain, gamma)
+    if len(transient := np.flatnonzero(class_of < 0)):
+        visits[transient] = ChainEquations(chain.within(transient), gamma).visits(start[transient])
+    entry_chances = np.bincount(class_of + 1, start + chain.transitions.T @ visits)[1:]
+    return LongRun(states, chain, visits, class_of, totals, entry_chances.astype(np.float64))
 
 
-class Equations:
-    """Solves for the values and visits of a chain that ends, or is discounted."""
+class ChainEquations:
+    """Solves linear equations in the matrix I - gamma P of a chain that ends or is discounted.
 
-    def __init__(self, chain: Chain, gamma: float) -> None:
-        steps = sparse.coo_array(chain.moves)
+    It uses sparse LU factors, or LGMRES where those would fill memory, and then two steps of
+    iterative refinement.
+    """
+
+    def __init__(self, chain: MarkovChain, gamma: float) -> None:
+        steps = sparse.coo_array(chain.transitions)
         onward = steps.row != steps.col
         self._source, self._target = steps.row[onward], steps.col[onward]
         self._mass, self._count = gamma * steps.data[onward], len(chain.ending)
         self._ending = (1 - gamma) + gamma * chain.ending
         # Summed from the ways out, since 1 less the chance of staying would round a rare one away.
-        leaving = self._ending + np.bincount(self._source, self._mass, self._count)
+        diagonal = self._ending + np.bincount(self._source, self._mass, self._count)
         others = sparse.csc_matrix((self._mass, (self._source, self._target)), steps.shape)
-        self._matrix = sparse.csc_matrix(sparse.diags(leaving) - others)
-        self._iterates = self._count > _ALWAYS_FACTORED and self._is_tangled()
+        self._matrix = sparse.csc_matrix(sparse.diags(diagonal) - others)
+        self._uses_lgmres = self._count > _ALWAYS_FACTORED and self._has_wide_band()
         if gamma > 1 - 1 / _MOST_STEPS:
-            lengths = self._solve(leaving)
+            lengths = self._solve(diagonal)  # Of an episode, without the steps that stay put.
             if not (lengths.min() > 0.5 and lengths.max() < _MOST_STEPS):
                 raise _too_long()
 
-    def _is_tangled(self) -> bool:
-        """Whether states have far more neighbours than on a grid, so factors would fill memory."""
-        place = np.argsort(csgraph.reverse_cuthill_mckee(self._matrix))
-        spread = abs(place[self._source] - place[self._target])
-        return bool(spread.sum() > len(spread) * 2 * self._count**0.5)
+    def _has_wide_band(self) -> bool:
+        """Returns whether entries lie farther from the diagonal than a grid's, once reordered."""
+        position = np.argsort(csgraph.reverse_cuthill_mckee(self._matrix))
+        distances = abs(position[self._source] - position[self._target])
+        return bool(distances.sum() > len(distances) * 2 * self._count**0.5)
 
     @cached_property
-    def _factored(self) -> Callable[..., Floats]:
+    def _solve_by_lu(self) -> Callable[..., Floats]:
         try:
             return linalg.splu(self._matrix, diag_pivot_thresh=0).solve  # type: ignore[no-any-return]
         except RuntimeError:  # Rounding has made it singular.
             raise _too_long() from None
 
-    def _solve(self, known: Floats, transposed: bool = False) -> Floats:
-        if self._iterates and (size := abs(known).max()):
+    def _solve(self, rhs: Floats, transposed: bool = False) -> Floats:
+        if self._uses_lgmres and (size := abs(rhs).max()):
             matrix = self._matrix.T if transposed else self._matrix
-            scaling = sparse.diags(1 / matrix.diagonal())
-            answer, failed = linalg.lgmres(matrix, known / size, rtol=1e-8, maxiter=30, M=scaling)
+            jacobi = sparse.diags(1 / matrix.diagonal())
+            solution, failed = linalg.lgmres(matrix, rhs / size, rtol=1e-8, maxiter=30, M=jacobi)
             if not failed:
-                return np.asarray(answer * size)
-            self._iterates = False
-        return self._factored(known, "T" if transposed else "N") if known.any() else 0 * known
+                return np.asarray(solution * size)
+            self._uses_lgmres = False
+        return self._solve_by_lu(rhs, "T" if transposed else "N") if rhs.any() else 0 * rhs
 
     def values(self, rewards: Floats) -> Floats:
-        """[state]: the sum of these rewards from that state on."""
+        """Returns each state's value, by solving (I - gamma P) v = rewards."""
         values = self._solve(rewards)
-        for _ in range(2):  # Refined from differences between neighbours, which hardly round.
+        for _ in range(2):  # The residual comes from differences of values, which hardly round.
             gaps = self._mass * (values[self._target] - values[self._source])
             flows = np.bincount(self._source, gaps, self._count)
             values += self._solve(rewards + flows - self._ending * values)
         return values
 
     def visits(self, start: Floats) -> Floats:
-        """[state]: the discounted number of visits to it."""
+        """Returns each state's discounted number of visits, by solving d (I - gamma P) = start."""
         visits = self._solve(start, transposed=True)
         for _ in range(2):
             visits += self._solve(start - self._matrix.T @ visits, transposed=True)

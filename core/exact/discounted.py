@@ -1,12 +1,20 @@
-"""Best play under a discount, by modified policy iteration, with a proven bound on its error.
+"""Optimal values under a discount, by modified policy iteration, with a bound on their error.
 
-Each round finds the best action in every state, and then sweeps the values under those actions,
-which is several times cheaper. Sweeps come in two kinds:
+It solves the Bellman optimality equation v = Tv, where
 
-- Where play never ends and soon forgets where it began, all values are off by about the same
-  amount after a few sweeps of the old values (Jacobi's). MacQueen's bounds then tell that amount.
-- Elsewhere each sweep works in place (Gauss and Seidel's), outward from where the reward is, and
-  leaves out the states whose values have stopped moving.
+    (Tv)(s) = max over a of  r(s, a) + gamma * sum over s' of P(s' | s, a) v(s').
+
+Each round finds the policy that is greedy for v. It then evaluates that policy partly, by a few
+sweeps of v <- r_policy + gamma * P_policy v, which are several times cheaper than applying T.
+There are two variants:
+
+- Jacobi sweeps, which read only the values of the sweep before, are tried where no episode ends.
+  If the chain mixes quickly, all values are soon off by about the same amount, and MacQueen's
+  bounds give that amount.
+- Gauss-Seidel sweeps, which update in place, are used otherwise. They go outward from the highest
+  rewards, and skip the states whose values have converged.
+
+The compiled loops fill arrays that they are given, as compiled code does not allocate.
 """
 
 from typing import NamedTuple
@@ -18,146 +26,166 @@ from ..engine.lazy import lazy_kernel
 from .mdp import DenseRows, Mdp, Rows, as_sparse, blank_rows, highest, rows_kernel, take_rows
 
 _MOST_ROUNDS, _SWEEPS_PER_ROUND = 400, 30
-_SLOW_MIXING = 0.05  # Jacobi's sweeps are given up if a round leaves this share of the spread.
-_SMALLEST_SHARE = 1e-10  # Of the largest value. A smaller one is known only as well as that is.
-_DOUBT = 30  # A value far from the reward adds up the errors of all the states on the way.
-_ROUNDING = 4 * np.finfo(float).eps  # Of the largest value: what one sweep may be off by.
-_ROUNDING_OF_LONG_ROWS = 8 * _ROUNDING
+_SLOW_MIXING = 0.05  # Jacobi sweeps are given up if a round leaves this share of the span.
+_SMALLEST_SHARE = 1e-10  # Of the largest value. Smaller values get an absolute error bound.
+_TIE_SAFETY_FACTOR = 30  # A value far from the reward adds up the errors of the states on the way.
+_ROUNDING = 4 * np.finfo(float).eps  # The relative error of one sweep.
+_ROUNDING_OF_DENSE_ROWS = 8 * _ROUNDING
 
 
-class Estimate(NamedTuple):
+class ValueEstimate(NamedTuple):
     values: Floats
     doubt: Floats  # [state]: two of its action values that are this close may be equal.
-    is_settled: bool  # False if it gave up, as it may with a discount very near 1.
+    is_settled: bool  # False if it did not converge, as may happen with a discount very near 1.
 
 
-def best_values(mdp: Mdp, gamma: float, tolerance: float) -> Estimate:
-    """Values within `tolerance` times the largest of them, or as near as rounding lets them be."""
-    # Where no loss can cancel a gain, even a tiny value can be known to many digits.
-    floor = _SMALLEST_SHARE if mdp.rewards.min() >= 0 else 1.0
+def best_values(mdp: Mdp, gamma: float, tolerance: float) -> ValueEstimate:
+    """Returns the optimal values, to `tolerance` times the largest of them or else to rounding."""
+    # A value's error is measured against its size, or this share of the largest value if that is
+    # more. Where no loss can cancel a gain, even a tiny value can be known to many digits.
+    least_share = _SMALLEST_SHARE if mdp.rewards.min() >= 0 else 1.0
     if not mdp.allowed.all():
         mdp = mdp._replace(rewards=np.where(mdp.allowed, mdp.rewards, -np.inf))
     best_rewards = highest(mdp.rewards)
-    goal = max(tolerance * (1 - gamma), _ROUNDING)  # For the change in one sweep.
-    values, is_settled = np.full(len(best_rewards), min(best_rewards.min(), 0) / (1 - gamma)), False
+    # The bound on the relative change in one sweep, as |v - v*| <= |Tv - v| / (1 - gamma).
+    epsilon = max(tolerance * (1 - gamma), _ROUNDING)
+    values = np.full(len(best_rewards), min(best_rewards.min(), 0) / (1 - gamma))  # At most v*.
+    converged = False
     if not mdp.may_end.any():
-        goal = max(goal, _ROUNDING_OF_LONG_ROWS) if isinstance(mdp.transitions, DenseRows) else goal
-        mixed, error, is_settled = _by_mixing(mdp, gamma, goal)
-        values, floor = (mixed, 1.0) if is_settled else (np.maximum(values, mixed - error), floor)
-    if not is_settled:
-        rows = as_sparse(mdp.transitions)
-        order = _outward_order(rows, best_rewards, mdp)
-        values, is_settled = _by_spreading(rows, mdp.rewards, order, gamma, goal, floor, values)
-    sizes = abs(values) + floor * abs(values).max()
-    return Estimate(values, _DOUBT * goal / (1 - gamma) * sizes, is_settled)
+        if isinstance(mdp.transitions, DenseRows):
+            epsilon = max(epsilon, _ROUNDING_OF_DENSE_ROWS)
+        midpoints, error, converged = _jacobi_iteration(mdp, gamma, epsilon)
+        if converged:
+            values, least_share = midpoints, 1.0
+        else:
+            values = np.maximum(values, midpoints - error)
+    if not converged:
+        values, converged = _by_spreading(mdp, gamma, epsilon, least_share, values)
+    sizes = abs(values) + least_share * abs(values).max()
+    return ValueEstimate(values, _TIE_SAFETY_FACTOR * epsilon / (1 - gamma) * sizes, converged)
 
 
-def _by_mixing(mdp: Mdp, gamma: float, goal: float) -> tuple[Floats, float, bool]:
-    """The values, a bound on their error, and whether that is small enough."""
+def _jacobi_iteration(mdp: Mdp, gamma: float, epsilon: float) -> tuple[Floats, float, bool]:
+    """Runs modified policy iteration with Jacobi sweeps, until MacQueen's bounds are tight.
+
+    With c = gamma / (1 - gamma), those are  Tv + c min(Tv - v) <= v* <= Tv + c max(Tv - v).
+    Returns their midpoints, half the gap between them, and whether that is small enough.
+    """
     (count, actions), rows, rewards = mdp.rewards.shape, mdp.transitions, mdp.rewards.reshape(-1)
-    states, ahead = np.arange(count), gamma / (1 - gamma)
-    moves, ceilings = states * actions + mdp.rewards.argmax(axis=1), rewards.copy()
-    values, best = np.zeros(count), rewards[moves]  # `best` is always one sweep ahead.
-    chosen = blank_rows(count, len(rows.entries)) if isinstance(rows, Rows) else rows
-    spread, is_slow = np.inf, False
+    states, factor = np.arange(count), gamma / (1 - gamma)
+    policy_moves, upper_bounds = states * actions + mdp.rewards.argmax(axis=1), rewards.copy()
+    values, backed_up = np.zeros(count), rewards[policy_moves]  # These are v and Tv.
+    policy_rows = blank_rows(count, len(rows.entries)) if isinstance(rows, Rows) else rows
+    span, mixes_slowly = np.inf, False
     for rounds_left in reversed(range(_MOST_ROUNDS)):
-        low, high = (change := best - values).min(), change.max()
-        progress, spread, shift = (high - low) / spread, high - low, ahead * (low + high) / 2
-        enough = goal * max(abs(best.min() + shift), abs(best.max() + shift))
-        if spread <= 2 * enough or is_slow or not rounds_left:
+        change = backed_up - values
+        low, high = change.min(), change.max()
+        shrinkage, span = (high - low) / span, high - low
+        shift = factor * (low + high) / 2
+        allowed_change = epsilon * max(abs(backed_up.min() + shift), abs(backed_up.max() + shift))
+        if span <= 2 * allowed_change or mixes_slowly or not rounds_left:
             break
         # While the policy is still changing, there is little point in knowing its values well.
-        wanted = max(enough, spread * min(progress or 0.1, 0.1) ** 2)
-        if isinstance(rows, Rows):  # Side by side, short rows are read several times as fast.
-            lazy_kernel(take_rows)(rows, moves, chosen)
-        places, before = states if isinstance(rows, Rows) else moves, values.copy()
-        left = rows_kernel(_sweep_old_values, chosen, _SWEEPS_PER_ROUND)(
-            places, rewards[moves], gamma, wanted, values, best
+        target_span = max(allowed_change, span * min(shrinkage or 0.1, 0.1) ** 2)
+        row_of_state, old_values = policy_moves, values.copy()
+        if isinstance(policy_rows, Rows):  # Short rows are read far faster when side by side.
+            lazy_kernel(take_rows)(rows, policy_moves, policy_rows)
+            row_of_state = states
+        span_left = rows_kernel(_jacobi_sweeps, policy_rows, _SWEEPS_PER_ROUND)(
+            row_of_state, rewards[policy_moves], gamma, target_span, values, backed_up
         )
-        is_slow = left > max(wanted, _SLOW_MIXING * spread)
-        rise = gamma * (values - before).max()
-        rows_kernel(_choose_among_rivals, rows)(rewards, gamma, rise, values, ceilings, moves, best)
-    return best + shift, ahead * spread / 2, spread <= 2 * enough
+        mixes_slowly = span_left > max(target_span, _SLOW_MIXING * span)
+        most_gain = gamma * (values - old_values).max()
+        rows_kernel(_improve_with_action_elimination, rows)(
+            rewards, gamma, most_gain, values, upper_bounds, policy_moves, backed_up
+        )
+    return backed_up + shift, factor * span / 2, span <= 2 * allowed_change
 
 
-def _sweep_old_values(
+def _jacobi_sweeps(
     rows: Rows,
-    places: Ints,
+    row_of_state: Ints,
     rewards: Floats,
     gamma: float,
-    wanted: float,
+    target_span: float,
     values: Floats,
-    best: Floats,
+    backed_up: Floats,
 ) -> float:
-    """Sweep until the changes spread by no more than `wanted`, and return what they spread by."""
+    """Repeats v <- r + gamma P v for one policy. Returns the span of the last sweep's changes."""
     low = high = 0.0
     for _ in range(_SWEEPS_PER_ROUND):
         for state in range(len(values)):
-            values[state] = best[state]
+            values[state] = backed_up[state]
         low, high = np.inf, -np.inf
         for state in range(len(values)):
-            best[state] = value = rewards[state] + gamma * rows.dot(places[state], values)
+            value = rewards[state] + gamma * rows.dot(row_of_state[state], values)
+            backed_up[state] = value
             low, high = min(low, value - values[state]), max(high, value - values[state])
-        if high - low <= wanted:
+        if high - low <= target_span:
             break
     return high - low
 
 
-def _choose_among_rivals(
+def _improve_with_action_elimination(
     rows: Rows,
     rewards: Floats,
     gamma: float,
-    rise: float,
+    most_gain: float,
     values: Floats,
-    ceilings: Floats,
-    moves: Ints,
-    best: Floats,
+    upper_bounds: Floats,
+    policy_moves: Ints,
+    backed_up: Floats,
 ) -> None:
-    """No action has gained more than `rise`, so only those that were that close need a look."""
+    """Makes the policy greedy for `values`, and raises `backed_up` from its backup to Tv.
+
+    No action value has risen by more than `most_gain` since the last call, which gives each an
+    upper bound. An action is skipped if its bound does not beat the best so far.
+    """
     actions = len(rewards) // len(values)
     for state in range(len(values)):
-        current = moves[state]
+        current = policy_moves[state]
         for move in range(state * actions, (state + 1) * actions):
-            ceilings[move] += rise
-        ceilings[current] = best[state]
+            upper_bounds[move] += most_gain
+        upper_bounds[current] = backed_up[state]
         for move in range(state * actions, (state + 1) * actions):
-            if ceilings[move] > best[state] and move != current:
-                ceilings[move] = rewards[move] + gamma * rows.dot(move, values)
-                if ceilings[move] > best[state]:
-                    best[state], moves[state] = ceilings[move], move
+            if upper_bounds[move] > backed_up[state] and move != current:
+                upper_bounds[move] = rewards[move] + gamma * rows.dot(move, values)
+                if upper_bounds[move] > backed_up[state]:
+                    backed_up[state], policy_moves[state] = upper_bounds[move], move
 
 
 def _by_spreading(
-    transitions: Rows,
-    rewards: Floats,
-    order: Ints,
-    gamma: float,
-    goal: float,
-    floor: float,
-    lower_bounds: Floats,
+    mdp: Mdp, gamma: float, epsilon: float, least_share: float, lower_bounds: Floats
 ) -> tuple[Floats, bool]:
-    """The values, and whether they have settled."""
-    (count, actions), entries = rewards.shape, int(transitions.first[-1])
-    place = np.empty(count, np.int64)
-    place[order] = np.arange(count)
-    rows, earned = blank_rows(rewards.size, entries), np.empty(rewards.size)
-    lazy_kernel(_prepare)(transitions, rewards, gamma, order, place, rows, earned)
-    values, chosen, moving = lower_bounds[order], blank_rows(count, entries), np.empty_like(order)
+    """Runs modified policy iteration in place. Returns the values and whether they converged."""
+    transitions = as_sparse(mdp.transitions)
+    (count, actions), entries = mdp.rewards.shape, int(transitions.first[-1])
+    order, position = _sweep_order(transitions, mdp), np.empty(count, np.int64)
+    position[order] = np.arange(count)
+    rows, rewards = blank_rows(count * actions, entries), np.empty(count * actions)
+    lazy_kernel(_reorder_and_discount)(
+        transitions, mdp.rewards, gamma, order, position, rows, rewards
+    )
+    values, policy_rows = lower_bounds[order], blank_rows(count, entries)
+    active_moves = np.empty_like(order)
     for _ in range(_MOST_ROUNDS):
-        least = floor * abs(values).max()
-        found, has_settled = lazy_kernel(_choose)(rows, earned, goal, least, values, moving)
-        if has_settled and least <= 2 * floor * abs(values).max():
-            return values[place], True
-        moves = moving[:found]
-        lazy_kernel(take_rows)(rows, moves, chosen)
-        states = (moves // actions).astype(np.uint32)
-        sweep = lazy_kernel(_sweep, passes=_SWEEPS_PER_ROUND)
-        sweep(chosen, earned[moves], states, _SWEEPS_PER_ROUND, values)
-    return values[place], False
+        least_size = least_share * abs(values).max()
+        active, converged = lazy_kernel(_greedy_sweep)(
+            rows, rewards, epsilon, least_size, values, active_moves
+        )
+        if converged and least_size <= 2 * least_share * abs(values).max():
+            return values[position], True
+        moves = active_moves[:active]
+        lazy_kernel(take_rows)(rows, moves, policy_rows)
+        lazy_kernel(_gauss_seidel_sweeps, passes=_SWEEPS_PER_ROUND)(
+            policy_rows, rewards[moves], (moves // actions).astype(np.uint32), values
+        )
+    return values[position], False
 
 
-def _outward_order(rows: Rows, best_rewards: Floats, mdp: Mdp) -> Ints:
-    """The states by their distance from those that pay best, or else from an ending."""
+def _sweep_order(rows: Rows, mdp: Mdp) -> Ints:
+    """Returns the states by their distance to those that pay best, or else to an ending."""
+    best_rewards = highest(mdp.rewards)
     pays_well = best_rewards > (best_rewards.min() + best_rewards.max()) / 2
     is_placed = pays_well if pays_well.any() else mdp.may_end.copy()
     order = np.argsort(~is_placed, kind="stable")
@@ -171,77 +199,93 @@ def _outward_order(rows: Rows, best_rewards: Floats, mdp: Mdp) -> Ints:
 def _search_backward(
     rows: Rows, actions: int, first_source: Array, sources: Array, is_placed: Bools, order: Ints
 ) -> int:
-    """A breadth-first search from the states that are placed, which `order` starts with."""
+    """Extends `order` by a breadth-first search against the transitions. Returns its length.
+
+    `order` starts with the placed states. A counting sort first lists each state's predecessors
+    in `sources`, from `first_source[state]` up to `first_source[state + 1]`.
+    """
     count = len(order)
-    for at in range(rows.first[count * actions]):
-        first_source[rows.columns[at] + 2] += 1
+    for entry in range(rows.first[count * actions]):
+        first_source[rows.columns[entry] + 2] += 1
     placed = 0
     for state in range(count):
         first_source[state + 2] += first_source[state + 1]
         placed += is_placed[state]
     for state in range(count):
-        for at in range(rows.first[state * actions], rows.first[(state + 1) * actions]):
-            sources[first_source[rows.columns[at] + 1]] = state
-            first_source[rows.columns[at] + 1] += 1
-    for place in range(count):
-        if place == placed:
+        for entry in range(rows.first[state * actions], rows.first[(state + 1) * actions]):
+            sources[first_source[rows.columns[entry] + 1]] = state
+            first_source[rows.columns[entry] + 1] += 1
+    for head in range(count):
+        if head == placed:
             break
-        for at in range(first_source[order[place]], first_source[order[place] + 1]):
-            if not is_placed[sources[at]]:
-                is_placed[sources[at]], order[placed] = True, sources[at]
+        for entry in range(first_source[order[head]], first_source[order[head] + 1]):
+            if not is_placed[sources[entry]]:
+                is_placed[sources[entry]], order[placed] = True, sources[entry]
                 placed += 1
     return placed
 
 
-def _prepare(
-    rows: Rows, rewards: Floats, gamma: float, order: Ints, place: Ints, new: Rows, earned: Floats
+def _reorder_and_discount(
+    rows: Rows,
+    rewards: Floats,
+    gamma: float,
+    order: Ints,
+    position: Ints,
+    new_rows: Rows,
+    new_rewards: Floats,
 ) -> None:
-    """Put the states in order, discount the entries, and repeat each move until it leaves."""
+    """Copies the MDP with its states in `order`, gamma multiplied in, and no self-loops.
+
+    If a move stays put with the chance p, then v = r + gamma (p v + rest) is solved for v, which
+    divides the reward and the other entries by 1 - gamma p.
+    """
     actions, size = rewards.shape[1], 0
     for new_state, state in enumerate(order):
         for action in range(actions):
-            move, first, stays = state * actions + action, size, 0.0
-            for at in range(rows.first[move], rows.first[move + 1]):
-                if rows.columns[at] == state:
-                    stays += rows.entries[at]
+            move, first, stay_chance = state * actions + action, size, 0.0
+            for entry in range(rows.first[move], rows.first[move + 1]):
+                if rows.columns[entry] == state:
+                    stay_chance += rows.entries[entry]
                 else:
-                    new.columns[size], new.entries[size] = place[rows.columns[at]], rows.entries[at]
+                    new_rows.columns[size] = position[rows.columns[entry]]
+                    new_rows.entries[size] = rows.entries[entry]
                     size += 1
-            repeats = 1 / (1 - gamma * stays)
-            for entry in range(first, size):
-                new.entries[entry] *= gamma * repeats
-            earned[new_state * actions + action] = rewards[state, action] * repeats
-            new.first[new_state * actions + action + 1] = size
+            repeats = 1 / (1 - gamma * stay_chance)
+            for new_entry in range(first, size):
+                new_rows.entries[new_entry] *= gamma * repeats
+            new_rewards[new_state * actions + action] = rewards[state, action] * repeats
+            new_rows.first[new_state * actions + action + 1] = size
 
 
-def _choose(
-    rows: Rows, rewards: Floats, goal: float, least: float, values: Floats, moving: Ints
+def _greedy_sweep(
+    rows: Rows, rewards: Floats, epsilon: float, least_size: float, values: Floats, moves: Ints
 ) -> tuple[int, bool]:
-    """One sweep of the best actions. `moving` gets the moves of the states that still move.
+    """Applies v <- Tv once in place, and lists in `moves` the best move of each active state.
 
-    It returns how many those are, and whether each moved by less than `goal` times its value, or
-    times `least` if that is more.
+    A state is active while its value still changes. Returns how many are, and whether every
+    change was within `epsilon` times the larger of the value and `least_size`.
     """
-    actions, found, has_settled = len(rewards) // len(values), 0, True
+    actions, active, converged = len(rewards) // len(values), 0, True
     for state in range(len(values)):
         best, best_move = -np.inf, 0
         for move in range(np.uint64(state * actions), np.uint64((state + 1) * actions)):
             value = rewards[move]
-            for at in range(rows.first[move], rows.first[move + np.uint64(1)]):
-                value += rows.entries[at] * values[rows.columns[at]]
+            for entry in range(rows.first[move], rows.first[move + np.uint64(1)]):
+                value += rows.entries[entry] * values[rows.columns[entry]]
             best_move = np.int64(move) if value > best else best_move  # type: ignore[assignment]
             best = max(best, value)
-        moved, enough = abs(best - values[state]), goal * max(abs(best), least)
-        values[state], moving[found] = best, best_move
-        found += moved > enough / 8  # With a margin, as its neighbours may yet move it.
-        has_settled &= moved <= enough
-    return found, has_settled
+        change, allowed_change = abs(best - values[state]), epsilon * max(abs(best), least_size)
+        values[state], moves[active] = best, best_move
+        active += change > allowed_change / 8  # With a margin, as its neighbours may yet move it.
+        converged &= change <= allowed_change
+    return active, converged
 
 
-def _sweep(rows: Rows, rewards: Floats, states: Array, sweeps: int, values: Floats) -> None:
-    for _ in range(sweeps):
+def _gauss_seidel_sweeps(rows: Rows, rewards: Floats, states: Array, values: Floats) -> None:
+    """Repeats v <- r + P v in place for one policy, which has a row for each of `states`."""
+    for _ in range(_SWEEPS_PER_ROUND):
         for row, state in enumerate(states):
             value = rewards[row]
-            for at in range(rows.first[row], rows.first[row + 1]):
-                value += rows.entries[at] * values[rows.columns[at]]
+            for entry in range(rows.first[row], rows.first[row + 1]):
+                value += rows.entries[entry] * values[rows.columns[entry]]
             values[state] = value

@@ -1,4 +1,4 @@
-"""A game as matrices: the chances of next states and the mean rewards, which values depend on."""
+"""A game in the textbook form of an MDP: a transition matrix and a table of mean rewards."""
 
 from collections.abc import Callable
 from functools import reduce
@@ -14,7 +14,7 @@ from .model import END, Graph
 
 @jit_struct
 class Rows(NamedTuple):
-    """A sparse matrix. Its indices are unsigned, which saves compiled code a check of the sign."""
+    """A sparse matrix in CSR form. Its unsigned indices save compiled code a check of the sign."""
 
     first: Array  # Row r owns the entries from first[r] up to first[r + 1].
     columns: Array
@@ -22,13 +22,15 @@ class Rows(NamedTuple):
 
     def dot(self, row: int, values: Floats) -> float:
         total = 0.0
-        for at in range(self.first[row], self.first[row + 1]):
-            total += self.entries[at] * values[self.columns[at]]
+        for entry in range(self.first[row], self.first[row + 1]):
+            total += self.entries[entry] * values[self.columns[entry]]
         return total
 
 
 @jit_struct
 class DenseRows(NamedTuple):
+    """A dense matrix with the interface of `Rows`."""
+
     entries: Floats
 
     def dot(self, row: int, values: Floats) -> float:
@@ -38,7 +40,7 @@ class DenseRows(NamedTuple):
 def rows_kernel(
     loop: Callable[..., Returned], rows: Rows | DenseRows, passes: int = 1
 ) -> Callable[..., Returned]:
-    """A kernel over these rows. Dense ones need compiling, as NumPy's BLAS rounds differently."""
+    """Returns a kernel over these rows. Dense ones always compile, as NumPy rounds differently."""
     return lazy_kernel(loop, rows, passes=passes) if isinstance(rows, Rows) else kernel(loop, rows)
 
 
@@ -54,7 +56,7 @@ class Mdp(NamedTuple):
 
 
 def mdp_of(graph: Graph) -> Mdp:
-    """For a graph with one state per node. Branches to the same state are joined."""
+    """Returns the MDP of a graph that has one state per node."""
     count, moves = len(graph.allowed), graph.allowed.size
     rows = blank_rows(moves, min(len(graph.chance), moves * count))
     rewards, may_end = np.empty(graph.allowed.shape), np.zeros(count, bool)
@@ -71,21 +73,21 @@ def as_sparse(rows: Rows | DenseRows) -> Rows:
 
 
 def action_values(mdp: Mdp, gamma: float, values: Floats) -> Floats:
-    """[state, action]: the mean reward, and then these values."""
-    found = np.empty(mdp.rewards.shape)
-    rows_kernel(_multiply, mdp.transitions)(
-        mdp.rewards.reshape(-1), gamma, values, found.reshape(-1)
-    )
-    return found
+    """Returns Q(s, a) = r(s, a) + gamma * sum over s' of P(s' | s, a) values[s']."""
+    by_move = np.empty(mdp.rewards.size)
+    rows_kernel(_back_up_rows, mdp.transitions)(mdp.rewards.reshape(-1), gamma, values, by_move)
+    return by_move.reshape(mdp.rewards.shape)
 
 
 def highest(table: Floats) -> Floats:
-    """Of each row. For short rows this is many times quicker than `max(axis=1)`."""
+    """Returns each row's maximum. For short rows this is many times quicker than `max(axis=1)`."""
     return np.asarray(reduce(np.maximum, table.T) if table.shape[1] < 16 else table.max(axis=1))
 
 
-def _join_branches(graph: Graph, place: Ints, rows: Rows, rewards: Floats, may_end: Bools) -> None:
-    """`place` has, for each state, the latest entry that leads to it."""
+def _join_branches(
+    graph: Graph, last_entry: Ints, rows: Rows, rewards: Floats, may_end: Bools
+) -> None:
+    """Fills in an MDP's arrays, adding up a move's branches that lead to the same state."""
     actions, size = graph.allowed.shape[1], 0
     for move in range(len(rewards)):
         first, reward = size, 0.0
@@ -94,23 +96,24 @@ def _join_branches(graph: Graph, place: Ints, rows: Rows, rewards: Floats, may_e
             reward += chance * graph.reward[branch]
             if target == END:
                 may_end[move // actions] |= graph.allowed[move // actions, move % actions]
-            elif place[target] >= first:
-                rows.entries[place[target]] += chance
+            elif last_entry[target] >= first:  # This row has an entry for it already.
+                rows.entries[last_entry[target]] += chance
             else:
-                place[target], rows.columns[size], rows.entries[size] = size, target, chance
+                last_entry[target], rows.columns[size], rows.entries[size] = size, target, chance
                 size += 1
         rewards[move], rows.first[move + 1] = reward, size
 
 
-def _multiply(rows: Rows, rewards: Floats, gamma: float, values: Floats, sums: Floats) -> None:
+def _back_up_rows(rows: Rows, rewards: Floats, gamma: float, values: Floats, sums: Floats) -> None:
     for row in range(len(sums)):
         sums[row] = rewards[row] + gamma * rows.dot(row, values)
 
 
 def take_rows(rows: Rows, wanted: Ints, taken: Rows) -> None:
+    """Copies the `wanted` rows of a matrix into `taken`."""
     size = np.uint64(0)
-    for place, row in enumerate(wanted):
-        for at in range(rows.first[row], rows.first[row + 1]):
-            taken.columns[size], taken.entries[size] = rows.columns[at], rows.entries[at]
+    for new_row, row in enumerate(wanted):
+        for entry in range(rows.first[row], rows.first[row + 1]):
+            taken.columns[size], taken.entries[size] = rows.columns[entry], rows.entries[entry]
             size += np.uint64(1)
-        taken.first[place + 1] = size
+        taken.first[new_row + 1] = size

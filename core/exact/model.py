@@ -24,13 +24,14 @@ class UnsolvableError(NotExactError):
 
 
 def check_size(game: object, cells: float, limit: float = MOST_CELLS) -> None:
+    """Raises `NotExactError` if a table of this many cells is over the limit."""
     if cells > limit:
         raise NotExactError(f"{game} is too large to enumerate")
 
 
 class PolicyFn(Protocol):
     def __call__(self, observations: Array, /) -> Array:
-        """A row of action probabilities per observation."""
+        """Returns a row of action probabilities per observation."""
 
 
 class Graph(NamedTuple):
@@ -52,7 +53,7 @@ class Graph(NamedTuple):
 
 
 def move_of_branches(graph: Graph) -> Ints:
-    """[branch]: the move that it belongs to."""
+    """Returns the move that each branch belongs to."""
     return np.repeat(np.arange(graph.allowed.size), np.diff(graph.first_branch))
 
 
@@ -64,12 +65,12 @@ class Model(ABC):
             the graph has loops, and then each node must own one state, unless there are `stages`.
         longest: The most steps in an episode, or None if there is no bound.
         stages: For a graph of one round that is played again and again, how many times. That
-            saves storing the round once for each tick of the clock.
+            saves storing a copy of the round for each step.
         clock_column: With `stages`, the one column of the observation that shows the stage.
-        tallies: [state, action] for each fact: what a move adds to it, on average.
-        hidden_history: Why an observation does not fix the state, if it does not.
+        tallies: For each name in `Game.tallied`, what each [state, action] adds on average.
+        hidden_history: Why the last observation does not identify the state, or else None.
         learns_from_rewards: Whether a reward may tell what the observations do not.
-        omits_masked_moves: Whether the graph's masked moves are blanks, whose values are unknown.
+        omits_masked_moves: Whether masked moves are only placeholders, with unknown values.
     """
 
     graph: Graph
@@ -88,13 +89,13 @@ class Model(ABC):
         return np.repeat(np.arange(len(self.graph.start)), np.diff(self.graph.first_state))
 
     def steps_under(self, objective: Objective) -> int | None:
-        """How many steps to count through, or None if the clock makes no difference."""
+        """Returns the horizon to solve for, or None if the clock makes no difference."""
         limit = objective.horizon
         cuts_play_short = limit is not None and (self.longest is None or limit < self.longest)
         return shortest(self.stages, limit if cuts_play_short else None)
 
     def check_has_moves(self, states: Ints, actions: Array) -> None:
-        """Raises `NotExactError` if one of these moves is a blank."""
+        """Raises `NotExactError` if one of these moves is masked and the model omits it."""
         if self.omits_masked_moves and not (allowed := self.graph.allowed[states, actions]).all():
             state, action = int(states[allowed.argmin()]), int(actions[allowed.argmin()])
             raise NotExactError(
@@ -102,34 +103,34 @@ class Model(ABC):
                 "which is masked, and best play after a masked move is not known in this game"
             )
 
-    def with_blanks_unknown(self, action_values: Floats) -> Floats:
-        """[state, action]: the same values, with NaN for each move that is a blank."""
+    def with_masked_unknown(self, action_values: Floats) -> Floats:
+        """Returns the action values with NaN for each masked move that the model omits."""
         if self.omits_masked_moves:
             return np.where(self.graph.allowed, action_values, np.nan)
         return action_values
 
     def batches(self, states: Ints) -> Iterator[Ints]:
-        """These states in parts whose observations take little memory."""
+        """Splits these states into batches whose observations take little memory."""
         size = max(1, _CELLS_PER_BATCH // self.observe(np.zeros(1, np.int64), 0).size)
         return (states[first : first + size] for first in range(0, len(states), size))
 
     @abstractmethod
     def observe(self, states: Ints, stage: int) -> Array:
-        """The observations of these states, bit for bit as the env gives them."""
+        """Returns the observations of these states, bit for bit as the env gives them."""
 
     @abstractmethod
     def describe(self, state: int) -> str: ...
 
     @abstractmethod
     def describe_action(self, state: int, action: int) -> tuple[str, str]:
-        """The action as a deed ("takes it") and as advice ("take it")."""
+        """Returns the action as a statement ("takes it") and as advice ("take it")."""
 
     def topics(self, states: Ints) -> Ints:
-        """A number per state, shared by states that `describe` does not tell apart."""
+        """Returns a number per state, shared by states that `describe` does not tell apart."""
         return states
 
     def beliefs(self, state: int) -> dict[str, float]:
-        """The chances of what is hidden, given what was seen, where they teach something."""
+        """Returns the posterior over what is hidden, by name, or nothing if it is of no use."""
         return {}
 
 
@@ -146,6 +147,7 @@ class DenseModel(Model):
     reward: Floats
 
     def _allocate(self, node_sizes: Array, actions: int, branches: int, longest: int) -> None:
+        """Makes the empty arrays for a subclass to fill. `node_sizes` counts each node's states."""
         self.first_state = np.concatenate([[0], np.cumsum(node_sizes)]).astype(np.int64)
         shape = (self.first_state[-1], actions, branches)
         self.leads_to = np.full(shape, END, np.int32)

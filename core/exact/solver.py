@@ -1,4 +1,7 @@
-"""Best play in a model: by one backward sweep, induction over a horizon, or policy iteration."""
+"""Finds the optimal values and policy of a model, by the method that its graph needs.
+
+Each method solves the Bellman optimality equation V(s) = max over a of E[r + gamma * V(s')].
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -6,11 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array, Floats, Ints
-from ..engine.lazy import lazy_kernel
+from ..arrays import Array, Floats
 from ..objective import Objective
 from .model import MOST_CELLS, Model, NotExactError
-from .sweeps import back_up
+from .sweeps import backup_acyclic, backup_step
 
 TIE = 1e-12  # Below this share of a value, a gap between two actions is rounding.
 _MOST_WORK = 4e9  # Branches visited over a horizon, which is some seconds.
@@ -18,7 +20,7 @@ _WORK_PER_STAGE = 20_000  # Python's own cost, counted in branches.
 
 
 def stages_within_budget(model: Model, stages: int) -> Iterator[int]:
-    """Count up to `stages`, but give up once that has taken too long."""
+    """Counts up to `stages`, but raises `NotExactError` once that has taken too much work."""
     for stage in range(stages):
         if stage * (len(model.graph.chance) + _WORK_PER_STAGE) > _MOST_WORK:
             raise _too_long(stages)
@@ -30,7 +32,12 @@ def _too_long(stages: int) -> NotExactError:
 
 
 class Solution(ABC):
-    """The best play of a model under an objective. A stage is the number of steps played."""
+    """The optimal policy of a model under an objective. A stage is the number of steps played.
+
+    Attributes:
+        value: The optimal expected return from the start.
+        stages: The horizon, or None if the number of steps left makes no difference.
+    """
 
     value: float
 
@@ -40,7 +47,7 @@ class Solution(ABC):
 
     @abstractmethod
     def action_values(self, stage: int = 0) -> Floats:
-        """[state, action]: the return from acting so and playing best from then on."""
+        """Returns the optimal Q at this stage, by [state, action]."""
 
     @property
     @abstractmethod
@@ -51,12 +58,9 @@ class Solution(ABC):
         steps_left = self.stages - stage if self.stages else 1
         return np.asarray(self.plan[min(steps_left, len(self.plan)) - 1])
 
-    def _back_up(self, ahead: Floats, worth: Floats, order: Ints | None = None) -> Floats:
-        graph = self.model.graph
-        order = np.arange(len(worth)) if order is None else order
-        action_values = np.empty(graph.allowed.shape)
-        lazy_kernel(back_up)(graph, order, self.objective.gamma, None, ahead, worth, action_values)
-        return self.model.with_blanks_unknown(action_values)
+    def _action_values_from(self, next_values: Floats) -> Floats:
+        _, action_values = backup_step(self.model.graph, self.objective.gamma, next_values)
+        return self.model.with_masked_unknown(action_values)
 
     def _are_best(self, action_values: Floats) -> Array:
         values = np.where(self.model.graph.allowed, action_values, -np.inf)
@@ -65,11 +69,14 @@ class Solution(ABC):
 
 
 class _OneSweep(Solution):
+    """Backward induction on a graph without loops: one sweep in reverse topological order."""
+
     def __init__(self, model: Model, objective: Objective) -> None:
         super().__init__(model, objective)
-        worth = np.zeros(len(model.graph.start))
-        self._action_values = self._back_up(worth, worth, model.order)
-        self.value = float(model.graph.start @ worth)
+        assert model.order is not None
+        values, action_values = backup_acyclic(model.graph, model.order, objective.gamma)
+        self._action_values = model.with_masked_unknown(action_values)
+        self.value = float(model.graph.start @ values)
 
     def action_values(self, stage: int = 0) -> Floats:
         return self._action_values
@@ -80,56 +87,62 @@ class _OneSweep(Solution):
 
 
 class _Induction(Solution):
+    """Backward induction over a horizon: V[k + 1] = T V[k] with k steps left, from V[0] = 0."""
+
     stages: int
 
     def __init__(self, model: Model, objective: Objective) -> None:
         super().__init__(model, objective)
         self._rows = 0
-        for worth in self._worth_by_steps_left():
-            self.value, self._rows = float(model.graph.start @ worth), self._rows + 1
+        for values in self._values_by_steps_left():
+            self.value, self._rows = float(model.graph.start @ values), self._rows + 1
 
-    def _worth_by_steps_left(self) -> Iterator[Floats]:
-        """From no step left upward, until one more step changes nothing."""
-        yield (worth := np.zeros(len(self.model.graph.start)))
+    def _values_by_steps_left(self) -> Iterator[Floats]:
+        """Yields V[0], V[1] and so on, until the horizon or until one more step changes nothing."""
+        values = np.zeros(len(self.model.graph.start))
+        yield values
         for _ in stages_within_budget(self.model, self.stages):
-            ahead, worth = worth, np.empty_like(worth)
-            self._back_up(ahead, worth)
-            if np.array_equal(ahead, worth):
+            next_values = values
+            values, _ = backup_step(self.model.graph, self.objective.gamma, next_values)
+            if np.array_equal(next_values, values):
                 return
-            yield worth
+            yield values
 
     @cached_property
-    def _worth(self) -> list[Floats]:
-        """Kept only when it is asked for, as the optimum alone needs two rows."""
+    def _value_history(self) -> list[Floats]:
+        """Every V[k]. It is stored only on demand, as the optimum alone needs just two."""
         if self._rows * len(self.model.graph.start) > MOST_CELLS:
             raise _too_long(self.stages)
-        return list(self._worth_by_steps_left())
+        return list(self._values_by_steps_left())
 
     def action_values(self, stage: int = 0) -> Floats:
-        ahead = self._worth[min(self.stages - stage, self._rows) - 1]
-        return self._back_up(ahead, np.empty_like(ahead))
+        return self._action_values_from(
+            self._value_history[min(self.stages - stage, self._rows) - 1]
+        )
 
     @cached_property
     def plan(self) -> Array:
-        """On a tie it keeps the action that was best with less time, so it does not dawdle."""
+        """Ties go to the action that is best with one step less, so that play does not stall."""
         states = np.arange(len(self.model.node_of))
-        plan = np.zeros((min(len(self._worth), self.stages), len(states)), np.int32)
+        plan = np.zeros((min(len(self._value_history), self.stages), len(states)), np.int32)
         for row in range(len(plan)):
             are_best = self._are_best(self.action_values(self.stages - 1 - row))
-            hurried = plan[max(row - 1, 0)]
-            plan[row] = np.where(are_best[states, hurried], hurried, are_best.argmax(axis=1))
+            previous = plan[max(row - 1, 0)]
+            plan[row] = np.where(are_best[states, previous], previous, are_best.argmax(axis=1))
         return plan
 
 
 class _PolicyIteration(Solution):
+    """Policy iteration, for a graph with loops and no horizon."""
+
     def __init__(self, model: Model, objective: Objective) -> None:
         from .policy_iteration import best_play  # SciPy is slow to import.
 
         super().__init__(model, objective)
-        worth, self._best = best_play(model.graph, objective.gamma)
-        self._action_values = self._back_up(worth, np.empty_like(worth))
+        values, self._best = best_play(model.graph, objective.gamma)
+        self._action_values = self._action_values_from(values)
         starts = model.graph.start > 0
-        self.value = float(model.graph.start[starts] @ worth[starts])
+        self.value = float(model.graph.start[starts] @ values[starts])
 
     def action_values(self, stage: int = 0) -> Floats:
         return self._action_values
@@ -140,7 +153,7 @@ class _PolicyIteration(Solution):
 
 
 def solve(model: Model, objective: Objective) -> Solution:
-    """Solve a model by the method that it needs.
+    """Solves a model by the method that it needs.
 
     Raises:
         UnsolvableError: If the optimum is unbounded or undefined.

@@ -10,7 +10,6 @@ import numpy as np
 from ..arrays import Array, Bools, Floats, Ints
 from ..engine.lazy import lazy_kernel
 from .model import END, Graph, Model, move_of_branches
-from .sweeps import divide_chances, sort_nodes
 
 MOST_STATES, MOST_TRANSITIONS = 2_500_000, 40_000_000
 
@@ -18,14 +17,14 @@ MOST_STATES, MOST_TRANSITIONS = 2_500_000, 40_000_000
 def graph_of_states(
     start: Floats, allowed: Bools, sizes: Array, leads_to: Array, chance: Array, reward: Array
 ) -> Graph:
-    """A graph with one state per node, from the number of branches that each move has.
+    """Builds a graph with one state per node. `sizes` has each move's number of branches.
 
     Arrays by branch that have the right type become the graph's own, and are not copied.
     """
     chance = np.ascontiguousarray(chance, np.float64)
     first_branch = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
     totals = np.add.reduceat(chance, first_branch[:-1])  # Near 1, but loops magnify any gap.
-    lazy_kernel(divide_chances)(first_branch, totals, chance)
+    lazy_kernel(_divide_chances)(first_branch, totals, chance)
     return Graph(
         start / start.sum(),
         np.arange(len(start) + 1),
@@ -38,30 +37,33 @@ def graph_of_states(
     )
 
 
-def order_and_longest(graph: Graph) -> tuple[Ints, int] | tuple[None, None]:
-    """A model's `order` and `longest`, for a graph with one state per node."""
-    count = len(graph.start)
-    waiting, order, depth = np.zeros((3, count), np.int64)
-    if lazy_kernel(sort_nodes)(graph, waiting, order, depth) < count:
-        return None, None
-    return order, int(depth.max()) + 1
+def _divide_chances(first_branch: Ints, totals: Floats, chance: Floats) -> None:
+    for move in range(len(totals)):
+        for branch in range(first_branch[move], first_branch[move + 1]):
+            chance[branch] /= totals[move]
 
 
 @dataclass(frozen=True, eq=False)
 class TransitionTable:
-    """Observations are numbered, and two states that look the same share a number."""
+    """A game's graph with its observations. States that look the same share an observation."""
 
     graph: Graph
     observation_of: Ints  # [state]
-    shown: Array  # [branch]: the observation that follows it, even if it ends the episode.
+    shown: Array  # [branch]: the number of the next observation, even if it ends the episode.
     observations: Array  # [observation]: as the env gives it.
 
     @cached_property
     def hides_state(self) -> bool:
         return bool((np.diff(np.sort(self.observation_of)) == 0).any())
 
+    def model(self, wording: "Wording") -> "TableModel":
+        return TableModel(self.graph, self.observation_of, self.observations, wording)
+
     def without_masked_moves(self) -> "TransitionTable":
-        """Masked moves, and all moves in states that only those reach, end with no reward."""
+        """Returns a copy in which masked moves end the episode with no reward.
+
+        So do all moves in the states that only masked moves reach.
+        """
         from .connectivity import Connectivity  # SciPy is slow to import.
 
         graph = self.graph
@@ -72,7 +74,7 @@ class TransitionTable:
 
     @cached_property
     def digest(self) -> str:
-        """Equal for two tables only if they are the same game."""
+        """A hash that is equal for two tables only if they are the same game."""
         digest = hashlib.sha256()
         for array in *self.graph, self.observation_of, self.shown, self.observations:
             digest.update(repr(array.shape).encode())
@@ -81,6 +83,8 @@ class TransitionTable:
 
 
 class Wording(Protocol):
+    """What a `TableModel` needs from its game to describe states and actions."""
+
     @property
     def action_names(self) -> tuple[str, ...]: ...
 
@@ -96,7 +100,9 @@ class TableModel(Model):
         self, graph: Graph, observation_of: Ints, observations: Array, wording: Wording
     ) -> None:
         self.graph, self.tallies = graph, {}
-        self.order, self.longest = order_and_longest(graph)
+        in_degree, order, depth = np.zeros((3, len(graph.start)), np.int64)
+        has_loops = lazy_kernel(_topological_sort)(graph, in_degree, order, depth) < len(order)
+        self.order, self.longest = (None, None) if has_loops else (order, int(depth.max()) + 1)
         self._observation_of, self._observations = observation_of, observations
         self._wording = wording
 
@@ -110,3 +116,31 @@ class TableModel(Model):
         name = self._wording.action_names[action]
         name = name if name == f"action {action}" else f'"{name}"'
         return f"chooses {name}", f"choose {name}"
+
+
+def _topological_sort(graph: Graph, in_degree: Ints, order: Ints, depth: Ints) -> int:
+    """Fills `order` by Kahn's topological sort. Returns how many nodes it placed.
+
+    That is fewer than all if the graph has a loop. `depth` gets the longest path to each node.
+    """
+    actions, placed = graph.allowed.shape[1], 0
+    for target in graph.leads_to:
+        if target != END:
+            in_degree[target] += 1
+    for node in range(len(order)):
+        if in_degree[node] == 0:
+            order[placed] = node
+            placed += 1
+    for head in range(len(order)):
+        if head == placed:
+            break
+        node = order[head]
+        first, last = graph.first_branch[node * actions], graph.first_branch[(node + 1) * actions]
+        for target in graph.leads_to[first:last]:
+            if target != END:
+                depth[target] = max(depth[target], depth[node] + 1)
+                in_degree[target] -= 1
+                if in_degree[target] == 0:
+                    order[placed] = target
+                    placed += 1
+    return placed
