@@ -1,4 +1,7 @@
-"""Keeps the module paths that files saved by earlier versions name. Nothing is imported early."""
+"""Lets pickles from earlier versions load, although modules, classes and attributes have moved.
+
+An import hook makes a stand-in for each old module, which imports a class only when asked for it.
+"""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -42,6 +45,7 @@ State = dict[str, Any]
 
 
 def _renaming(old: str, new: str) -> Callable[[State], State]:
+    """Returns a migration that renames one attribute."""
     return lambda state: {new if name == old else name: value for name, value in state.items()}
 
 
@@ -57,7 +61,7 @@ def _comparison_as_grid(state: State) -> State:
     return {"title": str(env), "variable": "episodes", "series": series, **kept}
 
 
-# For each class whose attributes have changed since it left one of those modules, the new ones.
+# For each of those classes whose attributes have changed: from the old attributes to the new.
 _MIGRATIONS = {
     "Comparison": _comparison_as_grid,
     "CompiledAgent": _renaming("_dice", "_action_probs"),
@@ -67,7 +71,7 @@ _MIGRATIONS = {
 
 
 def _migrating(cls: type, migrate: Callable[[State], State]) -> type:
-    """A stand-in whose instances turn into a `cls` as they are unpickled."""
+    """Returns a subclass whose instances migrate and turn into a `cls` as they are unpickled."""
 
     def restore(self: Any, state: State) -> None:
         self.__class__ = cls
@@ -76,7 +80,7 @@ def _migrating(cls: type, migrate: Callable[[State], State]) -> type:
     return type(cls.__name__, (cls,), {"__setstate__": restore})
 
 
-class _OldModules(MetaPathFinder, Loader):
+class _OldModuleImporter(MetaPathFinder, Loader):
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
@@ -89,14 +93,14 @@ class _OldModules(MetaPathFinder, Loader):
             homes = _MOVED.get(module.__name__.partition(".")[2], [])
             for home in [] if name.startswith("__") else homes:
                 names = vars(import_module(f"knowwhen.{home}"))
-                if found := names.get(_RENAMED_CLASSES.get(name, name), names.get(name)):
+                if cls := names.get(_RENAMED_CLASSES.get(name, name), names.get(name)):
                     migrate = _MIGRATIONS.get(name)
-                    return _migrating(found, migrate) if migrate else found
+                    return _migrating(cls, migrate) if migrate else cls
             raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
 
         vars(module)["__getattr__"] = find
 
 
 def keep_old_modules_importable() -> None:
-    """Answer imports of the moved modules, after the usual search has failed."""
-    sys.meta_path.append(_OldModules())
+    """Installs the import hook, which runs only after the usual search has failed."""
+    sys.meta_path.append(_OldModuleImporter())

@@ -1,4 +1,4 @@
-"""What every game stands on. It knows no game."""
+"""The interfaces, solver and engine that all games share. It imports no particular game."""
 
 # Numba caches compiled code by module name, so a second name would poison the cache.
 if __name__ != "knowwhen.core":

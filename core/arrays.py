@@ -15,28 +15,29 @@ Ints = NDArray[np.int64]
 
 
 def bits(numbers: Array, width: int) -> Bools:
+    """Returns the lowest `width` bits of each number along a new last axis, lowest first."""
     return (numbers[..., None] >> np.arange(width) & 1).astype(bool)
 
 
 def as_keys(observations: Array) -> Array:
-    """Each observation of a batch as one item that can be sorted and compared."""
+    """Views each observation of a batch as one item, which can be sorted and compared."""
     rows = np.ascontiguousarray(observations).reshape(-1, math.prod(observations.shape[1:]))
     return rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel()
 
 
 def ranges(firsts: Array, sizes: Array) -> Ints:
-    """The numbers from each of `firsts` on, as many as its size, one range after another."""
+    """Returns the concatenation of `range(first, first + size)` for each first and size."""
     return np.asarray(np.repeat(firsts - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum()))
 
 
 def packed(numbers: Sequence[Any], dtype: type) -> Array:
-    """A long list as an array that cannot be written, in half the time of `np.array`."""
+    """Converts a long list to a read-only array, in half the time of `np.array`."""
     layout = struct.Struct(f"{len(numbers)}{np.dtype(dtype).char}")
     return np.frombuffer(layout.pack(*numbers), dtype)
 
 
 def floats_of(numbers: Sequence[Any]) -> Floats:
-    """Whatever is no number, or is too large for a float, becomes NaN."""
+    """Converts a list to floats, with NaN for whatever is not a number or is too large."""
     try:
         return packed(numbers, np.float64)
     except (struct.error, OverflowError):
@@ -47,7 +48,7 @@ def floats_of(numbers: Sequence[Any]) -> Floats:
 
 
 class WritableWhenUnpickled:
-    """Ray and joblib unpickle arrays as read-only views, which an env could not play on."""
+    """A mixin that copies read-only arrays on unpickling, as Ray and joblib produce them."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():

@@ -17,7 +17,7 @@ def whole_number(name: str, value: object, lowest: int, highest: float = math.in
 
 
 def count_up_to(name: str, value: object, most: int = 10**18) -> int:
-    """A whole number from 1. By default the limit is what compiled code can count to."""
+    """Checks for a whole number from 1 to `most`, which by default fits in compiled code."""
     if (result := whole_number(name, value, 1)) > most:
         raise ValueError(f"{name} may be at most {most:,}, not {result:,}")
     return result
@@ -44,6 +44,7 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
 
 
 def known_names(kind: str, owner: str, names: Iterable[str], known: Collection[str]) -> None:
+    """Raises `TypeError` for the first name that is not known. `kind` is a word like "option"."""
     for name in names:
         if name not in known:
             # Python's own wording, which TorchRL looks for before it tries without the argument.
@@ -54,7 +55,7 @@ def known_names(kind: str, owner: str, names: Iterable[str], known: Collection[s
 
 
 def action_in(actions: int, value: object, first: int = 0) -> int:
-    """A Python int, a NumPy integer or a 0-d integer array, as one of so many actions."""
+    """Checks for one of `actions` actions, given as an int, a NumPy integer or a 0-d array."""
     last = first + actions - 1
     if isinstance(value, int | np.integer) and first <= value <= last:
         return int(value)

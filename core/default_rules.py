@@ -1,4 +1,4 @@
-"""The rules in words of a game whose author wrote none."""
+"""Writes out the rules of a problem whose author gave it no `rules` method."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -14,7 +14,7 @@ def settings_in_words(options: Mapping[str, Any]) -> str:
 
 
 def default_rules(problem: object) -> str:
-    """The rules in words, with this game's options filled in, for the lesson and `knowwhen play`.
+    """Returns the rules in words, with the options filled in, for the lesson and `knowwhen play`.
 
     By default they are the class's docstring, followed by the options.
     """
@@ -30,7 +30,7 @@ def default_rules(problem: object) -> str:
 
 
 class DefaultRules:
-    """The method `Problem.rules`, which gives way to whatever else a subclass calls `rules`.
+    """A descriptor for `Problem.rules`, which yields to anything else that has that name.
 
     A plain method would hide a mixin's attribute, and become the default of a dataclass's field.
     """
@@ -47,7 +47,7 @@ class DefaultRules:
 
 
 def has_own_rules(problem: object) -> bool:
-    """Whether `rules` is a method that needs no argument, and not a field or a helper."""
+    """Returns whether `rules` is a method that needs no argument, and not a field or a helper."""
     rules = getattr(problem, "rules", None)
     if not inspect.isroutine(rules) or "rules" in getattr(problem, "__dict__", ()):
         return False

@@ -13,7 +13,7 @@ from .listed_game import SUM_TOLERANCE, ListedGame, Listing, listing_of_moves
 from .outline import Identity
 from .problem import Problem
 
-# Numbers are very sparse if the highest is above both of these.
+# States are renumbered if the highest is above the first, and above the second times their count.
 _ROOM_FOR_STATES, _ROOM_PER_STATE = 10_000, 10
 
 
@@ -76,7 +76,7 @@ def from_table(
     if _is_toy_text(P):
         if rewards is not None:
             raise ValueError("this P lists its own rewards, so leave out `rewards`")
-        problem._listed_game = _game_of_lists(P, start, states, actions)
+        problem._listed_game = _game_of_toy_text(P, start, states, actions)
         return problem
     from .matrices import MatrixListing, read_matrices  # SciPy is slow to import.
 
@@ -84,7 +84,10 @@ def from_table(
         raise ValueError("an array P holds no rewards, so give `rewards` too")
     matrices = read_matrices(P)
     count = matrices[0].shape[0]
-    states, actions = _names("states", states, count), _names("actions", actions, len(matrices))
+    states, actions = (
+        _checked_names("states", states, count),
+        _checked_names("actions", actions, len(matrices)),
+    )
     listing = MatrixListing(matrices, rewards, _start_chances(start, states, range(count)))
     problem._listed_game = _game(listing, states, actions)
     return problem
@@ -96,24 +99,20 @@ def _game(listing: Listing, states: Sequence[Any] | None, actions: Any) -> Liste
 
 
 def _is_toy_text(table: Any) -> bool:
-    """Its lists go four deep, where those of matrices go three."""
+    """Returns whether `P` is in toy-text form, whose lists nest four deep and not three."""
     if isinstance(table, Mapping):
         return True
-    rows = table if isinstance(table, list | tuple) else ()
-    return any(
-        (isinstance(row, Mapping) and not hasattr(row, "toarray"))  # SciPy's DOK is a dict too.
-        or (
-            isinstance(row, list | tuple) and any(move and np.ndim(move[0]) for move in _lists(row))
-        )
-        for row in rows
-    )
+    for row in table if isinstance(table, list | tuple) else ():
+        if isinstance(row, Mapping) and not hasattr(row, "toarray"):  # SciPy's DOK is a dict too.
+            return True
+        for move in row if isinstance(row, list | tuple) else ():
+            if isinstance(move, list | tuple) and move and np.ndim(move[0]):
+                return True
+    return False
 
 
-def _lists(row: Sequence[Any]) -> list[Any]:
-    return [move for move in row if isinstance(move, list | tuple)]
-
-
-def _names(kind: str, given: Any, count: int) -> list[Any] | None:
+def _checked_names(kind: str, given: Any, count: int) -> list[Any] | None:
+    """Checks that there is one distinct name for each state or action, if any are given."""
     if given is None:
         return None
     names = list(given)
@@ -129,7 +128,10 @@ def _as_dict(entries: Any) -> Mapping[Any, Any]:
 
 
 def _numbering(kind: str, keys: list[Any], names: Any) -> tuple[Sequence[Any], list[Any] | None]:
-    """P's keys in their order as numbers, and the names to show for them."""
+    """Returns P's state or action keys in the order of their numbers, and the names to show.
+
+    Whole numbers that are not too sparse keep their values, and then the keys are a `range`.
+    """
     if all(isinstance(key, Integral) for key in keys):
         keys = sorted(keys)
         # Stakes of 1 to 50 keep their numbers, and the action 0 is masked everywhere.
@@ -138,39 +140,40 @@ def _numbering(kind: str, keys: list[Any], names: Any) -> tuple[Sequence[Any], l
             room = min(max(_ROOM_FOR_STATES + 1, _ROOM_PER_STATE * len(keys)), MOST_STATES)
         room = room if names is None else len(keys)
         if keys[0] >= 0 and keys[-1] < room:
-            return range(keys[-1] + 1), _names(kind, names, len(keys))
+            return range(keys[-1] + 1), _checked_names(kind, names, len(keys))
     if names is not None and set(names) != set(keys):
         raise ValueError(f"P has names for its {kind} already, so `{kind}` can only reorder those")
-    own = _names(kind, keys if names is None else names, len(keys))
-    return own or [], own
+    ordered = _checked_names(kind, keys if names is None else names, len(keys))
+    return ordered or [], ordered
 
 
-def _game_of_lists(table: Any, start: Any, state_names: Any, action_names: Any) -> ListedGame:
+def _game_of_toy_text(table: Any, start: Any, state_names: Any, action_names: Any) -> ListedGame:
+    """Builds the game of a toy-text `P`, whose states and actions may have any keys."""
     rows = {state: _as_dict(row) for state, row in _as_dict(table).items()}
     action_keys = list(dict.fromkeys(action for row in rows.values() for action in row))
     if not action_keys or len(rows) > MOST_STATES:
         raise ValueError(f"P must have an action, and at most {MOST_STATES:,} states")
     actions, action_names = _numbering("actions", action_keys, action_names)
     try:
-        listed = [one for row in rows.values() for move in row.values() for one in move]
+        outcomes = [outcome for row in rows.values() for move in row.values() for outcome in move]
         # A state that only ends the game needs no row.
-        only_named = {after: None for _, after, _, _ in listed if after not in rows}
-        for _, after, _, ends in listed if only_named else ():
-            if after in only_named and not ends:
-                raise LookupError(after)
+        rowless = {target: None for _, target, _, _ in outcomes if target not in rows}
+        for _, target, _, ends in outcomes if rowless else ():
+            if target in rowless and not ends:
+                raise LookupError(target)
     except LookupError as missing:
         raise ValueError(f"P leads to the state {missing}, for which it has no row") from None
     except (TypeError, ValueError):
         raise ValueError("P must list (probability, next state, reward, terminated)") from None
-    states, state_names = _numbering("states", [*rows, *only_named], state_names)
+    states, state_names = _numbering("states", [*rows, *rowless], state_names)
 
     moves = [rows.get(state, {}).get(action, ()) for state in states for action in actions]
     if not isinstance(states, range):
-        number = {state: at for at, state in enumerate(states)}
-        moves = [[(one[0], number[one[1]], *one[2:]) for one in move] for move in moves]
+        number = {state: index for index, state in enumerate(states)}
+        moves = [[(p, number[target], *rest) for p, target, *rest in move] for move in moves]
     allowed = np.array([len(move) > 0 for move in moves]).reshape(len(states), len(actions))
     allowed |= ~allowed.any(axis=1, keepdims=True)
-    numbers = sorted([*rows, *only_named]) if isinstance(states, range) else range(len(states))
+    numbers = sorted([*rows, *rowless]) if isinstance(states, range) else range(len(states))
     try:
         listing = listing_of_moves(_start_chances(start, state_names, numbers), moves, allowed)
     except NotExactError as refusal:
@@ -187,7 +190,7 @@ def _game_of_lists(table: Any, start: Any, state_names: Any, action_names: Any) 
 
 
 def _start_chances(start: Any, names: list[Any] | None, numbers: Sequence[int]) -> Floats:
-    """[observation]: the chance that play starts there. `numbers` are those of the states."""
+    """Returns the chance of starting at each state number. `numbers` are those that P has."""
 
     def number_of(state: Any) -> int:
         if names and state in names:

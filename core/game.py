@@ -1,4 +1,4 @@
-"""What a game provides. Everything outside a game's own files works through this."""
+"""The interface of a game. Code outside a game's own files uses only this."""
 
 import math
 from abc import ABC, abstractmethod
@@ -22,7 +22,7 @@ class UnfitForTableError(ValueError):
 
 
 class Fact(NamedTuple):
-    """A key of the last `info`, and where in the report its value lies."""
+    """A key of an episode's last `info`, with its type and its place in the rules' report."""
 
     name: str
     kind: type
@@ -33,7 +33,7 @@ class Game(ABC):
     """A game with its options: its spaces, and what is known of its probabilities."""
 
     id: str
-    tallied: ClassVar[tuple[str, ...]] = ()  # The leading facts, from whose means `stats` come.
+    tallied: ClassVar[tuple[str, ...]] = ()  # The first few facts, whose means give `stats`.
 
     @property
     @abstractmethod
@@ -50,13 +50,13 @@ class Game(ABC):
 
     @property
     def title(self) -> str:
-        """Its name on a page, which has none of Python's notation."""
+        """Its name and changed options for a page, without Python's notation."""
         changes = named_in_words(self.changed_options)
         return f"{self.id} ({changes})" if changes else self.id
 
     @abstractmethod
     def make_observation_space(self) -> gym.Space[Any]:
-        """A new space each time, as a space holds a random generator."""
+        """Returns a new space each time, as a space holds a random generator."""
 
     @cached_property
     def observation_space(self) -> gym.Space[Any]:
@@ -68,11 +68,11 @@ class Game(ABC):
 
     @property
     def layout(self) -> tuple[object, ...]:
-        """What tells apart observations of one shape whose columns mean different things."""
+        """A key that is equal for two games only if their observations' columns mean the same."""
         return (self.id,)
 
     def blank_observations(self, *count: int) -> Array:
-        """Observations as flat rows, which is how compiled code holds them."""
+        """Returns zeroed observations as flat rows, which is how compiled code holds them."""
         return np.zeros((*count, self.observation_size), self.observation_space.dtype)
 
     @property
@@ -90,19 +90,19 @@ class Game(ABC):
 
     @property
     def rules_in_words(self) -> str:
-        """The rules with the options filled in. A blank line parts two paragraphs."""
+        """The rules with the options filled in. Blank lines separate paragraphs."""
         return settings_in_words(self.options)
 
     def describe(self, obs: Any) -> str:
-        """An observation in words."""
+        """Returns an observation in words."""
         return f"observation {obs}"
 
     def masks(self, observations: Array) -> Bools:
-        """The sensible actions for each of a batch of observations in mid-episode."""
+        """Returns the action mask for each of a batch of observations in mid-episode."""
         return np.ones((len(observations), self.actions), bool)
 
     def rejects(self, obs: Any, action: int) -> bool:
-        """Whether the rules have no answer to a masked action in a state that looks like this."""
+        """Returns whether this masked action has no defined outcome at this observation."""
         return False
 
     @property
@@ -111,7 +111,7 @@ class Game(ABC):
         return ()
 
     def stats(self, means: Mapping[str, float]) -> dict[str, float]:
-        """The game's own statistics, from the means of the tallied facts."""
+        """Returns the game's own statistics, from the means of the `tallied` facts."""
         return {}
 
     @property
@@ -120,7 +120,7 @@ class Game(ABC):
         return None
 
     def return_range(self, steps: float) -> tuple[float, float]:
-        """Bounds on the return of an episode of at most this many steps."""
+        """Returns bounds on the return of an episode of at most this many steps."""
         return -math.inf, math.inf
 
     @property
@@ -129,23 +129,23 @@ class Game(ABC):
         return False
 
     def table_columns(self) -> list[int]:
-        """The columns of the observation that a table is keyed on. Raises if no table can work."""
+        """Returns the observation's columns that key a Q-table, or raises `UnfitForTableError`."""
         return list(range(self.observation_size))
 
     @abstractmethod
     def build_model(self) -> Model:
-        """The exact model. Raises `NotExactError` at once if it is infinite or too large."""
+        """Builds the exact model. Raises `NotExactError` at once if it is infinite or too large."""
 
     def model_of_knowledge(self, objective: Objective) -> Model:
-        """A model whose states are what the player can know, on which best play is found."""
+        """Returns the model to solve, whose states are what the player can know (its beliefs)."""
         return model_of(self)
 
     def model_of_allowed_play(self, objective: Objective) -> Model | None:
-        """The same without the masked moves, for when those lead where the solver cannot follow."""
+        """Returns that model without masked moves, to try if they make it unsolvable, or None."""
         return None
 
     def optimum_by_formula(self) -> float | None:
-        """The best value in closed form, or None where the solver has to find it."""
+        """Returns the optimal value in closed form, or None where the solver has to find it."""
         return None
 
     @property
@@ -186,7 +186,7 @@ class CompiledGame(Game):
 
 
 def rejected_move(game: Game, obs: Any, action: int) -> str | None:
-    """Words that name a move if the rules reject it, and else None. `obs` is the game's own."""
+    """Describes the move if the rules reject it, else None. `obs` is the game's, with no view."""
     if not (0 <= action < game.actions and game.rejects(obs, action)):
         return None
     name = game.action_names[action]
@@ -196,5 +196,5 @@ def rejected_move(game: Game, obs: Any, action: int) -> str | None:
 
 @lru_cache(maxsize=4)
 def model_of(game: Game) -> Model:
-    """The game's exact model, kept for the next call."""
+    """Returns the game's exact model, from a small cache."""
     return game.build_model()

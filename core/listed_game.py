@@ -1,6 +1,6 @@
 """A game that is handed over as a table with numbered states: toy-text's `P`, or matrices."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property, reduce
 from itertools import chain
 from numbers import Integral
@@ -16,7 +16,7 @@ from .engine.lazy import lazy_kernel
 from .exact.mdp import Mdp, mdp_of
 from .exact.model import END, Graph, Model, NotExactError
 from .exact.sweeps import mark_reached
-from .exact.table import MOST_TRANSITIONS, TableModel, TransitionTable, graph_of_states
+from .exact.table import MOST_TRANSITIONS, TransitionTable, graph_of_states
 from .outline import GameOutline, Identity
 from .problems.rejection import with_stand_ins
 from .state_words import state_in_words
@@ -26,17 +26,18 @@ SUM_TOLERANCE = 1e-6
 
 
 class Listing:
-    """Every row of a table, whether play can reach it or not.
+    """Every row of a user's table, whether play can reach it or not.
 
     Attributes:
         start: [state]: the chance that play starts there.
-        unsound: [state, action]: whether that move's chances do not sum to 1.
+        unsound: [state, action]: whether a chance is negative, or they do not sum to 1.
+        is_blank: [state, action]: whether the move lists no outcome. It is then unsound too.
     """
 
     def __init__(self, start: Floats, sizes: Ints, outcomes: Array, allowed: Bools) -> None:
-        """`outcomes` has rows of chance, next state, reward and ending, `sizes` for each move.
+        """Takes rows of (chance, next state, reward, terminated), `sizes[move]` for each move.
 
-        A move that lists nothing, or whose chances do not sum to 1, ends the game with no reward.
+        An unsound move ends the game with no reward.
         """
         self.start, self.actions = start, allowed.shape[1]
         move_of = np.repeat(np.arange(len(sizes)), sizes)
@@ -46,17 +47,20 @@ class Listing:
         self.is_blank = (sizes == 0).reshape(allowed.shape)
         if self.unsound.any() or not outcomes[:, 0].all():
             kept = (outcomes[:, 0] != 0) & ~self.unsound.ravel()[move_of]
-            blanks = np.flatnonzero(self.unsound)
-            endings = np.column_stack([blanks**0, blanks // self.actions, 0 * blanks, blanks**0])
-            move_of = np.append(move_of[kept], blanks)
+            bad_moves = np.flatnonzero(self.unsound)
+            endings = np.tile([1, 0, 0, 1], (len(bad_moves), 1))  # Certain, unpaid and final.
+            endings[:, 1] = bad_moves // self.actions  # The state stays the same.
+            move_of = np.append(move_of[kept], bad_moves)
             outcomes = np.vstack([outcomes[kept], endings])[np.argsort(move_of, kind="stable")]
             sizes = np.bincount(move_of, minlength=len(sizes))
-        chance, after, reward, ends = outcomes.T
+        chance, targets, reward, ends = outcomes.T
         with np.errstate(invalid="ignore"):
-            shown = after.astype(np.int64)
-        is_state = (shown == after) & (shown >= 0) & (shown < len(start))
+            shown = targets.astype(np.int64)
+        is_state = (shown == targets) & (shown >= 0) & (shown < len(start))
         if not (is_state.all() and np.isfinite(reward).all()):
-            raise NotExactError("has a P with a next state or a reward that cannot be")
+            raise NotExactError(
+                "has a P with an unknown next state, or a reward that is not finite"
+            )
         graph = graph_of_states(start, allowed, sizes, np.where(ends, END, shown), chance, reward)
         self._rows = with_stand_ins(graph, shown, ~allowed)
 
@@ -71,18 +75,19 @@ class Listing:
 
     @cached_property
     def reached(self) -> Bools:
-        reached, queue = self.start > 0, np.empty(len(self.start), np.int64)
-        lazy_kernel(mark_reached)(self.table.graph, reached, queue)
+        reached, stack = self.start > 0, np.empty(len(self.start), np.int64)
+        lazy_kernel(mark_reached)(self.table.graph, reached, stack)
         return reached
 
 
 def listing_of_moves(start: Floats, moves: Sequence[Any], allowed: Bools) -> Listing:
-    """From each move's list of `(probability, next state, reward, terminated)`."""
+    """Builds a listing from each move's `(probability, next state, reward, terminated)` list."""
     try:
         sizes = np.fromiter(map(len, moves), np.int64, len(moves))
         if sizes.sum() > MOST_TRANSITIONS:
             raise NotExactError(f"has over {MOST_TRANSITIONS:,} transitions")
-        outcomes = _numbers_in(chain.from_iterable(moves)).reshape(sizes.sum(), 4)
+        numbers: list[Any] = reduce(iconcat, chain.from_iterable(moves), [])  # A fast flatten.
+        outcomes = np.fromiter(numbers, np.float64, len(numbers)).reshape(sizes.sum(), 4)
     except NotExactError:
         raise
     except (TypeError, ValueError):
@@ -92,18 +97,13 @@ def listing_of_moves(start: Floats, moves: Sequence[Any], allowed: Bools) -> Lis
     return Listing(start, sizes, outcomes, allowed)
 
 
-def _numbers_in(outcomes: Iterable[Any]) -> Floats:
-    numbers: list[Any] = reduce(iconcat, outcomes, [])
-    return np.fromiter(numbers, np.float64, len(numbers))
-
-
 class ListedGame(TabledGame):
-    """Its observation is the number of its state, and its `table` has the rows that play reaches.
+    """A game whose observation is its state's number. Its `table` has only the reachable rows.
 
     Attributes:
         state_names: Words for each state, if it has any.
-        action_keys: What its author's `P` calls each action, if that is no number of it or name.
-        own_numbers: The states that its author's `P` has, if it skips any number from 0 up.
+        action_keys: The keys of the actions in the user's `P`, unless they are 0, 1, ... or names.
+        own_numbers: The state numbers in the user's `P`, if it skips any.
     """
 
     action_keys: Sequence[Hashable] = ()
@@ -147,8 +147,7 @@ class ListedGame(TabledGame):
 
     @cached_property
     def model_of_every_row(self) -> Model:
-        whole = self.listing.table
-        return TableModel(whole.graph, whole.observation_of, whole.observations, self)
+        return self.listing.table.model(self)
 
     @property
     def action_names(self) -> tuple[str, ...]:
@@ -170,7 +169,7 @@ class ListedGame(TabledGame):
         return self.state_names is not None
 
     def decode(self, obs: Any) -> Hashable:
-        """The name of the state that an observation stands for, or else its number."""
+        """Returns the name of the state that an observation stands for, or else its number."""
         return self.state_names[obs] if self.state_names else int(obs)
 
     def rejects(self, obs: Any, action: int) -> bool:

@@ -1,4 +1,4 @@
-"""Values as people type them, on the command line or after an agent's colon."""
+"""Parses values that people type, on the command line or after the colon in an agent's name."""
 
 import ast
 import re
@@ -16,7 +16,7 @@ class _Fractions(ast.NodeTransformer):
 
 
 def parse_value(text: str) -> Any:
-    """A Python literal, which may hold fractions; true or false in any case; or else the text."""
+    """Parses a Python literal, with fractions, or true, false or none. Other text is kept."""
     text = text.strip()
     try:
         return ast.literal_eval(_Fractions().visit(ast.parse(text, mode="eval")))
@@ -25,7 +25,7 @@ def parse_value(text: str) -> Any:
 
 
 def parse_option(text: str) -> Any:
-    """As `parse_value`, but a list of words needs no quotes, which a shell would strip."""
+    """Parses like `parse_value`, but a list of words needs no quotes, which a shell strips."""
     text, value = text.strip(), parse_value(text)
     in_brackets = re.fullmatch(r"\[(.*)\]|\((.*)\)", text)
     if value != text or not (in_brackets or "," in text):
@@ -35,18 +35,18 @@ def parse_option(text: str) -> Any:
 
 
 def parse_count(text: str) -> Any:
-    """As `parse_value`, but a whole number such as 1e5 is an `int`."""
+    """Parses like `parse_value`, but makes an `int` of a whole number such as 1e5."""
     value = parse_value(text)
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def parse_list(name: str, text: str, parse: Callable[[str], Any] = parse_value) -> list[Any]:
-    """Values between commas."""
+    """Parses values that are separated by commas."""
     refuse_thousands_commas(name, text)
     return [parse(part) for part in text.split(",")]
 
 
 def refuse_thousands_commas(name: str, text: str) -> None:
-    """A comma before a needless zero, as in 1,000, was not meant to separate two values."""
+    """Raises for a comma before a leading zero, as in 1,000, which was meant as one number."""
     if re.search(r"\d\s*,\s*0\d", text):
         raise ValueError(f"commas separate the values in {name} {text}; write 1000, not 1,000")

@@ -1,4 +1,4 @@
-"""From an id or a problem, with options, to a game that knowwhen plays itself."""
+"""Makes a `Game` from an id or a problem, and its options."""
 
 from collections.abc import Mapping
 from pkgutil import resolve_name
@@ -12,12 +12,12 @@ from .registry import REGISTRY, full_id, problem_spec
 
 
 def is_own_id(env_id: str) -> bool:
-    """Whether this full id is that of one of knowwhen's games or of a registered problem."""
+    """Returns whether this full id names one of knowwhen's games or a registered problem."""
     return env_id in REGISTRY or problem_spec(env_id) is not None
 
 
 def make_game(env_id: str, options: Mapping[str, Any]) -> Game:
-    """One of knowwhen's own games, with these options."""
+    """Makes one of knowwhen's own games, with these options."""
     entry = REGISTRY.get(full_id(env_id))
     if entry is None:
         raise ValueError(f"unknown game {env_id!r}; choose from {', '.join(REGISTRY)}")
@@ -28,7 +28,7 @@ def make_game(env_id: str, options: Mapping[str, Any]) -> Game:
 def own_game(
     source: str | Problem | type[Problem], options: Mapping[str, Any]
 ) -> tuple[Game, int | None]:
-    """The game and its time limit, as `gym.make` would give them for these options."""
+    """Returns the game and its time limit, as `gym.make` would give them for these options."""
     options, usual_limit = dict(options), None
     time_limit = options.pop("max_episode_steps", None)
     if isinstance(source, str) and (spec := problem_spec(full_id(source))):

@@ -1,4 +1,4 @@
-"""A game given as a matrix of transitions for each action, as pymdptoolbox takes one."""
+"""A game given as a matrix of transitions for each action, as pymdptoolbox takes matrix."""
 
 from functools import cached_property
 from typing import Any
@@ -16,9 +16,9 @@ _MOST_DENSE_CELLS = 200_000_000
 
 
 class MatrixListing(Listing):
-    """Values are found on the matrices, and branches are listed only if play needs them.
+    """A listing that is solved on its matrices, and builds its `table` only if play needs it.
 
-    Matrices have no endings, so a step into a state that is never left and never pays is one.
+    Matrices have no endings, so a step into an absorbing state that never pays counts as matrix.
     """
 
     def __init__(self, matrices: list[Any] | Floats, rewards: Any, start: Floats) -> None:
@@ -26,7 +26,7 @@ class MatrixListing(Listing):
         self.start, self.actions, count = start, len(matrices), len(start)
         self.unsound = self.is_blank = np.zeros((count, self.actions), bool)
         self._by_branch = None  # The rewards, if they depend on the next state.
-        transitions = _stochastic(matrices)
+        transitions = _normalised_transitions(matrices)
         if _is_sparse_list(rewards) or np.ndim(rewards) == 3:
             self._by_branch = _rewards_by_branch(rewards, self.actions, count)
             rewards = np.column_stack([*map(_weighted_means, matrices, self._by_branch)])
@@ -40,14 +40,14 @@ class MatrixListing(Listing):
     @cached_property
     def table(self) -> TransitionTable:
         rows = as_sparse(self._mdp.transitions)
-        sizes, after = np.diff(rows.first).astype(np.int64), rows.columns.astype(np.int64)
+        sizes, targets = np.diff(rows.first).astype(np.int64), rows.columns.astype(np.int64)
         states, actions = np.divmod(np.repeat(np.arange(len(sizes)), sizes), self.actions)
-        paid = self._mdp.rewards[states, actions]
+        reward = self._mdp.rewards[states, actions]
         for action, rewards in enumerate(self._by_branch or ()):
-            own = actions == action
-            paid[own] = rewards[states[own], after[own]]
-        goes_on: Bools = np.bincount(states, (after != states) | (paid != 0)) > 0
-        outcomes = np.column_stack([rows.entries, after, paid, ~goes_on[after]])
+            of_action = actions == action
+            reward[of_action] = rewards[states[of_action], targets[of_action]]
+        goes_on: Bools = np.bincount(states, (targets != states) | (reward != 0)) > 0
+        outcomes = np.column_stack([rows.entries, targets, reward, ~goes_on[targets]])
         return Listing(self.start, sizes, outcomes, self._mdp.allowed).table
 
 
@@ -57,20 +57,20 @@ def _is_sparse_list(given: Any) -> bool:
 
 
 def read_matrices(given: Any) -> list[Any] | Floats:
-    """One array, or a list of sparse matrices, of the shape [action, state, next state]."""
+    """Checks `P[action, state, next state]`, and returns matrix array or a list of CSR matrices."""
     matrices: Any
     if _is_sparse_list(given):
-        matrices = [sparse.csr_array(one, dtype=np.float64) for one in given]
-        shapes = {one.shape for one in matrices}
-        too_large = sum(one.nnz for one in matrices) > MOST_TRANSITIONS
+        matrices = [sparse.csr_array(matrix, dtype=np.float64) for matrix in given]
+        shapes = {matrix.shape for matrix in matrices}
+        too_large = sum(matrix.nnz for matrix in matrices) > MOST_TRANSITIONS
     else:
-        matrices = _numbers("P", given)
+        matrices = _float_array("P", given)
         shapes, too_large = {matrices.shape[1:]}, matrices.size > _MOST_DENSE_CELLS
     shape = shapes.pop()
     if shapes or len(shape) != 2 or shape[0] != shape[1] or not shape[0] * len(matrices):
         raise ValueError(
             f"P must go by [action, state, next state], but its shape is {(len(matrices), *shape)}"
-            "; for one by [state, action, next state], pass P.transpose(1, 0, 2)"
+            "; for matrix by [state, action, next state], pass P.transpose(1, 0, 2)"
         )
     if too_large:
         raise ValueError(
@@ -80,30 +80,35 @@ def read_matrices(given: Any) -> list[Any] | Floats:
     return matrices  # type: ignore[no-any-return]
 
 
-def _numbers(name: str, given: Any) -> Floats:
+def _float_array(name: str, given: Any) -> Floats:
     try:
-        return np.asarray(
-            given.tolist() if getattr(given, "dtype", 0) == "O" else given, np.float64
-        )
+        holds_objects = getattr(given, "dtype", None) == "O"
+        return np.asarray(given.tolist() if holds_objects else given, np.float64)
     except (TypeError, ValueError):
-        raise ValueError(f"{name} must be an array of numbers, with rows of one length") from None
+        raise ValueError(
+            f"{name} must be an array of numbers, with rows of matrix length"
+        ) from None
 
 
 def _dense(matrix: Any) -> Array:
     return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
 
 
-def _sums(matrix: Any) -> Floats:
+def _row_sums(matrix: Any) -> Floats:
     return np.asarray(matrix @ np.ones(matrix.shape[1]))
 
 
 def _weighted_means(chances: Any, rewards: Any) -> Floats:
+    """Returns each state's mean reward for matrix action, from its rewards by next state."""
     products = chances.multiply(rewards) if sparse.issparse(chances) else chances * _dense(rewards)
-    return _sums(products) / _sums(chances)
+    return _row_sums(products) / _row_sums(chances)
 
 
-def _stochastic(matrices: list[Any] | Floats) -> Rows | DenseRows:
-    """A copy by move, whose rows sum to 1 exactly, as a loop would magnify any gap."""
+def _normalised_transitions(matrices: list[Any] | Floats) -> Rows | DenseRows:
+    """Checks the matrices, and returns a copy with a row per move that is scaled to sum to 1.
+
+    A loop would magnify even a small error in a sum.
+    """
     actions, count = len(matrices), matrices[0].shape[0]
     sums = np.empty((actions, count))  # A row with a negative chance gets -inf.
     by_move: Rows | DenseRows
@@ -111,12 +116,12 @@ def _stochastic(matrices: list[Any] | Floats) -> Rows | DenseRows:
         by_move = DenseRows(np.empty((sums.size, count)))
         kernel(_copy_dense)(np.ascontiguousarray(matrices), by_move.entries, np.ones(count), sums)
     else:
-        by_move = blank_rows(sums.size, sum(one.nnz for one in matrices))
-        sizes = np.column_stack([np.diff(one.indptr) for one in matrices])
+        by_move = blank_rows(sums.size, sum(matrix.nnz for matrix in matrices))
+        sizes = np.column_stack([np.diff(matrix.indptr) for matrix in matrices])
         np.cumsum(sizes.ravel(), out=by_move.first[1:], dtype=np.uint32)
-        for action, one in enumerate(matrices):
-            rows = Rows(one.indptr.astype(np.uint32), one.indices.astype(np.uint32), one.data)
-            kernel(_copy_sparse)(rows, action, by_move, sums)
+        for action, matrix in enumerate(matrices):
+            first, columns = matrix.indptr.astype(np.uint32), matrix.indices.astype(np.uint32)
+            kernel(_copy_sparse)(Rows(first, columns, matrix.data), action, by_move, sums)
     for action, state in np.argwhere(~(abs(sums - 1) <= SUM_TOLERANCE))[:1]:
         if sums[action, state] == -np.inf:
             raise ValueError(f"P[{action}] has a negative chance")
@@ -134,45 +139,46 @@ def _copy_dense(matrices: Floats, by_move: Floats, ones: Floats, sums: Floats) -
             row, copy, negatives = matrices[action, state], by_move[state * actions + action], 0
             total = np.dot(row, ones)
             scale = 1 / total if total else 0.0
-            for at in range(count):
-                copy[at] = row[at] * scale
-                negatives += row[at] < 0
+            for column in range(count):
+                copy[column] = row[column] * scale
+                negatives += row[column] < 0
             sums[action, state] = -np.inf if negatives else total
 
 
 def _copy_sparse(rows: Rows, action: int, by_move: Rows, sums: Floats) -> None:
     actions, count = sums.shape
     for state in range(count):
-        total, least, to = 0.0, 0.0, np.uint64(by_move.first[state * actions + action])
-        for at in range(rows.first[state], rows.first[state + 1]):
-            total, least = total + rows.entries[at], min(least, rows.entries[at])
+        total, least, copied = 0.0, 0.0, np.uint64(by_move.first[state * actions + action])
+        for entry in range(rows.first[state], rows.first[state + 1]):
+            total, least = total + rows.entries[entry], min(least, rows.entries[entry])
         scale = 1 / total if total else 0.0
-        for at in range(rows.first[state], rows.first[state + 1]):
-            by_move.columns[to], by_move.entries[to] = rows.columns[at], rows.entries[at] * scale
-            to += np.uint64(1)
+        for entry in range(rows.first[state], rows.first[state + 1]):
+            by_move.columns[copied] = rows.columns[entry]
+            by_move.entries[copied] = rows.entries[entry] * scale
+            copied += np.uint64(1)
         sums[action, state] = -np.inf if least < 0 else total
 
 
 def _rewards_by_branch(given: Any, actions: int, count: int) -> list[Any]:
     if _is_sparse_list(given):
-        matrices = [sparse.csr_array(one, dtype=np.float64, copy=True) for one in given]
+        matrices = [sparse.csr_array(matrix, dtype=np.float64, copy=True) for matrix in given]
     else:
-        matrices = list(_numbers("rewards", given).copy())
-    if len(matrices) != actions or any(one.shape != (count, count) for one in matrices):
-        raise _misshapen((len(matrices), *matrices[0].shape), count, actions)
+        matrices = list(_float_array("rewards", given).copy())
+    if len(matrices) != actions or any(matrix.shape != (count, count) for matrix in matrices):
+        raise _reward_shape_error((len(matrices), *matrices[0].shape), count, actions)
     return matrices
 
 
 def _mean_rewards(given: Any, count: int, actions: int) -> Floats:
-    rewards = _numbers("rewards", _dense(given) if sparse.issparse(given) else given)
+    rewards = _float_array("rewards", _dense(given) if sparse.issparse(given) else given)
     if rewards.shape not in ((count,), (count, actions)):
-        raise _misshapen(rewards.shape, count, actions)
+        raise _reward_shape_error(rewards.shape, count, actions)
     if not np.isfinite(rewards).all():
         raise ValueError("rewards must be finite")
     return np.array(np.broadcast_to(rewards.reshape(count, -1), (count, actions)), order="C")
 
 
-def _misshapen(shape: tuple[int, ...], count: int, actions: int) -> ValueError:
+def _reward_shape_error(shape: tuple[int, ...], count: int, actions: int) -> ValueError:
     return ValueError(
         f"rewards must go by [state], [state, action] or [action, state, next state], which is "
         f"{(count,)}, {(count, actions)} or {(actions, count, count)} here, and not {shape}"

@@ -8,7 +8,7 @@ MOST_INPUTS = 250_000
 
 
 def check_fits_a_network(learner: str, space: gym.Space[Any]) -> None:
-    """A network has an input for each number in a `Box`, and for each value of a whole number."""
+    """Raises if the flattened space, with whole numbers one-hot encoded, has too many inputs."""
     inputs = _inputs_for(space)
     if inputs > MOST_INPUTS:
         raise ValueError(

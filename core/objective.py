@@ -1,4 +1,4 @@
-"""Which sum of rewards counts as the return."""
+"""The definition of an episode's return: its horizon and its discount."""
 
 import math
 from typing import NamedTuple
@@ -21,7 +21,7 @@ class Objective(NamedTuple):
 
     @property
     def steps_that_count(self) -> int | None:
-        """The steps after which a reward is cut off or discounted to nothing, if there are any."""
+        """The number of steps after which rewards are cut off or negligible, or None if never."""
         if self.gamma == 1:
             return self.horizon
         fading = math.log(_NEGLIGIBLE_WEIGHT * (1 - self.gamma), self.gamma) if self.gamma else 1
@@ -29,9 +29,9 @@ class Objective(NamedTuple):
 
     def __str__(self) -> str:
         parts = [f"at most {self.horizon:,} steps"] if self.horizon else []
-        return ", ".join(parts + [f"gamma {self.gamma}"] * (self.gamma < 1))
+        return ", ".join([*parts, f"gamma {self.gamma}"] if self.gamma < 1 else parts)
 
 
 def shortest(*limits: int | None) -> int | None:
-    """The least of some limits on steps, where None stands for no limit."""
+    """Returns the least of some limits on steps, where None stands for no limit."""
     return min((limit for limit in limits if limit is not None), default=None)

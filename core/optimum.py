@@ -1,4 +1,4 @@
-"""The best value of a game, and best play."""
+"""A game's optimal value and policy, with caches."""
 
 from functools import lru_cache
 
@@ -9,7 +9,7 @@ from .objective import Objective
 
 
 def _solve(game: Game, objective: Objective) -> Solution:
-    """Masked moves are valued where they can be, but what they lead to never blocks the optimum."""
+    """Solves the game, and if that fails tries again without the masked moves."""
     try:
         return solve(game.model_of_knowledge(objective), objective)
     except NotExactError:
@@ -20,7 +20,7 @@ def _solve(game: Game, objective: Objective) -> Solution:
 
 @lru_cache(maxsize=4)
 def _solution_or_refusal(game: Game, objective: Objective) -> Solution | NotExactError:
-    """A refusal is kept too, as it may have taken seconds to reach."""
+    """Caches a refusal too, as it may have taken seconds to reach."""
     try:
         return _solve(game, objective)
     except NotExactError as refusal:
@@ -28,15 +28,15 @@ def _solution_or_refusal(game: Game, objective: Objective) -> Solution | NotExac
 
 
 def solution_of(game: Game, objective: Objective) -> Solution:
-    """Best play by the generic solver. Raises `NotExactError` with the reason if there is none."""
-    found = _solution_or_refusal(game, objective)
-    if isinstance(found, NotExactError):
-        raise type(found)(game.why_no_formula or str(found))
-    return found
+    """Returns the solver's solution. Raises `NotExactError` with the reason if there is none."""
+    result = _solution_or_refusal(game, objective)
+    if isinstance(result, NotExactError):
+        raise type(result)(game.why_no_formula or str(result))
+    return result
 
 
 @lru_cache(maxsize=8)
 def optimum_of(game: Game, objective: Objective) -> float:
-    """The optimum by the game's formula, else by the solver, which may raise `NotExactError`."""
+    """Returns the optimum by the game's formula, or else from `solution_of`."""
     known = game.optimum_by_formula() if objective.is_plain else None
     return solution_of(game, objective).value if known is None else known

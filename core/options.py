@@ -10,7 +10,7 @@ Value = TypeVar("Value")
 
 
 def option(default: Value, meaning: str) -> Value:
-    """A dataclass field with the words that `knowwhen list` shows for it."""
+    """Returns a dataclass field with the description that `knowwhen list` shows for it."""
     return field(default=default, metadata={"meaning": meaning})
 
 
@@ -22,12 +22,12 @@ class Options:
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> Self:
-        """Build it, and name any option that it does not have."""
+        """Builds the options, and raises `TypeError` for a name that is not one of them."""
         known_names("option", cls.id, options, [entry.name for entry in fields(cls)])
         return cls(**options)
 
     def _keep(self, **checked: object) -> None:
-        """Replace options by their checked values, while the frozen instance is being built."""
+        """Replaces options by their checked values, while the frozen instance is being built."""
         vars(self).update(checked)
 
     @property

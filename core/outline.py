@@ -12,7 +12,7 @@ from .spaces import ARRAY_SPACES, as_array_space, count_of
 
 
 class Identity(NamedTuple):
-    """What a game is called. The fields are as in `Game`."""
+    """A game's id and options. Each field is the attribute of `Game` with that name."""
 
     id: str
     options: dict[str, Any]
@@ -21,6 +21,8 @@ class Identity(NamedTuple):
 
 
 class GameOutline(Game):
+    """A game with only an identity and spaces. Subclasses may add a table or a way to play."""
+
     def __init__(
         self,
         identity: Identity,

@@ -15,21 +15,21 @@ _open_bars: list["Progress"] = []
 
 class Show(Protocol):
     def __call__(self, done: int, total: int | None = None, /) -> None:
-        """Show the amount done, and the total if that has changed."""
+        """Shows the amount done, and the total if that has changed."""
 
 
 @contextmanager
 def progress_bar(label: str, total: int, shown: bool) -> Iterator[Show]:
-    """Only a terminal gets a bar."""
+    """Shows a bar if `shown` and standard error is a terminal. Yields the function to update it."""
     if not shown:
         yield lambda done, total=None: None
         return
-    position = random.getstate()
+    random_state = random.getstate()
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress
 
-    random.setstate(position)  # Importing rich draws a number, which would look like a user's draw.
+    random.setstate(random_state)  # Importing rich draws a number, which is not the user's draw.
 
     console = Console(stderr=True)
     hidden = not console.is_terminal
@@ -44,7 +44,7 @@ def progress_bar(label: str, total: int, shown: bool) -> Iterator[Show]:
 
 @contextmanager
 def status_line(text: str) -> Iterator[None]:
-    """Say what the user is waiting for, in a terminal or a notebook, and erase it afterwards."""
+    """Shows what the user is waiting for, in a terminal or a notebook, and then erases it."""
     if multiprocessing.current_process().name != "MainProcess":  # Workers share one screen.
         yield
     elif _open_bars and not (bars := _open_bars[-1]).disable:
@@ -64,6 +64,6 @@ def status_line(text: str) -> Iterator[None]:
 
 
 def _is_watched(stream: object) -> bool:
-    """Whether this is a terminal or a notebook. Users may replace a stream with any object."""
+    """Returns whether the stream, which may be any object, is a terminal or a notebook."""
     is_notebook = type(stream).__module__.startswith("ipykernel.")
     return is_notebook or getattr(stream, "isatty", lambda: False)()

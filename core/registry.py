@@ -1,4 +1,4 @@
-"""The registered games. A registration names what is particular to a game, and imports nothing."""
+"""The registry of games. A registration names a game's parts as strings, and imports nothing."""
 
 import re
 from collections.abc import Mapping
@@ -50,7 +50,7 @@ REGISTRY: dict[str, Registration] = {}
 
 
 def add(entry: Registration) -> None:
-    """Make one of knowwhen's own games known to knowwhen and to Gymnasium."""
+    """Registers one of knowwhen's own games, here and with Gymnasium."""
     REGISTRY[entry.id] = entry
     if entry.id not in gym.registry:
         arguments = {"problem": entry.game} if entry.env == _PROBLEM_ENV else {}
@@ -123,10 +123,10 @@ def _register_with_gymnasium(
 
 
 def full_id(typed: str) -> str:
-    """The registered id that was meant, such as "MontyHall-v0" for "montyhall".
+    """Returns the registered id that was meant, such as "MontyHall-v0" for "montyhall".
 
-    Case and punctuation do not count, and no version stands for the latest. Text that fits no id
-    comes back as it was.
+    Case and punctuation are ignored, and the version defaults to the latest. Text that matches no
+    id is returned unchanged.
     """
     name = typed.removeprefix("knowwhen:")
     if name in REGISTRY or name in gym.registry:
@@ -134,17 +134,17 @@ def full_id(typed: str) -> str:
     if ":" in name:  # Gymnasium imports the module before the colon, which registers the id.
         return typed
     letters, version = _letters_and_version(name)
-    fitting = [
+    matches = [
         spec
         for spec in gym.registry.values()
         if _letters_and_version(spec.id)[0] == letters and version in (None, spec.version)
     ]
     # An id that lacks only its version is Gymnasium's own shorthand, and keeps that meaning.
-    fitting = [spec for spec in fitting if spec.id.rpartition("-v")[0] == name] or fitting
-    if len({(spec.namespace, spec.name) for spec in fitting}) > 1:
-        ids = " or ".join(spec.id for spec in fitting)
+    matches = [spec for spec in matches if spec.id.rpartition("-v")[0] == name] or matches
+    if len({(spec.namespace, spec.name) for spec in matches}) > 1:
+        ids = " or ".join(spec.id for spec in matches)
         raise ValueError(f"{typed!r} could be {ids}; write the one that you mean in full")
-    return max(fitting, key=lambda spec: spec.version or 0).id if fitting else typed
+    return max(matches, key=lambda spec: spec.version or 0).id if matches else typed
 
 
 def _letters_and_version(name: str) -> tuple[str, int | None]:
@@ -153,20 +153,22 @@ def _letters_and_version(name: str) -> tuple[str, int | None]:
 
 
 def problem_spec(env_id: str) -> EnvSpec | None:
-    """Gymnasium's record of this id, if it is a problem's."""
+    """Returns Gymnasium's spec for this id if it is a problem's, and else None."""
     spec = gym.registry.get(env_id)
     return spec if spec and spec.entry_point == _PROBLEM_ENV else None
 
 
 def id_of_class(cls: type) -> str:
-    """The id of one of knowwhen's own games. A user's problem goes by the name of its class."""
+    """Returns the id of one of knowwhen's own games, or else the name of the class."""
     entry_point = f"{cls.__module__}:{cls.__qualname__}"
-    return next((one.id for one in REGISTRY.values() if one.game == entry_point), cls.__name__)
+    return next(
+        (entry.id for entry in REGISTRY.values() if entry.game == entry_point), cls.__name__
+    )
 
 
 def load_part(
     env_id: str, part: Literal["display", "strategies", "presets", "lesson", "narrator"]
 ) -> Any:
-    """Import one part of a game's registration, or return None if it has no such part."""
+    """Imports one part of a game's registration, or returns None if it has no such part."""
     entry_point = getattr(REGISTRY.get(env_id), part, None)
     return resolve_name(entry_point) if entry_point else None

@@ -1,4 +1,4 @@
-"""The parameters of users' functions and classes."""
+"""Reads and checks the parameters of users' functions and classes."""
 
 import inspect
 import sys
@@ -11,7 +11,7 @@ _WORDS_FOR_FALSE = "no", "n", "off", "false", "f"
 
 
 def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
-    """Evaluates no annotation: from Python 3.14 on, one may name what was never imported."""
+    """Returns the parameters without evaluating annotations, which may fail from Python 3.14."""
     if sys.version_info >= (3, 14):
         from annotationlib import Format
 
@@ -20,7 +20,7 @@ def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Paramete
 
 
 def check_options(owner: str, maker: Callable[..., Any], options: Mapping[str, Any]) -> None:
-    """Refuse an option that `maker` lacks, and a word such as "no" that it would take for True."""
+    """Refuses an option that `maker` lacks, and a word such as "no" that would count as True."""
     if (signature := signature_of(maker)) is None:
         return
     parameters = signature.parameters
@@ -32,24 +32,26 @@ def check_options(owner: str, maker: Callable[..., Any], options: Mapping[str, A
             flag(name, value)
 
 
-def signature_of(thing: Any) -> inspect.Signature | None:
-    """It has no annotations, and is None for what cannot be called or does not tell."""
+def signature_of(function: Any) -> inspect.Signature | None:
+    """Returns the signature without annotations, or None if there is none to be read."""
     try:
-        parameters = parameters_of(thing).values()
+        parameters = parameters_of(function).values()
     except (TypeError, ValueError):
         return None
-    return inspect.Signature([one.replace(annotation=one.empty) for one in parameters])
+    bare = [parameter.replace(annotation=parameter.empty) for parameter in parameters]
+    return inspect.Signature(bare)
 
 
-def call_of(name: str, thing: Any) -> str:
-    """Such as "train(env, episodes=500)"."""
-    return f"{name}{signature_of(thing) or ''}"
+def call_of(name: str, function: Any) -> str:
+    """Returns a name with its parameters, such as "train(env, episodes=500)"."""
+    return f"{name}{signature_of(function) or ''}"
 
 
 def can_be_called(function: Any, /, *names: str, **keywords: Any) -> bool:
-    """Whether it takes arguments of these names in this order, under those names or others.
+    """Returns whether the function takes positional arguments with these meanings, in this order.
 
-    With two of them swapped a call would go through, and give a wrong result.
+    It may call them something else, but must not use these names in other places: with two
+    arguments swapped a call would go through, and give a wrong result.
     """
     # A decorator may take other arguments than the function whose signature it shows.
     if (signature := signature_of(function)) is None or hasattr(function, "__wrapped__"):

@@ -9,7 +9,7 @@ ARRAY_SPACES = spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary, spaces
 
 
 def as_array_space(space: Space[Any]) -> Space[Any]:
-    """A tuple of whole numbers, such as Blackjack shows, counts as an array of them."""
+    """Converts a `Tuple` of `Discrete` spaces, such as Blackjack's, to a `MultiDiscrete`."""
     if not isinstance(space, spaces.Tuple):
         return space
     parts = [part for part in space if isinstance(part, spaces.Discrete)]
@@ -19,12 +19,12 @@ def as_array_space(space: Space[Any]) -> Space[Any]:
 
 
 def count_of(space: Space[Any]) -> int:
-    """How many values a space of whole numbers counted from 0 has. It is 0 for any other."""
+    """Returns the size of a `Discrete` space that starts at 0, and 0 for any other space."""
     return int(space.n) if isinstance(space, spaces.Discrete) and space.start == 0 else 0
 
 
 def to_json(space: Space[Any]) -> dict[str, Any]:
-    """One of the `ARRAY_SPACES` as the arguments that build it."""
+    """Returns the arguments that rebuild one of the `ARRAY_SPACES`."""
     kind = next(kind for kind in ARRAY_SPACES if isinstance(space, kind))
     names = [name for name in ("n", "nvec", "start", "low", "high") if hasattr(space, name)]
     arguments = {name: np.asarray(getattr(space, name)).tolist() for name in names}
@@ -32,12 +32,11 @@ def to_json(space: Space[Any]) -> dict[str, Any]:
 
 
 def from_json(saved: dict[str, Any]) -> Space[Any]:
-    """The space that `to_json` was given."""
+    """Rebuilds the space that `to_json` was given."""
     dtype = np.dtype(saved["dtype"]).type
     if saved["kind"] == "Box":
-        return spaces.Box(
-            np.array(saved["low"], dtype), np.array(saved["high"], dtype), None, dtype
-        )
+        low, high = np.array(saved["low"], dtype), np.array(saved["high"], dtype)
+        return spaces.Box(low, high, dtype=dtype)
     if saved["kind"] == "MultiDiscrete":
         return spaces.MultiDiscrete(saved["nvec"], dtype, start=saved["start"])
     if saved["kind"] == "MultiBinary":

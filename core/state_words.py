@@ -1,4 +1,4 @@
-"""Words for the states of a game whose author wrote none, in place of Python's own notation."""
+"""Describes states and options without Python's notation, where a game has no words for them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, is_dataclass
@@ -7,7 +7,7 @@ from typing import Any
 
 
 def state_in_words(state: Any) -> str:
-    """`(2, "dry")` becomes "2, dry", and `Cell(row=2, column=0)` "row=2, column=0"."""
+    """Returns "2, dry" for `(2, "dry")`, and "row=2, column=0" for `Cell(row=2, column=0)`."""
     parts = _parts_of(state)
     if parts is None:
         return state.name if isinstance(state, Enum) else str(state)
@@ -15,17 +15,17 @@ def state_in_words(state: Any) -> str:
 
 
 def named_in_words(values: Mapping[str, Any]) -> str:
-    """The same for a game's options."""
+    """Returns "name=value" for each of a game's options, with the values in words."""
     return _joined([f"{name}={state_in_words(value)}" for name, value in values.items()])
 
 
 def told_apart(states: Sequence[Any]) -> list[str]:
-    """Words for each of these states, without the parts that all of them share."""
+    """Returns words for each of these states, without the parts that all of them share."""
     parts = [_parts_of(state) or [state_in_words(state)] for state in states]
-    if len({(type(state), len(own)) for state, own in zip(states, parts, strict=True)}) == 1:
+    if len({(type(state), len(words)) for state, words in zip(states, parts, strict=True)}) == 1:
         differing = [column for column in zip(*parts, strict=True) if len(set(column)) > 1]
-        parts = [list(own) for own in zip(*differing, strict=True)] or parts
-    return [" and ".join(own) for own in parts]
+        parts = [list(words) for words in zip(*differing, strict=True)] or parts
+    return [" and ".join(words) for words in parts]
 
 
 def _joined(parts: list[str]) -> str:
@@ -33,8 +33,9 @@ def _joined(parts: list[str]) -> str:
 
 
 def _parts_of(state: Any) -> list[str] | None:
+    """Returns the words for each field or item of a compound state, or None for a simple one."""
     if not isinstance(state, type) and (is_dataclass(state) or hasattr(state, "_fields")):
-        names = [one.name for one in fields(state)] if is_dataclass(state) else state._fields
+        names = [field.name for field in fields(state)] if is_dataclass(state) else state._fields
         return [f"{name}={state_in_words(getattr(state, name))}" for name in names]
     if isinstance(state, frozenset):
         return [", ".join(sorted(map(state_in_words, state))) or "none"]

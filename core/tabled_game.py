@@ -13,14 +13,14 @@ from .engine.rules import UNBOUNDED
 from .engine.table_rules import STATE_SIZE, TableRules, alias_tables
 from .exact.beliefs import BeliefModel
 from .exact.model import END, Graph, Model, UnsolvableError
-from .exact.table import TableModel, TransitionTable
+from .exact.table import TransitionTable
 from .game import CompiledGame, model_of
 from .objective import Objective
 from .outline import GameOutline, Identity
 
 
 class TabledGame(GameOutline, CompiledGame):
-    """Two are equal if they have the same name and the same table, so they may share answers."""
+    """A game given by a `TransitionTable`. Games with equal names and tables share answers."""
 
     def __init__(
         self, identity: Identity, observation_space: gym.Space[Any], table: TransitionTable
@@ -36,12 +36,12 @@ class TabledGame(GameOutline, CompiledGame):
         return self is other or (isinstance(other, TabledGame) and self._key() == other._key())
 
     def __hash__(self) -> int:
-        """Only two games of one size need their digests, which take a while for a large one."""
+        """Hashes only the sizes, since the digest of a large table is slow to compute."""
         return hash((self.id, self.table.graph.allowed.shape, len(self.table.graph.chance)))
 
     def __getstate__(self) -> dict[str, Any]:
-        """What is derived from the table is left out of pickles, so that it is free to change."""
-        return {name: one for name, one in vars(self).items() if not hasattr(type(self), name)}
+        """Leaves the cached properties out of pickles, so that they are free to change."""
+        return {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
 
     @cached_property
     def rules(self) -> TableRules:
@@ -82,7 +82,7 @@ class TabledGame(GameOutline, CompiledGame):
         return {obs.tobytes(): number for number, obs in enumerate(self.table.observations)}
 
     def numbers_of(self, observations: Any) -> Ints:
-        """The table's number for each observation, or -1 for one that the game never shows."""
+        """Returns the table's number for each observation, or -1 if the game never shows it."""
         rows = np.asarray(observations, self.table.observations.dtype)
         return np.array([self._numbers.get(obs.tobytes(), -1) for obs in rows], np.int64)
 
@@ -114,18 +114,19 @@ class TabledGame(GameOutline, CompiledGame):
         return f"state {self.table.observations[number]}"
 
     def describe_states(self, states: list[int]) -> list[str]:
-        """Words that tell these states apart, where the player cannot."""
+        """Returns words that tell apart these states, which look the same to the player."""
         return [f"state {state}" for state in states]
 
     def return_range(self, steps: float) -> tuple[float, float]:
         graph, steps = self.table.graph, min(steps, self.longest_episode or np.inf)
         ends = graph.leads_to == END
 
-        def most(rewards: Array) -> float:
-            each_step, at_end = (float(rewards[which].max(initial=0)) for which in (~ends, ends))
+        def upper_bound(rewards: Array) -> float:
+            each_step = float(rewards[~ends].max(initial=0))
+            at_end = float(rewards[ends].max(initial=0))
             return at_end + (each_step * steps if each_step else 0)
 
-        return 0 - most(-graph.reward), most(graph.reward)
+        return 0 - upper_bound(-graph.reward), upper_bound(graph.reward)  # "0 -" avoids -0.0.
 
     @cached_property
     def win_or_lose(self) -> bool:
@@ -136,9 +137,7 @@ class TabledGame(GameOutline, CompiledGame):
         return False
 
     def build_model(self) -> Model:
-        return TableModel(
-            self.table.graph, self.table.observation_of, self.table.observations, self
-        )
+        return self.table.model(self)
 
     def model_of_knowledge(self, objective: Objective) -> Model:
         if not self.table.hides_state:
@@ -151,7 +150,7 @@ class TabledGame(GameOutline, CompiledGame):
         if not self._has_masks:
             return None
         table = self.table.without_masked_moves()
-        model = TableModel(table.graph, table.observation_of, table.observations, self)
+        model = table.model(self)
         if table.hides_state:
             model = BeliefModel(table, self, model.steps_under(objective))
             _check_rounding(model, table.graph, objective)
@@ -160,6 +159,7 @@ class TabledGame(GameOutline, CompiledGame):
 
 
 def _check_rounding(model: BeliefModel, graph: Graph, objective: Objective) -> None:
+    """Raises if the tiny chances that were dropped from beliefs could be worth an infinite sum."""
     if model.is_rounded and objective.is_plain and _may_pay_for_ever(graph):
         raise UnsolvableError(
             "the player's beliefs come ever closer to certainty, and the doubt that is left "
@@ -168,7 +168,7 @@ def _check_rounding(model: BeliefModel, graph: Graph, objective: Objective) -> N
 
 
 def _may_pay_for_ever(graph: Graph) -> bool:
-    """Whether a state from which no play ends the game has rewards."""
+    """Returns whether any state from which the game cannot end has rewards."""
     from .exact.connectivity import Connectivity  # SciPy is slow to import.
 
     paths = Connectivity(graph)

@@ -1,4 +1,4 @@
-"""Many episodes of one game side by side: the engine of both vector envs and of batched play."""
+"""Many envs of one game, stepped by one compiled loop. Vector envs and simulations use it."""
 
 from collections.abc import Callable, Iterable
 from copy import copy
@@ -25,19 +25,19 @@ _MOST_ENVS, _MOST_CELLS = 2**24, 2**30
 
 
 def checked_size(game: Game, name: str, size: object) -> int:
-    """A number of envs whose states, observations and spaces fit in memory."""
+    """Returns the number of envs, or raises if their states and spaces would not fit in memory."""
     width = getattr(game, "state_size", 0) + 4 * (game.observation_size + game.actions)
     return count_up_to(name, size, max(1, min(_MOST_ENVS, _MOST_CELLS // width)))
 
 
 class Steps(NamedTuple):
-    """What a step of the batch gave, in arrays that nothing writes to again."""
+    """The result of one step of every env. The arrays are new, so the caller may keep them."""
 
     observations: Array
     masks: Array
     rewards: Floats
     terminated: Bools
-    reports: Array  # A column per env: 0 but where its episode has just terminated.
+    reports: Array  # A column per env, which is 0 unless its episode has just terminated.
     truncated: Bools | None = None  # None where there is no time limit.
 
     @property
@@ -46,6 +46,12 @@ class Steps(NamedTuple):
 
 
 class Batch(WritableWhenUnpickled):
+    """The states of `size` envs of one game, with their random streams and their time limit.
+
+    Attributes:
+        over: Whether each env's episode has terminated or been truncated.
+    """
+
     view: View | None = None
     time_limit: int | None = None
     _specialised = False
@@ -58,12 +64,12 @@ class Batch(WritableWhenUnpickled):
         view: View | None = None,
         specialised: bool = False,
     ) -> None:
-        """A `specialised` batch compiles loops for this size of game, which takes a few seconds."""
+        """With `specialised`, loops are compiled for this size of game, which takes seconds."""
         self.game, self.size, self.view, self._specialised = game, size, view, specialised
         if time_limit is not None:
             self.time_limit = count_up_to("max_episode_steps", time_limit)
             self._lengths = np.zeros(size, np.int64)
-            self._cut_off = np.zeros(size, bool)  # Over by the time limit alone.
+            self._cut_off = np.zeros(size, bool)  # Truncated, and not terminated.
         self._facts = game.facts
         self.states = blank_states(self._rules, size, game.state_size)
         self.streams = np.zeros((2, size), np.int64)  # The envs' keys, and their next episodes.
@@ -87,13 +93,13 @@ class Batch(WritableWhenUnpickled):
         return self._rules.widths() != VARYING
 
     def seed(self, seeds: Iterable[int | None]) -> None:
-        """Give each env that has a seed a new run of deals, from its next episode on."""
+        """Seeds each env whose seed is not None, from its next episode on."""
         for env, seed in enumerate(seeds):
             if seed is not None:
                 self.streams[:, env] = stream_key(seed), 0
 
     def _run(self, loop: Callable[..., Any], *arguments: Any) -> Any:
-        """The arguments' types must be the same in every call."""
+        """Runs a loop from `batch_loops`. The arguments' types must be the same in every call."""
         arguments = self.states, self.streams, self.over, *arguments
         if loop not in self._kernels:
             rules = self._rules
@@ -105,7 +111,7 @@ class Batch(WritableWhenUnpickled):
         return np.empty(*self._obs_layout), np.empty((self.size, self._choices), np.int8)
 
     def deal(self, chosen: Bools) -> tuple[Array, Array]:
-        """Start the next episode of the chosen envs. Returns every env's observation and mask."""
+        """Starts the next episode of the chosen envs. Returns every env's observation and mask."""
         if not (self.started or chosen.all()):
             raise gym.error.ResetNeeded("the first reset() must reset every env")
         self.started = True
@@ -118,9 +124,9 @@ class Batch(WritableWhenUnpickled):
             self.over &= ~self._cut_off
             self._run(deal_some, chosen, *outputs)
             self.over |= self._cut_off
-        return self._shown(outputs[0]), outputs[1]
+        return self._observations_from(outputs[0]), outputs[1]
 
-    def _shown(self, rows: Array) -> Array:
+    def _observations_from(self, rows: Array) -> Array:
         shape = self.game.observation_space.shape or ()
         observations = rows if len(shape) == 1 else rows.reshape(self.size, *shape)
         return self.view.encode(observations, self._terminated) if self.view else observations
@@ -130,10 +136,11 @@ class Batch(WritableWhenUnpickled):
         return self.over & ~self._cut_off if self.time_limit else self.over
 
     def look(self) -> tuple[Array, Array]:
+        """Returns every env's observation and mask, and changes nothing."""
         return self.deal(np.zeros(self.size, bool))
 
     def step(self, actions: Any, redeal: bool = False) -> Steps:
-        """Step each running env. Those that had ended wait, or with `redeal` start again."""
+        """Steps each running env. Those that had ended wait, or with `redeal` start again."""
         if not self.started:
             raise gym.error.ResetNeeded("no episode is under way; call reset() before step()")
         given = np.asarray(actions)
@@ -145,24 +152,24 @@ class Batch(WritableWhenUnpickled):
         rows, masks = self._blank_outputs()
         rewards, terminated = np.empty(self.size), np.empty(self.size, bool)
         was_over = self.time_limit and self.over.copy()
-        whole = given.astype(np.int64, "C", copy=not given.flags.behaved)
-        arguments = whole, redeal, rows, masks, rewards, terminated
+        int_actions = given.astype(np.int64, "C", copy=not given.flags.behaved)
+        arguments = int_actions, redeal, rows, masks, rewards, terminated
         if self._runs_in_simd:
             reports = np.empty(*self._report_layout)
-            env = self._run(step_all, self._queue, *arguments, reports)
+            bad_env = self._run(step_all, self._queue, *arguments, reports)
         else:
             reports = np.zeros(*self._report_layout, order="F")
-            env = self._run(step_in_blocks, *arguments, reports.T)
-        if env != ALL_GOOD:
+            bad_env = self._run(step_in_blocks, *arguments, reports.T)
+        if bad_env != ALL_GOOD:
             raise ValueError(
                 f"action must be a whole number from 0 to {self._choices - 1}, "
-                f"not {given[env]} (env {env})"
+                f"not {given[bad_env]} (env {bad_env})"
             )
         truncated = self._count_step(was_over, terminated, redeal) if self.time_limit else None
-        return Steps(self._shown(rows), masks, rewards, terminated, reports, truncated)
+        return Steps(self._observations_from(rows), masks, rewards, terminated, reports, truncated)
 
     def _count_step(self, was_over: Any, terminated: Bools, redeal: bool) -> Bools:
-        """End the episodes that have used up the time limit, and say which they are."""
+        """Ends the episodes that have used up the time limit, and returns which they are."""
         self._lengths += 1
         self._lengths *= ~was_over
         truncated: Bools = self._lengths == self.time_limit
@@ -171,20 +178,22 @@ class Batch(WritableWhenUnpickled):
         return truncated
 
     def live_info(self, masks: Array) -> dict[str, Array]:
-        """The keys of every `info`, with a row per env."""
+        """Returns the entries that every `info` has, with a row per env."""
         info = {"action_mask": masks}
         for name, slot in self.game.live_slots.items():
             info[name] = self.states[: self.size, slot].copy()
         return info
 
     def final_info(self, reports: Array) -> dict[str, Array]:
-        """The keys of the last `info`, with a row per env."""
-        return {name: reports[at].T.astype(kind, copy=False) for name, kind, at in self._facts}
+        """Returns the entries that only an episode's last `info` has, with a row per env."""
+        return {
+            name: reports[place].T.astype(dtype, copy=False) for name, dtype, place in self._facts
+        }
 
     def render(self, mode: str) -> list[Any]:
-        own = copy(self)
-        own.view = None  # Pictures are drawn from the game's own observations.
-        observations, masks = own.look()
+        without_view = copy(self)
+        without_view.view = None  # Pictures are drawn from the game's own observations.
+        observations, masks = without_view.look()
         reports = np.zeros(*self._report_layout)
         finished = self._terminated
         for env in np.flatnonzero(finished).tolist():
@@ -193,8 +202,6 @@ class Batch(WritableWhenUnpickled):
         frames = []
         for env, obs in enumerate(observations):
             info = live | final if finished[env] else live
-            scene = display_of(self.game).scene(
-                obs, {name: rows[env] for name, rows in info.items()}
-            )
-            frames.append(render(scene, mode))
+            env_info = {name: rows[env] for name, rows in info.items()}
+            frames.append(render(display_of(self.game).scene(obs, env_info), mode))
         return frames

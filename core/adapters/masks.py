@@ -1,4 +1,4 @@
-"""The action mask of any Gymnasium env."""
+"""Reads the action mask of any Gymnasium env."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -10,9 +10,10 @@ from ..arrays import Bools
 
 
 def mask_reader(env: gym.Env[Any, Any]) -> Callable[[Mapping[str, Any]], Bools]:
-    """A function from the latest `info` to the mask, by `action_masks()` or `info["action_mask"]`.
+    """Returns a function from the latest `info` to the env's action mask.
 
-    Everything is allowed where there is no mask, or where it is for other actions than a wrapper's.
+    It uses `action_masks()`, or else `info["action_mask"]`. Every action is allowed if the mask is
+    missing or empty, or has the wrong length because a wrapper has changed the actions.
     """
     method = env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else None
     actions = int(getattr(env.action_space, "n", 0))

@@ -24,7 +24,7 @@ def env_of(
     render_mode: str | None = None,
     observation: str | None = None,
 ) -> gym.Env[Any, Any]:
-    """A new env that plays this game."""
+    """Returns a new env that plays this game."""
     env: gym.Env[Any, Any]
     if isinstance(game, TabledGame):
         env = TableEnv(game, render_mode, observation)
@@ -41,7 +41,7 @@ def make_env(
     observation: str | None = None,
     **options: Any,
 ) -> gym.Env[Any, Any]:
-    """What `gym.make` calls for a problem."""
+    """Makes a problem's env. This is the entry point that `gym.make` calls."""
     return env_of(game_of(with_options(problem, options)), None, render_mode, observation)
 
 
@@ -57,13 +57,12 @@ def make_vector_env(
     observation: str | None = None,
     **options: Any,
 ) -> gym.vector.VectorEnv[Any, Any, Any]:
-    """What `gym.make_vec` calls for a problem."""
+    """Makes a problem's vector env. This is the entry point that `gym.make_vec` calls."""
     game = game_of(with_options(problem, options))
     if isinstance(game, TabledGame):
         return TableVectorEnv(
             game, num_envs, autoreset_mode, render_mode, max_episode_steps, observation
         )
-    makers = [partial(env_of, game, max_episode_steps, render_mode, observation)] * count_up_to(
-        "num_envs", num_envs, MOST_PYTHON_ENVS
-    )
+    num_envs = count_up_to("num_envs", num_envs, MOST_PYTHON_ENVS)
+    makers = [partial(env_of, game, max_episode_steps, render_mode, observation)] * num_envs
     return gym.vector.SyncVectorEnv(makers, autoreset_mode=autoreset_mode)

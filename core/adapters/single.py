@@ -15,13 +15,13 @@ from ..engine.episode import DEAL, LOOK, advance
 from ..engine.jit import fixed_kernel
 from ..game import CompiledGame
 from ..seeds import stream_key
-from .views import View, view_of
+from .views import View, make_observation_space, view_of
 
 if TYPE_CHECKING:
     from .toy_text import ToyText, Transitions
 
 Info = dict[str, Any]
-_WHOLE = int, np.integer
+_INTEGERS = int, np.integer
 
 
 def check_no_reset_options(options: Info | None) -> None:
@@ -30,10 +30,12 @@ def check_no_reset_options(options: Info | None) -> None:
 
 
 class GameEnv(WritableWhenUnpickled, gym.Env[Any, Any]):
+    """A Gymnasium env that plays a game's compiled rules. A subclass names the `game_class`."""
+
     metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
     game_class: ClassVar[Any]
     view: View | None = None
-    _last_obs: Any = None  # Of the episode that ended last.
+    _last_obs: Any = None  # The final observation of the latest episode that ended.
 
     def __init__(
         self, render_mode: str | None = None, observation: str | None = None, **options: Any
@@ -43,11 +45,9 @@ class GameEnv(WritableWhenUnpickled, gym.Env[Any, Any]):
     def _set_up(self, game: CompiledGame, render_mode: str | None, observation: str | None) -> None:
         self.game, self.view = game, view_of(game, observation)
         self.render_mode = checked_render_mode(render_mode)
-        # Its own, as a vector env of Gymnasium 1.2 or 1.3 writes its autoreset mode into it.
+        # A copy, as a vector env of Gymnasium 1.2 or 1.3 writes its autoreset mode into it.
         self.metadata = dict(self.metadata)
-        self.observation_space = (
-            self.view.make_space() if self.view else game.make_observation_space()
-        )
+        self.observation_space = make_observation_space(game, self.view)
         self.action_space = gym.spaces.Discrete(game.actions)
         self._actions = game.actions
         self._blank = game.blank_observations()
@@ -56,8 +56,8 @@ class GameEnv(WritableWhenUnpickled, gym.Env[Any, Any]):
         self._live_slots = tuple(game.live_slots.items())
         self._state = np.zeros(game.state_size, np.int64)
         self._report = np.zeros(game.report_size, game.report_dtype)
-        self._keyed_by: np.random.Generator | None = None
-        self._key = self._deals = 0
+        self._keyed_by: np.random.Generator | None = None  # The generator that `_key` came from.
+        self._key = self._deals = 0  # The key of its random streams, and its count of episodes.
         self._playing = False
 
     @cached_property
@@ -85,7 +85,7 @@ class GameEnv(WritableWhenUnpickled, gym.Env[Any, Any]):
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
         if not self._playing:
             raise gym.error.ResetNeeded("no episode is under way; call reset() before step()")
-        if isinstance(action, _WHOLE) and 0 <= action < self._actions:
+        if isinstance(action, _INTEGERS) and 0 <= action < self._actions:
             result = self._play(int(action))
         else:
             result = self._play(action_in(self._actions, action))
@@ -97,10 +97,11 @@ class GameEnv(WritableWhenUnpickled, gym.Env[Any, Any]):
             self._last_obs = result[0]
         return result
 
-    def _play(self, move: int) -> tuple[Array, float, bool, bool, Info]:
+    def _play(self, action: int) -> tuple[Array, float, bool, bool, Info]:
+        """Plays an action, or `DEAL` to reset or `LOOK` to observe, and builds the `info`."""
         obs, mask = self._blank.copy(), self._blank_mask.copy()
         reward, over = self._advance(
-            self._state, self._report, move, self._key, self._deals, obs, mask
+            self._state, self._report, action, self._key, self._deals, obs, mask
         )
         info: Info = {"action_mask": mask}
         for name, slot in self._live_slots:
@@ -108,12 +109,14 @@ class GameEnv(WritableWhenUnpickled, gym.Env[Any, Any]):
         if over or not self._playing:
             self._playing = False
             report = self._report
-            for name, kind, at in self._facts:
-                info[name] = kind(report.item(at)) if type(at) is int else report[at].astype(kind)
+            for name, kind, place in self._facts:
+                info[name] = (
+                    kind(report.item(place)) if type(place) is int else report[place].astype(kind)
+                )
         return obs, reward, over, False, info
 
     def action_masks(self) -> Bools:
-        """The sensible actions. Nothing is masked once the episode is over."""
+        """Returns the action mask. Nothing is masked once the episode is over."""
         if not self._playing:
             return np.ones(self._actions, bool)
         mask: Array = self._play(LOOK)[-1]["action_mask"]
@@ -145,10 +148,10 @@ class GameEnv(WritableWhenUnpickled, gym.Env[Any, Any]):
         return self._toy_text.start
 
     def state_of(self, obs: Any) -> int:
-        """The row of `P` for an observation.
+        """Returns the row of `P` for an observation.
 
-        The last observation of an episode may look like one in mid-episode. The very array that
-        `step` returned gives the row of the ended game. `observation="discrete"` avoids the doubt.
+        The last observation of an episode may equal one in mid-episode. If `obs` is the very array
+        that `step` returned, it gives the terminal row. `observation="discrete"` is unambiguous.
         """
         ended = len(self.P) - 1
         if self.view and self.view.kind == "discrete":
@@ -174,12 +177,7 @@ class TableEnv(GameEnv):
         self._set_up(game, render_mode, observation)
         self._shape = game.observation_space.shape
 
-    def _play(self, move: int) -> tuple[Any, float, bool, bool, Info]:
-        row, reward, over, truncated, info = super()._play(move)
-        return (
-            row.reshape(self._shape) if self._shape else row.item(),
-            reward,
-            over,
-            truncated,
-            info,
-        )
+    def _play(self, action: int) -> tuple[Any, float, bool, bool, Info]:
+        row, reward, over, truncated, info = super()._play(action)
+        obs = row.reshape(self._shape) if self._shape else row.item()
+        return obs, reward, over, truncated, info

@@ -1,4 +1,4 @@
-"""What a native vector env answers when it is asked about its single envs, of which it has none."""
+"""Stands in for the sub-envs that our vector envs lack, in `get_attr`, `set_attr` and `call`."""
 
 from dataclasses import replace
 from typing import Any
@@ -20,7 +20,7 @@ _NOT_FOR_SINGLE_ENVS = "num_envs", "vectorization_mode", "autoreset_mode", "max_
 def shared_attribute(
     name: str, game: CompiledGame, render_mode: str | None, view: View | None
 ) -> Any:
-    """An attribute that all the single envs would share. Any other raises `AttributeError`."""
+    """Returns an attribute that all sub-envs would share. Any other raises `AttributeError`."""
     if name not in _SHARED:
         raise AttributeError(
             f"a native vector env has no single envs to ask for {name!r}. It answers for spec, "
@@ -30,8 +30,12 @@ def shared_attribute(
     return getattr(TableEnv(game, render_mode, view.kind if view else None), name)
 
 
+def set_attr_error(name: str) -> AttributeError:
+    return AttributeError(f"cannot set {name}: a game's options are fixed when it is made")
+
+
 def single_spec(spec: EnvSpec, time_limit: int | None, **options: Any) -> EnvSpec:
-    """The spec from which `gym.make` makes one of a vector env's games."""
+    """Returns the spec from which `gym.make` makes one of a vector env's games."""
     given = spec.kwargs | options
     kwargs = {name: value for name, value in given.items() if name not in _NOT_FOR_SINGLE_ENVS}
     return replace(spec, kwargs=kwargs, max_episode_steps=time_limit)

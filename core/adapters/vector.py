@@ -14,8 +14,8 @@ from ..display.rendering import checked_render_mode
 from ..game import CompiledGame
 from .batch import Batch, Steps, checked_size
 from .single import GameEnv, Info
-from .sub_envs import shared_attribute, single_spec
-from .views import View, view_of
+from .sub_envs import set_attr_error, shared_attribute, single_spec
+from .views import View, make_observation_space, view_of
 
 _ENVS_WORTH_SPECIALISING = 1024  # With fewer, a step saves too little to repay the compiling.
 
@@ -55,9 +55,7 @@ class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self.render_mode = checked_render_mode(render_mode)
-        self.single_observation_space = (
-            self.view.make_space() if self.view else game.make_observation_space()
-        )
+        self.single_observation_space = make_observation_space(game, self.view)
         self.single_action_space = gym.spaces.Discrete(game.actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -78,14 +76,14 @@ class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
         if seed is not None:
             if len(seed) != self.num_envs:
                 raise ValueError(f"a list of seeds needs {self.num_envs}, not {len(seed)}")
-            self._batch.seed(own if chosen[env] else None for env, own in enumerate(seed))
+            self._batch.seed(env_seed if chosen[env] else None for env, env_seed in enumerate(seed))
         observations, masks = self._batch.deal(chosen)
         if self.render_mode == "human":
             self.render()
         info = self._batch.live_info(masks)
         for rows in info.values():
             rows[~chosen] = 0  # As in Gymnasium, an env that was not reset has no `info`.
-        return observations, _marked(info, chosen)
+        return observations, _with_key_masks(info, chosen)
 
     def _chosen_for_reset(self, options: Info) -> Bools:
         chosen = np.asarray(options.pop("reset_mask", self._everyone))
@@ -111,7 +109,7 @@ class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
                 observations, masks = batch.deal(ended)
             else:
                 info = self._facts(steps)
-        info |= _marked(batch.live_info(masks), self._everyone)
+        info |= _with_key_masks(batch.live_info(masks), self._everyone)
         if self.render_mode == "human":
             self.render()
         truncated = np.zeros(self.num_envs, bool) if steps.truncated is None else steps.truncated
@@ -123,33 +121,33 @@ class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
         return self._batch.time_limit
 
     def _facts(self, steps: Steps) -> Info:
-        """What the games that terminated report. A truncated game reports nothing."""
+        """Returns the final `info` entries of the envs that terminated. Truncation adds none."""
         if steps.truncated is not None and not steps.terminated.any():
             return {}
-        return _marked(self._batch.final_info(steps.reports), steps.terminated)
+        return _with_key_masks(self._batch.final_info(steps.reports), steps.terminated)
 
     def _final_info(self, steps: Steps) -> Info:
-        """The last observation and `info` of episodes that a same-step reset will replace."""
+        """Returns the last observation and `info` of the episodes that a same-step reset ends."""
         ended, live = steps.ended, self._batch.live_info(steps.masks)
         # An object array, as in Gymnasium: its wrappers write observations of other shapes into it.
         if ended.all():  # As in every game of fixed length. Nothing has to be picked out.
-            last_seen = np.fromiter(steps.observations, object, self.num_envs)
+            final_obs = np.fromiter(steps.observations, object, self.num_envs)
         else:
-            last_seen = np.empty(self.num_envs, object)  # Filled with None.
-            last_seen[ended] = np.fromiter(steps.observations.compress(ended, axis=0), object)
+            final_obs = np.empty(self.num_envs, object)  # Filled with None.
+            final_obs[ended] = np.fromiter(steps.observations.compress(ended, axis=0), object)
             live = {name: (rows.T * ended).T for name, rows in live.items()}
-        last_info = self._facts(steps) | _marked(live, ended)
-        return _marked({"final_obs": last_seen, "final_info": last_info}, ended)
+        last_info = self._facts(steps) | _with_key_masks(live, ended)
+        return _with_key_masks({"final_obs": final_obs, "final_info": last_info}, ended)
 
     def action_masks(self) -> Bools:
-        """The sensible actions, with a row per env."""
+        """Returns the action masks, with a row per env."""
         return self._batch.look()[1].astype(bool)
 
     def render(self) -> tuple[Any, ...] | None:
         return None if self.render_mode is None else tuple(self._batch.render(self.render_mode))
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """Each env's attribute of this name, or its method's result, as in `SyncVectorEnv`."""
+        """Returns each env's attribute of this name, or that method's result."""
         if name == "action_masks":
             return tuple(self.action_masks())
         if name == "render":
@@ -160,12 +158,12 @@ class GameVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
         return (shared(*args, **kwargs) if callable(shared) else shared,) * self.num_envs
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
-        """Each env's attribute of this name."""
+        """Returns each env's attribute of this name."""
         return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:
         """Raises `AttributeError`, as nothing can be set."""
-        raise AttributeError(f"cannot set {name}: a game's options are fixed when it is made")
+        raise set_attr_error(name)
 
 
 class TableVectorEnv(GameVectorEnv):
@@ -175,8 +173,8 @@ class TableVectorEnv(GameVectorEnv):
         self._set_up(game, *settings)
 
 
-def _marked(info: Info, holders: Bools) -> Info:
-    """Add Gymnasium's `_key` arrays, which say which envs hold each key."""
+def _with_key_masks(info: Info, has_keys: Bools) -> Info:
+    """Adds Gymnasium's `_key` arrays, which say which envs have each key."""
     for name in list(info):
-        info["_" + name] = holders.copy()
+        info["_" + name] = has_keys.copy()
     return info

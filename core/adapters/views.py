@@ -20,18 +20,18 @@ _WIDEST_ONE_HOT = 100_000
 
 
 def observations_of(game: Game, model: Model) -> Array:
-    """What each state shows, stage after stage. One that two states show is listed only once."""
+    """Returns the distinct observations of a model's states, in order of stage and state."""
     states, stages = np.arange(len(model.node_of)), range(model.stages or 1)
     check_size(game, len(states) * len(stages), _MOST_OBSERVATIONS)
-    seen = np.concatenate([model.observe(states, stage) for stage in stages])
-    return np.asarray(seen[np.sort(np.unique(as_keys(seen), return_index=True)[1])])
+    observations = np.concatenate([model.observe(states, stage) for stage in stages])
+    return np.asarray(observations[np.sort(np.unique(as_keys(observations), return_index=True)[1])])
 
 
 class View(ABC):
     """Turns batches of a game's own observations into another form, and back."""
 
     kind: str
-    takes_objects = False  # Whether what it shows comes in lists, and not in arrays.
+    takes_objects = False  # Whether a batch of its observations is a list, and not an array.
 
     @abstractmethod
     def make_space(self) -> Space[Any]: ...
@@ -48,7 +48,7 @@ class View(ABC):
 
 
 class _Discrete(View):
-    """Numbers the observations as the rows of `P`. One more number stands for the ended game."""
+    """Numbers the observations as the rows of `P`. One more number stands for termination."""
 
     kind = "discrete"
 
@@ -84,7 +84,7 @@ class _Discrete(View):
 
 
 class _Float(View):
-    """The same numbers as float32, or a one-hot row for an observation that is one whole number."""
+    """Gives observations as float32, or as a one-hot row if the space is `Discrete`."""
 
     kind = "float"
 
@@ -93,18 +93,18 @@ class _Float(View):
         if isinstance(self._own, spaces.Discrete) and self._own.n > _WIDEST_ONE_HOT:
             raise NotExactError(f"a one-hot row for {self._own} is too wide")
         if isinstance(game, TabledGame) and not isinstance(self._own, spaces.Discrete):
-            own = game.table.observations
-            if not np.array_equal(own, own.astype(np.float32)):
+            observations = game.table.observations
+            if not np.array_equal(observations, observations.astype(np.float32)):
                 raise NotExactError(f"float32 cannot hold the observations of {game}")
 
     def make_space(self) -> Space[Any]:
-        own = self._own
-        if isinstance(own, spaces.MultiDiscrete):
-            low, high = own.start, own.start + own.nvec - 1
-        elif isinstance(own, spaces.Box):
-            low, high = own.low, own.high
+        space = self._own
+        if isinstance(space, spaces.MultiDiscrete):
+            low, high = space.start, space.start + space.nvec - 1
+        elif isinstance(space, spaces.Box):
+            low, high = space.low, space.high
         else:
-            shape = int(own.n) if isinstance(own, spaces.Discrete) else own.shape or ()
+            shape = int(space.n) if isinstance(space, spaces.Discrete) else space.shape or ()
             low, high = np.zeros(shape), np.ones(shape)
         return spaces.Box(low.astype(np.float32), high.astype(np.float32))
 
@@ -120,8 +120,12 @@ class _Float(View):
 
 
 def view_of(game: Game, kind: str | None) -> View | None:
-    """The view for a value of `observation=`. None stands for the game's own observations."""
+    """Returns the view for a value of `observation=`, or None for the game's own observations."""
     return None if kind is None else _view(game, one_of("observation", kind, ["discrete", "float"]))
+
+
+def make_observation_space(game: Game, view: View | None) -> Space[Any]:
+    return view.make_space() if view else game.make_observation_space()
 
 
 @lru_cache(maxsize=4)
