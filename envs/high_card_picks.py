@@ -55,9 +55,9 @@ class HighCardPicks(Problem):
         holds_leader = action == TAKE if turn.leads else turn.holds_leader
         if picks_left == 0 or turn.card == self.deck_size:
             # The highest so far is the highest of all if that one is among the cards turned.
-            wins = holds_leader * turn.card / self.deck_size
-            yield wins, None, 1.0, True
-            yield 1 - wins, None, 0.0, True
+            win_chance = holds_leader * turn.card / self.deck_size
+            yield win_chance, None, 1.0, True
+            yield 1 - win_chance, None, 0.0, True
         else:
             card = turn.card + 1
             yield 1 / card, Turn(card, True, picks_left, holds_leader), 0.0, False

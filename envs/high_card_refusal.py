@@ -8,7 +8,7 @@ from ..core.display.scene import counted
 from ..core.problem import Problem
 
 GO_ON, ASK = range(2)
-Turn = tuple[int, bool]  # The card's number, and whether it is the highest so far.
+State = tuple[int, bool]  # The card's number, and whether it is the highest so far.
 
 
 @dataclass(frozen=True)
@@ -46,22 +46,22 @@ class HighCardRefusal(Problem):
             "of the whole deck, and 0 if you get another or none."
         )
 
-    def start(self) -> Iterator[tuple[float, Turn]]:
+    def start(self) -> Iterator[tuple[float, State]]:
         yield 1.0, (1, True)
 
-    def step(self, turn: Turn, action: int) -> Iterator[tuple[float, Turn | None, float, bool]]:
-        card, leads = turn
-        gets_it = self.acceptance if action == ASK else 0.0
+    def step(self, state: State, action: int) -> Iterator[tuple[float, State | None, float, bool]]:
+        card, leads = state
+        get_chance = self.acceptance if action == ASK else 0.0
         # The highest so far is the highest of all if that one is among the cards turned.
-        is_highest = leads * card / self.deck_size
-        yield gets_it * is_highest, None, 1.0, True
-        yield gets_it * (1 - is_highest), None, 0.0, True
+        win_chance = leads * card / self.deck_size
+        yield get_chance * win_chance, None, 1.0, True
+        yield get_chance * (1 - win_chance), None, 0.0, True
         if card == self.deck_size:
-            yield 1 - gets_it, None, 0.0, True
+            yield 1 - get_chance, None, 0.0, True
         else:
-            yield (1 - gets_it) / (card + 1), (card + 1, True), 0.0, False
-            yield (1 - gets_it) * card / (card + 1), (card + 1, False), 0.0, False
+            yield (1 - get_chance) / (card + 1), (card + 1, True), 0.0, False
+            yield (1 - get_chance) * card / (card + 1), (card + 1, False), 0.0, False
 
-    def describe(self, turn: Turn) -> str:
-        card, leads = turn
+    def describe(self, state: State) -> str:
+        card, leads = state
         return f"card {card} is {'the highest' if leads else 'not the highest'} so far"

@@ -53,9 +53,9 @@ class HighCardUnknown(Problem):
     def step(self, turn: Turn, action: int) -> Iterator[tuple[float, Turn | None, float, bool]]:
         if action == TAKE:
             # The highest so far is the highest of all if that one is among the cards turned.
-            wins = turn.leads * turn.card / turn.size
-            yield wins, None, 1.0, True
-            yield 1 - wins, None, 0.0, True
+            win_chance = turn.leads * turn.card / turn.size
+            yield win_chance, None, 1.0, True
+            yield 1 - win_chance, None, 0.0, True
         elif turn.card == turn.size:
             yield 1.0, None, 0.0, True
         else:

@@ -1,4 +1,4 @@
-"""What our games tell a language model, move by move."""
+"""The narrators of knowwhen's games, which describe each move to a language model."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -18,9 +18,9 @@ from .high_card.game import HighCard
 from .monty_hall.rules import HELD, OPEN
 
 
-def _each(noun: str, flags: Iterable[Any]) -> str:
-    """Such as "door 2 and door 3". A story finds a label by the noun before it."""
-    *others, last = [f"{noun} {at}" for at, flag in enumerate(flags, 1) if flag] or [f"no {noun}"]
+def _name_each(noun: str, flags: Iterable[Any]) -> str:
+    """Returns "door 2 and door 3". The noun is repeated, as a story finds labels by it."""
+    *others, last = [f"{noun} {n}" for n, flag in enumerate(flags, 1) if flag] or [f"no {noun}"]
     return f"{', '.join(others)} and {last}" if others else last
 
 
@@ -30,7 +30,7 @@ class DoorsNarrator(Narrator[Game]):
     def scene(self, obs: Array) -> str:
         if HELD not in obs:
             return "You have not picked a door yet."
-        held, opened = _each("door", obs == HELD), _each("door", obs == OPEN)
+        held, opened = _name_each("door", obs == HELD), _name_each("door", obs == OPEN)
         return f"You hold {held}. The host has opened {opened}, and no prize was there."
 
 
@@ -71,11 +71,11 @@ class BarNarrator(Narrator[BarBrawl]):
         game, crowd = self.game, obs[: self.game.patrons].tolist()
         evening = round(float(obs[game.patrons]) * game.evenings) + 1
         verb = "are" if sum(crowd) > 1 else "is"
-        text = f"Evening {evening:,}: {_each('patron', crowd)} {verb} in."
+        text = f"Evening {evening:,}: {_name_each('patron', crowd)} {verb} in."
         if not game.suspects:
             return text
         pairs = np.column_stack(all_pairs(game.patrons))[obs[-game.pairs :] > 0] + 1
-        listed = ", ".join(f"(patron {one}, patron {other})" for one, other in pairs.tolist())
+        listed = ", ".join(f"(patron {first}, patron {second})" for first, second in pairs.tolist())
         return f"{text} The pairs still possible, each with its instigator first, are {listed}."
 
     def outcome(self, action: int, reward: float, next_obs: Array) -> str:

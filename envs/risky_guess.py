@@ -40,7 +40,7 @@ class RiskyGuess(Problem):
         )
 
     def _chance_of(self, crowd: Crowd, fights: bool) -> float:
-        """The joint chance of this crowd and this outcome."""
+        """Returns the joint chance of this crowd and this outcome."""
         chances = (fight if fights else calm for fight, calm in self.attendance)
         return (self.fight_chance if fights else 1 - self.fight_chance) * prod(
             chance if is_in else 1 - chance for chance, is_in in zip(chances, crowd, strict=True)

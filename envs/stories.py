@@ -1,9 +1,10 @@
-"""Disguises for each family of games: what a story says in place of the game's own words."""
+"""The stories that disguise each family of games, by replacing the game's own words."""
 
 from ..core.text.stories import Story
 
 
 def doors_story(opening: str, door: str, prize: str, pizza: str, **verbs: str) -> Story:
+    """Returns a story for Monty Hall. Each argument replaces the word that it is named for."""
     words = {"door": door, "doors": f"{door}s", "prize": prize, "the host": "{name}"}
     words |= {"pizza": pizza, "stale pizza": pizza, "switch": "change", **verbs}
     return Story(f"{door}s", opening, words, numbered="door")
@@ -18,7 +19,10 @@ def cards_story(
     go_on: str,
     scale: tuple[str, str, str],
 ) -> Story:
-    """`take` is a verb and its participle. `scale` is a measure, its top and its bottom."""
+    """Returns a story for the card games.
+
+    `take` is a verb and its participle. `scale` is a measure, then words for its top and bottom.
+    """
     words = {"card": card, "cards": f"{card}s", "deck": deck, "turned": turned, "go on": go_on}
     words |= zip(("take", "taken", "value", "highest", "lowest"), take + scale, strict=True)
     words["shuffled"] = "randomly ordered"
@@ -36,6 +40,7 @@ def bar_story(
     evening: str,
     dont_know: str,
 ) -> Story:
+    """Returns a story for the bar brawl. `roles` are the instigator and the peacemaker."""
     words = {"bar": bar, "patron": patron, "patrons": f"{patron}s", "fight": fight}
     words |= {"instigator": roles[0], "peacemaker": roles[1], "breaks out": "happens"}
     words |= {"is in": f"is {present}", "comes": f"is {present}", "are in": f"are {present}"}

@@ -1,4 +1,4 @@
-"""How a game talks to a person at the terminal."""
+"""The questions that `knowwhen play` asks a person, and the answers that it accepts."""
 
 import re
 from abc import ABC, abstractmethod
@@ -14,13 +14,15 @@ _MOST_NAMES = 8
 
 
 class Question(NamedTuple):
+    """A request for a move at the terminal."""
+
     prompt: str
     answers: Mapping[str, int]  # What may be typed, in lower case, and the action it stands for.
     expected: str  # What to say after a typo.
     advice: Callable[[int], str]  # An action in words, for hints.
 
     def action_for(self, typed: str) -> int | None:
-        """The action for an answer or the words of a hint, in full or as an unambiguous start."""
+        """Returns the action for a typed answer or hint, which may be an unambiguous prefix."""
         if typed in self.answers:
             return self.answers[typed]
         hints = {self.advice(action): action for action in self.answers.values()}
@@ -34,15 +36,17 @@ class Question(NamedTuple):
 
 
 def _plain(words: str) -> str:
-    """In lower case, and without spaces, apostrophes, quotes or a closing mark."""
+    """Returns words in lower case, without spaces, apostrophes, quotes or a closing mark."""
     return re.sub(r"[\s'\"\u2019]", "", words.lower()).rstrip(".!")
 
 
 class Dialogue(ABC):
+    """A game's wording for `knowwhen play`."""
+
     game: Game  # The game to play, which may show more than the one that was asked for.
-    summary = ""  # Stands in for the rules of a famous game, unless an option is changed.
+    summary = ""  # Short rules, shown in place of the full ones if no option is changed.
     how_to_answer = ""  # Said once, where the questions do not make it plain.
-    reward_word = "Right"  # What is said of a reward in mid-game.
+    reward_word = "Right"  # The word before a reward in mid-game, as in "Right: +1."
     shows_last_reward = False  # For a game whose last picture does not say how it went.
 
     @abstractmethod
@@ -68,17 +72,17 @@ class PlainDialogue(Dialogue):
 
     def ask(self, obs: Array) -> Question:
         allowed = np.flatnonzero(self.game.masks(np.asarray(obs)[None])[0]).tolist()
-        numbers = [at for at in allowed if self._numbers.count(self._numbers[at]) == 1]
-        answers = {self._numbers[action].lower(): action for action in numbers}
+        unique = [action for action in allowed if self._numbers.count(self._numbers[action]) == 1]
+        answers = {self._numbers[action].lower(): action for action in unique}
         answers |= {self._names[action].lower().strip(): action for action in allowed}
         names = [self._names[action] for action in allowed]
-        shown = ", ".join(names[:_MOST_NAMES]) + ", ..." * (len(names) > _MOST_NAMES)
+        shown = ", ".join(names if len(names) <= _MOST_NAMES else [*names[:_MOST_NAMES], "..."])
         return Question(f"which? ({shown})", answers, "one of those", self._names.__getitem__)
 
 
 def yes_or_no(
     prompt: str, yes: int, no: int, advice: Callable[[int], str], words: Mapping[str, int]
 ) -> Question:
-    """A question that takes y, n and the game's own `words` for the two moves."""
+    """Returns a question that takes y, n and the game's own `words` for the two moves."""
     answers = {"y": yes, "yes": yes, "n": no, "no": no, **words}
     return Question(f"{prompt} (y/n)", answers, "y or n", advice)

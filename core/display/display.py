@@ -1,4 +1,4 @@
-"""How people meet a game: its picture, its questions, its columns in a table and its chart."""
+"""The base class of displays: a game's picture, questions, table columns and policy chart."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
@@ -10,7 +10,7 @@ from ..registry import load_part
 from .dialogue import Dialogue, PlainDialogue
 from .scene import Scene
 
-Shown = TypeVar("Shown", bound=Game)
+GameT = TypeVar("GameT", bound=Game)
 
 
 class PolicyChart(NamedTuple):
@@ -22,7 +22,7 @@ class PolicyChart(NamedTuple):
     curves: dict[str, Array]
 
 
-class Display(Generic[Shown]):
+class Display(Generic[GameT]):
     """A plain display for any game. A game's registration may name a subclass of its own.
 
     Attributes:
@@ -33,29 +33,29 @@ class Display(Generic[Shown]):
     stat_columns: ClassVar[Mapping[str, tuple[str, str]]] = {}
     belief_label = "chance of each hidden state"
 
-    def __init__(self, game: Shown) -> None:
+    def __init__(self, game: GameT) -> None:
         self.game = game
 
     def scene(self, obs: Array, info: Mapping[str, Any]) -> Scene:
-        """What to draw. It is built from what the player is shown, so it cannot leak."""
+        """Returns the picture. It uses only what the player is shown, so it gives nothing away."""
         return Scene(str(self.game), [], self.game.describe(obs))
 
     def move_in_words(self, action: Any) -> str:
-        """What a recording says that the player does."""
+        """Returns the caption for a move in a recording."""
         chosen = self.game.action_names[action] if self.game.actions else action
         return f"Your move: {chosen}"
 
     def dialogue(self) -> Dialogue:
-        """The wording of `knowwhen play`."""
+        """Returns the wording of `knowwhen play`."""
         return PlainDialogue(self.game)
 
     def policy_chart(self, policy: PolicyFn) -> PolicyChart | None:
-        """A small picture of what a memoryless policy does, if the game has one."""
+        """Returns a chart of what a memoryless policy does, if the game has one."""
         return None
 
     @property
     def option_in_place_of_memory(self) -> str | None:
-        """If the game surely needs a policy with memory, the NAME=VALUE under which it does not."""
+        """If best play needs memory, the option NAME=VALUE under which it would not."""
         return None
 
     @property
@@ -65,5 +65,5 @@ class Display(Generic[Shown]):
 
 
 def display_of(game: Game) -> Display[Any]:
-    """The game's own display, or else the plain one."""
+    """Returns the game's own display, or else the plain one."""
     return (load_part(game.id, "display") or Display)(game)

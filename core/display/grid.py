@@ -1,4 +1,4 @@
-"""Where the observations of a game lie on a map, for games whose states are cells."""
+"""Lays out a game's observations on a map, for games whose states are cells of a grid."""
 
 from collections.abc import Sequence
 from dataclasses import astuple, is_dataclass
@@ -43,7 +43,7 @@ class Grid(NamedTuple):
     piece: str = "player"
 
     def words(self, observation: int) -> str:
-        """Where it lies, and what is there."""
+        """Returns an observation's row and column in words, with its layer or its mark."""
         row, column = self.cells[observation].tolist()
         place = f"row {self.row_labels[row]}, column {self.column_labels[column]}"
         if self.layers is not None:
@@ -54,8 +54,11 @@ class Grid(NamedTuple):
 def grid_of_pairs(
     seen: Sequence[Any], table: TransitionTable, actions: Sequence[str]
 ) -> Grid | None:
-    """The map of a game in which all that is `seen` is a pair of whole numbers."""
-    pairs = [astuple(one) if is_dataclass(one) else one for one in seen]  # type: ignore[arg-type]
+    """Infers a map for a game whose observed values, `seen`, are all pairs of whole numbers.
+
+    The pairs are read as (row, column), unless the action named "up" shows that they are (x, y).
+    """
+    pairs = [astuple(value) if is_dataclass(value) else value for value in seen]  # type: ignore[arg-type]
     if not all(
         isinstance(pair, tuple) and len(pair) == 2 and all(isinstance(n, Integral) for n in pair)
         for pair in pairs
@@ -67,12 +70,12 @@ def grid_of_pairs(
     points = np.array(pairs, np.int64)
     steps = _usual_steps(points, table, actions)
     up = next((step for name, step in zip(actions, steps, strict=True) if _is_up(name)), None)
-    axes = [1, 0] if up is not None and up[1] and not up[0] else [0, 1]  # As with (x, y).
-    signs = np.array([-1 if up is not None and up.sum() > 0 else 1, 1])
+    axes = [1, 0] if up is not None and up[1] and not up[0] else [0, 1]
+    signs = np.array([-1 if up is not None and up.sum() > 0 else 1, 1])  # Rows count downwards.
     cells = points[:, axes] * signs
     labels = [
-        (np.arange(one.min(), one.max() + 1) * sign).tolist()
-        for one, sign in zip(cells.T, signs, strict=True)
+        (np.arange(axis.min(), axis.max() + 1) * sign).tolist()
+        for axis, sign in zip(cells.T, signs, strict=True)
     ]
     arrows = tuple(None if step is None else tuple((step[axes] * signs).tolist()) for step in steps)
     return Grid(labels[0], labels[1], cells - cells.min(axis=0), arrows, {})
@@ -87,20 +90,20 @@ def _is_up(name: str) -> bool:
 
 
 def _usual_steps(points: Ints, table: TransitionTable, names: Sequence[str]) -> list[Array | None]:
-    """For each action, the step to a neighbouring cell that it takes more often than not."""
+    """Returns the step to a neighbouring cell that each action mostly takes, or None."""
     graph = table.graph
     states, actions = np.divmod(move_of_branches(graph), graph.allowed.shape[1])
     steps = points[table.shown] - points[table.observation_of[states]]
     # Bumping into a wall tells nothing of the direction, and neither does a masked move.
     chances = graph.chance * steps.any(axis=1) * graph.allowed[states, actions]
     chances *= (graph.leads_to != END) | (abs(steps).max(axis=1) == 1)
-    found: list[Array | None] = []
+    usual_steps: list[Array | None] = []
     for action, name in enumerate(names):
-        weights, own = chances[actions == action], steps[actions == action]
-        if is_direction(name):  # Any other step than a straight one is the wind's doing.
-            weights = weights * (abs(own).sum(axis=1) == 1)
-        is_near = weights[abs(own).max(axis=1) == 1].sum() > weights.sum() / 2
-        mean = weights @ np.sign(own) / max(weights.sum(), 1e-300)
+        weights, taken = chances[actions == action], steps[actions == action]
+        if is_direction(name):  # Ignore diagonal and long steps, as caused by wind.
+            weights = weights * (abs(taken).sum(axis=1) == 1)
+        is_near = weights[abs(taken).max(axis=1) == 1].sum() > weights.sum() / 2
+        mean = weights @ np.sign(taken) / max(weights.sum(), 1e-300)
         is_clear = is_near and abs(mean).max() > 0.25
-        found.append(np.round(mean / abs(mean).max()).astype(np.int64) if is_clear else None)
-    return found
+        usual_steps.append(np.round(mean / abs(mean).max()).astype(np.int64) if is_clear else None)
+    return usual_steps

@@ -1,4 +1,4 @@
-"""Gymnasium's render modes."""
+"""Renders a scene in each of Gymnasium's render modes."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ def checked_render_mode(mode: str | None) -> str | None:
 
 
 def render(scene: Scene, mode: str) -> Any:
-    """The scene as an image or as text. The mode "human" prints the text and returns None."""
+    """Returns the scene as an image or as text. The mode "human" prints the text instead."""
     if mode == "rgb_array":
         from .canvas import paint
 

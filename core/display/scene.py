@@ -1,4 +1,4 @@
-"""A picture of a game, as tiles between two lines of text, and its text form."""
+"""A picture of a game as tiles between two lines of text, and helpers for wording."""
 
 from enum import Enum
 from typing import Any, NamedTuple
@@ -15,6 +15,9 @@ class Look(Enum):
     GOOD = "#f2b705", "#221c00", "**"
     BAD = "#b3261e", "#ffffff", "!!"
 
+    def __init__(self, fill: str, ink: str, brackets: str) -> None:
+        self.fill, self.ink, self.brackets = fill, ink, brackets
+
 
 class Tile(NamedTuple):
     label: str
@@ -24,7 +27,7 @@ class Tile(NamedTuple):
 
 
 class Scene(NamedTuple):
-    """The fields after `caption` show only in a painted picture.
+    """One picture of a game. The fields after `caption` show only in a painted picture.
 
     Attributes:
         legend: What each colour means, where the tiles do not say.
@@ -38,23 +41,25 @@ class Scene(NamedTuple):
     move: str = ""
 
     def text(self) -> str:
+        """Returns the picture as lines for a terminal."""
         words = [f"{tile.label} {tile.note}".strip() for tile in self.tiles]
         width = max(map(len, words), default=0)
         cells = [
-            f"{tile.look.value[2][0]}{word:^{width}}{tile.look.value[2][1]}"
+            f"{tile.look.brackets[0]}{word:^{width}}{tile.look.brackets[1]}"
             for tile, word in zip(self.tiles, words, strict=True)
         ]
         per_line = max(1, _LINE_WIDTH // (width + 3))
-        rows = [" ".join(cells[at : at + per_line]) for at in range(0, len(cells), per_line)]
+        rows = [" ".join(cells[i : i + per_line]) for i in range(0, len(cells), per_line)]
         return "\n".join([self.title, *(row.rstrip() for row in rows), self.caption]) + "\n"
 
 
 def counted(count: int, noun: str) -> str:
+    """Returns a count with its noun, such as "1 card" or "1,000 cards"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(noun: str, indices: Any, most: int = 8) -> str:
-    """Indices from 0 in words, counted from 1: "door 2", "doors 1, 3 and 4", "no door"."""
+    """Returns indices in words, counted from 1: "door 2", "doors 1, 3 and 4" or "no door"."""
     numbers = [str(index + 1) for index in indices]
     if len(numbers) < 2:
         return f"{noun} {numbers[0]}" if numbers else f"no {noun}"

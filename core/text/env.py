@@ -28,7 +28,7 @@ Step = tuple[str, float, bool, bool, Info]
 
 
 class AnyText(gym.spaces.Text):
-    """Holds every string. Its length and its characters only say what `sample` draws."""
+    """A space of all strings. Its length and its characters only say what `sample` draws."""
 
     def __init__(self) -> None:
         super().__init__(100, charset=string.printable)
@@ -39,12 +39,12 @@ class AnyText(gym.spaces.Text):
 
 @gym.vector.utils.create_shared_memory.register(AnyText)
 def _refuse_shared_memory(space: AnyText, *_: Any, **__: Any) -> NoReturn:
-    """It holds only so many characters. `AsyncVectorEnv` turns this error into advice."""
+    """Refuses, since it would cut prompts short. `AsyncVectorEnv` turns this error into advice."""
     raise gym.error.CustomSpaceError(f"{space} does not fit shared memory")
 
 
 class TextEnv(gym.Env[str, str]):
-    """A game in words. `text_env` makes one."""
+    """Plays a game in words, through an inner env of the game itself. `text_env` makes one."""
 
     def __init__(self, text_game: TextGame, story: str | None) -> None:
         self.text_game, self.story = text_game, story
@@ -57,9 +57,9 @@ class TextEnv(gym.Env[str, str]):
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[str, Info]:
         check_no_reset_options(options)
         super().reset(seed=seed)
-        self._inner.np_random = self.np_random  # So it deals as the game's own env does.
+        self._inner.np_random = self.np_random  # So a seed deals the same game as without words.
         self._random = self.np_random.spawn(1)[0]
-        if seed is not None:  # The stories take turns, so each is told as often as the others.
+        if seed is not None:  # The stories take turns, so that each is told equally often.
             self._episode = seed
         elif self._episode is None:
             self._episode = int(self._random.integers(len(self._tellings)))
@@ -72,6 +72,7 @@ class TextEnv(gym.Env[str, str]):
         return self._ask()
 
     def _ask(self) -> tuple[str, Info]:
+        """Returns the prompt and `info` for the current situation, with the choices rotated."""
         first = int(self._random.integers(len(self._situation.allowed)))
         self._prompt = self.text_game.prompt(self._situation, self._telling, first)
         info = {"choices": [*self._prompt.choices], "story": self._telling.story.name}
@@ -81,33 +82,34 @@ class TextEnv(gym.Env[str, str]):
         if self._prompt is None:
             raise gym.error.ResetNeeded("no episode is under way; call reset() before step()")
         text_game, chosen = self.text_game, self._prompt.action_in(action)
-        move = self._stand_in() if chosen is None else chosen
+        move = self._action_for_invalid_reply() if chosen is None else chosen
         self._played, self._moves = (self._obs, move), self._moves + 1
-        verdict: Info = {"regret": None, "invalid": chosen is None}
-        if move is None:
+        move_info: Info = {"regret": None, "invalid": chosen is None}
+        if move is None:  # Giving up costs the lowest return, less what is lost already.
             self._facts = {}
-            return self._ending(self._lowest_return - min(self._earned, 0), True, verdict)
+            return self._last_step(self._lowest_return - min(self._earned, 0), True, move_info)
         if text_game.is_solved:
-            verdict["regret"] = text_game.regrets(self._situation)[move]
-        self._obs, paid, terminated, _, self._facts = self._inner.step(move)
-        self._earned += (reward := float(paid))
+            move_info["regret"] = text_game.regrets(self._situation)[move]
+        self._obs, raw_reward, terminated, _, self._facts = self._inner.step(move)
+        reward = float(raw_reward)
+        self._earned += reward
         if terminated or self._moves == text_game.objective.horizon:
-            return self._ending(reward, terminated, verdict)
+            return self._last_step(reward, terminated, move_info)
         self._situation = text_game.after(self._situation, move, reward, self._obs)
         text, info = self._ask()
-        return text, reward, False, False, info | verdict
+        return text, reward, False, False, info | move_info
 
-    def _ending(self, reward: float, terminated: bool, verdict: Info) -> Step:
+    def _last_step(self, reward: float, terminated: bool, move_info: Info) -> Step:
         self._prompt, info = None, {"choices": [], "story": self._telling.story.name}
-        return GAME_OVER, reward, terminated, not terminated, info | verdict
+        return GAME_OVER, reward, terminated, not terminated, info | move_info
 
     @property
     def _lowest_return(self) -> float:
         game, horizon = self.text_game.game, self.text_game.objective.horizon
         return float(game.return_range(horizon or math.inf)[0])
 
-    def _stand_in(self) -> int | None:
-        """What an invalid reply plays. None gives up a game whose worst move is not known."""
+    def _action_for_invalid_reply(self) -> int | None:
+        """Returns the worst action if it is known, or else None to give up, or else any action."""
         if self.text_game.is_solved:
             return self.text_game.worst_action(self._situation)
         if math.isfinite(self._lowest_return):
@@ -115,25 +117,26 @@ class TextEnv(gym.Env[str, str]):
         return int(self._random.choice(self._situation.allowed))
 
     def last_move(self) -> tuple[Any, int | None, Info]:
-        """The game's own observation before the last move, its action, and its `info` after."""
+        """Returns the inner env's observation before the last move, the action, and its `info`."""
         return *self._played, self._facts
 
     def fork(self) -> "TextEnv":
-        """An env in which to finish this episode, while this one goes on to deal others."""
+        """Returns a copy in which to finish this episode, while this env goes on to others."""
         fork, game = copy(self), self._inner.game  # type: ignore[attr-defined]
         fork._inner = deepcopy(self._inner, {id(game): game})
         return fork
 
 
 def warn_if_wordless(game: Game) -> None:
+    """Warns if a game's prompts would lack its rules, or describe two observations alike."""
     if game.rules_in_words in ("", settings_in_words(game.options)):
         warnings.warn(
             f"the prompts of {game.id} do not tell its rules; give it a docstring or rules()",
             stacklevel=3,
         )
     if isinstance(game, TabledGame):
-        seen = np.unique(game.table.observation_of[:_MOST_DESCRIBED]).tolist()
-        [(words, uses)] = Counter(map(game.describe_observation, seen)).most_common(1)
+        numbers = np.unique(game.table.observation_of[:_MOST_DESCRIBED]).tolist()
+        [(words, uses)] = Counter(map(game.describe_observation, numbers)).most_common(1)
         if uses > 1:
             warnings.warn(
                 f"the prompts of {game.id} cannot tell apart two situations, each described as "
@@ -177,7 +180,9 @@ def text_env(
     warn_if_wordless(game)
     if time_limit and time_limit >= (game.longest_episode or math.inf):
         time_limit = None
-    made = TextEnv(TextGame(game, Objective(time_limit)), story)
+    env_in_words = TextEnv(TextGame(game, Objective(time_limit)), story)
     arguments = {"env": env, "story": story, **options}
-    made.spec = EnvSpec("InWords", f"{__name__}:text_env", kwargs=arguments, order_enforce=False)
-    return made
+    env_in_words.spec = EnvSpec(
+        "InWords", f"{__name__}:text_env", kwargs=arguments, order_enforce=False
+    )
+    return env_in_words

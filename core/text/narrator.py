@@ -1,4 +1,4 @@
-"""How a game tells a language model what it sees."""
+"""The base class of narrators, which put a game's observations into words for a language model."""
 
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -8,13 +8,13 @@ from ..registry import load_part
 from ..tabled_game import TabledGame
 from .stories import Story
 
-Told = TypeVar("Told", bound=Game)
+GameT = TypeVar("GameT", bound=Game)
 
 
-class Narrator(Generic[Told]):
-    """Uses the game's own names and descriptions. A registration may name a subclass.
+class Narrator(Generic[GameT]):
+    """Narrates with the game's own names and descriptions. A registration may name a subclass.
 
-    It is given only what the player is shown, so it cannot tell what is hidden.
+    It is given only what the player is shown, so it cannot give away what is hidden.
 
     Attributes:
         stories: The game's disguises, for play and for training.
@@ -22,7 +22,7 @@ class Narrator(Generic[Told]):
 
     stories: ClassVar[tuple[Story, ...]] = ()
 
-    def __init__(self, game: Told) -> None:
+    def __init__(self, game: GameT) -> None:
         self.game = game
 
     @property
@@ -36,14 +36,15 @@ class Narrator(Generic[Told]):
         return not isinstance(self.game, TabledGame) or self.game.table.hides_state
 
     def scene(self, obs: Any) -> str:
-        """An observation in mid-game, in whole sentences."""
+        """Returns an observation in mid-game, in whole sentences."""
         return f"What you see: {self.game.describe(obs).removesuffix('.')}."
 
     def outcome(self, action: int, reward: float, next_obs: Any) -> str:
-        """What a move that did not end the game is remembered by."""
-        paid = f", and scored {reward:.10g}" if reward else ""
-        return f'You chose "{self.action_names[action]}"{paid}.'
+        """Returns the sentence by which later prompts recall a move that did not end the game."""
+        scored = f", and scored {reward:.10g}" if reward else ""
+        return f'You chose "{self.action_names[action]}"{scored}.'
 
 
 def narrator_of(game: Game) -> Narrator[Any]:
+    """Returns the game's own narrator, or else the plain one."""
     return (load_part(game.id, "narrator") or Narrator)(game)

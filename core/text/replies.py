@@ -1,4 +1,4 @@
-"""Finds the move in a reply."""
+"""Finds the move in a language model's reply."""
 
 import re
 from collections.abc import Sequence
@@ -13,18 +13,18 @@ _BRACKET = re.compile(r"\[([^\[\]]*)\]")
 
 
 def _plain(text: str) -> str:
-    """The text without decoration, and with no opening bracket in a formula such as E[take]."""
+    """Returns text without case or decoration. The bracket of a formula like E[take] is undone."""
 
-    def unbracket(found: re.Match[str]) -> str:
+    def unbracket(match: re.Match[str]) -> str:
         # Scripts without letter case, such as Chinese, put no space before a choice.
-        has_case = found[1].isupper() or found[1].islower()
-        return f"{found[1]}{found[2]}(" if has_case else found[0]
+        has_case = match[1].isupper() or match[1].islower()
+        return f"{match[1]}{match[2]}(" if has_case else match[0]
 
     return _DECORATION.sub("", _AFTER_A_LETTER.sub(unbracket, text)).casefold()
 
 
 def choice_in(reply: str, choices: Sequence[str]) -> int | None:
-    """The index of the choice that a reply gives as its answer, or None if it is invalid.
+    """Returns the index of the choice that a reply gives as its answer, or None if it is invalid.
 
     Only what follows the last `</think>` is read, and a block that was never closed is invalid.
     The last [bracket] or \\boxed{box} that holds a choice or a letter decides, so a final answer
@@ -35,20 +35,20 @@ def choice_in(reply: str, choices: Sequence[str]) -> int | None:
     answer = _THINKING_ENDS.split(reply)[-1]
     if _THINKING_STARTS.search(answer):
         return None
-    text, named = _plain(_BOX.sub(r" [\1]", answer)), []
+    text, mentions = _plain(_BOX.sub(r" [\1]", answer)), []
     for index, choice in enumerate(map(_plain, choices)):
         for bracket in f"[{choice}]", f"[{choice}.]":
             if (start := text.rfind(bracket)) >= 0:
-                named.append((start + len(bracket), len(bracket), index))
-    if not named:
+                mentions.append((start + len(bracket), len(bracket), index))
+    if not mentions:
         return None
-    end, _, index = max(named)
+    end, _, index = max(mentions)
     later_brackets = "".join(_BRACKET.findall(text, end))
     return None if any(map(str.isalpha, later_brackets)) else index
 
 
 def distinct_names(names: Sequence[str]) -> tuple[str, ...]:
-    """The same names, numbered if a reply could not tell them all apart."""
+    """Returns the names, with numbers in front if a reply could not tell them all apart."""
     if len({*map(_plain, names)} - {""}) == len(names):
         return tuple(names)
     return tuple(f"{number}: {name}" for number, name in enumerate(names, 1))

@@ -1,4 +1,4 @@
-"""A game in words: what the player knows, the prompt that says so, and what each move loses."""
+"""A game in words: what the player knows, the prompt that says so, and each move's regret."""
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
@@ -41,7 +41,7 @@ class Situation(NamedTuple):
 class Prompt(NamedTuple):
     text: str
     choices: list[str]  # In the order in which the text lists them.
-    actions: tuple[int, ...]  # What each of those stands for.
+    actions: tuple[int, ...]  # The action that each choice stands for.
 
     def action_in(self, reply: str) -> int | None:
         index = choice_in(reply, self.choices)
@@ -49,12 +49,20 @@ class Prompt(NamedTuple):
 
 
 class Branch(NamedTuple):
+    """One outcome of a move, or one way for a game to start."""
+
     chance: float
     reward: float
     after: Situation | None  # None if the game is over.
 
 
 class TextGame:
+    """Turns a game's play into situations and prompts, and scores moves if the game is solved.
+
+    Attributes:
+        tells_past: Whether prompts recount the earlier moves.
+    """
+
     def __init__(self, game: Game, objective: Objective) -> None:
         self.game, self.objective, self._narrator = game, objective, narrator_of(game)
         self._solution: Solution | None = None
@@ -79,14 +87,14 @@ class TextGame:
 
     @property
     def solution(self) -> Solution:
-        """Raises `NotExactError` if best play is not known."""
+        """The game's solution. Raises `NotExactError` if best play is not known."""
         if self._solution is None:
             raise NotExactError(str(self._why_unsolved))
         return self._solution
 
     def tellings(self, story: str | None = None) -> list[Telling]:
-        """One for each of the game's stories, the classic one first, or for just this one."""
-        stories = {one.name: one for one in (CLASSIC, *self._narrator.stories)}
+        """Returns a fixed telling of this story, or of each story with the classic one first."""
+        stories = {known.name: known for known in (CLASSIC, *self._narrator.stories)}
         names = stories if story is None else [one_of(f"a story of {self.game.id}", story, stories)]
         return [Telling.drawn(stories[name], Random(name)) for name in names]
 
@@ -100,7 +108,7 @@ class TextGame:
         return "\n\n".join(filter(None, paragraphs))
 
     def prompt(self, situation: Situation, telling: Telling, first: int) -> Prompt:
-        """The choices are listed from the allowed action with the index `first`, and round."""
+        """Returns a situation's prompt. Its choices are the allowed actions, rotated by `first`."""
         retell, actions = telling.retell, situation.allowed[first:] + situation.allowed[:first]
         choices = [retell(self._action_names[action]) for action in actions]
         clock = f"This is move {situation.stage + 1:,}. " if self.objective.horizon else ""
@@ -113,7 +121,7 @@ class TextGame:
         return Prompt("\n\n".join(filter(None, paragraphs)), choices, actions)
 
     def regrets(self, situation: Situation) -> dict[int, float]:
-        """What each allowed action loses against best play, if best play follows it."""
+        """Returns V(s) - Q(s, a) under best play for each allowed action. Ties give exactly 0."""
         values = self._action_values(situation.stage)[situation.state].tolist()
         best = max(values[action] for action in situation.allowed)
         rounding = TIE * abs(best) if np.isfinite(best) else 0
@@ -129,6 +137,7 @@ class TextGame:
     # Following a game that is being played.
 
     def start(self, obs: Any) -> Situation:
+        """Returns the situation at the start of an episode."""
         state = None
         if self._solution:
             nodes = np.flatnonzero(self._solution.model.graph.start).tolist()
@@ -136,15 +145,16 @@ class TextGame:
         return self._situation((), obs, 0, state)
 
     def after(self, before: Situation, action: int, reward: float, obs: Any) -> Situation:
-        """Where a move that did not end the game has led."""
+        """Returns the situation after a move that did not end the game."""
         state = None
         if self._solution:
             branches = self._branches_of(before, action)
-            nodes = [node for node, _, paid in branches if node != END and paid == reward]
+            nodes = [node for node, _, pays in branches if node != END and pays == reward]
             state = self._state_that_shows(obs, nodes, before.stage + 1)
-        return self._next(before, action, reward, obs, state)
+        return self._next_situation(before, action, reward, obs, state)
 
     def _state_that_shows(self, obs: Any, nodes: list[int], stage: int) -> int:
+        """Returns the state of these chance nodes that has this observation."""
         states = np.concatenate([self._states_of(node) for node in nodes])
         shown = self.solution.model.observe(states, stage).reshape(len(states), -1)
         return int(states[(shown == np.ravel(obs)).all(axis=1)][0])
@@ -152,6 +162,7 @@ class TextGame:
     # Listing what may happen, in a game that is solved.
 
     def openings(self) -> list[Branch]:
+        """Returns each situation in which the game may start, with its chance."""
         model = self.solution.model
         return [
             Branch(model.graph.start[node] * chance, 0.0, self._situation((), obs, 0, state))
@@ -160,33 +171,34 @@ class TextGame:
         ]
 
     def branches(self, before: Situation, action: int) -> list[Branch]:
-        found, stage = [], before.stage + 1
+        """Returns each outcome of a move, with its chance."""
+        outcomes, stage = [], before.stage + 1
         for node, chance, reward in self._branches_of(before, action):
             if node == END or stage == self.solution.stages:
-                found.append(Branch(chance, reward, None))
+                outcomes.append(Branch(chance, reward, None))
                 continue
             for state, arrival, obs in self._arrivals(node, stage):
-                after = self._next(before, action, reward, obs, state)
-                found.append(Branch(chance * arrival, reward, after))
-        return found
+                after = self._next_situation(before, action, reward, obs, state)
+                outcomes.append(Branch(chance * arrival, reward, after))
+        return outcomes
 
     def recall(
         self, seen: Sequence[Any], moves: Sequence[tuple[int, float]], stage: int, state: int
     ) -> Situation:
-        """The situation after these observations, with an action and a reward between each two."""
+        """Returns the situation after these observations, with a move between each two."""
         past = tuple(
-            self._line_of(self._narrator.scene(obs), action, reward, next_obs)
+            self._past_line(self._narrator.scene(obs), action, reward, next_obs)
             for (obs, next_obs), (action, reward) in zip(pairwise(seen), moves, strict=True)
         )
         return self._situation(past, seen[-1], stage, state)
 
     def _arrivals(self, node: int, stage: int) -> list[tuple[int, float, Any]]:
-        """The node's states, each with its chance and its observation."""
+        """Returns a chance node's states, each with its chance and its observation."""
         model, states = self.solution.model, self._states_of(node)
         chances = model.graph.arrival[states].tolist()
         return [*zip(states.tolist(), chances, model.observe(states, stage), strict=True)]
 
-    # What both of those share.
+    # Helpers of both.
 
     def _states_of(self, node: int) -> Ints:
         graph = self.solution.model.graph
@@ -194,22 +206,22 @@ class TextGame:
         return np.asarray(first + np.flatnonzero(graph.arrival[first:last]))
 
     def _branches_of(self, situation: Situation, action: int) -> list[tuple[int, float, float]]:
-        """The next node, the chance and the reward of each branch that can happen."""
+        """Returns (next node, chance, reward) for each branch of a move that can happen."""
         assert situation.state is not None
         graph, move = self.solution.model.graph, situation.state * self.game.actions + action
         rows = slice(*graph.first_branch[move : move + 2].tolist())
-        columns = (one[rows].tolist() for one in (graph.leads_to, graph.chance, graph.reward))
+        columns = (array[rows].tolist() for array in (graph.leads_to, graph.chance, graph.reward))
         return [branch for branch in zip(*columns, strict=True) if branch[1] > 0]
 
-    def _next(
+    def _next_situation(
         self, before: Situation, action: int, reward: float, obs: Any, state: int | None
     ) -> Situation:
         past = before.past
         if self.tells_past:
-            past += (self._line_of(before.scene, action, reward, obs),)
+            past += (self._past_line(before.scene, action, reward, obs),)
         return self._situation(past, obs, before.stage + self._counts_moves, state)
 
-    def _line_of(self, scene: str, action: int, reward: float, next_obs: Any) -> str:
+    def _past_line(self, scene: str, action: int, reward: float, next_obs: Any) -> str:
         return f"{scene} {self._narrator.outcome(action, reward, next_obs)}"
 
     def _situation(

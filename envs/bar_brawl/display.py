@@ -1,4 +1,4 @@
-"""The bar brawl as people meet it: its picture, its questions, and a chart of a policy."""
+"""The bar brawl's picture, its questions at the terminal, and its chart of a policy."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -32,7 +32,7 @@ class BarDialogue(Dialogue):
     )
 
     def __init__(self, game: BarBrawl) -> None:
-        self.game = replace(game, suspects=True)  # So that hints count lucky guesses as evidence.
+        self.game = replace(game, suspects=True)  # So that hints can use all the evidence.
 
     def ask(self, obs: Array) -> Question:
         expected = 'y, n, or ? for "I don\'t know"'
@@ -54,20 +54,17 @@ class BarDisplay(Display[BarBrawl]):
     def scene(self, obs: Array, info: Mapping[str, Any]) -> Scene:
         game = self.game
         crowd, (clock, calm, fought) = obs[: game.patrons], obs[game.patrons : game.patrons + 3]
-        done = round(clock * game.evenings)
+        evenings_over = round(clock * game.evenings)
         news = "Last evening: a fight. " if fought else "Last evening: no fight. " if calm else ""
         if "wrong" not in info:
             tiles = [
                 Tile(str(patron), *(("in", Look.FOCUS) if present else ("out", Look.FADED)))
                 for patron, present in enumerate(crowd, 1)
             ]
-            left = (
-                f"Pairs still possible: {int(obs[-game.pairs :].sum()):,}. "
-                if game.suspects
-                else ""
-            )
-            title = f"Evening {done + 1:,} of {game.evenings:,}"
-            return Scene(title, tiles, f"{news}{left}Will there be a fight?")
+            if game.suspects:
+                news += f"Pairs still possible: {int(obs[-game.pairs :].sum()):,}. "
+            title = f"Evening {evenings_over + 1:,} of {game.evenings:,}"
+            return Scene(title, tiles, f"{news}Will there be a fight?")
 
         instigator, peacemaker = int(info["instigator"]), int(info["peacemaker"])
         tiles = [Tile(str(patron + 1), "", Look.FADED) for patron in range(game.patrons)]
@@ -77,9 +74,8 @@ class BarDisplay(Display[BarBrawl]):
             f"{news}The instigator was {instigator + 1} and the peacemaker {peacemaker + 1}. "
             f'"I don\'t know"s: {info["dont_knows"]:,}.'
         )
-        return Scene(
-            f"Wrong on evening {done:,}" if info["wrong"] else "Closing time", tiles, caption
-        )
+        title = f"Wrong on evening {evenings_over:,}" if info["wrong"] else "Closing time"
+        return Scene(title, tiles, caption)
 
     def move_in_words(self, action: int) -> str:
         return f"Your answer: {_WORDS[action]}"

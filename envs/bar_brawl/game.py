@@ -1,4 +1,4 @@
-"""The bar brawl's spaces, and what ties its rules, model and formulas together."""
+"""The `Game` for the bar brawl, which joins its spaces, rules, exact models and formula."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -20,9 +20,9 @@ class BarBrawl(BarOptions, CompiledGame):
 
     @cached_property
     def rules(self) -> BarRules:
-        kind = ClassicBarRules if self == BarBrawl() else BarRules
+        rules_class = ClassicBarRules if self == BarBrawl() else BarRules
         shown, adversary = self.pairs * self.suspects, self.crowd == "adversary"
-        return kind(self.patrons, self.evenings, self.attendance, shown, adversary)
+        return rules_class(self.patrons, self.evenings, self.attendance, shown, adversary)
 
     @property
     def rules_in_words(self) -> str:
@@ -42,7 +42,7 @@ class BarBrawl(BarOptions, CompiledGame):
     @property
     def facts(self) -> tuple[Fact, ...]:
         kinds = {"dont_knows": int, "wrong": bool, "instigator": int, "peacemaker": int}
-        return tuple(Fact(name, kind, at) for at, (name, kind) in enumerate(kinds.items()))
+        return tuple(Fact(name, kind, place) for place, (name, kind) in enumerate(kinds.items()))
 
     def stats(self, means: Mapping[str, float]) -> dict[str, float]:
         return {"dont_knows": means["dont_knows"], "wrong": means["wrong"]}

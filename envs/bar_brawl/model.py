@@ -1,4 +1,7 @@
-"""Exact models of the bar brawl. A state is the suspects left, the last news and the crowd."""
+"""The exact models of the bar brawl, for random crowds and for the adversary.
+
+A state is the set of suspects, the outcome that the last evening revealed, and the crowd.
+"""
 
 from abc import abstractmethod
 
@@ -7,7 +10,7 @@ import numpy as np
 from ...core.arrays import Array, Bools, Floats, Ints, bits
 from ...core.display.scene import listed
 from ...core.exact.model import END, DenseModel, check_size
-from .knowledge import MOST_PATRONS, all_pairs, crowd_chances, knowledge, would_fight
+from .knowledge import MOST_PATRONS, all_pairs, crowd_chances, suspect_sets, would_fight
 from .options import BarOptions
 from .rules import DONT_KNOW, FIGHT, NO_FIGHT, NOTHING
 
@@ -18,13 +21,13 @@ _ANSWERS = ('"no fight"', '"fight"', '"I don\'t know"')
 
 
 class _BarModel(DenseModel):
-    """What both crowds share. An action's two branches are the two outcomes."""
+    """The base of both models. An action's two branches are no fight and a fight."""
 
     _game: BarOptions
     _revealed: Ints
 
-    def _link(self, outcomes: Floats, after_answer: Array, after_asking: Array) -> None:
-        """`outcomes` is [state, action, outcome]; the next nodes are [state, outcome]."""
+    def _fill_branches(self, outcomes: Floats, after_answer: Array, after_asking: Array) -> None:
+        """`outcomes` is chances by [state, action, outcome]. Next nodes are by [state, outcome]."""
         self.chance[:] = outcomes
         self.leads_to[:, DONT_KNOW] = after_asking
         wrong = np.zeros(self.chance.shape[:2])
@@ -61,11 +64,12 @@ class _BarModel(DenseModel):
     def describe(self, state: int) -> str:
         pairs = np.column_stack(all_pairs(self._game.patrons)) + 1
         left = pairs[self._suspects(np.array([state]))[0]]
-        names = "; ".join(
-            f"instigator {one} with {listed('peacemaker', left[left[:, 0] == one, 1] - 1)}"
-            for one in np.unique(left[:, 0])[:_MOST_NAMED]
-        )
-        names += "; ..." * (len(np.unique(left[:, 0])) > _MOST_NAMED)
+        instigators, peacemakers = left.T
+        clauses = [
+            f"instigator {who} with {listed('peacemaker', peacemakers[instigators == who] - 1)}"
+            for who in np.unique(instigators)[: _MOST_NAMED + 1]
+        ]
+        names = "; ".join(clauses if len(clauses) <= _MOST_NAMED else [*clauses[:-1], "..."])
         suspects = "every pair possible" if len(left) == len(pairs) else f"only {names}"
         crowd = listed("patron", np.flatnonzero(self._crowds(np.array([state]))[0]))
         return f"{crowd} in, after evenings that leave {suspects}"
@@ -75,35 +79,32 @@ class _BarModel(DenseModel):
 
 
 class RandomCrowdModel(_BarModel):
-    """One evening, played in stages. A node is a set of suspects with the last news."""
+    """One evening, repeated in stages. A node is a set of suspects with the revealed outcome."""
 
     def __init__(self, game: BarOptions) -> None:
         self._game, self.stages, self.clock_column = game, game.evenings, game.patrons
         check_size(game, game.patrons, MOST_PATRONS)
         check_size(game, game.evenings, _MOST_EVENINGS)
-        known = knowledge(game.patrons)
-        arises = np.zeros((3, len(known.sets)), bool)  # [news - NOTHING, set]
+        suspects = suspect_sets(game.patrons)
+        arises = np.zeros((3, len(suspects.sets)), bool)  # [revealed - NOTHING, set]
         arises[0] = True
         for outcome in NO_FIGHT, FIGHT:
-            arises[outcome - NOTHING, known.after[..., outcome][known.chance[..., outcome] > 0]] = (
-                True
-            )
+            is_possible = suspects.chance[..., outcome] > 0
+            arises[outcome - NOTHING, suspects.after[is_possible, outcome]] = True
         crowds = 2**game.patrons
         check_size(game, arises.sum() * crowds * game.evenings, _MOST_VISITS)
 
         node = np.cumsum(arises).reshape(arises.shape) - 1
-        news, sets = np.nonzero(arises)
+        row, sets = np.nonzero(arises)
         self._allocate(np.full(len(sets), crowds), actions=3, branches=2, longest=game.evenings)
-        self._revealed, self._set = np.repeat(news + NOTHING, crowds), np.repeat(sets, crowds)
-        self._crowd_flags, self._set_flags = (
-            bits(np.arange(crowds), game.patrons),
-            bits(known.sets, game.pairs),
-        )
+        self._revealed, self._set = np.repeat(row + NOTHING, crowds), np.repeat(sets, crowds)
+        self._crowd_flags = bits(np.arange(crowds), game.patrons)
+        self._set_flags = bits(suspects.sets, game.pairs)
         self.arrival = np.tile(crowd_chances(game.patrons, game.attendance), len(sets))
-        after = known.after[sets].reshape(-1, 2)
-        news_of_outcome = np.array([NO_FIGHT, FIGHT]) - NOTHING
-        outcomes = known.chance[sets].reshape(-1, 1, 2)
-        self._link(outcomes, node[0, after], node[news_of_outcome, after])
+        after = suspects.after[sets].reshape(-1, 2)
+        row_of_outcome = np.array([NO_FIGHT, FIGHT]) - NOTHING
+        outcomes = suspects.chance[sets].reshape(-1, 1, 2)
+        self._fill_branches(outcomes, node[0, after], node[row_of_outcome, after])
 
     def _crowds(self, states: Ints) -> Bools:
         return self._crowd_flags.take(states % len(self._crowd_flags), axis=0)
@@ -117,7 +118,10 @@ class RandomCrowdModel(_BarModel):
 
 
 class AdversaryModel(_BarModel):
-    """One line of evenings. Each has a state after an answer and a state after asking."""
+    """A fixed sequence of evenings.
+
+    After the first, evening e has the state 2e after an answer, and 2e - 1 after "I don't know".
+    """
 
     def __init__(self, game: BarOptions) -> None:
         self._game, evenings = game, game.evenings
@@ -128,28 +132,28 @@ class AdversaryModel(_BarModel):
         truth = fights[:, -1].astype(np.int64)
         fits = np.logical_and.accumulate(fights == fights[:, -1:], axis=0)
         self._suspects_on = np.vstack([np.ones(game.pairs, bool), fits[:-1]])
-        open_question = (self._suspects_on != fits).any(axis=1)
+        is_uncertain = (self._suspects_on != fits).any(axis=1)
 
         self._evening = evening = (np.arange(2 * evenings - 1) + 1) // 2
         asked = np.arange(len(evening)) % 2 == 1
         self._revealed = np.where(asked, truth[evening - 1], NOTHING)
-        self._allocate(
-            np.ones(len(evening), np.int64), actions=3, branches=2, longest=game.evenings
-        )
+        self._allocate(np.ones(len(evening), np.int64), actions=3, branches=2, longest=evenings)
         outcome = np.repeat(truth[evening, None], 3, axis=1)
-        outcome[open_question[evening], NO_FIGHT] = FIGHT
+        outcome[is_uncertain[evening], NO_FIGHT] = FIGHT  # The adversary punishes a guess.
         last = evening[:, None].repeat(2, axis=1) == evenings - 1
-        after_answer, after_asking = (np.where(last, END, 2 * evening[:, None] + k) for k in (2, 1))
-        self._link(np.eye(2)[outcome], after_answer, after_asking)
+        after_answer = np.where(last, END, 2 * evening[:, None] + 2)
+        after_asking = np.where(last, END, 2 * evening[:, None] + 1)
+        self._fill_branches(np.eye(2)[outcome], after_answer, after_asking)
         self.arrival = np.ones(len(evening))
 
     def _schedule(self) -> Bools:
+        """Returns [evening, patron]: who comes, by the plan that `rules.py` describes."""
         patrons, everyone = self._game.patrons, np.arange(self._game.patrons)
         absent, last = np.triu_indices(patrons, 1)
-        spare = np.arange(self._game.evenings)
-        last = np.concatenate([everyone[:-1], last[:-1], np.full_like(spare, patrons - 1)])
-        absent = np.concatenate([everyone[1:], absent[:-1], spare % patrons])
-        return np.asarray((everyone <= last[spare, None]) & (everyone != absent[spare, None]))
+        evenings = np.arange(self._game.evenings)
+        last = np.concatenate([everyone[:-1], last[:-1], np.full_like(evenings, patrons - 1)])
+        absent = np.concatenate([everyone[1:], absent[:-1], evenings % patrons])
+        return np.asarray((everyone <= last[evenings, None]) & (everyone != absent[evenings, None]))
 
     def _evenings(self, states: Ints, stage: int) -> Ints:
         return self._evening[states]

@@ -1,4 +1,4 @@
-"""The high-card game as people meet it: its picture, its questions, and a chart of a policy."""
+"""The high-card game's picture, its questions at the terminal, and its chart of a policy."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -25,6 +25,7 @@ _LEGEND_OF_SCORES = (Look.GOOD, "the highest of all"), *_LEGEND
 
 
 def face_of(game: HighCard, observed: float) -> str:
+    """Returns the value on a card as text, given how it is observed."""
     if game.deck == "numbered":
         return str(round(observed * game.deck_size))
     if game.deck == "uniform":
@@ -53,9 +54,8 @@ class CardDisplay(Display[HighCard]):
         return {"1/e": 1 / np.e} if self.game.goal == "best" else {}
 
     def scene(self, obs: Array, info: Mapping[str, Any]) -> Scene:
-        game = self.game
-        position, left = int(info["position"]), game.deck_size - int(info["position"])
-        if obs[1]:
+        game, position, is_highest = self.game, int(info["position"]), obs[1]
+        if is_highest:
             standing = "the highest so far"
         elif game.shows_rank:
             standing = f"number {round(1 / obs[2])} so far"
@@ -65,10 +65,9 @@ class CardDisplay(Display[HighCard]):
             face, caption = f"card {position:,}", f"This card is {standing}."
         else:
             face = face_of(game, obs[-2])
-            caption = f"{face} is {standing}." + (
-                "" if obs[1] else f" Highest: {face_of(game, obs[-1])}."
-            )
-        look = Look.FOCUS if obs[1] else Look.PLAIN
+            highest = "" if is_highest else f" Highest: {face_of(game, obs[-1])}."
+            caption = f"{face} is {standing}.{highest}"
+        look = Look.FOCUS if is_highest else Look.PLAIN
         legend: tuple[tuple[Look, str], ...] = _LEGEND
         if "rank" in info:
             rank = int(info["rank"])
@@ -80,7 +79,7 @@ class CardDisplay(Display[HighCard]):
         tiles = [
             Tile(f"{position - 1:,}", "gone", Look.FADED),
             Tile(face, "", look),
-            Tile(f"{left:,}", "to come", Look.FADED),
+            Tile(f"{game.deck_size - position:,}", "to come", Look.FADED),
         ]
         return Scene(f"Card {position:,} of {game.deck_size:,}", tiles, caption, legend)
 
@@ -91,17 +90,19 @@ class CardDisplay(Display[HighCard]):
         return CardDialogue(self.game)
 
     def policy_chart(self, policy: PolicyFn) -> PolicyChart:
-        """The chance of taking a card that leads, at up to 200 places in the deck."""
+        """Charts the chance of taking the highest card so far, at up to 200 places in the deck."""
         game = self.game
         cards = np.unique(np.linspace(1, max(game.deck_size - 1, 1), 200).round())
         observations = game.blank_observations(len(cards)) + 1
         observations[:, 0] = cards / game.deck_size
         curves = {}
-        for face in [1.0] if game.deck == "hidden" else [0.7, 0.85, 0.95]:
-            if game.deck != "hidden":
+        if game.deck == "hidden":
+            curves[""] = policy(observations)[:, TAKE]
+        else:
+            for face in 0.7, 0.85, 0.95:
                 numbered = round(face * game.deck_size) / game.deck_size
                 observations[:, -2:] = numbered if game.deck == "numbered" else face
-            curves["" if game.deck == "hidden" else f"value {face}"] = policy(observations)[:, TAKE]
+                curves[f"value {face}"] = policy(observations)[:, TAKE]
         return PolicyChart(
             "Chance of taking the highest card so far", "card", cards.tolist(), curves
         )

@@ -1,4 +1,4 @@
-"""Optima at any deck size. `docs/reference/high-card.md` derives them."""
+"""The optimal stopping rules at any deck size. `docs/reference/high-card.md` derives them."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -14,16 +14,23 @@ _SUMMED_TERMS = 1000
 
 
 class Rule(NamedTuple):
-    """Take card k when its figure lies from `lowest[k - 1]` to `highest[k - 1]`."""
+    """Takes card k if the number that it `reads` is from `lowest[k - 1]` to `highest[k - 1]`.
+
+    Attributes:
+        value: The rule's expected reward.
+        reads: "rank" for the rank among the cards turned, "face" for the card's value, or "record"
+            for the value of a card that is the highest so far.
+    """
 
     value: float
-    reads: str  # "rank" among the cards turned, "face" value, or "record": a face that leads.
+    reads: str
     lowest: Floats
     highest: Floats
 
 
 @lru_cache(maxsize=4)
 def best_rule(game: CardOptions) -> Rule | None:
+    """Returns the optimal rule, or None if it is not known."""
     if game.deck == "hidden":
         return order_rule(game)
     if game.deck == "numbered":
@@ -36,7 +43,7 @@ def best_rule(game: CardOptions) -> Rule | None:
 
 
 def order_rule(game: CardOptions) -> Rule | None:
-    """The best rule that goes by order alone."""
+    """Returns the best rule that uses only the cards' order, or None if it takes too long."""
     cards = game.deck_size
     highest = np.zeros(cards)
     lowest = np.full(cards, 2.0 if game.goal == "second" else 1.0)
@@ -52,7 +59,11 @@ def order_rule(game: CardOptions) -> Rule | None:
 
 
 def _best_chance(wins: Floats, lowest: int, highest: Floats) -> float:
-    """Work back from the last card. `wins[r]` is the chance that rank r so far ends as a winner."""
+    """Returns the best chance of winning by backward induction, and fills in `highest`.
+
+    V(k) is the mean over ranks r of max(wins[r], V(k + 1)), where `wins[r]` is the chance that
+    card k wins if it has rank r so far. `going_on` is V(k + 1).
+    """
     going_on = 0.0
     for card in range(len(highest), 0, -1):
         gain = 0.0
@@ -67,6 +78,7 @@ def _best_chance(wins: Floats, lowest: int, highest: Floats) -> float:
 
 
 def _least_expected_rank(highest: Floats) -> float:
+    """Returns the least expected rank by backward induction, and fills in `highest`."""
     cards = len(highest)
     going_on = (cards + 1) / 2
     for card in range(cards - 1, 0, -1):
@@ -78,6 +90,7 @@ def _least_expected_rank(highest: Floats) -> float:
 
 
 def _wait_for_the_card(game: CardOptions) -> Rule:
+    """Returns the rule for the numbered deck, where a winning card can be recognised."""
     cards = game.deck_size
     first, last = {"second": (2, 2), "top": (1, game.top)}.get(game.goal, (1, 1))
     lowest, highest = (
@@ -87,6 +100,7 @@ def _wait_for_the_card(game: CardOptions) -> Rule:
 
 
 def _highest_expected_value(cards: int) -> Rule:
+    """Returns the rule from Moser's recursion, v(i + 1) = (1 + v(i)^2) / 2 with i cards left."""
     going_on = [0.0]
     for _ in range(cards):
         going_on.append((1 + going_on[-1] ** 2) / 2)
@@ -94,14 +108,17 @@ def _highest_expected_value(cards: int) -> Rule:
 
 
 def _full_information_best(cards: int) -> Rule:
-    """Gilbert and Mosteller's thresholds, and the chance that they find the best card."""
+    """Returns Gilbert and Mosteller's rule for finding the best of uniform values."""
     thresholds = _indifference_values(np.arange(cards - 1.0, 0, -1))
     value = (1 + _power_sums(thresholds).sum()) / cards
     return Rule(float(value), "record", np.append(thresholds, 0), np.ones(cards))
 
 
 def _indifference_values(left: Floats) -> Floats:
-    """Solve sum over j of C(left, j) y^j / j = 1 by Newton's method, and give 1 / (1 + y)."""
+    """Returns the value 1 / (1 + y) at which taking a record and going on are equally good.
+
+    Newton's method solves: the sum over j of C(left, j) y^j / j is 1.
+    """
     y = 1 / left
     for _ in range(6):
         term, total, slope = np.ones_like(y), np.zeros_like(y), np.zeros_like(y)
@@ -114,7 +131,7 @@ def _indifference_values(left: Floats) -> Floats:
 
 
 def _power_sums(thresholds: Floats) -> Floats:
-    """For each card j before the last, the sum of d_j^k / k over k from j to that last but one."""
+    """Returns for each threshold d_j the sum of d_j^k / k, for k from j to len(thresholds)."""
     from scipy.special import exp1
 
     last = len(thresholds)

@@ -1,4 +1,4 @@
-"""The high-card game's spaces, and what ties its rules, model and formulas together."""
+"""The `Game` for high card, which joins its spaces, rules, exact models and formulas."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -31,12 +31,12 @@ class HighCard(CardOptions, CompiledGame):
     live_slots: ClassVar[Mapping[str, int]] = {"position": POSITION}
 
     @property
-    def _dealt(self) -> bool:
+    def _keeps_whole_deck(self) -> bool:
         return self.shows_rank or self.deck != "hidden"
 
     @cached_property
     def rules(self) -> Rules:
-        if not self._dealt:
+        if not self._keeps_whole_deck:
             return HiddenBestRules(self.deck_size)
         goal, deck = GOALS.index(self.goal), DECKS.index(self.deck)
         return DealtRules(self.deck_size, goal, self.top, deck, self.shows_rank)
@@ -47,7 +47,7 @@ class HighCard(CardOptions, CompiledGame):
 
     @property
     def state_size(self) -> int:
-        return COLUMNS + self._dealt * COLUMN_COUNT * self.deck_size
+        return COLUMNS + self._keeps_whole_deck * COLUMN_COUNT * self.deck_size
 
     def make_observation_space(self) -> gym.Space[Array]:
         low = np.zeros(2 + self.shows_rank + 2 * (self.deck != "hidden"), np.float32)

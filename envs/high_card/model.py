@@ -12,13 +12,14 @@ _CELLS_PER_STATE = 8
 
 
 class _CardModel(DenseModel):
-    """What both decks share. A state is a card that has just been turned."""
+    """The base of both models. A state is a card that has just been turned."""
 
     _game: CardOptions
     _position: Ints
     _rank_so_far: Ints
 
-    def _link(self, node_sizes: Array, next_node: Array, payoff: Floats) -> None:
+    def _fill_branches(self, node_sizes: Array, next_node: Array, payoff: Floats) -> None:
+        """Going on from a state leads to its `next_node`, and taking pays `payoff` on average."""
         self._allocate(node_sizes, actions=2, branches=2, longest=self._game.deck_size)
         if self._game.win_or_lose:
             self.chance[:, TAKE, 0], self.chance[:, TAKE, 1] = payoff, 1 - payoff
@@ -38,15 +39,16 @@ class _CardModel(DenseModel):
     def observe(self, states: Ints, stage: int) -> Array:
         rank = self._rank_so_far[states]
         columns = [self._position[states] / self._game.deck_size, rank == 1]
-        columns += [1 / rank] * self._game.shows_rank + self._faces(states)
-        return np.column_stack(columns).astype(np.float32)
+        if self._game.shows_rank:
+            columns.append(1 / rank)
+        return np.column_stack(columns + self._faces(states)).astype(np.float32)
 
     def describe_action(self, state: int, action: int) -> tuple[str, str]:
         return ("takes it", "take it") if action == TAKE else ("goes on", "go on")
 
 
 class HiddenDeckModel(_CardModel):
-    """Card k's rank among those turned is uniform on 1..k, whatever came before."""
+    """Node k is card k, whose rank among those turned is uniform on 1..k whatever came before."""
 
     def __init__(self, game: CardOptions) -> None:
         self._game, cards = game, game.deck_size
@@ -58,9 +60,10 @@ class HiddenDeckModel(_CardModel):
         rank = np.arange(len(position)) - np.repeat(np.cumsum(sizes) - sizes, sizes) + 1
         self._rank_so_far = rank
         self.arrival = np.where(game.shows_rank | (rank == 1), 1, position - 1) / position
-        self._link(sizes, position, self._payoff(position, rank))
+        self._fill_branches(sizes, position, self._payoff(position, rank))
 
     def _payoff(self, turned: Ints, rank: Ints) -> Floats:
+        """Returns the expected reward for taking a card, given its position and its rank so far."""
         cards, goal = self._game.deck_size, self._game.goal
         if goal == "rank":
             return -rank * (cards + 1) / (turned + 1)
@@ -72,8 +75,8 @@ class HiddenDeckModel(_CardModel):
             payoff[may_win] = winners_turned.sf(rank[may_win] - 1)
             return payoff
         if goal == "second":
-            others = np.select([rank == 1, rank == 2], [cards - turned, turned - 1])
-            return np.asarray(turned * others / (cards * (cards - 1)))
+            ways = np.select([rank == 1, rank == 2], [cards - turned, turned - 1])
+            return np.asarray(turned * ways / (cards * (cards - 1)))
         return np.where(rank == 1, turned / cards, 0)
 
     def describe(self, state: int) -> str:
@@ -83,7 +86,7 @@ class HiddenDeckModel(_CardModel):
 
 
 class NumberedDeckModel(_CardModel):
-    """A node is the set of cards turned, as bits. That order puts subsets first."""
+    """A node's number has a bit for each card that has gone, so branches lead to later nodes."""
 
     def __init__(self, game: CardOptions) -> None:
         self._game, cards = game, game.deck_size
@@ -99,7 +102,7 @@ class NumberedDeckModel(_CardModel):
         self.arrival = 1 / (cards + 1 - self._position)
         rank = cards - card
         payoffs = {"best": rank == 1, "second": rank == 2, "top": rank <= game.top, "rank": -rank}
-        self._link((~gone).sum(axis=1), after, payoffs[game.goal].astype(np.float64))
+        self._fill_branches((~gone).sum(axis=1), after, payoffs[game.goal].astype(np.float64))
 
     def _faces(self, states: Ints) -> list[Array]:
         return [face[states] / self._game.deck_size for face in (self._face, self._highest)]

@@ -1,4 +1,4 @@
-"""The value of "pass K cards, then take the next that leads", for every K at once."""
+"""The value of the rule "pass K cards, then take the next that is the highest so far"."""
 
 import numpy as np
 
@@ -7,10 +7,11 @@ from .options import CardOptions
 
 
 def skip_values(game: CardOptions) -> Floats:
-    """Indexed by K. The rule goes by order alone, so the deck makes no difference."""
+    """Returns the rule's value for each K. It uses only order, so the deck makes no difference."""
     cards = game.deck_size
     turned = np.arange(1.0, cards + 1)
-    if game.goal in ("rank", "value"):  # A uniform value falls in step with the expected rank.
+    # The expected reward for taking card k if it is the highest so far, and for a card at random.
+    if game.goal in ("rank", "value"):  # A uniform card's expected value is linear in its rank.
         leader, any_card = -(cards + 1) / (turned + 1), -(cards + 1) / 2
     elif game.goal == "second":
         leader, any_card = turned * (cards - turned) / (cards * (cards - 1)), 1 / cards

@@ -1,4 +1,4 @@
-"""Monty Hall as people meet it: its picture, its questions, and a chart of a policy."""
+"""Monty Hall's picture, its questions at the terminal, and its chart of a policy."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -25,7 +25,7 @@ class MontyDialogue(Dialogue):
         self.game, self.summary = game, summary
 
     def ask(self, obs: Array) -> Question:
-        held, closed = (np.flatnonzero(obs == seen).tolist() for seen in (HELD, CLOSED))
+        held, closed = np.flatnonzero(obs == HELD).tolist(), np.flatnonzero(obs == CLOSED).tolist()
 
         def advice(door: int) -> str:
             verb = "keep" if door in held else "switch to" if held else "pick"
@@ -52,7 +52,7 @@ class MontyDisplay(Display[MontyHall]):
     belief_label = "chance of a prize"
 
     def scene(self, obs: Array, info: Mapping[str, Any]) -> Scene:
-        tiles = [Tile(str(door), *_TILES[seen]) for door, seen in enumerate(obs.tolist(), 1)]
+        tiles = [Tile(str(door), *_TILES[status]) for door, status in enumerate(obs.tolist(), 1)]
         held, opened = np.flatnonzero(obs == HELD), np.flatnonzero(obs == OPEN)
         if "prize_doors" not in info:
             shown = f"You hold {listed('door', held)}. Stale pizza behind {listed('door', opened)}."
@@ -66,20 +66,18 @@ class MontyDisplay(Display[MontyHall]):
         elif np.isin(prizes, opened).any():
             verdict = "The host showed a prize: you lose."
         else:
-            verdict = (
-                f"You hold {listed('door', held)}: you {'win' if held[0] in prizes else 'lose'}."
-            )
+            result = "win" if held[0] in prizes else "lose"
+            verdict = f"You hold {listed('door', held)}: you {result}."
         return Scene("Monty Hall", tiles, f"{verdict} Prize behind {listed('door', prizes)}.")
 
     def dialogue(self) -> Dialogue:
         return MontyDialogue(self.game, _SUMMARY)
 
     def policy_chart(self, policy: PolicyFn) -> PolicyChart:
-        game = self.game
-        model = model_of(game)
-        seen = np.unique(model.observe(np.arange(len(model.node_of)), 0), axis=0)
-        switches = (policy(seen) * (seen == CLOSED)).sum(axis=1)
-        holds = seen == HELD
+        model = model_of(self.game)
+        observations = np.unique(model.observe(np.arange(len(model.node_of)), 0), axis=0)
+        switches = (policy(observations) * (observations == CLOSED)).sum(axis=1)
+        holds = observations == HELD
         doors = np.flatnonzero(holds.any(axis=0))
         rates = np.array([switches[holds[:, door]].mean() for door in doors])
         return PolicyChart(

@@ -11,6 +11,7 @@ class BestPlay(NamedTuple):
 
 
 def best_play(game: MontyOptions) -> BestPlay | None:
+    """Returns the optimum and its strategy, or None for options that have no formula."""
     if game.prize_odds is not None:
         return None
     first_pick = game.prizes / game.doors

@@ -1,4 +1,4 @@
-"""Monty Hall's spaces, and what ties its rules, model and formulas together."""
+"""The `Game` for Monty Hall, which joins its spaces, rules, exact model and formulas."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -20,11 +20,11 @@ class MontyHall(MontyOptions, CompiledGame):
 
     @cached_property
     def rules(self) -> MontyRules:
-        running = np.cumsum(self.prize_odds or [1.0])
-        odds = self.prize_odds is None, running / running[-1]
-        kind = ClassicMontyRules if self == MontyHall() else MontyRules
+        cumulative = np.cumsum(self.prize_odds or [1.0])
+        odds = self.prize_odds is None, cumulative / cumulative[-1]
+        rules_class = ClassicMontyRules if self == MontyHall() else MontyRules
         host = HOSTS.index(self.host)
-        return kind(self.doors, self.prizes, self.reveals, self.rounds, host, *odds)
+        return rules_class(self.doors, self.prizes, self.reveals, self.rounds, host, *odds)
 
     @property
     def rules_in_words(self) -> str:
@@ -62,5 +62,5 @@ class MontyHall(MontyOptions, CompiledGame):
         return MontyModel(self)
 
     def optimum_by_formula(self) -> float | None:
-        known = formulas.best_play(self)
-        return known.value if known else None
+        best = formulas.best_play(self)
+        return best.value if best else None

@@ -16,10 +16,10 @@ WIN, LOSE, GO_ON = range(3)  # The branches of an action.
 
 
 class _Round(NamedTuple):
-    """The histories of one length."""
+    """All histories of one length. Each array has a row per history."""
 
-    parent: Ints
-    held: Ints
+    parent: Ints  # The state before the last choice.
+    held: Ints  # The door chosen last.
     opened: Bools  # [history, door]
     belief: Floats  # [history, way to place the prizes]
     likelihood: Floats  # Of what the host did, given the parent and the door held.
@@ -38,17 +38,17 @@ class MontyModel(DenseModel):
         self._check_size()
         self.placements = _subsets(game.doors, game.prizes)
         prior = np.array([game.prize_odds or np.ones(len(self.placements))])
-        nothing = np.array([NO_DOOR])
-        start = np.zeros((1, game.doors), bool)
-        rounds = [_Round(nothing, nothing, start, prior / prior.sum(), np.ones(1))]
+        none = np.array([NO_DOOR])
+        all_closed = np.zeros((1, game.doors), bool)
+        rounds = [_Round(none, none, all_closed, prior / prior.sum(), np.ones(1))]
         for _ in range(game.rounds):
-            earlier = sum(len(done.held) for done in rounds[:-1])
-            rounds.append(self._after_reveal(rounds[-1], earlier))
+            first_state = sum(len(earlier.held) for earlier in rounds[:-1])
+            rounds.append(self._after_reveal(rounds[-1], first_state))
         self.parent, self._held, self._opened, belief, likelihood = map(
             np.concatenate, zip(*rounds, strict=True)
         )
         self.placement_chances, self._door_chances = belief, belief @ self.placements
-        self._link(likelihood, last_round=len(likelihood) - len(rounds[-1].held))
+        self._build_graph(likelihood, last_round=len(likelihood) - len(rounds[-1].held))
         if game.rounds > 1:
             self.hidden_history = (
                 "with several rounds the doors held earlier matter, and no observation shows them"
@@ -56,13 +56,16 @@ class MontyModel(DenseModel):
 
     def _check_size(self) -> None:
         game, histories = self._game, 1
-        for done in range(game.rounds):
-            closed = game.doors - done * game.reveals
+        for played in range(game.rounds):
+            closed = game.doors - played * game.reveals
             histories *= closed * comb(closed - 1, game.reveals)
             check_size(game, histories * max(3 * game.doors, comb(game.doors, game.prizes)))
 
     def _after_reveal(self, now: _Round, first_state: int) -> _Round:
-        """Every history one round longer: each door chosen, then each set of doors opened."""
+        """Extends each history by every choice of door and every set of doors that the host opens.
+
+        Beliefs follow Bayes' rule: P(prizes | reveal) is P(reveal | prizes) P(prizes) / P(reveal).
+        """
         game, placements = self._game, self.placements
         if not len(now.held):
             return now
@@ -70,37 +73,38 @@ class MontyModel(DenseModel):
         others = ~now.opened[parent]
         others[np.arange(len(held)), held] = False
         other_doors = np.nonzero(others)[1].reshape(len(held), -1)
-        picks = _subsets(other_doors.shape[1], game.reveals)
-        opens = np.zeros((len(held), len(picks), game.doors), bool)
-        np.put_along_axis(opens, other_doors[:, None], picks, axis=2)
+        reveal_sets = _subsets(other_doors.shape[1], game.reveals)
+        opens = np.zeros((len(held), len(reveal_sets), game.doors), bool)
+        np.put_along_axis(opens, other_doors[:, None], reveal_sets, axis=2)
 
         # [choice, doors opened, placement]: the chance that the host does this and play goes on.
         only_pizza = opens.astype(np.float32) @ placements.T.astype(np.float32) == 0
         if game.host == "fall":
-            chance = only_pizza / len(picks)
+            chance = only_pizza / len(reveal_sets)
         elif game.host == "crawl":
             chance = only_pizza & (only_pizza.cumsum(axis=1) == 1)
         else:
             chance = only_pizza / np.maximum(only_pizza.sum(axis=1, keepdims=True), 1)
-        goes_on = np.where(placements.T[held], *self._goes_on_if_right_and_wrong)
+        goes_on = np.where(placements.T[held], *self._host_offers)
         joint = chance * (now.belief[parent] * goes_on)[:, None]
         likelihood = joint.sum(axis=2)
-        choice, pick = np.nonzero(likelihood)
+        choice, reveal = np.nonzero(likelihood)
         return _Round(
             first_state + parent[choice],
             held[choice],
-            now.opened[parent[choice]] | opens[choice, pick],
-            joint[choice, pick] / likelihood[choice, pick, None],
-            likelihood[choice, pick],
+            now.opened[parent[choice]] | opens[choice, reveal],
+            joint[choice, reveal] / likelihood[choice, reveal, None],
+            likelihood[choice, reveal],
         )
 
     @property
-    def _goes_on_if_right_and_wrong(self) -> tuple[bool, bool]:
+    def _host_offers(self) -> tuple[bool, bool]:
+        """Whether the host offers a switch if the held door has a prize, and if it has none."""
         host = self._game.host
         return host not in ("angel", "no_offer"), host not in ("devil", "no_offer")
 
-    def _link(self, likelihood: Floats, last_round: int) -> None:
-        """Histories that follow from the same choice form a node."""
+    def _build_graph(self, likelihood: Floats, last_round: int) -> None:
+        """Fills in the graph. The histories that follow from one choice form a chance node."""
         doors = self._game.doors
         _, first, sizes = np.unique(
             self.parent * doors + self._held, return_index=True, return_counts=True
@@ -113,7 +117,7 @@ class MontyModel(DenseModel):
         self.chance[sources] = continues[1:]
 
         self.chance[..., WIN] = self._door_chances
-        if self._goes_on_if_right_and_wrong[0]:
+        if self._host_offers[0]:
             self.chance[:last_round, :, WIN] = 0
         rest = 1 - self.chance.sum(axis=2)
         self.chance[..., LOSE] = np.where(rest > 1e-14, rest, 0)
@@ -149,7 +153,7 @@ class MontyModel(DenseModel):
 
 
 def _subsets(items: int, size: int) -> Bools:
-    """A row of flags for each way to choose `size` of `items`."""
+    """Returns a row of flags for each way to choose `size` of `items`."""
     chosen = np.array(list(combinations(range(items), size)))
     flags = np.zeros((len(chosen), items), bool)
     np.put_along_axis(flags, chosen, True, axis=1)
