@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from itertools import compress
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from itertools import compress, islice
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from ..core.arrays import Array, Bools
 from ..core.checks import number
-from ..core.tabled_game import TabledGame
 from ..interop.envs.resolved import ResolvedEnv
 from ..reports.export import versioned
-from ..reports.tables import Table
-from .key_check import KeyCheck, UserTables, compared
+from ..reports.tables import ShownAsTable, Table
+from .key_check import KeyCheck, UserTables, check_tables
 from .key_reading import read_policy, read_table
 from .key_rows import KeyRows, Solved
 
@@ -24,7 +23,7 @@ MOST_ROWS_SHOWN, _MOST_ACTIONS_SHOWN = 64, 8
 Entry = TypeVar("Entry")
 
 
-class ByState(Mapping[Hashable, Entry], Generic[Entry]):
+class ByState(Mapping[Hashable, Entry]):
     """A dict with an entry for each state. `numpy.asarray` gives the entries in its order."""
 
     def __init__(self, rows: KeyRows, array: Array, entry_of: Callable[[Any], Entry]) -> None:
@@ -45,21 +44,19 @@ class ByState(Mapping[Hashable, Entry], Generic[Entry]):
         return np.asarray(self._array[self._rows.order], dtype)
 
     def __repr__(self) -> str:
-        shown = (
-            f"{key!r}: {self[key]!r}" for key, _ in zip(self, range(MOST_ROWS_SHOWN), strict=False)
-        )
-        return "{" + ", ".join(shown) + ", ..." * (len(self) > MOST_ROWS_SHOWN) + "}"
+        shown = ", ".join(f"{key!r}: {self[key]!r}" for key in islice(self, MOST_ROWS_SHOWN))
+        return "{" + shown + (", ...}" if len(self) > MOST_ROWS_SHOWN else "}")
 
 
 def _flagged(actions: Sequence[Hashable], flags: Bools) -> tuple[Hashable, ...]:
     return tuple(compress(actions, flags))
 
 
-class AnswerKey:
-    """The textbook's values of a game. It prints as a table, and a notebook shows it as one.
+class AnswerKey(ShownAsTable):
+    """A game's V, Q and best actions. It prints as a table, and a notebook shows it as one.
 
-    Its dicts go by the author's own states, or by the rows of the env's `P`. Where the state is
-    hidden, they go by what the player can know, in words.
+    Its dicts are keyed by the game's own states, or by the rows of the env's `P`. Where the state
+    is hidden, the keys are sentences that say what the player can know.
 
     Attributes:
         value: The mean return from the start.
@@ -84,6 +81,7 @@ class AnswerKey:
         self.action_values = ByState(rows, self._padded(solved.action_values), np.copy)
 
     def _padded(self, array: Array, ending: Any = 0) -> Array:
+        """Appends a row that is filled with `ending` for each terminal state."""
         if not (endings := len(self._rows.keys) - len(array)):
             return array
         return np.concatenate([array, np.full((endings, *array.shape[1:]), ending, array.dtype)])
@@ -104,21 +102,21 @@ class AnswerKey:
         policy: Any = None,
         tolerance: float | None = None,
     ) -> KeyCheck:
-        """Hold a student's tables to the key. Each is an array or a dict, and any may be left out.
+        """Check a student's tables. Each is an array or a dict, and any may be left out.
 
         Args:
             values: V for each state.
             action_values: Q for each state and action.
             policy: An action for each state, or the chance of each, or any policy without memory.
                 Any of the best actions is right.
-            tolerance: How far a value may be off, and how much an action may lose. By default
-                those are 0.0001 and nothing. Where no value is as large as 0.1, a value may be
-                off by a thousandth of the largest. What is lost in rounding never counts.
+            tolerance: How far a value may be off, and how much an action may lose. By default a
+                value may be off by 0.0001, or by a thousandth of the largest value if that is
+                less, and an action may lose nothing. Rounding errors never count.
         """
         if values is None and action_values is None and policy is None:
             raise TypeError("check needs values, action_values or policy")
         rows = self._rows
-        tables = UserTables.of(
+        tables = UserTables(
             rows,
             self._solved,
             None if values is None else read_table(rows, "values", values),
@@ -126,7 +124,7 @@ class AnswerKey:
             None if policy is None else read_policy(rows, policy, self._resolved),
         )
         limit = None if tolerance is None else number("tolerance", tolerance, 0, 1e300)
-        return compared(tables, limit)
+        return check_tables(tables, limit)
 
     @property
     def numbers(self) -> tuple[KeyRows, Solved]:
@@ -143,16 +141,12 @@ class AnswerKey:
     def table(self, most_rows: int = MOST_ROWS_SHOWN) -> Table:
         names = self._rows.game.action_names
         shown = names if len(names) <= _MOST_ACTIONS_SHOWN else ()
-        rows = [
-            [
-                row["description"],
-                "any"
-                if len(row["best_actions"]) == len(names) > 1
-                else ", ".join(row["best_actions"]),
-                *map(_figure, [row["value"], *row["action_values"].values()][: 1 + len(shown)]),
-            ]
-            for row in self._dicts(most_rows)
-        ]
+        rows = []
+        for row in self._dicts(most_rows):
+            all_tie = len(row["best_actions"]) == len(names) > 1
+            best = "any" if all_tie else ", ".join(row["best_actions"])
+            figures = [row["value"], *(row["action_values"].values() if shown else ())]
+            rows.append([row["description"], best, *(f"{figure:z.6f}" for figure in figures)])
         notes = [f"The value from the start is {self.value:.6f}."]
         if len(rows) < len(self.values):
             notes.append(f"These are the first {len(rows):,} of {len(self.values):,} states.")
@@ -160,34 +154,25 @@ class AnswerKey:
         return Table(self.title, headers, rows, 2, notes)
 
     def as_dicts(self) -> list[dict[str, Any]]:
-        """A row for each state, as the command writes them. `pandas.DataFrame` takes them."""
+        """Return a dict for each state, as the command writes it. `pandas.DataFrame` takes them."""
         return self._dicts(len(self.values))
 
     def _dicts(self, count: int) -> list[dict[str, Any]]:
-        rows, names = self._rows, self._rows.game.action_names
-        columns = self.values, self.action_values, self.best_actions
-        shown = rows.order[:count]
-        entries = zip(shown.tolist(), *(one._array[shown].tolist() for one in columns), strict=True)
+        names, rows = self._rows.game.action_names, self._rows.order[:count]
+        tables = self.values, self.action_values, self.best_actions
+        columns = [table._array[rows].tolist() for table in tables]
         return [
             versioned(
                 {
-                    "state": rows.keys[row],
-                    "description": rows.words(row),
+                    "state": self._rows.keys[row],
+                    "description": self._rows.words(row),
                     "value": value,
                     "action_values": dict(zip(names, action_values, strict=True)),
-                    "best_actions": [
-                        name for name, is_best in zip(names, best, strict=True) if is_best
-                    ],
+                    "best_actions": list(compress(names, is_best)),
                 }
             )
-            for row, value, action_values, best in entries
+            for row, value, action_values, is_best in zip(rows.tolist(), *columns, strict=True)
         ]
-
-    def __repr__(self) -> str:
-        return self.table().text()
-
-    def _repr_html_(self) -> str:
-        return self.table().html()
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the values: on a map with arrows where states are cells, and else state by state.
@@ -196,10 +181,4 @@ class AnswerKey:
         """
         from .key_plot import draw_key
 
-        game, table = self._rows.game, self._rows.table
-        grid = game.grid if isinstance(game, TabledGame) and table else None
-        return draw_key(ax, self.title, self._rows, self._solved, grid)
-
-
-def _figure(value: float) -> str:
-    return f"{round(value, 6) + 0.0:.6f}"
+        return draw_key(ax, self.title, self._rows, self._solved)

@@ -1,4 +1,4 @@
-"""Grades a user's own Stable-Baselines3 training as it goes."""
+"""`GradingCallback`: grades a user's own Stable-Baselines3 model while it trains."""
 
 import warnings
 from os import PathLike
@@ -70,7 +70,7 @@ class GradingCallback(BaseCallback):
         self._record(fewest_steps=self._every or max(1, planned // 20))
 
     def _on_step(self) -> bool:
-        if self.parent is not None:  # It passes on its own events as steps, and no rollouts.
+        if self.parent is not None:  # An event callback calls this at each of its events.
             self._record(fewest_steps=self._every or 1)
         return True
 
@@ -78,24 +78,25 @@ class GradingCallback(BaseCallback):
         self._record()
 
     def _record(self, fewest_steps: int = 1) -> None:
-        """Grade the policy, unless the last grade was fewer steps ago than this."""
+        """Grades the policy, unless the last grade was fewer steps ago than this."""
         steps = self.model.num_timesteps
         # A new call of `learn` counts its steps from 0 again.
         elapsed = abs(steps - self.curve[-1].steps) if self.curve else 0
-        if not self.curve or elapsed >= fewest_steps:
-            # A step of the check costs less than one of training, so this is a small part of it.
-            affordable = elapsed // self.model.n_envs // 2
-            point = grade_point(
-                self.model,
-                self._resolved,
-                steps,
-                self._seed,
-                deterministic=self._deterministic,
-                exact=None if all(one.exact for one in self.curve) else False,
-                most_checked_steps=max(affordable, _FEWEST_CHECKED_STEPS),
-            )
-            self.curve.append(point)
-            self.logger.record("knowwhen/value", point.value)
+        if self.curve and elapsed < fewest_steps:
+            return
+        # The check by real play gets half of each env's steps, which is cheap beside training.
+        affordable = elapsed // self.model.n_envs // 2
+        point = grade_point(
+            self.model,
+            self._resolved,
+            steps,
+            self._seed,
+            deterministic=self._deterministic,
+            exact=None if all(earlier.exact for earlier in self.curve) else False,
+            most_checked_steps=max(affordable, _FEWEST_CHECKED_STEPS),
+        )
+        self.curve.append(point)
+        self.logger.record("knowwhen/value", point.value)
 
     def to_csv(self, path: str | PathLike[str]) -> None:
         """Write the curve, with a row for each grade."""

@@ -1,4 +1,4 @@
-"""Several agents on one game, side by side."""
+"""`compare`: trains and grades several agents on one game, and shows them side by side."""
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -21,11 +21,11 @@ from ..interop.policies.named import NamedPolicy, named_policies
 from ..interop.policies.policy_table import Trust
 from ..reports.tables import Table
 from .evaluate import evaluate
-from .grid import Column, Grid, graded_series
+from .grid import GridColumn, ResultGrid, graded_series
 from .optimum import known_optimum
 from .result import Result, entry
 from .result_table import results_table
-from .training import advice_if_far, train, train_users
+from .training import advice_if_far, train, train_users_learner
 from .user_learner import is_learner
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ _MOST_COUNTS = 1000
 
 
 @dataclass(repr=False, eq=False)
-class Comparison(Mapping[str, Result], Grid):
+class Comparison(Mapping[str, Result], ResultGrid):
     """Each agent's `Result`, by its name. It prints as a table, and a notebook shows it as one.
 
     Attributes:
@@ -65,10 +65,10 @@ class Comparison(Mapping[str, Result], Grid):
     def runs(self) -> dict[int, dict[str, Result]]:
         """For several counts of episodes, the simulated results by count and then by agent."""
         *columns, _ = zip(*self.series.values(), strict=True)
-        return {cells[0].setting: {one.agent: one.result for one in cells} for cells in columns}
+        return {cells[0].setting: {cell.agent: cell.result for cell in cells} for cells in columns}
 
     def as_dicts(self) -> list[dict[str, Any]]:
-        """The rows that the command writes as JSON. `pandas.DataFrame` takes them."""
+        """Return the rows that the command writes as JSON. `pandas.DataFrame` takes them."""
         columns = zip(*self.series.values(), strict=True)
         return [entry(cell.env, cell.agent, cell.result) for cells in columns for cell in cells]
 
@@ -77,7 +77,7 @@ class Comparison(Mapping[str, Result], Grid):
         return table._replace(notes=[SHARED_DEALS]) if self.runs else table
 
     def tables(self, width: int | None = None) -> list[Table]:
-        """One table, unless a convergence table must be split by agent to fit the width."""
+        """Return one table, or one for each agent if a convergence table is too wide."""
         if not self.runs:
             return [results_table(self._env, self, _reference(self._env))]
         whole = self._convergence_table(self)
@@ -103,21 +103,11 @@ class Comparison(Mapping[str, Result], Grid):
 
         It draws on these Matplotlib axes or on new ones, and returns them.
         """
-        from ..reports import plots
+        from .grid_plots import plot_convergence, plot_values
 
-        label = plots.value_label(self._env.counts_wins)
-        if not self.runs:
-            axes = plots.axes_or_new(ax, 1.8 + len(self) / 2)
-            plots.draw_values(axes, self, known_optimum(self._env))
-            plots.tidy(axes, self.title, label)
-            return axes
-        axes = plots.axes_or_new(ax)
-        for index, (agent, (*runs, limit)) in enumerate(self.series.items()):
-            figures = {run.setting: run.result for run in runs}
-            plots.draw_settling(axes, agent, f"C{index}", figures, limit.exact)
-        plots.tidy(axes, f"{self.title}, seed {self.seed}", "episodes played", label)
-        plots.legend(axes)
-        return axes
+        if self.runs:
+            return plot_convergence(ax, self, f"{self.title}, seed {self.seed}")
+        return plot_values(ax, self)
 
 
 def compare(
@@ -162,16 +152,20 @@ def compare(
     if agents is None and len(counts) > 1:
         agents = _convergence_lineup(resolved)
     lineup = _trained(_lineup(agents, resolved, exact), resolved, seed, steps, progress)
-    columns = [Column(count, resolved, count, exact=False) for count in dict.fromkeys(counts)]
+    columns = [GridColumn(count, resolved, count, exact=False) for count in dict.fromkeys(counts)]
     if len(counts) != 1:
-        columns.append(Column(None, resolved, None, exact or None))
+        columns.append(GridColumn(None, resolved, None, exact or None))
     series = graded_series(lineup, columns, seed, Trust.NONE, progress)
-    learned = [one for one in lineup if one.name in LEARNERS]
-    advice = [advice_if_far(one.policy, series[one.name][-1].result, resolved) for one in learned]
+    advice = [
+        advice_if_far(agent.policy, series[agent.name][-1].result, resolved)
+        for agent in lineup
+        if agent.name in LEARNERS
+    ]
     return Comparison(str(resolved), "episodes", series, seed, list(filter(None, advice)))
 
 
 def episode_counts(episodes: Any, exact: bool) -> list[int]:
+    """Checks the `episodes` of `compare`, and returns them as a list."""
     if episodes is None:
         return []
     if exact:
@@ -189,6 +183,7 @@ def episode_counts(episodes: Any, exact: bool) -> list[int]:
 
 
 def _lineup(agents: Any, resolved: ResolvedEnv, exact: bool) -> list[NamedPolicy]:
+    """Returns the agents to compare, with the one that regret is measured from if there is one."""
     if agents is None:
         agents = _default_lineup(resolved)
         agents = _exactly_gradable(agents, resolved) if exact else agents
@@ -196,13 +191,13 @@ def _lineup(agents: Any, resolved: ResolvedEnv, exact: bool) -> list[NamedPolicy
         raise ValueError("agents is empty; name some, or leave it out to get the usual ones")
     if not (reference := _reference(resolved)):
         return lineup
-    if any(one.name == reference and one.policy != reference for one in lineup):
+    if any(agent.name == reference and agent.policy != reference for agent in lineup):
         raise ValueError(f"regret is measured from our {reference}; give your agent another name")
     return named_policies([*lineup, reference])
 
 
 def _reference(resolved: ResolvedEnv) -> str | None:
-    """Where the optimum is not known, an agent that is known to reach it."""
+    """Returns the name of an agent that is known to be optimal, if the optimum is not known."""
     is_needed = resolved.is_bare and known_optimum(resolved) is None
     return strategies_of(resolved.game).known_optimal if is_needed else None
 
@@ -225,10 +220,12 @@ def _default_lineup(resolved: ResolvedEnv) -> list[str]:
 
 
 def _convergence_lineup(resolved: ResolvedEnv) -> list[str]:
-    """Each agent takes three columns, so random and best play only fill in for missing rivals."""
-    rivals = [
-        name for name in strategies_of(resolved.game).lineup(resolved.game) if name != "random"
-    ]
+    """Returns the default agents of a convergence table, which has three columns for each.
+
+    "optimal" and "random" are added only if the game has fewer than two strategies of its own.
+    """
+    strategies = strategies_of(resolved.game).lineup(resolved.game)
+    rivals = [name for name in strategies if name != "random"]
     if not rivals and known_optimum(resolved) is not None:
         rivals = ["optimal"]
     return rivals if len(rivals) > 1 else ["random", *rivals]
@@ -241,30 +238,29 @@ def _trained(
     steps: int | None,
     progress: bool,
 ) -> list[NamedPolicy]:
-    """The same agents, with each learner's name replaced by that learner, trained."""
-    ready = {one.name: one for one in agents}
-    learners = [
-        one.name
-        for one in agents
-        if is_learner(one.policy) or (isinstance(one.policy, str) and one.policy in LEARNERS)
-    ]
-    for name in ready.keys() - learners:  # Refuse a bad one before time goes into training.
-        with ready[name].running():
-            agent_for(ready[name].policy, resolved)
-    for name in learners:
-        learner = ready[name].policy
+    """Returns the agents, with each learner replaced by the policy that it learns."""
+    ready = {agent.name: agent for agent in agents}
+    learners = []
+    for agent in agents:
+        if is_learner(agent.policy) or (isinstance(agent.policy, str) and agent.policy in LEARNERS):
+            learners.append(agent)
+        else:
+            with agent.running():  # Refuse a bad policy before time goes into training.
+                agent_for(agent.policy, resolved)
+    for learner in learners:
+        name, policy = learner.name, learner.policy
         if progress:
             _tell(f"training {name} on {resolved}")
-        if not isinstance(learner, str):
-            agent = train_users(ready[name], resolved, seed, steps, False, {})
-            ready[name] = ready[name].trained_into(agent)
+        if not isinstance(policy, str):
+            trained = train_users_learner(learner, resolved, seed, steps, False, {})
+            ready[name] = learner.trained_into(trained)
             continue
         try:
             with prints_to_stderr():
-                agent = train(
-                    learner, resolved, seed=seed, steps=steps, record=False, progress=progress
+                trained = train(
+                    policy, resolved, seed=seed, steps=steps, record=False, progress=progress
                 )
-            ready[name] = NamedPolicy(name, agent)
+            ready[name] = NamedPolicy(name, trained)
         except UnfitForTableError as refusal:
             if len(ready) == 1:
                 raise
@@ -274,7 +270,7 @@ def _trained(
 
 
 def _exactly_gradable(names: Sequence[str], resolved: ResolvedEnv) -> list[str]:
-    """Those of a default lineup that can be graded exactly."""
+    """Returns those of a default lineup that can be graded exactly."""
     kept = []
     for name in names:
         try:

@@ -1,4 +1,4 @@
-"""A policy's value and its mistakes: exact where that is sound, and else simulated."""
+"""`evaluate`: finds a policy's value, exactly where that is sound and else by simulation."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -30,7 +30,7 @@ from .memory_advice import with_memory_advice
 from .mistakes import Mistakes, mistakes_in
 from .optimum import best_play, known_optimum, memory_note, reward_note
 from .result import Result, with_notes
-from .rounding import total_reward_size
+from .rounding import absolute_return
 from .simulation import default_episodes, other_returns, simulate
 
 _ROUNDING = 1e-12
@@ -95,7 +95,7 @@ def evaluate(
 
 
 def _needs_the_listing(policy: Any) -> bool:
-    """Whether the policy cannot play in a plain env until that has been listed."""
+    """Whether the policy can play a plain env only after the env's states have been listed."""
     if isinstance(policy, Agent):
         return bool(policy.game and NUMBERED in policy.game.layout)
     return isinstance(policy, str) and policy == "optimal"
@@ -112,7 +112,7 @@ class Assessment:
     play: ExactPlay | None = None  # What an exact result was computed from.
 
     def mistakes(self, limit: int | None = None) -> Mistakes:
-        """Raises `NotExactError` if best play is not known."""
+        """Lists the most costly mistakes. Raises `NotExactError` if best play is not known."""
         result, resolved = self.result, self._resolved
         mistakes = mistakes_in(self._occupancy(), best_play(resolved), resolved.game, limit)
         mistakes.exact = result.exact
@@ -126,14 +126,16 @@ class Assessment:
         return mistakes
 
     def rejected_move(self) -> str | None:
-        """Words for a move that it played and the rules reject. It raises as `mistakes` does."""
+        """Describes a move that it played and the rules reject. Raises as `mistakes` does."""
         return _rejected_move(self._resolved, best_play(self._resolved).model, self._occupancy)
 
 
 def _rejected_move(
     resolved: ResolvedEnv, model: Model, occupancy: Callable[[], Iterable[Occupancy]]
 ) -> str | None:
-    for part in () if model.graph.allowed.all() else occupancy():
+    if model.graph.allowed.all():
+        return None
+    for part in occupancy():
         rows, actions = np.nonzero((part.flow > 0) & ~model.graph.allowed[part.states])
         observations = model.observe(part.states[rows], part.stage)
         for obs, action in zip(observations, actions.tolist(), strict=True):
@@ -156,24 +158,24 @@ def assess(
     follows_decisions: bool = True,
     progress: bool = False,
 ) -> Assessment:
-    """The one place that chooses between an exact value and a simulated one.
+    """Grades an agent. This is the one place that chooses between exact and simulated values.
 
     Args:
         exact: True insists on an exact value, and False on a simulation.
-        trust: What is said of a user's function. To insist on an exact value is to vouch for it.
-        most_checked_steps: A limit on the real play that an exact value is checked by.
-        episodes: How many to simulate, if it comes to that.
-        most_episodes: A limit on the usual number of episodes, for where none is given.
+        trust: Whether a user's function is known to have no memory. `exact=True` vouches for that.
+        most_checked_steps: A limit on the real play that checks an exact value.
+        episodes: How many to simulate, if the value is simulated.
+        most_episodes: A limit on the default number of episodes.
         follows_decisions: Whether a simulation also measures each decision against best play.
     """
     seed, reason = choose_seed(seed), None
-    if exact and isinstance(agent, TextAgent):  # `trust` is too lightly given to spend requests on.
+    if exact and isinstance(agent, TextAgent):  # `trust` alone does not spend requests.
         agent.policy = replace(agent.policy, exact=True)
     if exact is not False:
         try:
             trust = Trust.VOUCHED if exact else trust
             play = exact_play(agent, resolved, deterministic, trust, most_checked_steps)
-            return _computed(play, agent, resolved)
+            return _exact_assessment(play, agent, resolved)
         except NotExactError as refusal:
             if exact or isinstance(refusal, UnsolvableError):
                 raise type(refusal)(f"no exact value: {refusal}") from None
@@ -188,26 +190,25 @@ def assess(
     log = None
     with suppress(NotExactError):  # There is no best play to measure decisions against.
         log = DecisionLog(resolved) if follows_decisions else None
-    result = _simulated(agent, resolved, episodes, seed, deterministic, progress, log)
+    result = _simulated_result(agent, resolved, episodes, seed, deterministic, progress, log)
 
     def occupancy() -> Iterable[Occupancy]:
-        return (log or DecisionLog(resolved)).occupancy()  # A new log says why there was none.
+        return (log or DecisionLog(resolved)).occupancy()  # With no log, this raises.
 
     return Assessment(
         replace(result, reason=reason), resolved, occupancy, log.episodes if log else 0
     )
 
 
-def _computed(play: ExactPlay, agent: Agent, resolved: ResolvedEnv) -> Assessment:
+def _exact_assessment(play: ExactPlay, agent: Agent, resolved: ResolvedEnv) -> Assessment:
     occupancy = partial(play.occupancy, play.model, resolved.objective)
     if resolved.is_listed and (words := _rejected_move(resolved, play.model, occupancy)):
         raise NotExactError(words)  # The env would raise an error there, so there is no value.
     (value, means), optimal = play.value_and_facts(resolved.objective), known_optimum(resolved)
     regret = None if optimal is None else _regret(play, resolved, value, optimal)
     stats = resolved.game.stats(means) if means else {}
-    result = Result(
-        value, value, value, True, None, optimal, regret, stats, note=_note(agent, resolved)
-    )
+    result = Result(value, value, value, True, None, optimal, regret, stats)
+    result = with_notes(result, agent.caveat, reward_note(resolved))
     if resolved.is_listed and resolved.has_own_masks and agent.name == "random":
         result = with_notes(result, "it takes no notice of the env's own action masks")
     if play.checked:
@@ -219,24 +220,20 @@ def _computed(play: ExactPlay, agent: Agent, resolved: ResolvedEnv) -> Assessmen
     return Assessment(result, resolved, partial(play.occupancy_of_knowledge, resolved), play=play)
 
 
-def _note(agent: Agent, resolved: ResolvedEnv) -> str | None:
-    return "; ".join(filter(None, [agent.caveat, reward_note(resolved)])) or None
-
-
 def _regret(play: ExactPlay, resolved: ResolvedEnv, value: float, optimal: float) -> float:
-    """The optimum less the value, or 0 if that is only the rounding of the rewards in them."""
+    """Returns the optimum minus the value, or 0 if that difference is only rounding."""
     regret, scale = optimal - value, abs(value)
     rewards = play.model.graph.reward
     if _ROUNDING * scale <= abs(regret) < 1e-6 * max(rewards.max(), -rewards.min()):
         # Gains and losses may have cancelled in either figure, and left only their rounding.
-        scale = total_reward_size(play.model, play.occupancy(play.model, resolved.objective))
+        scale = absolute_return(play.model, play.occupancy(play.model, resolved.objective))
         with suppress(NotExactError):
             best = best_play(resolved)
-            scale += total_reward_size(best.model, follow_plan(best, resolved.objective))
+            scale += absolute_return(best.model, follow_plan(best, resolved.objective))
     return 0.0 if abs(regret) < _ROUNDING * scale else regret
 
 
-def _simulated(
+def _simulated_result(
     agent: Agent,
     resolved: ResolvedEnv,
     episodes: int,
@@ -260,9 +257,8 @@ def _simulated(
     means = {name: amount / episodes for name, amount in sample.facts.items()}
     stats = resolved.game.stats(means) if sample.with_facts == episodes else {}
     regret = None if optimal is None else optimal - value
-    result = Result(
-        value, low, high, False, episodes, optimal, regret, stats, seed, note=_note(agent, resolved)
-    )
+    result = Result(value, low, high, False, episodes, optimal, regret, stats, seed)
+    result = with_notes(result, agent.caveat, reward_note(resolved))
     with suppress(NotExactError):  # The episodes were too long to follow.
         if log:
             mean, low, high = log.regret()

@@ -1,4 +1,4 @@
-"""Exact grading, and the conditions under which it may be claimed."""
+"""Follows a policy through a game's model, or raises the reason why that would not be exact."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -18,16 +18,16 @@ from .text_play import PromptTable
 
 
 class ExactPlay(NamedTuple):
-    """A model, and how often a policy plays each move of a model under an objective."""
+    """A game's model, and a function that gives a policy's occupancy measure in any model of it."""
 
     model: Model
     occupancy: Callable[[Model, Objective], Iterator[Occupancy]]
     checked: Play | None  # How much real play agreed with it.
 
     def value_and_facts(self, objective: Objective) -> tuple[float, dict[str, float]]:
-        """The policy's value, and the means of the facts that the model tallies.
+        """Returns the policy's value, and the means of the statistics that the model tallies.
 
-        A game tells its facts as it terminates, so under a time limit there are none.
+        A game reports those when it terminates, so under a time limit there are none.
         """
         tallies = {} if objective.horizon else self.model.tallies
         value, means = 0.0, dict.fromkeys(tallies, 0.0)
@@ -40,7 +40,7 @@ class ExactPlay(NamedTuple):
         return value, means
 
     def occupancy_of_knowledge(self, resolved: ResolvedEnv) -> Iterator[Occupancy]:
-        """In the model on which best play is found, to compare with that."""
+        """Returns the policy's occupancy in the model on which best play is found."""
         return self.occupancy(best_play(resolved).model, resolved.objective)
 
 
@@ -51,11 +51,11 @@ def policy_table(
     trust: Trust = Trust.NONE,
     most_steps: int | None = None,
 ) -> PolicyTable:
-    """The agent as a function of observations, or `NotExactError` if it may not be one."""
+    """Returns the agent as a function of observations. Raises `NotExactError` if it is none."""
     if resolved.why_not_exact:
         raise NotExactError(resolved.why_not_exact)
     if not isinstance(resolved.game, CompiledGame):
-        model_of(resolved.game)  # It raises, with a reason that no change to the policy would mend.
+        model_of(resolved.game)  # A game with no model is the first reason to give.
     if not agent.memoryless:
         raise NotExactError(f"{agent.name} has memory")
     if isinstance(agent, UserAgent) and agent.vouched_for and trust is Trust.NONE:
@@ -67,13 +67,14 @@ def policy_table(
         )
     if resolved.has_own_masks and agent.takes_masks:
         raise NotExactError(f"{agent.name} takes masks, and those of this env are not in its model")
-    model_of(resolved.game)  # No time goes into play where the game is too large for a table.
+    model_of(resolved.game)  # Raises for a game that is too large, before the check by play.
     return PolicyTable(agent, resolved, deterministic, trust, most_steps)
 
 
 def exact_play(
     agent: Agent, resolved: ResolvedEnv, deterministic: bool, trust: Trust, most_steps: int | None
 ) -> ExactPlay:
+    """Returns the means to follow this agent exactly, or raises `NotExactError`."""
     if isinstance(agent, TextAgent):
         if not agent.policy.exact:
             raise NotExactError(
@@ -84,8 +85,8 @@ def exact_play(
         solution = agent.solution
         # Play has been checked only for the plan that is best under the env's own objective.
         is_checked = resolved.author is not Author.USER or solution.objective == resolved.objective
-        fits = solution.objective.horizon == resolved.objective.horizon
-        if fits and is_checked and not (resolved.has_own_masks and agent.takes_masks):
+        same_horizon = solution.objective.horizon == resolved.objective.horizon
+        if same_horizon and is_checked and not (resolved.has_own_masks and agent.takes_masks):
             return ExactPlay(
                 solution.model,
                 lambda _, objective: follow_plan(solution, objective),

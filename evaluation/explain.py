@@ -1,4 +1,4 @@
-"""The decisions that a policy's regret comes from."""
+"""`explain`: lists the decisions that a policy's regret comes from."""
 
 from typing import Any
 
@@ -65,13 +65,14 @@ def result_and_mistakes(
     episodes: int | None,
     seed: int | None,
 ) -> tuple[Result, Mistakes]:
+    """Does the work of `explain`, and also returns the result, which the command prints."""
     agent, resolved = agent_and_env(policy, with_model(env, gamma), gamma)
     if limit is not None:
         limit = whole_number("limit", limit, 0)
     if episodes is not None:
         episodes = min(count_up_to("episodes", episodes), MOST_EPISODES)
     try:
-        best_play(resolved)  # So that no time goes into play whose mistakes cannot be told.
+        best_play(resolved)  # Raises if best play is not known, before any time goes into play.
         assessment = assess(
             agent,
             resolved,

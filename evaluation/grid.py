@@ -1,10 +1,9 @@
-"""Agents by settings: what `compare` and `sweep` both fill in."""
+"""Grades several agents at several settings. Both `compare` and `sweep` are built on this."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ..agents.agent import Agent
 from ..core.progress import progress_bar
@@ -12,17 +11,14 @@ from ..interop.envs.resolved import ResolvedEnv
 from ..interop.policies.adapting import agent_and_env
 from ..interop.policies.named import NamedPolicy
 from ..interop.policies.policy_table import Trust
-from ..reports.tables import Table
+from ..reports.tables import ShownAsTable
 from .evaluate import assess
 from .memory_advice import with_memory_advice
 from .result import Result
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
-
-class Column(NamedTuple):
-    """One setting, and the figures that are wanted at it.
+class GridColumn(NamedTuple):
+    """One setting, and the results that are wanted at it.
 
     Attributes:
         episodes: How many to simulate. With None, that is done only if no value is exact.
@@ -38,7 +34,7 @@ class Column(NamedTuple):
 
 
 class Cell(NamedTuple):
-    """One agent at one setting.
+    """One agent's results at one setting.
 
     Attributes:
         agent: Its name.
@@ -56,19 +52,22 @@ class Cell(NamedTuple):
 
     @property
     def result(self) -> Result:
-        """The exact one if there is one."""
-        result = self.exact or self.simulated
-        assert result
-        return result
+        """The exact result if there is one, and else the simulated one."""
+        return self.exact or simulated_result(self)
 
     @property
     def value(self) -> float:
         return self.result.value
 
 
+def simulated_result(cell: Cell) -> Result:
+    assert cell.simulated
+    return cell.simulated
+
+
 @dataclass(repr=False)
-class Grid(ABC):
-    """It prints as a table, and a notebook shows it as one.
+class ResultGrid(ShownAsTable):
+    """Results by agent and setting. It prints as a table, and a notebook shows it as one.
 
     Attributes:
         title: The game, with the options that stay fixed.
@@ -85,33 +84,17 @@ class Grid(ABC):
         """All cells, agent by agent."""
         return [cell for cells in self.series.values() for cell in cells]
 
-    @abstractmethod
-    def as_dicts(self) -> list[dict[str, Any]]:
-        """The rows that the command writes as JSON. `pandas.DataFrame` takes them."""
-
-    @abstractmethod
-    def table(self) -> Table: ...
-
-    @abstractmethod
-    def plot(self, ax: "Axes | None" = None) -> "Axes": ...
-
-    def __repr__(self) -> str:
-        return self.table().text()
-
-    def _repr_html_(self) -> str:
-        return self.table().html()
-
 
 def graded_series(
     lineup: Sequence[NamedPolicy],
-    columns: Sequence[Column],
+    columns: Sequence[GridColumn],
     seed: int,
     trust: Trust,
     progress: bool,
 ) -> dict[str, list[Cell]]:
-    """Every agent is built before any is played, so that a bad setting is refused at once."""
+    """Grades each agent in each column, and returns the cells by the agent's name."""
     cases = []
-    for named in lineup:
+    for named in lineup:  # All are built before any plays, so a bad setting is refused at once.
         with named.running():
             for column in columns:
                 policy = f"{named.policy}:{column.setting}" if column.is_argument else named.policy
@@ -130,9 +113,9 @@ def graded_series(
 
 
 def _results(
-    agent: Agent, env: ResolvedEnv, column: Column, seed: int, trust: Trust, progress: bool
+    agent: Agent, env: ResolvedEnv, column: GridColumn, seed: int, trust: Trust, progress: bool
 ) -> tuple[Result | None, Result | None]:
-    """The exact result and the simulated one."""
+    """Returns the exact result and the simulated one."""
     grade = partial(assess, agent, env, episodes=column.episodes, seed=seed, progress=progress)
     result = with_memory_advice(grade(exact=column.exact, trust=trust).result, agent, env)
     if not result.exact:

@@ -1,4 +1,4 @@
-"""Holds a student's tables to the answer key."""
+"""Compares a user's V, Q and policy with the answer key."""
 
 from collections.abc import Hashable
 from contextlib import suppress
@@ -11,9 +11,9 @@ import numpy as np
 from ..core.arrays import Bools, Floats
 from ..core.exact.model import NotExactError
 from ..core.exact.values import action_values_under
-from ..reports.tables import Table
-from .key_rows import KeyRows, Solved
-from .key_slips import errors_of, likely_slip
+from ..reports.tables import ShownAsTable, Table
+from .key_rows import KeyRows, Solved, errors_of
+from .key_slips import likely_slip, state_values
 
 _MOST_SHOWN = 10
 
@@ -28,14 +28,14 @@ class WrongEntry(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class KeyCheck:
+class KeyCheck(ShownAsTable):
     """What `AnswerKey.check` found. It counts as true if it passed.
 
     Attributes:
         passed: Whether every entry is within the tolerance.
-        largest_error: Of any value or action value, or else the most that an action loses.
+        largest_error: The largest error in V or Q. For a policy alone, the most an action loses.
         wrong: The states that have a wrong or a missing entry, the worst first.
-        slip: The usual slip that gives such a table, in words, if one does.
+        slip: A description of the common bug that reproduces the table, if one does.
         details: For the first ten of those states, the worst entry beside the right one.
     """
 
@@ -51,7 +51,7 @@ class KeyCheck:
     def table(self) -> Table:
         verdict = "Passed" if self.passed else f"Wrong in {len(self.wrong):,} of the states"
         title = f"{verdict}. The largest error is {self.largest_error:.3g}."
-        if self.details and all(one.entry == "action" for one in self.details):
+        if self.details and all(detail.entry == "action" for detail in self.details):
             title = f"{verdict}, by the action."  # The values may well be right.
         notes = [self.slip] if self.slip else []
         if len(self.details) < len(self.wrong):
@@ -61,12 +61,9 @@ class KeyCheck:
     def __repr__(self) -> str:
         return self.table().text() if self.details else self.table().title
 
-    def _repr_html_(self) -> str:
-        return self.table().html()
-
 
 class UserTables(NamedTuple):
-    """A user's tables with the key that they are held to. Each has a row for each live state."""
+    """A user's V, Q and policy as `key_reading` gives them, with the key to compare them with."""
 
     rows: KeyRows
     key: Solved
@@ -74,16 +71,11 @@ class UserTables(NamedTuple):
     action_values: Floats | None
     action_probs: Floats | None
 
-    @classmethod
-    def of(cls, rows: KeyRows, key: Solved, *tables: Floats | None) -> "UserTables":
-        """From V, Q and a policy's chances as `key_reading` gives them."""
-        return cls(rows, key, *(None if table is None else table[: rows.live] for table in tables))
-
     def errors(self) -> tuple[dict[str, Floats], str | None]:
-        """The error of each entry, by the table's name, and perhaps the slip in the policy.
+        """Returns the error of each entry, by the table's name, and any slip in the policy.
 
         "action_values" has a column for each action, and the others have one. A policy's error is
-        what its action loses. A missing entry has an infinite error, unless it is not needed.
+        what its action loses. A missing entry has an infinite error, unless it is optional.
         """
         rows, key, slip = self.rows, self.key, None
         errors: dict[str, Floats] = {}
@@ -106,18 +98,17 @@ class UserTables(NamedTuple):
 
 
 def largest_error(errors: dict[str, Floats]) -> float:
-    """Of any value or action value, or else the most that an action loses."""
+    """Returns the largest error in V or Q, or for a policy alone the most that an action loses."""
     names = errors.keys() - {"policy"} or errors.keys()
     return max(float(errors[name].max()) for name in names)
 
 
-def compared(tables: UserTables, tolerance: float | None) -> KeyCheck:
+def check_tables(tables: UserTables, tolerance: float | None) -> KeyCheck:
+    """Does the work of `AnswerKey.check`, once the tables have been read."""
     errors, slip = tables.errors()
-    slack = tables.key.usual_tolerance if tolerance is None else tolerance
-    excess = {
-        name: np.where(table > ((tolerance or 0) if name == "policy" else slack), table, 0)
-        for name, table in errors.items()
-    }
+    value_limit = tables.key.usual_tolerance if tolerance is None else tolerance
+    limits = {"values": value_limit, "action_values": value_limit, "policy": tolerance or 0}
+    excess = {name: np.where(table > limits[name], table, 0) for name, table in errors.items()}
     by_row = np.max([table.max(axis=1) for table in excess.values()], axis=0)
     wrong = np.argsort(-by_row, kind="stable")[: np.count_nonzero(by_row)]
     if any(table.any() for name, table in excess.items() if name != "policy"):
@@ -150,7 +141,7 @@ def shown(number: float) -> str:
 
 
 def _policy_losses(rows: KeyRows, key: Solved, probs: Floats) -> tuple[Floats, str | None]:
-    """What each state's action loses, or NaN where there is none, and perhaps a slip."""
+    """Returns what the policy loses in each state, or NaN where it has no action, and any slip."""
     with np.errstate(invalid="ignore"):
         losses = np.where(probs == 0, 0, probs * key.losses()).sum(axis=1)
     if key.gamma < 1 or key.horizon or key.action_probs is not None or np.nansum(losses):
@@ -158,8 +149,8 @@ def _policy_losses(rows: KeyRows, key: Solved, probs: Floats) -> tuple[Floats, s
     # Without a discount, actions that each tie for the best can together go round for ever.
     played = np.where(np.isnan(probs), 1 / probs.shape[1], probs)
     with suppress(NotExactError), np.errstate(invalid="ignore"):
-        own = action_values_under(rows.model, played, 1.0)
-        lost = errors_of(np.where(played > 0, played * own, 0).sum(axis=1), key.values)
+        action_values = action_values_under(rows.model, played, 1.0)
+        lost = errors_of(state_values(rows.model.graph, played, action_values), key.values)
         if (is_lost := lost > 0.01 * key.usual_tolerance + 1e-6 * abs(key.values)).any():
             slip = "Each action ties for the best, but together they go round without ever ending."
             return losses + np.where(is_lost, lost, 0), slip

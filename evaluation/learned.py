@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache, partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,12 +35,12 @@ _PARTS = "values", "action_values", "policy"
 _EXPECTED = 'a policy, a Q-table, or a dict with any of "values", "action_values" and "policy"'
 _IF_VALUES = 'If those are the values of states, return {"values": ...}'
 _MOST_NAMED = 4
-_TIE = 1e-12  # Looking one step ahead leaves this much to rounding.
+_TIE = 1e-12  # The relative rounding error of a one-step lookahead.
 Key = tuple[KeyRows, Solved]
 
 
 class Learned(NamedTuple):
-    """What was returned, as a policy for `evaluate`. Its tables come with the answer key."""
+    """A learner's result: a policy for `evaluate`, and any tables beside their answer key."""
 
     policy: Any
     tables: UserTables | None = None
@@ -53,10 +54,13 @@ def read_learned(
     from_env: bool = True,
     key: Key | None = None,
 ) -> Learned:
-    """What was learned `from_play` is held to the key only where play can get to.
+    """Reads what a user's function returned.
 
-    Tables that do not come `from_env` go by the author's own states and actions. The `key`
-    is that of best play, unless another is given.
+    Args:
+        from_play: Whether it was learned by playing. If so, only reachable states are graded.
+        from_env: Whether the function had an env, so that its tables are by observation.
+            Otherwise they use the game's own states and actions.
+        key: The answer key for its tables. By default it is that of best play.
     """
     learned = _read(returned, resolved, from_play, from_env, key)
     if isinstance(returned, Mapping) and returned.keys() & {*_PARTS}:
@@ -76,30 +80,30 @@ def _read(
         return Learned(_as_policy(returned))
     if not (key := key or answer_key_for_tables(resolved)):
         return Learned(_policy_without_a_key(_parts_of(returned, resolved, None), resolved))
-    rows, solved = key[0].as_a_player_knows_them(from_play) if from_env else key[0], key[1]
+    rows, solved = key
+    rows = rows.by_observation(only_reached=from_play) if from_env else rows
     parts = _parts_of(returned, resolved, rows)
     policy = None if is_table(parts.get("policy", ())) else parts.pop("policy")
     try:
-        read = {name: read_table(rows, name, part) for name, part in parts.items()}
+        tables = {name: read_table(rows, name, part) for name, part in parts.items()}
     except ValueError as error:
         if parts.get("policy") is returned:
             raise _unexpected(returned, f"; {error}. {_IF_VALUES}") from None
         raise
-    for name in read.keys() - {"policy"}:
+    for name in tables.keys() - {"policy"}:
         if from_play and isinstance(parts[name], Mapping):
-            read[name][np.isnan(read[name])] = 0  # A learner's dict leaves out what it never tried.
-    values, action_values, probs = map(read.get, _PARTS)
+            tables[name][np.isnan(tables[name])] = 0  # The dict leaves out what was never tried.
+    values, action_values, probs = map(tables.get, _PARTS)
     if policy is None:
         played = _greedy(rows, solved, values, action_values) if probs is None else probs
         policy = policy_by_row(rows, played, resolved)
-    if values is None and action_values is None and probs is None:
-        return Learned(_as_policy(policy))
-    return Learned(_as_policy(policy), UserTables.of(rows, solved, values, action_values, probs))
+    beside_key = UserTables(rows, solved, values, action_values, probs) if tables else None
+    return Learned(_as_policy(policy), beside_key)
 
 
 @lru_cache(maxsize=1)
 def answer_key_for_tables(resolved: ResolvedEnv) -> Key | None:
-    """None where there is no key, or where its rows are not what a table can go by."""
+    """Returns the key for best play, or None if there is none that a table could be held to."""
     with suppress(NotExactError):
         if resolved.is_bare:
             rows, solved = best_play_by_row(resolved)
@@ -108,7 +112,7 @@ def answer_key_for_tables(resolved: ResolvedEnv) -> Key | None:
 
 
 def tables_can_go_by(rows: KeyRows) -> bool:
-    """False if the rows are histories, which a user's table has no way to name."""
+    """Whether a user's table can name these rows, which it cannot if they are histories."""
     return bool(rows.table) or not rows.model.hidden_history
 
 
@@ -119,19 +123,20 @@ def _as_policy(given: Any) -> Any:
 
 
 def _parts_of(returned: Any, resolved: ResolvedEnv, rows: KeyRows | None) -> dict[str, Any]:
-    """Each table by its name. A bare one is Q if it goes by state and action, or else a policy."""
+    """Returns each table by name. An unnamed one is Q if it has an action axis, else a policy."""
     if not isinstance(returned, Mapping):
-        has_actions = _array_goes_by_action(returned, resolved, rows)
+        has_actions = _array_has_action_axis(returned, resolved, rows)
     elif parts := {name: as_plain(returned[name]) for name in _PARTS if name in returned}:
-        for name in (name for name, part in parts.items() if part is None):
-            raise ValueError(f'it returned None as its "{name}", where a table belongs')
+        for name, part in parts.items():
+            if part is None:
+                raise ValueError(f'it returned None as its "{name}", where a table belongs')
         return parts
     else:
-        has_actions = _dict_goes_by_action(returned, resolved, rows)
+        has_actions = _dict_has_action_axis(returned, resolved, rows)
     return {"action_values" if has_actions else "policy": returned}
 
 
-def _array_goes_by_action(returned: Any, resolved: ResolvedEnv, rows: KeyRows | None) -> bool:
+def _array_has_action_axis(returned: Any, resolved: ResolvedEnv, rows: KeyRows | None) -> bool:
     shape = as_array(returned).shape
     if rows is None:
         return len(shape) > max(1, int(np.prod(resolved.observation_space.shape or 1)))
@@ -142,7 +147,7 @@ def _array_goes_by_action(returned: Any, resolved: ResolvedEnv, rows: KeyRows | 
     return has_actions
 
 
-def _dict_goes_by_action(
+def _dict_has_action_axis(
     returned: Mapping[Any, Any], resolved: ResolvedEnv, rows: KeyRows | None
 ) -> bool:
     actions = rows.actions if rows else actions_of(resolved)
@@ -175,30 +180,29 @@ def _unexpected(returned: Any, advice: str = "") -> TypeError:
     return TypeError(f"expected {_EXPECTED}, but it returned {_in_words(returned)}{advice}")
 
 
-def _in_words(thing: Any) -> str:
-    if isinstance(thing, np.ndarray):
-        return f"an array of shape {thing.shape}"
-    if isinstance(thing, Mapping):
-        keys = [f"{key!r:.30}" for key in thing][: _MOST_NAMED + 1]
-        keys[_MOST_NAMED:] = ["..."] * len(keys[_MOST_NAMED:])
-        return f"a dict with the keys {', '.join(keys)}"
-    if isinstance(thing, tuple) and 0 < len(thing) <= _MOST_NAMED:
-        return f"a tuple of {' and '.join(map(_in_words, thing))}"
-    if isinstance(thing, list | tuple):
-        return f"a {type(thing).__name__} of {len(thing):,} items"
-    return "None" if thing is None else f"an object of the type {type(thing).__name__}"
+def _in_words(returned: Any) -> str:
+    if isinstance(returned, np.ndarray):
+        return f"an array of shape {returned.shape}"
+    if isinstance(returned, Mapping):
+        keys = ", ".join(f"{key!r:.30}" for key in islice(returned, _MOST_NAMED))
+        return f"a dict with the keys {keys}{', ...' if len(returned) > _MOST_NAMED else ''}"
+    if isinstance(returned, tuple) and 0 < len(returned) <= _MOST_NAMED:
+        return f"a tuple of {' and '.join(map(_in_words, returned))}"
+    if isinstance(returned, list | tuple):
+        return f"a {type(returned).__name__} of {len(returned):,} items"
+    return "None" if returned is None else f"an object of the type {type(returned).__name__}"
 
 
 def _greedy(
     rows: KeyRows, key: Solved, values: Floats | None, action_values: Floats | None
 ) -> Floats:
-    """The allowed actions with the highest Q, evenly. With only V, it looks one step ahead."""
+    """Returns the greedy policy, with ties split evenly. With only V, it looks one step ahead."""
     graph, tie = rows.model.graph, 0.0
     if action_values is None:
         assert values is not None
-        ahead = np.where(np.isnan(values), 0, values)[: rows.live]
-        action_values, tie = backed_up(rows, graph, key.gamma, None, ahead)[1], _TIE
-    action_values = np.nan_to_num(action_values[: rows.live], nan=np.nan)
+        values = np.where(np.isnan(values), 0, values)
+        action_values, tie = backed_up(rows, graph, key.gamma, None, values)[1], _TIE
+    action_values = np.nan_to_num(action_values, nan=np.nan)  # Only infinities are replaced.
     is_known = graph.allowed & ~np.isnan(action_values)
     best = highest(np.where(is_known, action_values, -np.inf))[:, None]
     with np.errstate(invalid="ignore", over="ignore"):  # A row with no entry gets NaN.
@@ -207,13 +211,14 @@ def _greedy(
 
 
 def _policy_without_a_key(parts: Mapping[str, Any], resolved: ResolvedEnv) -> Any:
+    """Makes a policy of tables by observation, for a game that has no answer key."""
     if "policy" in parts:
         if not is_table(policy := parts["policy"]):
             return _as_policy(policy)
         if isinstance(policy, Mapping):
             has_chances = any(map(is_row, policy.values()))
         else:
-            has_chances = _array_goes_by_action(policy, resolved, None)
+            has_chances = _array_has_action_axis(policy, resolved, None)
         has_chances &= bool(actions_of(resolved).labels)
         return as_policy(policy, returns="probabilities" if has_chances else "action")
     if "action_values" not in parts:

@@ -1,6 +1,6 @@
 """Learning curves, and the picture that `knowwhen train --plot` writes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import cycle
 from typing import Any
@@ -44,8 +44,8 @@ def plot_training(training: Training, ax: Axes | None) -> Axes:
 
 
 def draw_curves(axes: Axes, trainings: Sequence[Training]) -> None:
-    """Each seed's value from before its first step, and the mean of several seeds."""
-    curves = [_points(one) for one in trainings if one.curve]
+    """Draws each seed's learning curve on a logarithmic axis of steps, and their mean."""
+    curves = [_points(training) for training in trainings if training.curve]
     several = len(curves) > 1
     for index, (steps, values, lows, highs) in enumerate(curves):
         label = f"each of {len(curves)} seeds" if several else f"seed {trainings[0].seed}"
@@ -54,36 +54,31 @@ def draw_curves(axes: Axes, trainings: Sequence[Training]) -> None:
         axes.fill_between(steps, lows, highs, color=BLUE, alpha=0.1 * alpha, linewidth=0)
         if len(steps) == 1:  # A band has no width.
             axes.vlines(steps, lows, highs, color=BLUE, alpha=alpha)
-    _mark_endless_losses(axes, trainings)
+    points = [point for training in trainings for point in training.curve]
+    if endless := [point.steps for point in points if point.value == -np.inf]:
+        at_the_foot, label = axes.get_xaxis_transform(), "may lose for ever (value -inf)"
+        axes.plot(endless, [0.02] * len(endless), "v", c=BLUE, transform=at_the_foot, label=label)
     every_step = np.unique(np.concatenate([[], *(curve[0] for curve in curves)]))
     first_step = min(every_step[every_step > 0], default=1)
     axes.set_xscale("symlog", linthresh=first_step, linscale=0.5)
     if several:
-        # Seeds are graded at different steps, so each is read off its line as that is drawn.
+        # Seeds are graded at different steps, so each curve is interpolated on the axis's scale.
         scale = axes.xaxis.get_transform().transform
-        lines = [np.interp(scale(every_step), scale(one[0]), one[1]) for one in curves]
+        lines = [np.interp(scale(every_step), scale(curve[0]), curve[1]) for curve in curves]
         axes.plot(every_step, np.mean(lines, axis=0), color=BLUE, linewidth=3, label="their mean")
     context = trainings[0].context or _NO_CONTEXT
     draw_optimum(axes, context.optimum)
     axes.set_xlim(left=0.8 * min(every_step, default=0))
     last_step = max(every_step, default=1)
     powers = [10**power for power in range(19) if first_step <= 10**power <= last_step]
-    axes.set_xticks([0] * (0 in every_step) + (powers or [last_step]))
+    axes.set_xticks(([0] if 0 in every_step else []) + (powers or [last_step]))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    exact = all(point.exact for one in trainings for point in one.curve)
-    how = "exact" if exact else "with 95% interval"
+    how = "exact" if all(point.exact for point in points) else "with 95% interval"
     tidy(axes, context.title, "training steps", f"{value_label(context.counts_wins)}, {how}")
 
 
-def _mark_endless_losses(axes: Axes, trainings: Sequence[Training]) -> None:
-    steps = [point.steps for one in trainings for point in one.curve if point.value == -np.inf]
-    if steps:
-        at_the_foot, label = axes.get_xaxis_transform(), "may lose for ever (value -inf)"
-        axes.plot(steps, [0.02] * len(steps), "v", color=BLUE, transform=at_the_foot, label=label)
-
-
 def _points(training: Training) -> Floats:
-    """Rows of steps, values, and the two ends of their intervals."""
+    """Returns four rows: the steps, the values, and the low and high ends of their intervals."""
     points = [point[:4] for point in training.curve]
     if (untrained := training.untrained_value) is not None:
         points.insert(0, (0, untrained, untrained, untrained))
@@ -91,7 +86,7 @@ def _points(training: Training) -> Floats:
 
 
 def learning_figure(agents: Sequence[Agent], resolved: ResolvedEnv, seed: int) -> Figure:
-    """Each seed's value as it trained, beside the policy that it ended with."""
+    """Draws the learning curves, and beside them the final policies if the game can chart one."""
     figure = Figure(figsize=(10, 4.8), layout="constrained")
     charts = []
     with suppress(NotExactError):  # Memory, or a game too large to chart.
@@ -110,6 +105,7 @@ def _chart(policy: Any, resolved: ResolvedEnv) -> PolicyChart | None:
 
 
 def _draw_hand_coded(axes: Axes, resolved: ResolvedEnv, seed: int) -> None:
+    """Draws a horizontal line at the value of each of the game's hand-coded agents."""
     names, dashes = strategies_of(resolved.game).lineup(resolved.game), cycle([":", "-.", "--"])
     for index, name in enumerate(names):
         value, shade = evaluate(name, resolved, seed=seed).value, GREY if index < 3 else "black"
@@ -118,6 +114,7 @@ def _draw_hand_coded(axes: Axes, resolved: ResolvedEnv, seed: int) -> None:
 
 
 def _draw_charts(axes: Axes, charts: Sequence[PolicyChart], resolved: ResolvedEnv) -> None:
+    """Draws the mean of the learned policies' charts over that of the optimal policy."""
     first, best = charts[0], None
     with suppress(ValueError):  # No optimal agent, or one with memory.
         best = _chart("optimal", resolved)
@@ -128,11 +125,8 @@ def _draw_charts(axes: Axes, charts: Sequence[PolicyChart], resolved: ResolvedEn
         mean = np.mean([chart.curves[name] for chart in charts], axis=0)
         axes.plot(first.x, mean, color=colour, marker=marker, label=label)
         if best:
-            style: Mapping[str, Any] = {"linewidth": 5, "alpha": 0.45, "zorder": 1}
-            label = f"optimal {name}".strip()
-            axes.plot(
-                best.x, best.curves[name], color=colour if name else GOLD, label=label, **style
-            )
+            colour, label = colour if name else GOLD, f"optimal {name}".strip()
+            axes.plot(best.x, best.curves[name], c=colour, label=label, lw=5, alpha=0.45, zorder=1)
     axes.set_ylim(-0.05, 1.05)
     tidy(axes, first.title, first.x_label)
     legend(axes)

@@ -1,4 +1,4 @@
-"""Tells whoever grades a policy without memory that the game needs one, and what to do."""
+"""Advice for a policy without memory in a game that needs memory."""
 
 from ..agents.agent import Agent
 from ..agents.compiled_agent import CompiledAgent
@@ -9,7 +9,7 @@ from .result import Result, with_notes
 
 
 def memory_advice(agent: Agent, resolved: ResolvedEnv) -> str | None:
-    """The game's advice, for a learned or a user's policy that acts on the observation alone."""
+    """Returns that advice for a learned or a user's policy without memory, and else None."""
     is_hand_coded = isinstance(agent, CompiledAgent) and not agent.training
     may_be_shown_the_past = resolved.why_not_exact  # By a wrapper, such as a stack of frames.
     option = display_of(resolved.game).option_in_place_of_memory
@@ -19,7 +19,7 @@ def memory_advice(agent: Agent, resolved: ResolvedEnv) -> str | None:
 
 
 def with_memory_advice(result: Result, agent: Agent, resolved: ResolvedEnv) -> Result:
-    """The result, with that advice in its note if the policy falls short of the optimum."""
+    """Returns the result, with that advice in its note if the policy falls short of the optimum."""
     # A user's function counts as memoryless until it is graded, and may turn out not to be.
     may_remember = isinstance(agent, UserAgent) and not (result.exact or agent.vouched_for)
     if may_remember or result.regret == 0 or not (advice := memory_advice(agent, resolved)):

@@ -1,9 +1,9 @@
-"""A policy's mistakes: what each costs, and the list of them with its table and its plot."""
+"""Splits a policy's regret into mistakes, and shows them as a list, a table and a plot."""
 
-import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from textwrap import fill
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,7 +15,7 @@ from ..core.exact.occupancy import Occupancy
 from ..core.exact.solver import Solution
 from ..core.game import Game
 from ..reports.tables import Table
-from .rounding import SHARE_OF_REWARDS, cancelled_sizes
+from .rounding import REWARD_TOLERANCE, reward_scales
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,7 +36,7 @@ class Mistake:
         frequency: Times per episode that the policy is in this situation and acts so. With a
             discount, a later time counts for less.
         cost: Its share of the regret: the frequency times what the action loses.
-        chances: Of what is hidden, given what was seen, where the game tells.
+        chances: The probabilities of what is hidden, given what was seen, if the game has them.
     """
 
     situation: str
@@ -53,7 +53,11 @@ class Mistake:
 
 
 class _Losses:
-    """How often each move is a mistake, and what that costs. The arrays are [state, action]."""
+    """Adds up how often each move is a mistake, and what that costs, by state and action.
+
+    By the performance difference lemma, the regret is the sum over moves of the policy's
+    occupancy times V*(s) - Q*(s, a). Each term is the cost of one mistake.
+    """
 
     def __init__(self, solution: Solution, parts: Iterable[Occupancy]) -> None:
         self._solution, self._model = solution, solution.model
@@ -62,7 +66,7 @@ class _Losses:
         self._better = np.zeros(shape, np.int64)  # The best action when the mistake cost most.
         self._first_stage, self._last_stage = np.full(shape, np.inf), np.zeros(shape)
         self._sometimes_right = np.zeros(shape, bool)
-        self._rounding = SHARE_OF_REWARDS * cancelled_sizes(self._model.graph)
+        self._rounding = REWARD_TOLERANCE * reward_scales(self._model.graph)
         for part in parts:
             self._add(part)
 
@@ -71,12 +75,11 @@ class _Losses:
         values = self._solution.action_values(part.stage)[states]
         allowed = np.where(self._model.graph.allowed[states], values, -np.inf)
         best = allowed.max(axis=1, keepdims=True)
-        better = (
-            allowed.argmax(axis=1)
-            if self._model.stages
-            else self._solution.best_actions(part.stage)[states]
-        )
-        with np.errstate(invalid="ignore"):  # Once all is lost, nothing more can be.
+        if self._model.stages:
+            better = allowed.argmax(axis=1)
+        else:
+            better = self._solution.best_actions(part.stage)[states]
+        with np.errstate(invalid="ignore"):  # Where even best play has -inf, no action loses.
             gap = np.where(np.isfinite(best), best - values, 0)
         rounding = self._rounding[states] + self._rounding[states, better][:, None]
         wrong = (abs(gap) > _TIE * abs(best) + rounding) & (flow > 0)
@@ -105,38 +108,36 @@ class _Losses:
         return bool(self._cost.any())
 
     def most_costly(self, limit: int | None) -> Iterable[Mistake]:
+        """Yields the mistakes by falling cost. States with the same description are merged."""
         model, (states, actions) = self._model, np.nonzero(self._cost)
         groups = model.topics(states) * self._cost.shape[1] + actions
         _, first, group = np.unique(groups, return_index=True, return_inverse=True)
-        frequencies, costs = (
-            np.bincount(group, one[states, actions]) for one in (self._frequency, self._cost)
-        )
-        for at in np.argsort(-costs, kind="stable")[:limit]:
-            state, action = int(states[first[at]]), int(actions[first[at]])
+        frequencies = np.bincount(group, self._frequency[states, actions])
+        costs = np.bincount(group, self._cost[states, actions])
+        for index in np.argsort(-costs, kind="stable")[:limit]:
+            state, action = int(states[first[index]]), int(actions[first[index]])
             better = int(self._better[state, action])
             yield Mistake(
-                model.describe(state) + self._when(state, action),
+                model.describe(state) + self._steps_left(state, action),
                 action,
                 better,
                 model.describe_action(state, action)[0],
                 model.describe_action(state, better)[1],
-                float(frequencies[at]),
-                float(costs[at]),
+                float(frequencies[index]),
+                float(costs[index]),
                 model.beliefs(state),
             )
 
-    def _when(self, state: int, action: int) -> str:
-        """For a move that is a mistake only at some times, which those are."""
+    def _steps_left(self, state: int, action: int) -> str:
+        """Says with how many steps left a move is a mistake, if it is right at other times."""
         steps = self._solution.stages
         if not steps or self._model.stages or not self._sometimes_right[state, action]:
             return ""
-        most, fewest = (
-            steps - int(one[state, action]) for one in (self._first_stage, self._last_stage)
-        )
-        left = (
-            f"{fewest:,} to {most:,} steps" if fewest < most else f"{most:,} step{'s' * (most > 1)}"
-        )
-        return f", with {left} left"
+        most = steps - int(self._first_stage[state, action])
+        fewest = steps - int(self._last_stage[state, action])
+        if fewest < most:
+            return f", with {fewest:,} to {most:,} steps left"
+        return f", with {most:,} {'step' if most == 1 else 'steps'} left"
 
 
 class Mistakes(list[Mistake]):
@@ -161,21 +162,21 @@ class Mistakes(list[Mistake]):
         self.chances: dict[str, dict[str, float]] = {}
 
     def table(self, title: str, top: int, regret: float) -> Table:
-        """The first mistakes, and one row for the rest of the regret."""
-        rows = [
-            (self._with_chances(str(one), one.chances), f"{one.frequency:.6f}", f"{one.cost:.6f}")
-            for one in self[:top]
-        ]
-        if (rest := regret - sum(one.cost for one in self[:top])) > 1e-9 * abs(regret):
+        """Return a table of the first mistakes, with one row for the rest of the regret."""
+        rows = []
+        for mistake in self[:top]:
+            words = self._with_chances(str(mistake), mistake.chances)
+            rows.append((words, f"{mistake.frequency:.6f}", f"{mistake.cost:.6f}"))
+        if (rest := regret - sum(mistake.cost for mistake in self[:top])) > 1e-9 * abs(regret):
             rows.append(("all the others", "", f"{rest:.6f}"))
         notes = [self.note] if self.note else []
         count = "discounted count" if self._is_discounted else "per episode"
         return Table(title, ["mistake", count, "cost"], rows, notes=notes)
 
     def without_mistakes(self, top: int) -> list[str]:
-        """What to say if the list is empty: a verdict, then the first situations."""
+        """Return the lines to print for an empty list: a verdict, then the first situations."""
         situations = islice(self.chances.items(), top)
-        return [self._verdict, *(self._with_chances(*one) for one in situations)]
+        return [self._verdict, *(self._with_chances(*situation) for situation in situations)]
 
     @property
     def _verdict(self) -> str:
@@ -193,7 +194,7 @@ class Mistakes(list[Mistake]):
 
     def _repr_html_(self) -> str:
         if self:
-            total = sum(one.cost for one in self)
+            total = sum(mistake.cost for mistake in self)
             return self.table("Mistakes, most costly first", MOST_SHOWN, total).html()
         situations = islice(self.chances.items(), MOST_SHOWN)
         rows = [(words, _in_words(chances)) for words, chances in situations]
@@ -205,10 +206,10 @@ class Mistakes(list[Mistake]):
 
         shown = self[:MOST_SHOWN]
         axes = axes_or_new(ax, height=1.5 + len(shown) / 2)
-        labels = [textwrap.fill(str(one), 48, max_lines=3, placeholder=" …") for one in shown]
-        draw_bars(axes, labels, [one.cost for one in shown])
+        labels = [fill(str(mistake), 48, max_lines=3, placeholder=" …") for mistake in shown]
+        draw_bars(axes, labels, [mistake.cost for mistake in shown])
         title = "Most costly mistakes" if self or self._has_any else "No mistakes"
-        tidy(axes, title + ", estimated" * (not self.exact), "cost per episode")
+        tidy(axes, title if self.exact else f"{title}, estimated", "cost per episode")
         return axes
 
 
@@ -221,6 +222,7 @@ def _in_words(chances: dict[str, float]) -> str:
 def mistakes_in(
     parts: Iterable[Occupancy], solution: Solution, game: Game, limit: int | None
 ) -> Mistakes:
+    """Lists a policy's mistakes, from its occupancy in the model that the `solution` solves."""
     chances: dict[str, dict[str, float]] = {}
     if solution.model.beliefs(0):
         parts = _noting_chances(solution.model, parts, chances, limit or _MOST_SITUATIONS)
@@ -234,14 +236,14 @@ def mistakes_in(
 def _noting_chances(
     model: Model, parts: Iterable[Occupancy], chances: dict[str, dict[str, float]], most: int
 ) -> Iterator[Occupancy]:
-    """Passes the parts on, and adds the first situations that they meet to `chances`."""
+    """Yields the parts unchanged, and adds the beliefs in the first `most` states to `chances`."""
     met: set[int] = set()
     for part in parts:
-        for state in part.states[part.flow.any(axis=1)].tolist() if len(met) < most else []:
+        states = part.states[part.flow.any(axis=1)].tolist() if len(met) < most else []
+        for state in states:
             if state not in met and len(met) < most:
                 met.add(state)
                 words = model.describe(state)  # A user's game may word two situations alike.
-                chances[f"{words} ({len(met)})" if words in chances else words] = model.beliefs(
-                    state
-                )
+                words = f"{words} ({len(met)})" if words in chances else words
+                chances[words] = model.beliefs(state)
         yield part

@@ -1,4 +1,4 @@
-"""The best value of a user's env, and best play in it."""
+"""The optimum of a user's env, its optimal policy, and notes on what that policy relies on."""
 
 from contextlib import suppress
 from typing import Any
@@ -15,7 +15,7 @@ from .need_for_memory import surely_needs_memory
 
 
 def optimal_value(env: Any, *, gamma: float | None = None) -> float | None:
-    """The best mean return of any policy, including those with memory.
+    """Compute the best mean return of any policy, including those with memory.
 
     Args:
         env: An id, a problem or an env. Its time limit, if it has one, is the horizon.
@@ -34,14 +34,14 @@ def optimal_value(env: Any, *, gamma: float | None = None) -> float | None:
         >>> round(optimal_value("FrozenLake-v1"), 6)
         0.74419
     """
-    found = optimum_or_refusal(resolve_env(env, gamma, FULL))
-    if isinstance(found, UnsolvableError):
-        raise found
-    return None if isinstance(found, NotExactError) else found
+    optimum = optimum_or_refusal(resolve_env(env, gamma, FULL))
+    if isinstance(optimum, UnsolvableError):
+        raise optimum
+    return None if isinstance(optimum, NotExactError) else optimum
 
 
 def optimum_or_refusal(resolved: ResolvedEnv) -> float | NotExactError:
-    """The optimum, or the error that says why there is none."""
+    """Returns the optimum, or the error that says why there is none."""
     if resolved.why_no_optimum:
         return NotExactError(resolved.why_no_optimum)
     try:
@@ -51,19 +51,19 @@ def optimum_or_refusal(resolved: ResolvedEnv) -> float | NotExactError:
 
 
 def known_optimum(resolved: ResolvedEnv) -> float | None:
-    found = optimum_or_refusal(resolved)
-    return None if isinstance(found, NotExactError) else found
+    optimum = optimum_or_refusal(resolved)
+    return None if isinstance(optimum, NotExactError) else optimum
 
 
 def best_play(resolved: ResolvedEnv) -> Solution:
-    """Raises `NotExactError` if it is not known."""
+    """Returns the solved game. Raises `NotExactError` if best play is not known."""
     if resolved.why_no_optimum:
         raise NotExactError(resolved.why_no_optimum)
     return solution_of(resolved.game, resolved.objective)
 
 
 def reward_note(resolved: ResolvedEnv) -> str | None:
-    """Says so if best play reads from the rewards what a textbook's player cannot know."""
+    """Returns a note if best play infers the hidden state from the rewards."""
     game = resolved.game
     if isinstance(game, TabledGame) and game.table.hides_state:
         with suppress(NotExactError):
@@ -73,9 +73,9 @@ def reward_note(resolved: ResolvedEnv) -> str | None:
 
 
 def memory_note(resolved: ResolvedEnv, *, in_our_games: bool = False) -> str | None:
-    """Says so if the optimum is, or may be, out of reach for a policy without memory.
+    """Returns a note if the optimum is, or may be, out of reach for a policy without memory.
 
-    Our own games' pages say what they hide, so that is only repeated if `in_our_games` asks.
+    The docs of knowwhen's own games say what they hide, so those get one only with `in_our_games`.
     """
     game, objective = resolved.game, resolved.objective
     hides_state = isinstance(game, TabledGame) and game.table.hides_state
@@ -84,8 +84,8 @@ def memory_note(resolved: ResolvedEnv, *, in_our_games: bool = False) -> str | N
     try:
         solution = solution_of(game, objective)
         model = solution.model
-        needs = ["a clock"] * bool(objective.horizon and not model.stages)  # Stages are shown.
-        needs += ["the past"] * bool(model.hidden_history)
+        needs = ["a clock"] if objective.horizon and not model.stages else []  # Stages are shown.
+        needs += ["the past"] if model.hidden_history else []
         if not needs or not (in_our_games if model.stages else may_need_memory(game, objective)):
             return None
         may_show_more = resolved.why_not_exact or resolved.has_own_masks

@@ -1,4 +1,4 @@
-"""The result of an evaluation, and its row in JSON or CSV."""
+"""The `Result` of an evaluation, its estimates of regret, and its forms as text and as a row."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -23,8 +23,8 @@ class Result:
         optimal, regret: The best value and the gap to it, or None where it is not known.
         stats: The game's own figures, as means per episode.
         reason: Why it was simulated, unless that was asked for.
-        decision_regret: For a simulation in a game with a model, the mean per episode of what each
-            action lost against best play. It estimates the regret, sharply so near the optimum.
+        decision_regret: For a simulation in a game with a model, the sum of V*(s) - Q*(s, a) over
+            an episode's steps, averaged. It estimates the regret, with little noise near 0.
         decision_low, decision_high: Its 95% interval.
         note: What to bear in mind, such as that a network's training is unknown.
         games_checked, steps_checked: How much real play an exact value agreed with. They are None
@@ -49,10 +49,10 @@ class Result:
     steps_checked: int | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
-        return in_words(self, regret_amid_noise(self))
+        return in_words(self, noisy_regret(self))
 
     def _repr_html_(self) -> str:
-        digits, estimate = 6 if self.exact else 4, regret_amid_noise(self)
+        digits, estimate = 6 if self.exact else 4, noisy_regret(self)
         cells = {"value": f"{self.value:.{digits}f}", "95% interval": interval(self)}
         if self.optimal is not None:
             regret = estimate.amount if estimate else self.regret
@@ -70,28 +70,31 @@ def with_notes(result: Result, *notes: str | None) -> Result:
 
 
 def mean_of(results: Sequence[Result]) -> Result:
-    """Of several policies on one game. The mean of their intervals is wider than it need be."""
+    """Averages several policies' results on one game. The mean interval is conservative."""
 
     def mean(name: str) -> Any:
-        # The exact regret of one policy stands in for the estimate that the others have.
+        # An exact result has no regret by decisions, so its own regret stands in.
         figures: list[Any] = [
-            one.regret if one.exact and name.startswith("decision") else getattr(one, name)
-            for one in results
+            result.regret if result.exact and name.startswith("decision") else getattr(result, name)
+            for result in results
         ]
         return None if None in figures else sum(figures) / len(figures)
 
     def total(name: str) -> Any:
-        return sum(getattr(one, name) or 0 for one in results) or None
+        return sum(getattr(result, name) or 0 for result in results) or None
 
-    first = next((one for one in results if not one.exact), results[0])
+    first = next((result for result in results if not result.exact), results[0])
     estimates = () if first.exact else ("decision_regret", "decision_low", "decision_high")
-    shared = [name for name in first.stats if all(name in one.stats for one in results)]
     return replace(
         first,
         **{name: mean(name) for name in ("value", "low", "high", "regret", *estimates)},
         **{name: total(name) for name in ("episodes", "games_checked", "steps_checked")},
-        stats={name: sum(one.stats[name] for one in results) / len(results) for name in shared},
-        note="; ".join(dict.fromkeys(one.note for one in results if one.note)) or None,
+        stats={
+            name: sum(result.stats[name] for result in results) / len(results)
+            for name in first.stats
+            if all(name in result.stats for result in results)
+        },
+        note="; ".join(dict.fromkeys(result.note for result in results if result.note)) or None,
     )
 
 
@@ -101,7 +104,7 @@ class Regret(NamedTuple):
     amount: float
     low: float
     high: float
-    is_by_decisions: bool  # Otherwise it is the optimum less the value.
+    is_by_decisions: bool  # Whether it is `decision_regret`, and not the optimum minus the value.
 
     @property
     def interval(self) -> str:
@@ -118,7 +121,7 @@ class Regret(NamedTuple):
 
 
 def sharpest_regret(result: Result) -> Regret | None:
-    """The estimate with the narrower interval, or that by decisions if none of them lost."""
+    """Returns the estimate with the narrower interval, or `decision_regret` if that is 0."""
     best, amount = result.optimal, result.decision_regret
     if best is None or result.regret is None:
         return None
@@ -126,14 +129,14 @@ def sharpest_regret(result: Result) -> Regret | None:
         return Regret(result.regret, result.regret, result.regret, False)
     low, high = result.decision_low, result.decision_high
     if amount is not None and low is not None and high is not None:
-        by_decisions = Regret(amount, low, high, True)
-        if amount == 0 or high - low <= result.high - result.low:
-            return by_decisions
+        is_narrower = high - low <= result.high - result.low
+        if is_narrower or amount == 0:
+            return Regret(amount, low, high, True)
     return Regret(result.regret, best - result.high, best - result.low, False)
 
 
-def regret_amid_noise(result: Result) -> Regret | None:
-    """The sharpest estimate, where the gap from a simulated value to the optimum may be luck."""
+def noisy_regret(result: Result) -> Regret | None:
+    """Returns `sharpest_regret` if a simulated value's gap to the optimum may be only noise."""
     regret = None if result.exact else sharpest_regret(result)
     if regret is None or result.optimal is None:
         return None
@@ -141,7 +144,7 @@ def regret_amid_noise(result: Result) -> Regret | None:
 
 
 def in_words(result: Result, estimate: Regret | None) -> str:
-    """The result on one line. An `estimate` takes the place of its own regret."""
+    """Returns the result as one line. An `estimate` is shown in place of its `regret`."""
     if result.exact:
         text = f"{result.value:.6f} (exact)"
     else:
@@ -159,7 +162,7 @@ def interval(result: Result) -> str:
 
 
 def basis(result: Result) -> str | None:
-    """The play that a figure rests on, if it rests on any."""
+    """Describes the simulation or the check by real play that a result rests on, if any."""
     if result.exact:
         games, steps = result.games_checked, result.steps_checked
         return f"checked by {games:,} games ({steps:,} steps) of real play" if games else None
@@ -168,6 +171,7 @@ def basis(result: Result) -> str | None:
 
 
 def entry(resolved: "ResolvedEnv", agent: str, result: Result | None) -> dict[str, Any]:
+    """Returns a result's row for JSON or CSV, with the game and the agent."""
     game, (horizon, gamma) = resolved.game, resolved.objective
     options = game.changed_options | ({"max_episode_steps": horizon} if horizon else {})
     discount = {"gamma": gamma} if gamma < 1 else {}

@@ -6,13 +6,13 @@ from ..core.display.display import display_of
 from ..interop.envs.resolved import ResolvedEnv
 from ..reports.tables import Table
 from .optimum import memory_note, optimum_or_refusal
-from .result import Result, basis, interval, regret_amid_noise
+from .result import Result, basis, interval, noisy_regret
 
 
 def results_table(
     resolved: ResolvedEnv, results: Mapping[str, Result], known_optimal: str | None = None
 ) -> Table:
-    """Where the optimum is not known, regret is measured from the agent `known_optimal`."""
+    """Returns a row for each agent. With no optimum, regret is measured from `known_optimal`."""
     game, best = resolved.game, next(iter(results.values())).optimal
     if best is not None:
         title = f"{resolved}: the optimum is {best:.6f}"
@@ -31,7 +31,7 @@ def results_table(
     rows = []
     for name, result in results.items():
         digits = 6 if result.exact else 4
-        regret, estimate = "", regret_amid_noise(result)
+        regret, estimate = "", noisy_regret(result)
         if best is not None:
             regret = f"{estimate.amount if estimate else best - result.value:z.{digits}f}"
         figures = [
@@ -44,6 +44,7 @@ def results_table(
 
 
 def _notes(resolved: ResolvedEnv, results: Mapping[str, Result]) -> Iterator[str]:
+    """Yields the notes under the table. Agents with the same note share a line."""
     names_by_note: dict[str, list[str]] = {}
     for name, result in results.items():
         for note in filter(None, [basis(result), result.note]):
@@ -52,7 +53,7 @@ def _notes(resolved: ResolvedEnv, results: Mapping[str, Result]) -> Iterator[str
         yield f"{', '.join(names)}: {note}."
     falls_short = False
     for name, result in results.items():
-        if estimate := regret_amid_noise(result):
+        if estimate := noisy_regret(result):
             yield f"{name}: regret {estimate}."
         falls_short |= estimate.low > 0 if estimate else bool(result.regret)
     if falls_short and (caveat := memory_note(resolved)):

@@ -1,4 +1,4 @@
-"""How much of a difference between two values may be rounding, at the scale of a game's rewards."""
+"""Tolerances that tell a real difference between two values from floating-point rounding."""
 
 from collections.abc import Iterable
 
@@ -9,41 +9,41 @@ from ..core.exact.mdp import highest
 from ..core.exact.model import Graph, Model
 from ..core.exact.occupancy import Occupancy
 
-_SHARE_OF_A_VALUE = 1e-10
-SHARE_OF_REWARDS = 1e-13  # Where gains and losses cancel, their size counts and not their sum.
+_VALUE_TOLERANCE = 1e-10  # Relative to a value.
+REWARD_TOLERANCE = 1e-13  # Relative to the absolute rewards, as gains and losses may cancel.
 
 
-def reward_sizes(graph: Graph) -> Floats:
-    """[state, action]: the mean of the reward's absolute value."""
+def finite_sizes(values: Floats) -> Floats:
+    """Returns the absolute values, with 0 for any that is infinite or NaN."""
+    return np.where(np.isfinite(values), abs(values), 0)
+
+
+def _mean_absolute_rewards(graph: Graph) -> Floats:
     sizes = np.add.reduceat(graph.chance * abs(graph.reward), graph.first_branch[:-1])
     return sizes.reshape(graph.allowed.shape)
 
 
-def finite_sizes(values: Floats) -> Floats:
-    return np.where(np.isfinite(values), abs(values), 0)
+def reward_scales(graph: Graph) -> Floats:
+    """Returns, by state and action, the size of the rewards that may have cancelled in Q.
 
-
-def cancelled_sizes(graph: Graph) -> Floats:
-    """[state, action]: the size of the rewards that may have cancelled in its action value.
-
-    Those are the move's own, and the game's smallest in place of those of later moves.
+    That is the move's mean absolute reward, plus the game's smallest to stand for later moves.
     """
-    sizes = reward_sizes(graph)
+    sizes = _mean_absolute_rewards(graph)
     return np.asarray(sizes + (sizes[sizes > 0].min() if sizes.any() else 0))
 
 
 def tie_margins(graph: Graph, action_values: Floats) -> Floats:
-    """[state]: an action that falls short of the best by no more than this ties with it.
+    """Returns, by state, how far an action's Q may fall below the highest and still tie with it.
 
-    An action that is far worse has no say, however large its penalty is.
+    Only actions near the best set the margin, so a large penalty on a bad action cannot widen it.
     """
-    best, sizes = highest(action_values)[:, None], cancelled_sizes(graph)
-    sizes += highest(np.where(action_values == best, sizes, 0))[:, None]
-    margins = _SHARE_OF_A_VALUE * finite_sizes(best) + SHARE_OF_REWARDS * sizes
+    best, scales = highest(action_values)[:, None], reward_scales(graph)
+    scales += highest(np.where(action_values == best, scales, 0))[:, None]
+    margins = _VALUE_TOLERANCE * finite_sizes(best) + REWARD_TOLERANCE * scales
     return highest(np.where(action_values >= best - margins, margins, 0))
 
 
-def total_reward_size(model: Model, play: Iterable[Occupancy]) -> float:
-    """The mean return of some play if every loss counted as a gain."""
-    sizes = reward_sizes(model.graph)
-    return sum(float((finite_sizes(part.flow) * sizes[part.states]).sum()) for part in play)
+def absolute_return(model: Model, occupancies: Iterable[Occupancy]) -> float:
+    """Returns a policy's mean return with every reward replaced by its absolute value."""
+    sizes = _mean_absolute_rewards(model.graph)
+    return sum(float((finite_sizes(part.flow) * sizes[part.states]).sum()) for part in occupancies)

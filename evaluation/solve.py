@@ -1,4 +1,4 @@
-"""`solve`: the values that a textbook gives for a game."""
+"""`solve`: computes a game's answer key, for best play or for a given policy."""
 
 from collections.abc import Callable
 from functools import partial
@@ -27,18 +27,20 @@ from ..interop.envs.resolved import ResolvedEnv
 from ..interop.envs.resolving import resolve_for_its_table
 from ..interop.policies.adapting import agent_for
 from .answer_key import AnswerKey
-from .key_reading import policy_by_row, read_policy
+from .key_reading import policy_by_row, read_policy, with_gaps_uniform
 from .key_rows import KeyRows, Solved
+from .key_slips import state_values
 from .rounding import tie_margins
 
-_HIGHEST_SWEPT_GAMMA = 0.9999  # Above it, sweeps would leave too much to rounding.
-_TOLERANCE, _SMALL = 1e-10, 2000  # A game with few states is swept until only rounding is left.
+_HIGHEST_SWEPT_GAMMA = 0.9999  # Above it, value iteration's rounding errors are too large.
+_TOLERANCE = 1e-10
+_FEW_STATES = 2000  # A game this small gets no tolerance, and is solved down to rounding.
 
 
 def solve(
     env: Any, *, gamma: float | None = None, policy: Any = "optimal", horizon: int | None = None
 ) -> AnswerKey:
-    """The answer key of a game: V, Q and the best actions in every state.
+    """Compute the answer key of a game: V, Q and the best actions in every state.
 
     These are the textbook's values, so the env's time limit is not applied.
 
@@ -51,7 +53,7 @@ def solve(
             steps left.
 
     Returns:
-        An `AnswerKey`, whose `check` holds a student's tables to it.
+        An `AnswerKey`, whose `check` compares a student's tables with it.
 
     Raises:
         ValueError: If the game's probabilities are not known, or it has no finite values.
@@ -82,8 +84,8 @@ def solve(
             solved = _values_under(rows, probs, objective)
             name, make_policy = "the given policy", partial(policy_by_row, rows, probs, resolved)
     except UnsolvableError as refusal:
-        cause = str(refusal).partition("; set max_episode_steps")[0]
-        advice = "; give a gamma below 1, or a horizon" * (cause != str(refusal))
+        cause, usual_advice, _ = str(refusal).partition("; set max_episode_steps")
+        advice = "; give a gamma below 1, or a horizon" if usual_advice else ""
         raise UnsolvableError(f"no answer key: {cause}{advice}") from None
     except NotExactError as refusal:
         raise NotExactError(f"no answer key: {refusal}") from None
@@ -93,7 +95,7 @@ def solve(
 
 
 def best_play_by_row(resolved: ResolvedEnv) -> tuple[KeyRows, Solved]:
-    """The numbers behind the key of a bare game. It raises `NotExactError` if there are none."""
+    """Returns the key's rows and values for best play in a bare game, or raises `NotExactError`."""
     objective = Objective(gamma=resolved.objective.gamma)
     rows = _rows_of(resolved.game, objective)
     return rows, _best_play(rows, objective)[0]
@@ -104,12 +106,12 @@ def _rows_of(game: Game, objective: Objective) -> KeyRows:
         if (game.listing.unsound & ~game.listing.is_blank).any():
             raise NotExactError(f"{game} has rows in its P whose chances do not sum to 1")
         return KeyRows(game, None)
-    model_of(game)  # It says why, if the game has no model.
+    model_of(game)  # Raises with the reason if the game has no model.
     endless = Objective(gamma=objective.gamma)
     try:
         model = game.model_of_knowledge(endless)
     except NotExactError:
-        model = solution_of(game, endless).model  # It may do without the masked moves.
+        model = solution_of(game, endless).model  # The solver can leave out the masked moves.
     return KeyRows(game, unrolled(model) if model.stages else model)
 
 
@@ -121,15 +123,15 @@ def _start_chances(rows: KeyRows) -> Floats:
 
 
 def _best_play(rows: KeyRows, objective: Objective) -> tuple[Solved, Array | None]:
-    """With it comes an action for each state, unless any best action will do."""
+    """Returns the optimal values, and an action for each state unless any best action will do."""
     game, (horizon, gamma) = rows.game, objective
     is_listed = isinstance(game, ListedGame)
     if gamma <= _HIGHEST_SWEPT_GAMMA and not horizon and (is_listed or rows.model.order is None):
         mdp = game.listing.mdp if isinstance(game, ListedGame) else mdp_of(rows.model.graph)
-        estimate = best_values(mdp, gamma, _TOLERANCE * (rows.live > _SMALL))
+        estimate = best_values(mdp, gamma, _TOLERANCE if rows.live > _FEW_STATES else 0.0)
         if estimate.is_settled:
-            found = np.where(mdp.allowed, action_values(mdp, gamma, estimate.values), -np.inf)
-            return Solved(highest(found), found, estimate.doubt, gamma, None, None), None
+            q = np.where(mdp.allowed, action_values(mdp, gamma, estimate.values), -np.inf)
+            return Solved(highest(q), q, estimate.doubt, gamma, None, None), None
     model = rows.model
     try:
         solution = solve_model(model, objective)
@@ -137,38 +139,37 @@ def _best_play(rows: KeyRows, objective: Objective) -> tuple[Solved, Array | Non
         if is_listed or not (allowed_play := game.model_of_allowed_play(objective)):
             raise
         solution = solve_model(allowed_play, objective)
-    found = np.where(model.graph.allowed, solution.action_values(), -np.inf)
-    margins = tie_margins(model.graph, found)
-    return Solved(highest(found), found, margins, gamma, horizon, None), solution.best_actions()
+    q = np.where(model.graph.allowed, solution.action_values(), -np.inf)
+    margins = tie_margins(model.graph, q)
+    return Solved(highest(q), q, margins, gamma, horizon, None), solution.best_actions()
 
 
 def _action_probs(rows: KeyRows, policy: Any, resolved: ResolvedEnv) -> Floats:
-    probs = read_policy(rows, policy, resolved)[: rows.live]
-    probs = np.where(np.isnan(probs), probs[rows.row_of_observation], probs)
-    if (gaps := np.isnan(probs).any(axis=1)).any():
-        for row in np.flatnonzero(gaps & ~rows.is_optional[: rows.live])[:1]:
-            raise ValueError(f"the policy has no action for {rows.words(row)}")
-        allowed = rows.model.graph.allowed[gaps]
-        probs[gaps] = allowed / allowed.sum(axis=1, keepdims=True)
-    return probs
+    """Reads a policy, which must have an action for each state that is not optional."""
+    probs = read_policy(rows, policy, resolved)
+    probs = np.where(np.isnan(probs), probs[rows.row_of_observation], probs)  # For the twins.
+    if (is_missing := np.isnan(probs).any(axis=1) & ~rows.is_optional[: rows.live]).any():
+        raise ValueError(f"the policy has no action for {rows.words(int(is_missing.argmax()))}")
+    return with_gaps_uniform(rows, probs)
 
 
 def _values_under(rows: KeyRows, probs: Floats, objective: Objective) -> Solved:
+    """Returns V and Q of a given policy."""
     model = rows.model
     model.check_has_moves(*np.nonzero(probs))
-    found = action_values_under(model, probs, objective.gamma, objective.horizon)
-    with np.errstate(invalid="ignore"):
-        values = np.where(probs > 0, probs * found, 0).sum(axis=1)
+    q = action_values_under(model, probs, objective.gamma, objective.horizon)
+    values = state_values(model.graph, probs, q)
     if np.isnan(values).any():
         raise UnsolvableError(
             "the policy can go round for ever with both gains and losses; set max_episode_steps"
         )
-    found = np.where(model.graph.allowed, found, -np.inf)
-    margins = tie_margins(model.graph, found)
-    return Solved(values, found, margins, objective.gamma, objective.horizon, probs)
+    q = np.where(model.graph.allowed, q, -np.inf)
+    margins = tie_margins(model.graph, q)
+    return Solved(values, q, margins, objective.gamma, objective.horizon, probs)
 
 
 def _best_agent(rows: KeyRows, solved: Solved, plan: Array | None, resolved: ResolvedEnv) -> Agent:
+    """Returns an agent that plays the `plan`, or else the first best action in each state."""
     game, best = rows.game, solved.action_values.argmax(axis=1) if plan is None else plan
     if resolved.first_action:  # Our agents number their actions from 0.
         if rows.model.hidden_history:
@@ -177,8 +178,8 @@ def _best_agent(rows: KeyRows, solved: Solved, plan: Array | None, resolved: Res
     if rows.model.hidden_history:  # The observation does not tell the row.
         agent: Agent = tracking_agent(game, Objective(solved.horizon, solved.gamma))
     else:
-        seen = rows.observations().reshape(rows.live, -1)[:, game.table_columns()]
-        keys, first = np.unique(seen, axis=0, return_index=True)
+        observations = rows.observations().reshape(rows.live, -1)[:, game.table_columns()]
+        keys, first = np.unique(observations, axis=0, return_index=True)
         choices = np.eye(game.actions)[best[first]]
         agent = CompiledAgent(game, make_table(game, keys, choices, choices))
     agent.name = "optimal"

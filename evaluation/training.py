@@ -1,4 +1,4 @@
-"""Training that grades the policy as it goes. The grades never reach the learner."""
+"""`train`: runs a learner, records its learning curve, and gives advice if it ends badly."""
 
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -37,6 +37,8 @@ from .user_learner import USUAL_STEPS, run_learner
 
 _CURVE_EPISODES = 2000
 _CURVE_POINTS = 12  # Evenly spaced, and more at the start, where the steps double between points.
+_NEAR_ENOUGH = 0.9  # Of the way from random play to the optimum.
+_MOST_REGRET = 0.5  # Of the optimum's size, for games where any play is far better than random.
 
 
 def train(
@@ -76,7 +78,8 @@ def train(
     if "VecNormalize" in resolved.wrappers:
         raise ValueError("train cannot save a VecNormalize; train with Stable-Baselines3 itself")
     if not isinstance(learner, str) or names_code(learner):
-        return train_users(named_policies(learner)[0], resolved, seed, steps, record, settings)
+        named = named_policies(learner)[0]
+        return train_users_learner(named, resolved, seed, steps, record, settings)
     if steps is not None:
         settings["steps"] = steps
 
@@ -90,6 +93,7 @@ def train(
             agent.training.curve.append(grade_point(agent, resolved, done, seed))
 
     def watch(agent: Agent, done: int, planned: int) -> None:
+        """Is called during training, and grades the agent when the next point is due."""
         gap = min(planned / _CURVE_POINTS, max(graded_at, planned / 1e5))
         if not done and learner not in ALGORITHMS:
             with suppress(NotExactError):
@@ -98,7 +102,7 @@ def train(
         elif done > graded_at and done - graded_at >= gap:
             grade(agent, done)
 
-    game, played = resolved.game, None
+    game, played = resolved.game, None  # With no env to play, it learns in the compiled engine.
     training = Training(seed, time_limit=resolved.objective.horizon)
     if record:
         training.context = _context_of(learner, resolved)
@@ -108,7 +112,7 @@ def train(
         and resolved.playable_env().has_wrapper_attr("action_masks")
     )
     if resolved.is_bare and isinstance(game, CompiledGame) and not needs_its_masks:
-        training.observation = resolved.observation_setting  # It learns the game's own.
+        training.observation = resolved.observation_setting
     else:
         played = resolved.playable_env()
         training.wrappers = wrappers_that_change(played)
@@ -124,12 +128,12 @@ def train(
     if record and graded_at != training.steps:
         grade(agent, training.steps)
     agent = agent if played else translated(agent, resolved.view)
-    if not settings:  # Whoever relies on the preset is told, in each result, if it fell short.
+    if not settings:  # If the preset fell short, each of the agent's results will say so.
         agent.caveat = _caveat_if_far(agent, resolved)
     return agent
 
 
-def train_users(
+def train_users_learner(
     learner: NamedPolicy,
     resolved: ResolvedEnv,
     seed: int,
@@ -137,7 +141,7 @@ def train_users(
     record: bool,
     settings: Mapping[str, Any],
 ) -> Agent:
-    """Only its end can be graded, as nothing is known of the policy until it is returned."""
+    """Runs a user's `train` function. Its curve has one point, for the policy that it returns."""
     steps = USUAL_STEPS if steps is None else count_up_to("steps", steps)
     with learner.running():
         learned, budget = run_learner(learner.policy, resolved, steps, seed, **settings)
@@ -158,9 +162,9 @@ def _context_of(learner: str, resolved: ResolvedEnv) -> CurveContext:
 
 
 def _as_seen_through(env: gym.Env[Any, Any], game: Game, learner: str) -> Game:
-    """The game with the spaces that its wrappers give it."""
+    """Returns the game with the spaces that its wrappers give it."""
     if learner not in ALGORITHMS and np.issubdtype(env.observation_space.dtype or int, np.floating):
-        game.table_columns()  # Floats fit a table only if the game inside has few observations.
+        game.table_columns()  # Raises unless the game inside has few enough observations.
     identity = Identity(game.id, game.options, game.changed_options, game.layout)
     return SavedGame(identity, env.observation_space, env.action_space)
 
@@ -168,7 +172,7 @@ def _as_seen_through(env: gym.Env[Any, Any], game: Game, learner: str) -> Game:
 def grade_point(
     policy: Any, resolved: ResolvedEnv, steps: int, seed: int, **settings: Any
 ) -> Point:
-    """Exact if possible, and else simulated on the same deals at every point. See `assess`."""
+    """Returns a point of a learning curve. The `settings` are those of `assess`."""
     result = assess(
         *agent_and_env(policy, resolved),
         most_episodes=_CURVE_EPISODES,
@@ -184,16 +188,12 @@ def write_curves(path: str | PathLike[str], curves: Mapping[Any, Sequence[Point]
     write_csv(path, rows)
 
 
-_NEAR_ENOUGH = 0.9  # Of the way from random play to the optimum.
-_MOST_REGRET = 0.5  # Of the optimum's size, since beside a cliff any play is far above random.
-
-
 def advice_if_far(
     agent: object, result: Result, resolved: ResolvedEnv, overridden: Collection[str] = ()
 ) -> str | None:
-    """A message if a trained agent's result is surely far from the optimum, and else None.
+    """Returns advice if this is a trained agent whose result is surely far from the optimum.
 
-    Anything but a trained agent gets None. `overridden` names the settings that the user gave.
+    `overridden` names the learner's settings that the user gave.
     """
     if not (isinstance(agent, Agent) and agent.training and result.regret):
         return None
@@ -207,7 +207,7 @@ def advice_if_far(
 
 
 def _caveat_if_far(agent: Agent, resolved: ResolvedEnv) -> str | None:
-    """The same in brief, from the last point of the curve."""
+    """Returns a short note for the agent's results, if its curve ends far from the optimum."""
     training = agent.training
     if not (training and training.context and training.curve):
         return None
@@ -216,21 +216,22 @@ def _caveat_if_far(agent: Agent, resolved: ResolvedEnv) -> str | None:
     lead = f"its training on {resolved} ended far from the optimum"
     if memory_advice(agent, resolved):  # Each result gives that advice, and more steps cannot help.
         return lead
-    others = "".join(f", or {one}" for one in _other_learners(agent, resolved))
+    others = "".join(f", or {name}" for name in _other_learners(agent, resolved))
     return f"{lead}; try more steps{others}"
 
 
 def _standing_if_far(
     grade: Result | Point, optimal: float | None, resolved: ResolvedEnv
 ) -> str | None:
+    """Says how a value compares with random or best play, if it is surely far from the optimum."""
     if optimal is None or grade.high >= optimal or math.isclose(grade.high, optimal, abs_tol=1e-12):
         return None
     regret = optimal - grade.high
     with suppress(NotExactError, EndlessEpisodeError):
         at_random = evaluate("random", resolved, seed=0)
-        way = optimal - at_random.value
-        if at_random.regret and at_random.high < optimal and regret > (1 - _NEAR_ENOUGH) * way:
-            share = (grade.value - at_random.value) / way
+        span = optimal - at_random.value
+        if at_random.regret and at_random.high < optimal and regret > (1 - _NEAR_ENOUGH) * span:
+            share = (grade.value - at_random.value) / span
             standing = f"{share:.0%} of the way from" if share > 0 else "no better than"
             return f"{standing} random play ({at_random.value:.4g})"
     is_far = math.isinf(regret) or regret > _MOST_REGRET * abs(optimal) > 0
@@ -259,7 +260,7 @@ def _other_learners(agent: Agent, resolved: ResolvedEnv) -> list[str]:
     if memory_advice(agent, resolved):  # These have no memory either.
         return []
     learners = ["q-learning", "ppo"] if _fits_a_table(resolved) else ["ppo"]
-    return [one for one in learners if one != agent.name]
+    return [name for name in learners if name != agent.name]
 
 
 def _hidden_history(resolved: ResolvedEnv) -> str | None:

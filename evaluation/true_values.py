@@ -1,4 +1,4 @@
-"""What a perfect critic would say: a policy's value and action values for each observation."""
+"""`true_values`: a policy's exact V and Q by observation, which a critic should learn."""
 
 import warnings
 from typing import Any
@@ -18,6 +18,7 @@ from ..interop.envs.resolving import resolve_env
 from ..interop.policies.adapting import agent_and_env
 from ..interop.policies.policy_table import Trust
 from .exact_play import policy_table
+from .key_slips import state_values
 from .optimum import best_play
 
 _NEGLIGIBLE = 1e-9
@@ -36,43 +37,40 @@ class TrueValues:
     def __init__(self, resolved: ResolvedEnv, model: Model, policy: StatePolicy) -> None:
         self._resolved = resolved
         self._numbers: dict[Any, int] = {}
-        # A row per observation for each way to weigh its states: all alike, by visits, and by
-        # visits in the long run. A row holds the sum of weights, of values, and of action values.
+        # [weighting, observation, column]. The states behind an observation are weighted equally,
+        # by visits, or by visits in the long run. The columns sum the weights, V and each Q.
         self._sums = np.zeros((3, 0, 2 + resolved.game.actions))
         numbers, horizon = None, resolved.objective.horizon
         for stage in policy_values(model, policy, resolved.objective):
             if numbers is None or model.stages:
                 numbers = self._number(model.observe(np.arange(len(stage.visits)), stage.stage))
-            self._add(numbers, stage)
+            self._add(model, numbers, stage)
             if stage.stage + 1 == horizon and _chance_of_going_on(model, stage) > _NEGLIGIBLE:
                 self.note = (
                     f"These values are means over the time left within the limit of {horizon:,} "
                     f"steps. {_USE_SOLVE}"
                 )
-        self._endings = self._shown_only_at_the_end() - self._numbers.keys()
+        self._endings = self._terminal_observations() - self._numbers.keys()
 
     def _number(self, observations: Array) -> Array:
+        """Returns each observation's row in `_sums`, and adds rows for new ones."""
         _, first, inverse = np.unique(as_keys(observations), return_index=True, return_inverse=True)
         shown = self._resolved.shown(observations[first])
         numbers = [self._numbers.setdefault(key_of(obs), len(self._numbers)) for obs in shown]
-        self._sums = np.pad(
-            self._sums, [(0, 0), (0, len(self._numbers) - self._sums.shape[1]), (0, 0)]
-        )
+        added = len(self._numbers) - self._sums.shape[1]
+        self._sums = np.pad(self._sums, [(0, 0), (0, added), (0, 0)])
         return np.array(numbers)[inverse]
 
-    def _add(self, numbers: Array, stage: StageValues) -> None:
-        with np.errstate(invalid="ignore"):  # Infinite values of both signs make an undefined one.
-            values = (
-                stage.action_probs * np.where(stage.action_probs > 0, stage.action_values, 0)
-            ).sum(axis=1)
-            rows = np.column_stack([np.ones(len(values)), values, stage.action_values])
-            for sums, weights in zip(
-                self._sums, (stage.possible, stage.visits, stage.endless_visits), strict=True
-            ):
-                met = np.flatnonzero(weights)
+    def _add(self, model: Model, numbers: Array, stage: StageValues) -> None:
+        values = state_values(model.graph, stage.action_probs, stage.action_values)
+        rows = np.column_stack([np.ones(len(values)), values, stage.action_values])
+        weightings = stage.possible, stage.visits, stage.endless_visits
+        for sums, weights in zip(self._sums, weightings, strict=True):
+            met = np.flatnonzero(weights)
+            with np.errstate(invalid="ignore"):  # Infinite values of both signs sum to NaN.
                 np.add.at(sums, numbers[met], weights[met, None] * rows[met])
 
-    def _shown_only_at_the_end(self) -> set[Any]:
+    def _terminal_observations(self) -> set[Any]:
         resolved, game = self._resolved, self._resolved.game
         if resolved.observation_maps:
             return set()
@@ -84,6 +82,7 @@ class TrueValues:
         return set()
 
     def _means(self, obs: Any) -> Floats:
+        """Returns V and then each Q, averaged over the states behind this observation."""
         own_type = self._resolved.observation_space.dtype
         key = key_of(np.asarray(obs, own_type) if own_type and own_type.kind == "f" else obs)
         key = key if key in self._numbers else key_of(obs)
@@ -93,8 +92,9 @@ class TrueValues:
             raise ValueError(
                 f"{obs!r} is no observation of {self._resolved} in mid-episode. {_USE_SOLVE}"
             )
-        alike, by_visits, in_the_long_run = self._sums[:, self._numbers[key]]
-        sums = alike if alike[0] == 1 else in_the_long_run if in_the_long_run[0] else by_visits
+        sums, by_visits, in_the_long_run = self._sums[:, self._numbers[key]]
+        if sums[0] > 1:  # The observation stands for several states or times.
+            sums = in_the_long_run if in_the_long_run[0] else by_visits
         if not sums[0]:
             raise ValueError(
                 f"the observation {obs!r} does not fix the state or the time left, and the policy "
@@ -103,11 +103,11 @@ class TrueValues:
         return np.asarray(sums[1:] / sums[0])
 
     def value(self, obs: Any) -> float:
-        """The mean return from this observation on. It is 0 for one that only ends an episode."""
+        """Return the mean return from this observation on. It is 0 for a terminal one."""
         return float(_defined(self._means(obs)[0], obs))
 
     def action_values(self, obs: Any) -> Floats:
-        """The mean return from playing each action at this observation, and then the policy."""
+        """Return the mean return of each action at this observation, followed by the policy."""
         values, actions = self._means(obs)[1:], self._resolved.action_map
         return np.asarray(_defined(values if actions is None else values[actions], obs))
 
@@ -130,7 +130,7 @@ def _defined(values: Any, obs: Any) -> Any:
 def true_values(
     env: Any, policy: Any = "optimal", *, gamma: float | None = None, deterministic: bool = True
 ) -> TrueValues:
-    """The values that a critic should learn.
+    """Compute the values that a critic should learn.
 
     Where an observation does not fix the state, or under a time limit the time left, its value is
     the plain mean over the times that the policy meets it. If a time limit cuts the policy's play
@@ -153,34 +153,34 @@ def true_values(
         >>> true_values("MontyHall-v0").action_values([1, 2, 0]).round(4).tolist()
         [0.3333, 0.0, 0.6667]
     """
-    values = _true_values(resolve_env(env, gamma, FULL), policy, deterministic)
+    resolved = resolve_env(env, gamma, FULL)
+    try:
+        values = TrueValues(resolved, *_model_and_policy(resolved, policy, deterministic))
+    except NotExactError as refusal:
+        raise NotExactError(f"no true values: {refusal}") from None
     if values.note:
         warnings.warn(values.note, stacklevel=2)
     return values
 
 
-def _true_values(resolved: ResolvedEnv, policy: Any, deterministic: bool) -> TrueValues:
-    try:
-        if isinstance(policy, str) and policy == "optimal":
-            if resolved.why_not_exact:
-                raise NotExactError(resolved.why_not_exact)
-            solution = best_play(resolved)
-            return TrueValues(resolved, solution.model, plan_as_policy(solution))
+def _model_and_policy(
+    resolved: ResolvedEnv, policy: Any, deterministic: bool
+) -> tuple[Model, StatePolicy]:
+    """Returns the model to evaluate a policy in, and the policy as a function of its states."""
+    if isinstance(policy, str) and policy == "optimal":
+        if resolved.why_not_exact:
+            raise NotExactError(resolved.why_not_exact)
+        solution = best_play(resolved)
+        return solution.model, plan_as_policy(solution)
+    table = policy_table(*agent_and_env(policy, resolved), deterministic, Trust.VOUCHED)
+    model = model_of(resolved.game)
 
-        agent, agents_env = agent_and_env(policy, resolved)
-        checked, model = (
-            policy_table(agent, agents_env, deterministic, Trust.VOUCHED),
-            model_of(resolved.game),
-        )
+    def action_probs(states: Array, stage: int) -> Array:
+        probs = table(observations := model.observe(states, stage))
+        table.check_reached(observations)
+        return probs
 
-        def ask(states: Array, stage: int) -> Array:
-            answers = checked(observations := model.observe(states, stage))
-            checked.check_reached(observations)
-            return answers
-
-        answers = None if model.stages else all_answers(model, ask)
-        return TrueValues(
-            resolved, model, ask if answers is None else lambda states, _: answers[states]
-        )
-    except NotExactError as refusal:
-        raise NotExactError(f"no true values: {refusal}") from None
+    if model.stages:
+        return model, action_probs
+    probs = all_answers(model, action_probs)  # Observations do not show the time, so ask once.
+    return model, lambda states, _: probs[states]

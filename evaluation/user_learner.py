@@ -16,19 +16,19 @@ from .learned import Key, Learned, read_learned
 USUAL_STEPS = 100_000
 
 
-def is_learner(thing: Any) -> bool:
-    """Whether it is called as a learner is. A policy takes an observation, and perhaps a mask."""
-    if isinstance(thing, type) or (signature := signature_of(thing)) is None:
+def is_learner(function: Any) -> bool:
+    """Whether it has a learner's signature. A policy needs at most an observation and a mask."""
+    if isinstance(function, type) or (signature := signature_of(function)) is None:
         return False
-    parameters = signature.parameters.values()
-    needed = [
-        one for one in parameters if one.default is one.empty and one.kind < one.VAR_POSITIONAL
-    ]
-    return len(needed) >= 3 or next(iter(signature.parameters), None) == "make_env"
+    required = sum(
+        parameter.default is parameter.empty and parameter.kind < parameter.VAR_POSITIONAL
+        for parameter in signature.parameters.values()
+    )
+    return required >= 3 or next(iter(signature.parameters), None) == "make_env"
 
 
-class _Copies:
-    """New envs that play as this one does. Nothing that is done to one reaches the grading."""
+class _EnvCopies:
+    """Makes copies of an env for a learner, so that it cannot change the one that grades it."""
 
     def __init__(self, resolved: ResolvedEnv) -> None:
         self._resolved = resolved
@@ -56,9 +56,9 @@ def run_learner(
     /,
     **settings: Any,
 ) -> tuple[Learned, Budget]:
-    """What it learned, and what it used of its budget."""
+    """Runs a user's learner, and returns what it learned and its budget with the steps used."""
     env_seed, global_seed = spawn_seeds(seed, 5)[3:]  # Grading uses the first three.
-    budget = Budget(_Copies(resolved), steps, env_seed)
+    budget = Budget(_EnvCopies(resolved), steps, env_seed)
     with borrowed_generators():
         returned = trained_policy(learner, budget, seed, global_seed % 2**32, **settings)
     return read_learned(returned, resolved, budget.used > 0, budget.has_made_env, key), budget

@@ -1,4 +1,4 @@
-"""Tables as JSON and CSV."""
+"""Writes results as JSON and CSV."""
 
 import csv
 import io
@@ -22,7 +22,7 @@ def to_json(data: Any) -> str:
 
 
 def _finite(data: Any) -> Any:
-    """JSON has no infinity, so an infinite value or end of an interval becomes null."""
+    """Returns the data with None for each infinity or NaN, which JSON cannot hold."""
     if isinstance(data, Mapping):
         return {key: _finite(value) for key, value in data.items()}
     if isinstance(data, list | tuple):
@@ -31,13 +31,14 @@ def _finite(data: Any) -> Any:
 
 
 def versioned(row: Row) -> dict[str, Any]:
+    """Returns the row with its `format` field."""
     return {**row, "format": FORMAT_VERSION}
 
 
 def write_csv(path: str | PathLike[str], rows: Sequence[Row], last: Sequence[str] = ()) -> None:
-    """Each of a row's `stats` gets a column, and other nested values are written as JSON.
+    """Writes the rows, with the columns that are named in `last` after all others.
 
-    The columns named in `last` come after all others.
+    Each of a row's `stats` gets a column, and other nested values are written as JSON.
     """
     flat = [
         {
@@ -58,7 +59,7 @@ def write_csv(path: str | PathLike[str], rows: Sequence[Row], last: Sequence[str
 
 
 def _cell(value: Any) -> Any:
-    """Text that a spreadsheet would run as a formula gets an apostrophe, which marks it as text."""
+    """Formats a value. An apostrophe keeps a spreadsheet from running text as a formula."""
     if isinstance(value, dict | list):
         return json.dumps(value, default=repr, ensure_ascii=False)
     is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))

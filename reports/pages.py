@@ -1,4 +1,4 @@
-"""HTML pages that need no other file. The templates escape all text that they are given."""
+"""Renders self-contained HTML pages from Jinja templates, which escape all text."""
 
 import io
 from base64 import b64encode
@@ -26,11 +26,11 @@ def _templates() -> "Environment":
 
 
 def render(template: str, **content: Any) -> str:
-    """Fill in a template, which is named by its path in the package."""
+    """Fills in a template, which is named by its path in the package."""
     return _templates().get_template(template).render(content)
 
 
 def picture(figure: "Figure") -> str:
-    """The figure as the `src` of an image."""
+    """Returns the figure as a data URL, for the `src` of an image."""
     figure.savefig(drawn := io.BytesIO(), format="svg", metadata={"Date": None})
     return "data:image/svg+xml;base64," + b64encode(drawn.getvalue()).decode()

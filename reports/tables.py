@@ -1,6 +1,7 @@
 """A table of results, as text for a terminal and as HTML for a notebook or a page."""
 
 import io
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,7 +14,7 @@ _USUAL_WIDTH, _WIDTH_OFF_SCREEN = 80, 200
 
 
 class Shaded(str):
-    """A cell that a page colours as "high", "middle" or "low", with small print under its text."""
+    """A cell's text, with its colour on a page ("high", "middle" or "low") and its small print."""
 
     shade: str
     detail: str
@@ -25,7 +26,7 @@ class Shaded(str):
 
 
 class Table(NamedTuple):
-    """The first `words` columns are text and may wrap. The others hold figures, which never do."""
+    """A table of strings. The first `words` columns are text and may wrap. Figures never do."""
 
     title: str
     headers: Sequence[str]
@@ -34,14 +35,14 @@ class Table(NamedTuple):
     notes: Sequence[str] = ()
 
     def _narrowest_columns(self) -> list[int]:
-        columns = zip(self.headers, *self.rows, strict=True)
+        """Returns the length of each column's longest word, or longest cell if it cannot wrap."""
         return [
-            max(map(len, " ".join(column).split() if at < self.words else column), default=0)
-            for at, column in enumerate(columns)
+            max(map(len, " ".join(column).split() if index < self.words else column), default=0)
+            for index, column in enumerate(zip(self.headers, *self.rows, strict=True))
         ]
 
     def narrowest(self, gap: int = 1) -> int:
-        """The least width that it needs, with this many spaces between columns."""
+        """Returns the least width that the table needs, with this many spaces between columns."""
         return sum(self._narrowest_columns()) + gap * (len(self.headers) - 1)
 
     def print_on(self, console: "Console") -> None:
@@ -60,13 +61,13 @@ class Table(NamedTuple):
             for row in [self.headers, *self.rows]
         )
         table = RichTable(box=box.SIMPLE_HEAD, show_edge=False, padding=0)
-        for at, width in enumerate(self._narrowest_columns()):
+        for index, width in enumerate(self._narrowest_columns()):
             table.add_column(
-                headers[at],
-                justify="left" if at < self.words else "right",
+                headers[index],
+                justify="left" if index < self.words else "right",
                 overflow="fold",
-                min_width=width + gaps[at],
-                no_wrap=at >= self.words,
+                min_width=width + gaps[index],
+                no_wrap=index >= self.words,
             )
         for row in rows:
             table.add_row(*row)
@@ -88,5 +89,18 @@ class Table(NamedTuple):
         return render("reports/table.html", table=self)
 
     def __html__(self) -> str:
-        """So that a template takes it as markup."""
+        """Makes Jinja insert the table as markup, without escaping it."""
         return self.html()
+
+
+class ShownAsTable(ABC):
+    """A result that prints as its table, and that a notebook shows as one."""
+
+    @abstractmethod
+    def table(self) -> Table: ...
+
+    def __repr__(self) -> str:
+        return self.table().text()
+
+    def _repr_html_(self) -> str:
+        return self.table().html()

@@ -12,7 +12,7 @@ import pytest
 from games import assert_agrees
 
 import knowwhen
-from knowwhen.evaluation.key_check import compared
+from knowwhen.evaluation.key_check import check_tables
 from knowwhen.evaluation.learned import read_learned
 from knowwhen.evaluation.user_learner import run_learner
 from knowwhen.interop.envs.resolving import resolve_env
@@ -96,7 +96,7 @@ def test_a_dict_of_chances_may_have_empty_rows_at_the_endings():
     endings = 5, 7, 11, 12, 15
     chances = {state: np.full(4, 0.25 * (state not in endings)) for state in range(16)}
     learned = read_learned({"policy": chances}, resolve_env("FrozenLake-v1"), from_play=True)
-    assert "by the action" in str(compared(learned.tables, None))
+    assert "by the action" in str(check_tables(learned.tables, None))
 
 
 def test_a_decorator_may_supply_more_arguments():
@@ -133,7 +133,7 @@ def test_every_form_of_the_right_table_plays_best(form, name, options):
     resolved = resolve_env(gym.make(name, **options), 0.9)
     right = np.nan_to_num(knowwhen.solve(resolved).action_values, neginf=0)
     learned = read_learned(FORMS[form](right), resolved, from_play=False)
-    assert compared(learned.tables, None).passed
+    assert check_tables(learned.tables, None).passed
     result = knowwhen.evaluate(learned.policy, resolved)
     assert result.exact
     assert result.regret == pytest.approx(0, abs=1e-9)
@@ -156,7 +156,7 @@ class Backwards(knowwhen.Problem):
 
 def test_a_learners_dict_goes_by_observations_and_not_by_the_authors_states():
     learned = read_learned({1: [2, 1], 0: [0, 1]}, resolve_env(Backwards), from_play=True)
-    assert compared(learned.tables, None).passed
+    assert check_tables(learned.tables, None).passed
     assert knowwhen.evaluate(learned.policy, Backwards).value == 2
 
 
@@ -167,7 +167,7 @@ def test_a_table_of_blackjack_goes_by_its_tuples():
     array[tuple(np.array([*table]).T)] = [*table.values()]
     for form in table, array:
         learned = read_learned(form, resolve_env("Blackjack-v1"), from_play=True)
-        assert compared(learned.tables, None).largest_error == 0
+        assert check_tables(learned.tables, None).largest_error == 0
         assert knowwhen.evaluate(learned.policy, "Blackjack-v1").regret == pytest.approx(0)
 
 
