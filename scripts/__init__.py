@@ -1,1 +1,4 @@
-"""A file per command. Each imports its work only when it runs, which keeps `--help` quick."""
+"""A file for each command, whose function's docstring is its `--help` text.
+
+Slow imports are made inside the commands, which keeps `--help` quick.
+"""

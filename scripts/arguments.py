@@ -1,4 +1,4 @@
-"""The arguments that commands share, and their meaning."""
+"""The arguments that commands share, and the functions that parse and check them."""
 
 import json
 import os
@@ -12,11 +12,10 @@ from typer import Argument, BadParameter, Option
 
 from knowwhen.agents.files import check_writable, is_stream
 from knowwhen.core.game import Game
-from knowwhen.core.literals import parse_count, parse_option, refuse_thousands_commas
-from knowwhen.core.literals import parse_value as parse_value
+from knowwhen.core.literals import parse_count, parse_option, parse_value, refuse_thousands_commas
 from knowwhen.core.registry import REGISTRY, load_part
 from knowwhen.interop.code.user_file import names_code
-from knowwhen.scripts.output import outlast_readers, tell
+from knowwhen.scripts.output import ignore_closed_pipes, tell
 
 if TYPE_CHECKING:
     from knowwhen.interop.envs.resolved import ResolvedEnv
@@ -28,7 +27,7 @@ _ENV_HELP = "An id, such as MontyHall-v0, montyhall or FrozenLake-v1, or file.py
 
 
 def chance(text: str | float) -> float:
-    """A number as a decimal or a fraction. Whoever takes it checks its range."""
+    """Parses a decimal or a fraction. The caller checks its range."""
     try:
         return float(parse_value(str(text)))
     except (TypeError, ValueError, OverflowError):
@@ -36,7 +35,7 @@ def chance(text: str | float) -> float:
 
 
 def count(text: str | int) -> int:
-    """A whole number, which may be written as 100000, 100,000 or 1e5."""
+    """Parses a whole number, which may be written as 100000, 100,000 or 1e5."""
     text = str(text).strip()
     value = parse_count(text.replace(",", "") if re.fullmatch(_THOUSANDS, text) else text)
     if type(value) is not int:
@@ -49,7 +48,7 @@ def episodes_option(meaning: str) -> Any:
 
 
 def listed_name(typed: str | None) -> str | None:
-    """The name as `knowwhen list` shows it, whatever its case and punctuation. Others stay."""
+    """Corrects the case and punctuation of an agent's name, if it is one of `knowwhen list`."""
     if typed is None or os.path.isfile(typed) or names_code(typed):
         return typed
     stem, colon, argument = typed.partition(":")
@@ -60,7 +59,7 @@ def listed_name(typed: str | None) -> str | None:
 
 
 def agent_name(typed: str | None) -> str | None:
-    """As `listed_name`, and a saved agent gets its ".zip" unless the name is one of ours."""
+    """As `listed_name`, and adds a saved agent's ".zip" unless the name is one of knowwhen's."""
     name = listed_name(typed)
     lacks_zip = name and not os.path.isfile(name) and os.path.isfile(f"{name}.zip")
     return f"{name}.zip" if lacks_zip and name not in set(_our_agents()) else name
@@ -103,7 +102,7 @@ Options = Annotated[
     ),
 ]
 Seed = Annotated[
-    int | None, Option(help="Fixes the run. By default a fresh one, which is printed.")
+    int | None, Option(help="The random seed. By default a fresh one, which is printed.")
 ]
 Gamma = Annotated[
     float,
@@ -117,11 +116,13 @@ Json = Annotated[bool, Option("--json", help="Print JSON in place of a table.")]
 Csv = Annotated[Path | None, Option(metavar="FILE", help="Also write the table as CSV.")]
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw it, as .png, .svg or .pdf.")]
 Exact = Annotated[
-    bool, Option("--exact", help="Be exact or fail. Vouches that a function has no memory.")
+    bool,
+    Option("--exact", help="Give an exact value or fail. Vouches that a function has no memory."),
 ]
+Memoryless = Annotated[bool, Option("--memoryless", help="Vouch that no policy has memory.")]
 Timeout = Annotated[float, Option(help="Seconds that one run may take, with loading its code.")]
-Backend = Annotated[str, Option(help="local or ray.")]
-Jobs = Annotated[int | None, Option(help="Runs at a time. By default, one per core.")]
+Backend = Annotated[str, Option(help="Where the runs go: local or ray.")]
+Jobs = Annotated[int | None, Option(help="How many runs go at once. By default, one per core.")]
 Stochastic = Annotated[
     bool, Option("--stochastic", help="Grade a network by its action probabilities, not greedily.")
 ]
@@ -130,6 +131,7 @@ Stochastic = Annotated[
 def parse_pairs(
     pairs: list[str] | None, flag: str = "--set", parse: Callable[[str], Any] = parse_option
 ) -> dict[str, Any]:
+    """Parses the NAME=VALUE texts of a flag that may be repeated."""
     parsed = {}
     for pair in (pair for text in pairs or [] for pair in _split_pairs(text)):
         name, equals, value = pair.partition("=")
@@ -142,7 +144,7 @@ def parse_pairs(
 
 
 def _split_pairs(text: str) -> list[str]:
-    """Such as "doors=4,reveals=2". A comma inside a quoted value separates nothing."""
+    """Splits text such as "doors=4,reveals=2". Text with quotes in it is left whole."""
     return [text] if re.search("['\"]", text) else re.split(r",\s*(?=[A-Za-z_]\w*=)", text)
 
 
@@ -159,33 +161,34 @@ def env_from(name: str, options: Mapping[str, Any], gamma: float) -> "ResolvedEn
 
 
 def env_for(policy: Any, name: str | None, pairs: list[str] | None, gamma: float) -> "ResolvedEnv":
-    """The game that was named, or else the one that the agent was trained on."""
+    """Returns the game that was named, or else the one that the agent was trained on."""
     from knowwhen.interop.envs.resolving import resolve_env, resolve_name, resolve_saved
 
-    own, options = getattr(policy, "game", None), parse_pairs(pairs)
-    own = own if isinstance(own, Game) else None
+    trained_on: Any = getattr(policy, "game", None)
+    options = parse_pairs(pairs)
     if name is None:
-        if own is None:
+        if not isinstance(trained_on, Game):
             raise ValueError("name a game, such as MontyHall-v0; `knowwhen list` shows them")
         if time_limit := getattr(getattr(policy, "training", None), "time_limit", None):
             options.setdefault("max_episode_steps", time_limit)
-        return resolve_env(resolve_saved(own, options), gamma)
-    resolved = resolve_name(name, options, gamma, effort=0)  # Whoever needs a model lists it.
-    if own and own.id == resolved.game.id and _as_text(own) != _as_text(resolved.game):
+        return resolve_env(resolve_saved(trained_on, options), gamma)
+    resolved = resolve_name(name, options, gamma, effort=0)  # It is listed later, if need be.
+    is_same_game = isinstance(trained_on, Game) and trained_on.id == resolved.game.id
+    if is_same_game and _options_as_text(trained_on) != _options_as_text(resolved.game):
         advice = "Use --set" if names_code(name) else f"Leave out {name}"
-        tell(f"The agent was trained on {own}. {advice} to grade it there.")
+        tell(f"The agent was trained on {trained_on}. {advice} to grade it there.")
     return resolved
 
 
-def _as_text(game: Game) -> str:
-    """Its options, alike for a tuple and for the list that a saved file makes of it."""
+def _options_as_text(game: Game) -> str:
+    """Returns its options as JSON, in which a tuple equals the list that a saved file has."""
     return json.dumps(game.options, default=repr)
 
 
 def check_outputs(
     *paths: Path | None, plot: Path | None = None, inputs: Iterable[str | None] = ()
 ) -> None:
-    """Refuse now what could not be written after the work, or would be written over another file.
+    """Refuses, before the work starts, outputs that cannot be written or that clash with a file.
 
     `inputs` are the agents and games as they were given, which may name files.
     """
@@ -194,17 +197,17 @@ def check_outputs(
 
         check_plot_path(plot)
     read = [text.rpartition(":")[0] if names_code(text) else text for text in filter(None, inputs)]
-    taken = {_identity(file): "an input" for file in read if os.path.isfile(file)}
+    taken = {_file_key(file): "an input" for file in read if os.path.isfile(file)}
     for path in filter(None, [*paths, plot]):
         check_writable(path)
-        if not is_stream(path) and (role := taken.get(_identity(path))):
+        if not is_stream(path) and (role := taken.get(_file_key(path))):
             raise ValueError(f"{path} is also {role} of this command; give each file its own name")
-        taken[_identity(path)] = "another output"
+        taken[_file_key(path)] = "another output"
     if any([*paths, plot]):
-        outlast_readers()
+        ignore_closed_pipes()
 
 
-def _identity(path: str | Path) -> str:
-    """The same for two names of one file. macOS and Windows ignore case, as a rule."""
+def _file_key(path: str | Path) -> str:
+    """Returns a key that all names of one file share. macOS and Windows usually ignore case."""
     real = os.path.realpath(path)
     return real.casefold() if sys.platform in ("darwin", "win32") else real

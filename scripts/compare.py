@@ -64,9 +64,10 @@ def compare(
             progress=True,
         )
         comparisons.append(comparison)
-        for table in [] if as_json else comparison.tables(output.terminal_width()):
-            output.show(table)
-            print()
+        if not as_json:
+            for table in comparison.tables(output.terminal_width()):
+                output.show(table)
+                print()
         for advice in comparison.advice:
             output.tell(advice)
     entries = [entry for comparison in comparisons for entry in comparison.as_dicts()]
@@ -83,7 +84,7 @@ def compare(
 
 
 def _games(envs: list[str] | None, options: dict[str, Any], gamma: float) -> list["ResolvedEnv"]:
-    """Of several games, each gets the options that it has."""
+    """Returns the games to compare on. Of several, each gets only the options that it has."""
     if envs and len(envs) == 1:
         return [arguments.env_from(envs[0], options, gamma)]
     for name in (envs or [])[1:]:
@@ -92,13 +93,14 @@ def _games(envs: list[str] | None, options: dict[str, Any], gamma: float) -> lis
                 f"unknown game {name!r}; `knowwhen list` shows them. Put --agent before each agent "
                 "and --set before each option, and write several counts as --episodes 1,10,100"
             )
-    showcases = {id_: one.showcase for id_, one in REGISTRY.items() if one.showcase is not None}
+    showcases = {game.id: game.showcase for game in REGISTRY.values() if game.showcase is not None}
     defaults = {name: arguments.env_from(name, {}, gamma).game for name in envs or showcases}
     known = ["max_episode_steps", *(name for game in defaults.values() for name in game.options)]
     known_names("option", " or ".join(game.id for game in defaults.values()), options, known)
     games = []
     for name, game in defaults.items():
-        own = {key: one for key, one in options.items() if key in [known[0], *game.options]}
+        accepted = {"max_episode_steps", *game.options}
+        own = {option: value for option, value in options.items() if option in accepted}
         games.append(arguments.env_from(name, own if envs else {**showcases[name], **own}, gamma))
     return games
 

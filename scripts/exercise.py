@@ -14,21 +14,22 @@ from knowwhen.scripts.launch import launch
 _MOST_PATRONS, _MOST_EVENINGS = 100, 100_000  # The evenings are those of all students together.
 
 Out = Annotated[
-    Path, Option(metavar="DIR", help="It gets records/record-SEED.csv and keys/key-SEED.txt.")
+    Path, Option(metavar="DIR", help="Write records/record-SEED.csv and keys/key-SEED.txt in it.")
 ]
 Students = Annotated[
     int, Option(help="Write this many exercises, up to 1,000, with the seeds from --seed on.")
 ]
 Attendance = Annotated[
-    float, Option(parser=arguments.chance, metavar="CHANCE", help="That each patron comes.")
+    float,
+    Option(parser=arguments.chance, metavar="CHANCE", help="The chance that each patron comes."),
 ]
 
 
 def exercise(
     seed: arguments.Seed = None,
     students: Students = 1,
-    patrons: Annotated[int, Option(help="From 2 to 100.")] = 4,
-    evenings: Annotated[int, Option(help="The rows of each record.")] = 20,
+    patrons: Annotated[int, Option(help="The number of patrons, from 2 to 100.")] = 4,
+    evenings: Annotated[int, Option(help="The number of rows in each record.")] = 20,
     attendance: Attendance = 0.5,
     out: Out = Path("exercises"),
 ) -> None:
@@ -48,10 +49,10 @@ def exercise(
     for folder in records, keys:
         folder.mkdir(parents=True, exist_ok=True)
     files: dict[FilePath, bytes] = {}
-    for one in range(first, first + students):
-        record, key = make_exercise(game, one)
-        files[records / f"record-{one}.csv"] = encoded(record)
-        files[keys / f"key-{one}.txt"] = encoded(key)
+    for own_seed in range(first, first + students):
+        record, key = make_exercise(game, own_seed)
+        files[records / f"record-{own_seed}.csv"] = encoded(record)
+        files[keys / f"key-{own_seed}.txt"] = encoded(key)
     write_together(files)
     if students == 1:
         output.tell("Wrote {} and its answer key, {}.".format(*files))

@@ -15,6 +15,7 @@ Top = Annotated[
     int | None,
     Option(min=1, help="List this many. By default 10 in the table, and all in JSON or CSV."),
 ]
+Episodes = Annotated[int | None, arguments.episodes_option("Estimate from this many episodes.")]
 
 
 def explain(
@@ -24,9 +25,7 @@ def explain(
     top: Top = None,
     stochastic: arguments.Stochastic = False,
     gamma: arguments.Gamma = 1.0,
-    episodes: Annotated[
-        int | None, arguments.episodes_option("Estimate them from this many.")
-    ] = None,
+    episodes: Episodes = None,
     seed: arguments.Seed = None,
     as_json: arguments.Json = False,
     csv: arguments.Csv = None,
@@ -35,15 +34,14 @@ def explain(
     from knowwhen.evaluation.explain import result_and_mistakes
     from knowwhen.evaluation.mistakes import MOST_SHOWN
 
-    given = arguments.agent_from(agent)
-    policy = given.policy
-    resolved = arguments.env_for(policy, env, options, gamma)
+    named = arguments.agent_from(agent)
+    resolved = arguments.env_for(named.policy, env, options, gamma)
     arguments.check_outputs(csv, inputs=[env, agent])
     seed = choose_seed(seed)
     limit = top if as_json or csv else top or MOST_SHOWN
-    with given.running():
+    with named.running():
         result, mistakes = result_and_mistakes(
-            policy, resolved, not stochastic, limit, None, episodes, seed
+            named.policy, resolved, not stochastic, limit, None, episodes, seed
         )
     entries = [versioned(asdict(mistake)) for mistake in mistakes]
     if csv:

@@ -1,5 +1,6 @@
 """`knowwhen grade`"""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -52,10 +53,10 @@ def grade(
     ] = None,
     episodes: Annotated[
         int | None,
-        arguments.episodes_option("To simulate, for a policy that cannot be graded exactly."),
+        arguments.episodes_option("Simulate this many if a policy has no exact value."),
     ] = None,
     seed: Annotated[
-        int | None, Option(help="Fixes the runs. By default the assignment's, or a fresh one.")
+        int | None, Option(help="The random seed. By default the assignment's, or a fresh one.")
     ] = None,
     gamma: arguments.Gamma = 1.0,
     jobs: arguments.Jobs = None,
@@ -115,16 +116,19 @@ def grade(
     )
     outputs = Outputs(csv, out, gradescope)
     outputs.prepare(submissions, teachers_files(plan))
-    output.outlast_readers()
+    output.ignore_closed_pipes()
     output.tell(f"seed {plan.seed}")
     book = grade_paths(plan, submissions, jobs, is_one_student=bool(gradescope))
     try:
-        output.print_json(rows_of(book)) if as_json else output.show(table_of(book))
-    finally:  # Neither the printing nor a file may cost the other.
+        if as_json:
+            output.print_json(rows_of(book))
+        else:
+            output.show(table_of(book))
+    finally:  # The files are written even if printing fails, and the reverse.
         try:
             outputs.write(book)
         finally:
-            (output.tell if as_json else print)("\n".join(account_of(book)))
+            print("\n".join(account_of(book)), file=sys.stderr if as_json else sys.stdout)
 
 
 def _question_from(
@@ -138,7 +142,7 @@ def _question_from(
     seeds: int | None,
     episodes: int | None,
 ) -> "Question":
-    """The one question that the flags ask."""
+    """Builds a question from the flags, for homework that is a game and not an `Assignment`."""
     from knowwhen.classroom.gradebook.calling import check_parameters
     from knowwhen.classroom.gradebook.question import Question
 
@@ -169,13 +173,13 @@ def _question_from(
 
 
 def _loaded(reference: str) -> Any:
-    """What a teacher's file defines under a name."""
+    """Returns the object that a teacher's "file.py:name" refers to."""
     path, name = split_reference(reference)
     file = UserFile(path)
     with prints_to_stderr(), file.modules.active():
-        found = file.load(name)
+        loaded = file.load(name)
     file.modules.share()  # Its functions may import as they run.
-    return found
+    return loaded
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ class Style(StrEnum):
 def kwik(
     file: Annotated[str, Argument(help="A record of crowds and fights, or - for standard input.")],
     style: Annotated[
-        Style, Option(help="0, -1, 1 or 021 or a line of words each.")
+        Style, Option(help="Print the answers as 0, -1, 1 or as 021 or in words.")
     ] = Style.numbers,
     check: Annotated[
         str | None, Option(metavar="ANSWERS", help="Audit the answers in this file.")
@@ -84,28 +84,29 @@ def kwik(
     else:
         answers = read_answers(check) if check else solution.answers
     faults = check_answers(answers, record.fights, solution)
-    asked, bound = answers.count(UNSURE), solution.bound if record.bound is None else record.bound
-    sound = asked <= bound and all(fault.kind == "needless" for fault in faults)
+    dont_knows = answers.count(UNSURE)
+    bound = solution.bound if record.bound is None else record.bound
+    sound = dont_knows <= bound and all(fault.kind == "needless" for fault in faults)
 
     if as_json:
-        facts = {"answers": answers, "dont_knows": asked, "bound": bound, "pairs": solution.pairs}
-        facts |= {"faults": [one._asdict() for one in faults], "patrons": record.patrons}
-        output.print_json(versioned(facts))
+        row = {"answers": answers, "dont_knows": dont_knows, "bound": bound}
+        row |= {"pairs": solution.pairs, "faults": [fault._asdict() for fault in faults]}
+        output.print_json(versioned(row | {"patrons": record.patrons}))
     elif check:
-        print(_verdict(faults, asked, bound))
+        print(_verdict(faults, dont_knows, bound))
     else:
         print(_styled(answers, style))
     if agent:
-        output.tell(_verdict(faults, asked, bound))
-    against = "within" if asked <= bound else "over"
-    output.tell(
-        f'"I don\'t know"s: {asked:,}, {against} the bound of {bound:,}. {_pairs(solution)}'
-    )
+        output.tell(_verdict(faults, dont_knows, bound))
+    against = "within" if dont_knows <= bound else "over"
+    tally = f'"I don\'t know"s: {dont_knows:,}, {against} the bound of {bound:,}.'
+    output.tell(f"{tally} {_remaining_pairs(solution)}")
     if (check or agent) and not sound:
         raise Exit(1)
 
 
 def _how_read(record: Record) -> str:
+    """Says which columns of the file were taken as the patrons and as the outcome."""
     count = len(record.patrons)
     is_numbered = list(record.patrons) == [f"patron {n + 1}" for n in range(count)]
     patrons = f"columns 1 to {count} of the crowds" if is_numbered else ", ".join(record.patrons)
@@ -115,18 +116,19 @@ def _how_read(record: Record) -> str:
 
 
 def _learner_answers(name: str, record: Record, suspects: bool, seed: int | None) -> list[int]:
+    """Runs an agent over the record's evenings, and returns its answers."""
     from knowwhen.interop.envs.resolved import ResolvedEnv
     from knowwhen.interop.policies.adapting import agent_for
 
-    given, seed = arguments.agent_from(name), choose_seed(seed)
-    suspects |= getattr(getattr(given.policy, "game", None), "suspects", False)
+    named, seed = arguments.agent_from(name), choose_seed(seed)
+    suspects |= getattr(getattr(named.policy, "game", None), "suspects", False)
     evenings, patrons = record.crowds.shape
     game = make_game(
         "BarBrawl-v0", {"patrons": patrons, "evenings": evenings, "suspects": suspects}
     )
     output.tell(f"seed {seed}")
-    with given.running():
-        learner = agent_for(given.policy, ResolvedEnv(game))
+    with named.running():
+        learner = agent_for(named.policy, ResolvedEnv(game))
         learner.seed(seed)
         learner.reset()
         return answers_of(learner.act, record.crowds, record.fights, suspects)
@@ -134,13 +136,13 @@ def _learner_answers(name: str, record: Record, suspects: bool, seed: int | None
 
 def _styled(answers: list[int], style: Style) -> str:
     if style is Style.digits:
-        return "".join(str(answer % 3) for answer in answers)
+        return "".join(str(answer % 3) for answer in answers)  # "I don't know", -1, becomes 2.
     if style is Style.words:
         return "\n".join(WORDS[answer] for answer in answers)
     return ", ".join(map(str, answers))
 
 
-def _verdict(faults: list[Fault], asked: int, bound: int) -> str:
+def _verdict(faults: list[Fault], dont_knows: int, bound: int) -> str:
     counts = Counter(fault.kind for fault in faults)
     tally = ", ".join(f"{counts[kind]:,} {kind}" for kind in ("wrong", "unjustified", "needless"))
     first = next((fault for fault in faults if fault.kind != "needless"), None)
@@ -150,7 +152,7 @@ def _verdict(faults: list[Fault], asked: int, bound: int) -> str:
             f"and the evidence says {WORDS[first.verdict]}. In all: {tally}."
         )
     verdict = "Every answer is right and justified"
-    if asked > bound:
+    if dont_knows > bound:
         verdict += ', but "I don\'t know" is said more often than the bound allows'
     if faults:
         verdict += f'. Needless "I don\'t know"s: {len(faults):,}, '
@@ -158,7 +160,7 @@ def _verdict(faults: list[Fault], asked: int, bound: int) -> str:
     return f"{verdict}."
 
 
-def _pairs(solution: KwikSolution) -> str:
+def _remaining_pairs(solution: KwikSolution) -> str:
     pairs = [(first + 1, second + 1) for first, second in solution.pairs[:_MOST_PAIRS_SHOWN]]
     if len(pairs) == 1:
         return "The instigator is patron {} and the peacemaker is patron {}.".format(*pairs[0])

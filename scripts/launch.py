@@ -17,6 +17,7 @@ _BAD_INPUT = (ValueError, TypeError, OSError, ImportError)
 
 
 def launch(*commands: Callable[..., None]) -> None:
+    """Runs the command line. A command is named by its function, up to any underscore."""
     app = typer.Typer(
         help=_SUMMARY,
         add_completion=False,
@@ -29,7 +30,7 @@ def launch(*commands: Callable[..., None]) -> None:
         app.callback()(_common_flags)
     for command in commands:
         app.command(command.__name__.partition("_")[0])(_reporting_errors(command))
-    if isinstance(sys.stdout, io.TextIOWrapper):  # The locale may lack a letter of a user's name.
+    if isinstance(sys.stdout, io.TextIOWrapper):  # The locale may not encode a user's names.
         sys.stdout.reconfigure(errors="backslashreplace")
     asks_for_help = len(commands) > 1 and sys.argv[1:2] == ["help"]
     with redirect_stdout(sys.stdout), redirect_stderr(sys.stderr):  # A command may replace them.
@@ -52,7 +53,10 @@ def _common_flags(version: Annotated[bool, _VERSION] = False) -> None:
 
 
 def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
-    """Inside Typer, which would take an `EOFError` in a user's code for Ctrl-D."""
+    """Wraps a command so that a user's error is printed as one line, with exit status 2.
+
+    It has to be caught inside Typer, which would take an `EOFError` in a user's code for Ctrl-D.
+    """
 
     @wraps(command)
     def run(*arguments: Any, **options: Any) -> None:
@@ -68,7 +72,7 @@ def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _message(error: BaseException) -> str | None:
-    """None for what is not the user's fault."""
+    """Returns the message for an error, or None if it is not the user's fault."""
     if place_in_user_code(error):
         return describe_error(error)
     if isinstance(error, MemoryError):

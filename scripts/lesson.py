@@ -52,7 +52,7 @@ def lesson(
 
 
 def _default_file() -> Path:
-    """A file that nobody named is replaced only if it is an earlier lesson."""
+    """Returns the default path, unless a file that is not an earlier lesson is there."""
     from knowwhen.classroom.lesson.html_file import SIGNATURE
 
     if _DEFAULT_FILE.is_file() and SIGNATURE.encode() not in _DEFAULT_FILE.read_bytes():

@@ -2,15 +2,16 @@
 
 from dataclasses import fields
 from pkgutil import resolve_name
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument
 
 from knowwhen.core.making import make_game
 from knowwhen.core.registry import REGISTRY
+from knowwhen.reports.tables import Table
 from knowwhen.scripts.arguments import Json
 from knowwhen.scripts.launch import launch
-from knowwhen.scripts.output import print_json, print_table
+from knowwhen.scripts.output import print_json, show
 
 OneGame = Annotated[str | None, Argument(metavar="[ENV]", help="Show only this game.")]
 
@@ -35,14 +36,14 @@ def list_games(env: OneGame = None, as_json: Json = False) -> None:
         ]
         return print_json(listed)
     for game in games:
-        cls: Any = resolve_name(REGISTRY[game.id].game)
         options = [
-            (one.name, str(one.default), one.metadata.get("meaning", "")) for one in fields(cls)
+            (option.name, str(option.default), option.metadata.get("meaning", ""))
+            for option in fields(resolve_name(REGISTRY[game.id].game))
         ]
         agents = [(name, recipe.meaning) for name, recipe in recipes_of(game).items()]
-        print_table(f"{game.id} options", ["option", "default", "meaning"], options, words=3)
+        show(Table(f"{game.id} options", ["option", "default", "meaning"], options, words=3))
         print()
-        print_table(f"{game.id} agents", ["agent", "meaning"], agents, words=2)
+        show(Table(f"{game.id} agents", ["agent", "meaning"], agents, words=2))
         print()
     print(f"Learners, for every game: {', '.join(LEARNERS)}")
     if not is_installed("sb3"):

@@ -1,26 +1,21 @@
-"""Results go to standard output, and everything else to standard error."""
+"""Prints results to standard output, and everything else to standard error."""
 
 import errno
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import Any, TextIO
 
-from knowwhen.evaluation.result import Result
-from knowwhen.evaluation.result import entry as entry
-from knowwhen.evaluation.result import interval as interval
 from knowwhen.reports.export import to_json
 from knowwhen.reports.tables import Table
 
-if TYPE_CHECKING:
-    from knowwhen.interop.envs.resolved import ResolvedEnv
+_CLOSED_PIPE = errno.EPIPE, errno.EINVAL  # Windows gives the second.
 
 
 def tell(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-class _Outlasting:
+class _PipeSafeStream:
     """A stream that drops what is written to it once its reader has left."""
 
     def __init__(self, stream: TextIO) -> None:
@@ -34,25 +29,16 @@ class _Outlasting:
             self._stream.write(text)
             self._stream.flush()
         except OSError as error:
-            if error.errno not in (
-                errno.EPIPE,
-                errno.EINVAL,
-            ):  # The second is Windows' way to say it.
+            if error.errno not in _CLOSED_PIPE:
                 raise
             with open(os.devnull, "wb") as nowhere:
                 os.dup2(nowhere.fileno(), self._stream.fileno())
         return len(text)
 
 
-def outlast_readers() -> None:
-    """Let the command go on to write its files even if its output is piped to `head`."""
-    sys.stdout, sys.stderr = _Outlasting(sys.stdout), _Outlasting(sys.stderr)
-
-
-def print_table(
-    title: str, headers: Sequence[str], rows: Iterable[Sequence[str]], words: int = 1
-) -> None:
-    show(Table(title, headers, list(rows), words))
+def ignore_closed_pipes() -> None:
+    """Lets the command go on to write its files even if its output is piped to `head`."""
+    sys.stdout, sys.stderr = _PipeSafeStream(sys.stdout), _PipeSafeStream(sys.stderr)
 
 
 def show(table: Table) -> None:
@@ -62,7 +48,7 @@ def show(table: Table) -> None:
 
 
 def terminal_width() -> int | None:
-    """None if the output goes to a file or a pipe."""
+    """Returns the terminal's width, or None if the output goes to a file or a pipe."""
     from rich.console import Console
 
     return console.width if (console := Console()).is_terminal else None
@@ -70,9 +56,3 @@ def terminal_width() -> int | None:
 
 def print_json(data: Any) -> None:
     print(to_json(data))
-
-
-def print_results(resolved: "ResolvedEnv", results: Mapping[str, Result]) -> None:
-    from knowwhen.evaluation.result_table import results_table
-
-    show(results_table(resolved, results))

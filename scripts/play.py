@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from knowwhen.interop.envs.resolved import ResolvedEnv
 
 
-class _LeftError(Exception):
+class _QuitError(Exception):
     """The player quit, or their input ended."""
 
 
@@ -39,10 +39,8 @@ def play(
     from knowwhen.agents.catalogue import advisor_for
     from knowwhen.evaluation.optimum import known_optimum
 
-    resolved, seed = (
-        arguments.env_from(env, arguments.parse_pairs(options), gamma),
-        choose_seed(seed),
-    )
+    resolved = arguments.env_from(env, arguments.parse_pairs(options), gamma)
+    seed = choose_seed(seed)
     if not resolved.game.actions:
         raise ValueError(
             f"{resolved.game} has the actions {resolved.action_space}, which cannot be typed"
@@ -62,15 +60,15 @@ def play(
     try:
         for played in range(1, games + 1) if games else count(1):
             obs, _ = played_env.reset(seed=seed if played == 1 else None)
-            total += _one_game(played_env, obs, dialogue, advisor, hints, gamma)
+            total += _play_episode(played_env, obs, dialogue, advisor, hints, gamma)
             noun = "game" if played == 1 else "games"
             print(f"Score: {total:g} in {played} {noun}, or {total / played:.3f} a game. {optimum}")
-    except (_LeftError, KeyboardInterrupt):
+    except (_QuitError, KeyboardInterrupt):
         print("\nBye.")
 
 
 def _env_with_text(resolved: "ResolvedEnv", game: Game) -> gym.Env[Any, Any]:
-    """Another library's env draws itself, if it can do so in text."""
+    """Makes the env to play in. Another library's env renders itself, if it can do so in text."""
     from knowwhen.core.adapters.problem_envs import env_of
 
     time_limit = resolved.objective.horizon
@@ -80,9 +78,11 @@ def _env_with_text(resolved: "ResolvedEnv", game: Game) -> gym.Env[Any, Any]:
     return gym.make(game.id, time_limit or -1, render_mode=mode, **game.options)
 
 
-def _one_game(
+def _play_episode(
     env: gym.Env[Any, Any], obs: Any, dialogue: Dialogue, advisor: Any, hints: bool, gamma: float
 ) -> float:
+    """Lets the user play one episode, and returns its discounted return."""
+
     def picture() -> str:
         return f"\n{env.render()}" if env.render_mode else f"\n{dialogue.game.describe(obs)}\n"
 
@@ -95,13 +95,14 @@ def _one_game(
         hint = question.advice(advisor.act(obs)) if advisor else "the best move is not known"
         if hints:
             print(f"Hint: {hint}.")
-        action = _answer(question, hint)
+        action = _read_action(question, hint)
         obs, reward, terminated, truncated, _ = env.step(action)
         earned, weight = earned + weight * float(reward), weight * gamma
         if advisor:
             advisor.observe_action(action)
             advisor.observe_reward(float(reward))
-        if dialogue.shows_last_reward if terminated else reward:
+        shows_reward = dialogue.shows_last_reward if terminated else reward != 0
+        if shows_reward:
             print(f"{dialogue.reward_word}: {float(reward):+g}.")
     print(picture(), end="")
     if not terminated:
@@ -109,18 +110,19 @@ def _one_game(
     return earned
 
 
-def _answer(question: Question, hint: str) -> int:
+def _read_action(question: Question, hint: str) -> int:
+    """Prompts until the user types an action. They may also ask for the hint, or quit."""
     while True:
         try:
             typed = input(f"{question.prompt} ").strip().lower()
         except EOFError:
-            raise _LeftError from None
+            raise _QuitError from None
         # A terminal echoes what is typed, and so does a notebook, which has an `input` of its own.
         if isbuiltin(input) and not sys.stdin.isatty():
             print(typed)
         request = None if typed in question.answers else typed  # An action may be named "quit".
         if request in ("q", "quit", "exit"):
-            raise _LeftError
+            raise _QuitError
         if request in ("h", "hint"):
             print(f"Hint: {hint}.")
         elif (action := question.action_for(typed)) is not None:

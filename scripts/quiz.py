@@ -32,6 +32,7 @@ Url = Annotated[
         help="Its OpenAI-compatible address, or else OPENAI_BASE_URL. A key goes in OPENAI_API_KEY."
     ),
 ]
+Out = Annotated[Path, Option(metavar="DIR", help="The folder for the report and the replies.")]
 Skills = Annotated[
     list[str] | None, Option("--skill", help="Only switch, stop or abstain. May be repeated.")
 ]
@@ -58,21 +59,21 @@ Export = Annotated[
 def quiz(
     model: Annotated[str | None, Option(help="The model's name on its server.")] = None,
     url: Url = None,
-    out: Annotated[Path, Option(metavar="DIR", help="For the report and the replies.")] = Path(
-        "quiz"
-    ),
+    out: Out = Path("quiz"),
     skills: Skills = None,
     levels: Levels = None,
     params: Params = None,
     resume: Resume = False,
     fresh: Fresh = False,
-    jobs: Annotated[int, Option(help="Requests at a time.")] = 4,
+    jobs: Annotated[int, Option(help="How many requests go at once.")] = 4,
     timeout: Annotated[float, Option(help="Seconds to wait for a silent server.")] = 300,
     retries: Annotated[int, Option(help="How often a request that failed is repeated.")] = 3,
     as_json: arguments.Json = False,
     export: Export = None,
     count: Annotated[int | None, Option(help="Questions to export. By default 1000.")] = None,
-    seed: Annotated[int | None, Option(help="Fixes an export. By default a fresh one.")] = None,
+    seed: Annotated[
+        int | None, Option(help="The seed of an export. By default a fresh one.")
+    ] = None,
 ) -> None:
     """Test whether a language model knows when to switch, to stop and to abstain."""
     from knowwhen.testbed.quiz.client import Endpoint, given_url
@@ -105,12 +106,12 @@ def quiz(
     )
     jobs = count_up_to("--jobs", jobs, _MOST_JOBS)
     questions = quiz_questions(skills, levels)
-    report = _examine(endpoint, questions, out, jobs, resume if resume or fresh else None)
+    report = _ask_and_report(endpoint, questions, out, jobs, resume if resume or fresh else None)
     _show(report, out, as_json)
 
 
 def _request_value(text: str) -> Any:
-    """JSON comes first. To a server "none" is a word, as in reasoning_effort=none."""
+    """Parses a --param value, as JSON if possible. "none" stays a word, as servers expect."""
     with suppress(ValueError):
         return json.loads(text)
     return text.strip() if (value := parse_value(text)) is None else value
@@ -118,10 +119,11 @@ def _request_value(text: str) -> Any:
 
 def _request_fields(params: list[str] | None) -> dict[str, Any]:
     fields = arguments.parse_pairs(params, "--param", _request_value)
-    for name in fields.keys() & {"model", "messages", "stream"}:
-        raise ValueError(f"--param cannot set {name}, which is the quiz's to set")
-    for name in fields.keys() & {"key", "api_key", "api-key"}:
-        raise ValueError(f"--param is written to the report, so put {name} in OPENAI_API_KEY")
+    for name in fields:
+        if name in ("model", "messages", "stream"):
+            raise ValueError(f"--param cannot set {name}, which is the quiz's to set")
+        if name in ("key", "api_key", "api-key"):
+            raise ValueError(f"--param is written to the report, so put {name} in OPENAI_API_KEY")
     return fields
 
 
@@ -135,7 +137,7 @@ def _export(path: Path, skills: list[str], levels: list[int], count: int, seed: 
     output.tell(f"Wrote {count:,} questions to {path}, with seed {seed}.")
 
 
-def _examine(
+def _ask_and_report(
     endpoint: "Endpoint", questions: list["Question"], out: Path, jobs: int, resume: bool | None
 ) -> "QuizReport":
     """Asks the questions and writes the report. `resume` is None if the user has not said."""
@@ -166,13 +168,13 @@ def _examine(
     with progress_bar("asking", len(waiting), sys.stderr.isatty()) as show:
         interview.ask(waiting, jobs, show if sys.stderr.isatty() else _in_tenths(len(waiting)))
 
-    are_whole = [not (reply.failure or reply.cut_off) for reply in interview.replies.values()]
-    if interview.stopped_by and not any(are_whole):
+    is_answered = [not (reply.failure or reply.cut_off) for reply in interview.replies.values()]
+    if interview.stopped_by and not any(is_answered):
         kept.forget(prompts)
         raise ValueError(f"no question was answered: {interview.stopped_by}")
     report = QuizReport(endpoint.model, endpoint.params, questions, interview.replies)
     report.write_into(out)
-    if sum(are_whole) == len(prompts):
+    if sum(is_answered) == len(prompts):
         kept.forget(prompts)
     return report
 
@@ -191,7 +193,7 @@ def _show(report: "QuizReport", out: Path, as_json: bool) -> None:
 
 
 def _in_tenths(total: int) -> Callable[[int], None]:
-    """Progress for a log, which cannot show a bar."""
+    """Returns a progress callback that prints a line at each tenth, for a log file."""
 
     def show(done: int) -> None:
         if 10 * done // total > 10 * (done - 1) // total:

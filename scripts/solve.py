@@ -15,7 +15,7 @@ Policy = Annotated[
         "--policy",
         "--agent",
         callback=arguments.agent_name,
-        help="Whose values: a name, a saved file or file.py:name.",
+        help="The policy to evaluate: a name, a saved file or file.py:name.",
     ),
 ]
 Horizon = Annotated[int | None, Option(help="Give the values after this many sweeps from zero.")]
@@ -36,9 +36,9 @@ def solve(
     """Give the answer key: V, Q and the best actions, with no time limit."""
     arguments.check_outputs(csv, plot=plot, inputs=[env, policy])
     resolved = arguments.env_for(None, env, options, gamma)
-    given = arguments.agent_from(policy)
-    with given.running():
-        key = knowwhen.solve(resolved, policy=given.policy, horizon=horizon)
+    named = arguments.agent_from(policy)
+    with named.running():
+        key = knowwhen.solve(resolved, policy=named.policy, horizon=horizon)
     if as_json:
         output.print_json(key.as_dicts())
     else:
@@ -52,7 +52,7 @@ def solve(
 
 
 def _flat(row: dict[str, Any]) -> dict[str, Any]:
-    """With a column for each action's value."""
+    """Returns a state's row for CSV, with a column for each action's value."""
     kept = {name: row[name] for name in ("state", "description", "value")}
     action_values = {f"Q({name})": value for name, value in row["action_values"].items()}
     return kept | action_values | {"best_actions": ", ".join(row["best_actions"])}

@@ -17,7 +17,6 @@ Over = Annotated[
         "skip, or the option NAME.",
     ),
 ]
-Memoryless = Annotated[bool, Option("--memoryless", help="Vouch that a function has no memory.")]
 
 
 def sweep(
@@ -25,15 +24,15 @@ def sweep(
     over: Over,
     agents: arguments.Agents = None,
     options: arguments.Options = None,
-    episodes: Annotated[int, arguments.episodes_option("To simulate, for each value.")] = 10_000,
-    memoryless: Memoryless = False,
+    episodes: Annotated[int, arguments.episodes_option("Simulate this many per value.")] = 10_000,
+    memoryless: arguments.Memoryless = False,
     seed: arguments.Seed = None,
     plot: arguments.Plot = None,
     gamma: arguments.Gamma = 1.0,
     as_json: arguments.Json = False,
     csv: arguments.Csv = None,
 ) -> None:
-    """Exact and simulated values over a range of settings."""
+    """Give exact and simulated values over a range of settings."""
     arguments.check_outputs(csv, plot=plot, inputs=[env, *(agents or [])])
     swept = knowwhen.sweep(
         env,

@@ -27,7 +27,7 @@ Learner = Annotated[
         "train(make_env, steps, seed).",
     ),
 ]
-Settings = Annotated[
+Params = Annotated[
     list[str] | None,
     Option("--param", metavar="NAME=VALUE", help="A learner's setting, such as gamma=0.9."),
 ]
@@ -44,7 +44,7 @@ def train(
     env: arguments.Env,
     learner: Learner = "q-learning",
     options: arguments.Options = None,
-    settings: Settings = None,
+    settings: Params = None,
     steps: arguments.Steps = None,
     seed: arguments.Seed = None,
     seeds: Seeds = 1,
@@ -57,12 +57,12 @@ def train(
 ) -> None:
     """Train a learner from rewards alone, and grade it."""
     from knowwhen.agents.learners import TrainingInterrupted
+    from knowwhen.evaluation.result import entry
+    from knowwhen.evaluation.result_table import results_table
     from knowwhen.evaluation.training import advice_if_far, write_curves
 
-    resolved, first = (
-        arguments.env_from(env, arguments.parse_pairs(options), gamma),
-        choose_seed(seed),
-    )
+    resolved = arguments.env_from(env, arguments.parse_pairs(options), gamma)
+    first = choose_seed(seed)
     overrides = {"steps": steps, **arguments.parse_pairs(settings, "--param")}
     if taken := overrides.keys() & {"seed", "record", "progress", "learner", "env"}:
         raise ValueError(f"{taken.pop()} is not a learner's setting, so --param cannot set it")
@@ -72,47 +72,40 @@ def train(
     if out and out.is_dir():
         raise ValueError(f"--out names the folder {out}; name a file, such as {out / 'agent.zip'}")
     if out and seeds > 1:
-        files = {one: out.with_stem(f"{out.stem}-{one}") for one in files}
+        files = {seed: out.with_stem(f"{out.stem}-{seed}") for seed in files}
     arguments.check_outputs(*files.values(), csv, plot=plot, inputs=[env, learner])
-    agents, results = {}, {}
-    for one, file in files.items():
-        output.tell(f"training {learner} on {resolved} with seed {one}")
+    agents, results, curves = {}, {}, {}
+    for run_seed, file in files.items():
+        output.tell(f"training {learner} on {resolved} with seed {run_seed}")
         try:
-            agents[one] = agent = knowwhen.train(
-                learner, resolved, seed=one, progress=True, **overrides
-            )
+            agent = knowwhen.train(learner, resolved, seed=run_seed, progress=True, **overrides)
         except TrainingInterrupted as interruption:
             if file:
-                _keep_what_was_learned(interruption.agent, file)
+                _save_interrupted(interruption.agent, file)
             raise Exit(130) from None
-        if agent.training and (earned := agent.training.mean_return) is not None:
+        assert agent.training
+        agents[run_seed], curves[run_seed] = agent, agent.training.curve
+        if (earned := agent.training.mean_return) is not None:
             output.tell(f"While it learned, it earned {earned:.4g} per episode.")
         if file:
             agent.save(file)
             output.tell(f"Saved {file}.")
-        results[one] = knowwhen.evaluate(
-            agent, resolved, seed=one, exact=exact or None, progress=True
+        results[run_seed] = knowwhen.evaluate(
+            agent, resolved, seed=run_seed, exact=exact or None, progress=True
         )
 
     if as_json:
-        entries = [
-            output.entry(resolved, learner, result) | {"seed": one}
-            for one, result in results.items()
-        ]
-        output.print_json(entries if seeds > 1 else entries[0])
+        rows = [entry(resolved, learner, results[seed]) | {"seed": seed} for seed in results]
+        output.print_json(rows if seeds > 1 else rows[0])
     else:
-        output.print_results(
-            resolved, {f"{learner}, seed {one}": result for one, result in results.items()}
-        )
-    worst = min(results, key=lambda one: results[one].value)
-    if advice := advice_if_far(
-        agents[worst], results[worst], resolved, overrides.keys() - {"steps"}
-    ):
+        by_name = {f"{learner}, seed {seed}": result for seed, result in results.items()}
+        output.show(results_table(resolved, by_name))
+    worst = min(results, key=lambda seed: results[seed].value)
+    overridden = overrides.keys() - {"steps"}
+    if advice := advice_if_far(agents[worst], results[worst], resolved, overridden):
         output.tell(advice)
     if csv:
-        write_curves(
-            csv, {one: agent.training.curve for one, agent in agents.items() if agent.training}
-        )
+        write_curves(csv, curves)
     if plot:
         from knowwhen.evaluation.learning_plots import learning_figure
         from knowwhen.reports.plots import save_figure
@@ -120,8 +113,8 @@ def train(
         save_figure(learning_figure(list(agents.values()), resolved, first), plot)
 
 
-def _keep_what_was_learned(agent: "Agent", wanted: Path) -> None:
-    """A half-trained agent must not replace any file, which may hold a better one."""
+def _save_interrupted(agent: "Agent", wanted: Path) -> None:
+    """Saves a half-trained agent under a free name, as an existing file may hold a better one."""
     if not (agent.training and agent.training.steps):
         return output.tell("Interrupted before anything was learned, so nothing is saved.")
     endings = chain(["", "-interrupted"], (f"-interrupted-{number}" for number in count(2)))
