@@ -1,7 +1,5 @@
 """Writes a bar brawl record to work through by hand, and its answer key."""
 
-from typing import NamedTuple
-
 import gymnasium as gym
 import numpy as np
 
@@ -10,15 +8,8 @@ from ...envs.bar_brawl.rules import DONT_KNOW
 from .solver import UNSURE, WORDS, Suspects, kwik_bound
 
 
-class Exercise(NamedTuple):
-    """The text of a record, for `knowwhen kwik`, and of its answer key, for `--check`."""
-
-    record: str
-    key: str
-
-
-def make_exercise(game: BarBrawl, seed: int) -> Exercise:
-    """Makes an exercise from the evenings of the game's first episode with this seed."""
+def make_exercise(game: BarBrawl, seed: int) -> tuple[str, str]:
+    """Returns the text of a record and of its key, from the game's first episode with this seed."""
     env, patrons = gym.make(game.id, **game.options), game.patrons
     obs, info = env.reset(seed=seed)
     record = [",".join(["evening", *(f"patron {n + 1}" for n in range(patrons)), "fight"])]
@@ -42,7 +33,7 @@ def make_exercise(game: BarBrawl, seed: int) -> Exercise:
         f"# The evidence leaves {_describe_pairs(suspects)}. A pair is (instigator, peacemaker).",
         f'# "I don\'t know"s: {dont_knows:,}. The bound is {kwik_bound(patrons):,}.',
     ]
-    return Exercise("\n".join([*record, ""]), "\n".join([*heading, *answers, ""]))
+    return "\n".join([*record, ""]), "\n".join([*heading, *answers, ""])
 
 
 def _describe_pairs(suspects: Suspects, most: int = 12) -> str:

@@ -114,6 +114,15 @@ def test_right_values_do_not_excuse_a_wrong_policy():
     )
 
 
+def test_an_action_may_lose_twice_the_error_of_the_values():
+    game = knowwhen.from_table({0: {0: [(1, 0, 1, True)], 1: [(1, 0, 0.85, True)]}})
+    grades = [
+        grade_of({"values": [1 - error], "policy": [1]}, game, tolerance=0.1)
+        for error in (0.08, 0.07)
+    ]
+    assert [grade.passed for grade in grades] == [True, False]
+
+
 def test_a_missing_value_fails():
     values = dict(enumerate(iterate()["values"]))
     del values[5]  # A hole may be left out.

@@ -82,6 +82,11 @@ def test_an_impossible_record_is_refused(crowds, fights, cause):
         knowwhen.solve_kwik(crowds, fights)
 
 
+def test_the_audit_passes_a_learner_that_just_reaches_the_bound():
+    audit = knowwhen.audit("enumeration", gym.make(BAR, patrons=2), episodes=3, seed=0)
+    assert (audit.dont_knows, audit.most_dont_knows, audit.bound, audit.passed) == (3, 1, 1, True)
+
+
 KINDS = Path(__file__).parent / "records" / "kinds"
 OTHER_ANSWERS = {"patron-named-run.csv": "-1, 0, 0, -1\n", "two-records.txt": "-1, 0\n"}
 

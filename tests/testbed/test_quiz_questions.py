@@ -98,6 +98,19 @@ def test_best_play_scores_1_within_a_narrow_interval():
     assert report.mistakes == []
 
 
+def test_the_interval_allows_for_any_answer_to_a_failed_request():
+    questions = quiz()[:54]
+
+    def score_if_half_are(reply_to):
+        replies = {question.prompt: Reply("no choice") for question in questions[::2]}
+        replies |= {question.prompt: reply_to(question) for question in questions[1::2]}
+        return QuizReport("", {}, questions, replies).skills["overall"].score
+
+    failed = score_if_half_are(lambda question: Reply(failure="timed out"))
+    assert failed.low == score_if_half_are(lambda question: Reply("no choice")).low
+    assert failed.high == score_if_half_are(lambda question: Reply(f"[{question.best}]")).high
+
+
 def held_door_or_abstention(question):
     found = re.findall(
         r'You hold (\w+ \d+)|"(.*)" scores 0|, or ([\w ]+?)(?:\.| for)', question.prompt

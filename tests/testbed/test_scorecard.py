@@ -11,6 +11,7 @@ import pytest
 
 import knowwhen
 from knowwhen.interop.runs.budget import Budget, OverBudgetError
+from knowwhen.testbed.scorecard.card import TaskScore
 from knowwhen.testbed.scorecard.tasks import TASKS, scale_of
 
 pytestmark = pytest.mark.slow
@@ -54,6 +55,11 @@ def scores(folder):
 def test_each_task_has_room_between_baseline_and_optimum(task):
     baseline, optimum = scale_of(task.game, task.baseline)
     assert optimum - baseline > 0.1
+
+
+def test_the_overall_score_clips_each_run_and_counts_a_failure_as_0():
+    runs = [{"score": score, "error": None} for score in (-3, 0.5, 2)]
+    assert TaskScore([*runs, {"score": None, "error": "crashed"}]).credit == (0 + 0.5 + 1 + 0) / 4
 
 
 def test_every_env_draws_on_one_budget_and_resets_are_free():
