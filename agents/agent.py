@@ -1,4 +1,9 @@
-"""What all our agents have in common."""
+"""`Agent`, the base class of every policy that knowwhen can play.
+
+A subclass implements `decide`, which acts on a batch, and `action_probs`, which exact grading
+needs. The other ways to ask are built on `decide`: `predict` is Stable-Baselines3's interface,
+`choose` gives one action to pass to an env, and `act` is its short form for users.
+"""
 
 from abc import ABC, abstractmethod
 from os import PathLike
@@ -21,7 +26,7 @@ class Agent(WritableWhenUnpickled, ABC):
 
     Attributes:
         name: Its name, such as "switch" or "q-learning".
-        game: What it was made for. A plain Stable-Baselines3 model does not say.
+        game: The game that it was made for, or None for a plain Stable-Baselines3 model.
         memoryless: Whether its action depends on the observation alone.
         training: For a learned agent, its seed, its steps and its learning curve.
     """
@@ -34,16 +39,16 @@ class Agent(WritableWhenUnpickled, ABC):
     training: Training | None = None
     features = PLAIN  # How a learned agent reads an observation.
     takes_masks = True
-    caveat: str | None = None  # What to bear in mind about its grade.
-    _state: Any = None
+    caveat: str | None = None  # A note to show beside its grade.
+    _state: Any = None  # Its memory of the episode that `act` is playing.
 
     @abstractmethod
     def seed(self, seed: int | None) -> None:
-        """Seed the agent's own random numbers, which are apart from the env's."""
+        """Seeds the agent's own random numbers, which are separate from the env's."""
 
     @abstractmethod
     def action_probs(self, observations: Array, deterministic: bool, masks: Bools | None) -> Array:
-        """A memoryless agent's action probabilities, a row per observation."""
+        """Returns a memoryless agent's action probabilities, with a row per observation."""
 
     @abstractmethod
     def decide(
@@ -54,26 +59,30 @@ class Agent(WritableWhenUnpickled, ABC):
         deterministic: bool,
         masks: Bools | None,
     ) -> tuple[Ints, Any]:
-        """An action per observation and the memory to pass back in, which is None at first."""
+        """Returns an action per observation, and the memory to pass as `state` in the next call.
+
+        `state` is None in the first call. `starts` flags the rows whose episode has just begun.
+        """
 
     def reset(self) -> None:
-        """Forget the episode so far."""
+        """Forgets the episode so far."""
         self._state = None
 
     def observe_reward(self, reward: float) -> None:
-        """Hear what the last action paid. Only an agent with memory can make use of it."""
+        """Tells the agent the last action's reward. An agent without memory ignores it."""
 
     def observe_action(self, action: int) -> None:
-        """Hear that this action was played, which need not be the one that the agent chose."""
+        """Tells the agent which action was played, which need not be the one that it chose."""
 
     def act(self, obs: Any) -> Any:
-        """The action for one observation."""
-        action, _ = self.predict(obs)
-        return action if action.ndim else action.item()
+        """Returns the action for one observation."""
+        action = self.choose(obs, None, True)
+        return action.item() if isinstance(action, np.generic) else action
 
     def choose(self, obs: Any, mask: Bools | None, deterministic: bool) -> Any:
-        """The action for one observation, with the env's mask if the agent `takes_masks`."""
-        return self.predict(obs, None, None, deterministic, mask)[0][()]
+        """Returns the action for one observation, within the env's mask if it `takes_masks`."""
+        actions, _ = self.predict(obs, None, None, deterministic, mask)
+        return actions[()]  # An array without dimensions becomes a NumPy number.
 
     def predict(
         self,
@@ -83,30 +92,31 @@ class Agent(WritableWhenUnpickled, ABC):
         deterministic: bool = True,
         action_masks: Array | None = None,
     ) -> tuple[Array, Any]:
-        """Act on one observation or a batch, as a Stable-Baselines3 model does."""
+        """Returns actions and memory for one observation or a batch, as in Stable-Baselines3."""
         given, shape = np.asarray(observation), self.observation_space.shape or ()
-        single = given.shape == shape
-        if not single and given.shape[1:] != shape:
+        is_single = given.shape == shape
+        if not is_single and given.shape[1:] != shape:
             raise ValueError(f"{self.name} takes observations of shape {shape}, not {given.shape}")
         batch = np.array(given.reshape(-1, *shape), self.observation_space.dtype, order="C")
         starts = np.zeros(len(batch), bool)
         if episode_start is not None:
             starts[:] = episode_start
         masks = None if action_masks is None else np.reshape(action_masks, (len(batch), -1))
-        if not single:
+        if not is_single:
             return self.decide(batch, state, starts, deterministic, masks)
         state = self._state if state is None else state
         actions, self._state = self.decide(batch, state, starts, deterministic, masks)
         return np.asarray(actions[0]), self._state
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write a learned agent to a file that `knowwhen.load` reads."""
+        """Writes a learned agent to a file that `knowwhen.load` reads."""
         with replacing(path) as file, ZipFile(file, "w", ZIP_DEFLATED) as archive:
             self.write_to(archive)
             if self.game and self.training:
                 write_manifest(archive, self.name, self.game, self.training, self.features)
 
     def write_to(self, archive: ZipFile) -> None:
+        """Adds what the agent has learned to the zip that `save` is writing."""
         raise ValueError(f"{self.name} is hand-coded, so there is nothing to save; use its name")
 
     def __repr__(self) -> str:

@@ -18,13 +18,14 @@ from ..core.game import Game
 from ..core.seeds import stream_key
 from .agent import Agent, one_hot
 
-# An agent's memory after its stream. STARTED is 0 as an episode starts; the rest is its own.
+# An agent's memory is a row of integers: its random stream, a flag that is 0 as an episode starts,
+# and from NOTES on whatever its strategy wants to remember.
 STARTED, NOTES = 1, 2
 
 
 class Strategy(Protocol):
     def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
-        """Choose from the observation and its mask. The game's state is out of reach."""
+        """Returns an action for the observation and its mask. The game's state is hidden."""
 
 
 @jit_struct
@@ -39,24 +40,26 @@ class ActionCount(NamedTuple):
 
 @compiled
 def forget(memory: Ints, key: int, episode: int) -> None:
+    """Resets the memory for a new episode, with that episode's own random stream."""
     memory[STREAM], memory[STARTED] = substream(key, episode), False
 
 
 @compiled
 def any_allowed(actions: Actions, mask: Array, rng: Ints) -> int:
+    """Returns an unmasked action, uniformly at random. It has no branches, to stay in SIMD."""
     allowed = 0
     for action in range(actions.choices()):
         allowed += int(mask[action])
-    ticket, chosen = below(rng, allowed), 0
+    to_skip, chosen = below(rng, allowed), 0
     for action in range(actions.choices()):
-        ticket -= int(mask[action])
-        chosen += ticket >= 0
+        to_skip -= int(mask[action])
+        chosen += to_skip >= 0
     return chosen
 
 
 @compiled
 def as_note(reward: float) -> np.int64:
-    """A reward's bits, as memory holds only whole numbers."""
+    """Returns a reward's bits as an integer, which memory can hold. -0.0 becomes 0.0."""
     return np.float64(reward + 0.0).view(np.int64)
 
 
@@ -71,6 +74,7 @@ def _act_on_all(
     episode: int,
     chosen: Ints,
 ) -> int:
+    """Fills `chosen` with an action per observation. Returns the number of the next episode."""
     for row in range(len(observations)):
         if starts[row]:
             forget(memories[row], key, episode)
@@ -80,7 +84,11 @@ def _act_on_all(
 
 
 class CompiledAgent(Agent):
-    """A strategy that draws random numbers comes with `action_probs`, its probabilities."""
+    """Plays a compiled `Strategy`, which needs `notes` integers of memory.
+
+    A strategy that draws random numbers must come with `action_probs`, a function that gives its
+    action probabilities for a batch of observations.
+    """
 
     game: Game
     hears_rewards = False  # If so, its first note is the last reward, as `as_note` gives it.
@@ -126,16 +134,11 @@ class CompiledAgent(Agent):
             state = self._checked_state(state, count)
         masks = self.game.masks(observations) if masks is None else masks
         if masks.shape != (count, self.game.actions) or not masks.any(axis=1).all():
-            raise ValueError(
-                f"a mask needs {self.game.actions} flags, of which one at least is set"
-            )
-        chosen, rows = (
-            np.empty(count, np.int64),
-            observations.reshape(count, math.prod(observations.shape[1:])),
-        )
+            raise ValueError(f"a mask needs {self.game.actions} flags, with at least one set")
+        chosen = np.empty(count, np.int64)
         self._episodes = lazy_kernel(_act_on_all, self.strategy)(
             ActionCount(self.game.actions),
-            rows,
+            observations.reshape(count, math.prod(observations.shape[1:])),
             (masks != 0).astype(np.int8),
             state,
             starts,
@@ -143,32 +146,34 @@ class CompiledAgent(Agent):
             self._episodes,
             chosen,
         )
-        self.seal(state)
+        self.write_checksum(state)
         return chosen, state
 
     @property
     def _state_width(self) -> int:
-        """Compiled code follows the indices in a memory unchecked, so one with notes is sealed."""
+        """The memory's size, and one more column for a checksum if it has notes."""
         return self.memory_size + (not self.memoryless)
 
     @cached_property
-    def _seal_weights(self) -> Ints:
-        """Different for each kind of agent and game. The last reward may be written at any time."""
-        sizes = [getattr(one, "shape", one) for one in cast(tuple[Any, ...], self.strategy)]
+    def _checksum_weights(self) -> Ints:
+        """Random odd weights, which differ for each kind of agent and game."""
+        sizes = [getattr(field, "shape", field) for field in cast(tuple[Any, ...], self.strategy)]
         salt = zlib.crc32(f"{type(self.strategy).__name__} {self.game} {sizes}".encode())
         weights = np.random.default_rng(salt).integers(2**62, size=self.memory_size) * 2 + 1
-        weights[NOTES] *= not self.hears_rewards
+        if self.hears_rewards:  # The last reward may be written at any time.
+            weights[NOTES] = 0
         return weights
 
-    def seal(self, state: Ints) -> None:
-        """Write a checksum of each row's memory after it."""
+    def write_checksum(self, state: Ints) -> None:
+        """Writes a checksum of each row's memory in the last column."""
         if not self.memoryless:
-            state[:, -1] = state[:, :-1] @ self._seal_weights
+            state[:, -1] = state[:, :-1] @ self._checksum_weights
 
     def _checked_state(self, state: Any, count: int) -> Ints:
-        fits = isinstance(state, np.ndarray) and state.dtype == np.int64
-        if fits and state.shape == (count, self._state_width):
-            own: Ints = np.require(state, requirements=["C", "W", "A", "E"])
-            if self.memoryless or np.array_equal(own[:, -1], own[:, :-1] @ self._seal_weights):
-                return own
+        """Refuses another agent's memory, since compiled code follows its indices unchecked."""
+        is_integers = isinstance(state, np.ndarray) and state.dtype == np.int64
+        if is_integers and state.shape == (count, self._state_width):
+            memory: Ints = np.require(state, requirements=["C", "W", "A", "E"])
+            if self.memoryless or (memory[:, -1] == memory[:, :-1] @ self._checksum_weights).all():
+                return memory
         raise ValueError(f"state must be what {self.name} returned for a batch of this size")

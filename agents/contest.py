@@ -1,4 +1,4 @@
-"""Trains a learner whose method may not suit the game, and a plain one to fall back on."""
+"""Trains a learner whose fitted preset may not suit the game, and a plain rival to fall back on."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,12 +13,13 @@ from ..core.objective import Objective
 from ..core.seeds import spawn_seeds
 from .agent import Agent
 from .tabular.q_table import TableAgent
+from .waves import play_wave
 
 _MOST_RIVAL_STEPS = 4_000_000  # The plain preset of a table asks for no more.
-_MOST_RIVAL_CELLS = 40_000_000  # Of state, since a large game is slow to deal at every step.
-_MOST_MATCH_STEPS = 200_000  # For each of the two. A lead that needs more is too small to matter.
-_MOST_ENVS, _MOST_STATE_CELLS = 1024, 2**22  # In the match, which bounds its memory.
-_FEWEST_VISITS = 20  # Per value of a table, below which it has no hope.
+_MOST_RIVAL_CELLS = 40_000_000  # Steps times the state's size, as a large game is slow to deal.
+_MOST_MATCH_STEPS = 200_000  # Per agent. A lead that takes more to show is too small to matter.
+_MOST_ENVS, _MOST_STATE_CELLS = 1024, 2**22  # These bound the memory that the match takes.
+_FEWEST_VISITS = 20  # A rival table is dropped if it cannot visit each of its values this often.
 _STANDARD_ERRORS = 3  # The rival must lead by this many, so that luck seldom decides.
 
 
@@ -30,10 +31,10 @@ class Learner(Protocol):
 
 
 class Contest:
-    """Keeps the favourite, unless the rival clearly earns more on the same deals.
+    """Trains two learners, and keeps the favourite unless the rival clearly earns more in a match.
 
-    The spaces cannot tell whether doors are alike or whether near numbers mean the same, but
-    rewards can. The game's episodes must have a longest length.
+    The spaces do not say whether doors are interchangeable, or whether close numbers mean the same,
+    but returns do. The game's episodes must be of bounded length.
     """
 
     def __init__(
@@ -52,33 +53,31 @@ class Contest:
         # The favourite is usually right, so it keeps at least three quarters of the steps.
         rival_steps = min(steps // 5, _MOST_RIVAL_STEPS, _MOST_RIVAL_CELLS // self._game.state_size)
         match_steps = min(steps // 40, _MOST_MATCH_STEPS)
-        before = done = 0
+        most_values = rival_steps / _FEWEST_VISITS
+        earlier_steps = done = 0
 
-        def count(own: int) -> None:
+        def report_total(learner_steps: int) -> None:
             nonlocal done
-            report(done := before + own)
+            done = earlier_steps + learner_steps
+            report(done)
 
-        def count_while_hopeful(own: int) -> None:
-            count(own)
-            agent = rival.agent
-            if (
-                isinstance(agent, TableAgent)
-                and agent.rows()[1].size > rival_steps / _FEWEST_VISITS
-            ):
+        def report_and_check_size(learner_steps: int) -> None:
+            report_total(learner_steps)
+            if isinstance(rival.agent, TableAgent) and rival.agent.rows()[1].size > most_values:
                 raise UnfitForTableError
 
-        self._favourite.learn(steps - rival_steps - 2 * match_steps, count)
-        before = done
+        self._favourite.learn(steps - rival_steps - 2 * match_steps, report_total)
+        earlier_steps = done
         with suppress(UnfitForTableError):
             rival = self._set_up_rival()
-            rival.learn(rival_steps, count_while_hopeful)
+            rival.learn(rival_steps, report_and_check_size)
             rival_leads, played = self._match(rival.agent, match_steps)
             if rival_leads:
                 self.agent = rival.agent
             report(done + played)
 
     def _match(self, rival: Agent, steps: int) -> tuple[bool, int]:
-        """Whether the rival leads, and the steps that it took to find out."""
+        """Returns whether the rival leads in a paired z-test, and the steps that were played."""
         assert self._game.longest_episode
         episodes = steps // self._game.longest_episode
         (ours, our_steps), (theirs, their_steps) = (
@@ -93,19 +92,15 @@ class Contest:
 def _greedy_returns(
     agent: Agent, game: CompiledGame, objective: Objective, episodes: int, seed: int
 ) -> tuple[Floats, int]:
-    """The returns of up to this many episodes, which a seed deals alike, and the steps taken."""
+    """Plays up to `episodes` episodes that the seed deals. Returns their returns and the steps."""
     size = max(1, min(episodes, _MOST_ENVS, _MOST_STATE_CELLS // game.state_size))
     batch = Batch(game, size, objective.horizon)
     batch.seed(spawn_seeds(seed, size))
-    returns, played = np.zeros((episodes // size, size)), 0
-    for wave in returns:
-        running, weight = np.ones(size, bool), 1.0
-        observations, masks = batch.deal(running)
-        while running.any():
-            actions = np.zeros(size, np.int64)
-            actions[running], _ = agent.predict(observations[running], action_masks=masks[running])
-            steps = batch.step(actions)
-            wave += weight * steps.rewards
-            played, weight = played + int(running.sum()), weight * objective.gamma
-            observations, masks, running = steps.observations, steps.masks, running & ~steps.ended
-    return returns.ravel(), played
+    returns, steps = np.zeros((episodes // size, size)), 0
+    for wave_returns in returns:
+        discount = 1.0
+        for running, _, _, result in play_wave(agent, batch):
+            wave_returns += discount * result.rewards
+            discount *= objective.gamma
+            steps += int(running.sum())
+    return returns.ravel(), steps

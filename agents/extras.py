@@ -18,5 +18,6 @@ def install_hint(extra: str, purpose: str) -> str:
 
 
 def require(extra: str, purpose: str) -> None:
+    """Raises `ImportError`, with the command to run, if the extra is missing."""
     if not is_installed(extra):
         raise ImportError(install_hint(extra, purpose))

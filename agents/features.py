@@ -23,7 +23,7 @@ _MOST_KINDS = 8
 
 
 def kinds_of(space: Space[Any]) -> range:
-    """The few small whole numbers that the columns hold. It is empty for any other space."""
+    """Returns the small whole numbers that a column may hold. Other spaces give an empty range."""
     if isinstance(space, spaces.MultiBinary):
         return range(2)
     if isinstance(space, spaces.MultiDiscrete):
@@ -32,11 +32,12 @@ def kinds_of(space: Space[Any]) -> range:
         low, high = space.low.min(), space.high.max()
     else:
         return range(0)
-    fits = low > -_MOST_KINDS and high < _MOST_KINDS and low % 1 == high % 1 == 0
-    return range(int(low), int(high) + 1) if fits else range(0)
+    are_small_integers = low > -_MOST_KINDS and high < _MOST_KINDS and low % 1 == high % 1 == 0
+    return range(int(low), int(high) + 1) if are_small_integers else range(0)
 
 
 def fits(features: str, game: Game) -> bool:
+    """Whether the game's observations can be read in this way."""
     space = game.observation_space
     if features == BY_KIND:
         return game.observation_size == game.actions < 2**15 and bool(kinds_of(space))

@@ -1,7 +1,7 @@
-"""Writing outputs so that none is lost or spoiled.
+"""Writes output files atomically.
 
-A file is written beside its place and then moved there, so Ctrl-C or a full disk leaves the old one
-as it was. A pipe, a device or an open descriptor is written to, and never replaced.
+A file is written to a draft beside it and then moved into place, so Ctrl-C or a full disk leaves
+the old one as it was. A pipe, a device or an open descriptor is written to, and never replaced.
 """
 
 import io
@@ -19,25 +19,27 @@ FilePath = str | PathLike[str]
 
 
 def _descriptor(path: FilePath) -> int | None:
-    """The open descriptor that a path stands for, such as 1 for /dev/stdout."""
-    given = Path(os.path.abspath(path))
-    if given.name.isdigit() and os.path.realpath(given.parent) == os.path.realpath("/dev/fd"):
-        return int(given.name)
+    """Returns the open descriptor that a path stands for, such as 1 for /dev/stdout, or None."""
+    absolute = Path(os.path.abspath(path))
+    if absolute.name.isdigit() and os.path.realpath(absolute.parent) == os.path.realpath("/dev/fd"):
+        return int(absolute.name)
     for descriptor in 1, 2:
         with suppress(OSError):
-            own = os.fstat(descriptor)
-            if own.st_ino and os.path.samestat(os.stat(path), own):
+            status = os.fstat(descriptor)
+            if status.st_ino and os.path.samestat(os.stat(path), status):
                 return descriptor
     return None
 
 
 def is_stream(path: FilePath) -> bool:
+    """Whether the path is a pipe, a device or an open descriptor."""
     is_special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
     return is_special or _descriptor(path) is not None
 
 
 @contextmanager
-def _naming(path: FilePath) -> Iterator[None]:
+def _errors_naming(path: FilePath) -> Iterator[None]:
+    """Rewords an `OSError` to name the user's path, and not the draft."""
     try:
         yield
     except OSError as error:
@@ -46,10 +48,10 @@ def _naming(path: FilePath) -> Iterator[None]:
 
 @contextmanager
 def _draft_beside(path: FilePath) -> Iterator[tuple[Path, Path]]:
-    """An empty file with the permissions of the one that it is to replace, and that one."""
+    """Yields an empty draft and the file that it will replace, whose owner and mode it copies."""
     target = Path(os.path.realpath(path))  # Write through a link, not over it.
     draft = target.parent / f".knowwhen-{secrets.token_hex(4)}.tmp"
-    with _naming(path):
+    with _errors_naming(path):
         if target.is_dir():
             raise IsADirectoryError(0, "it is a folder; name a file")
         if target.exists() and not os.access(target, os.W_OK):
@@ -57,9 +59,7 @@ def _draft_beside(path: FilePath) -> Iterator[tuple[Path, Path]]:
         draft.touch(0o600 if target.exists() else 0o666, exist_ok=False)
     try:
         if target.exists():
-            with suppress(
-                OSError, AttributeError
-            ):  # Only root may give a file away, and only on Unix.
+            with suppress(OSError, AttributeError):  # Only root can do this, and only on Unix.
                 os.chown(draft, target.stat().st_uid, target.stat().st_gid)
             with suppress(OSError):  # Some file systems have no permissions.
                 shutil.copymode(target, draft)
@@ -69,9 +69,9 @@ def _draft_beside(path: FilePath) -> Iterator[tuple[Path, Path]]:
 
 
 def check_writable(path: FilePath) -> None:
-    """Raise now what writing would raise after the work is done."""
+    """Raises the error that writing would raise, so that it comes before the work and not after."""
     if (descriptor := _descriptor(path)) is not None:
-        with _naming(path):
+        with _errors_naming(path):
             os.fstat(descriptor)
     elif not is_stream(path):
         with _draft_beside(path):
@@ -84,57 +84,48 @@ def _write_to_stream(path: FilePath, content: bytes) -> None:
     descriptor = _descriptor(path)
     for stream in sys.stdout, sys.stderr:  # What was printed comes first.
         stream.flush()
-    # A reader that has left, as `head` does, has had all that it wants.
+    # A broken pipe is no error: the reader, such as `head`, has all that it wants.
     with (
-        _naming(path),
+        _errors_naming(path),
         suppress(BrokenPipeError),
         open(path if descriptor is None else os.dup(descriptor), "wb") as file,
     ):
         file.write(content)
 
 
-def write_together(contents: Mapping[FilePath, bytes]) -> None:
-    """Replace no file until all are whole, so that new and old ones never stand side by side."""
+def write_together(contents: Mapping[FilePath, bytes | Iterable[bytes]]) -> None:
+    """Writes several files, and replaces none of the old ones until all the new ones are whole."""
+    chunks = {path: [data] if isinstance(data, bytes) else data for path, data in contents.items()}
     streams = [path for path in contents if is_stream(path)]
+    files = [path for path in contents if path not in streams]
     with ExitStack() as stack:
-        drafts = {
-            path: stack.enter_context(_draft_beside(path))
-            for path in contents
-            if path not in streams
-        }
+        drafts = {path: stack.enter_context(_draft_beside(path)) for path in files}
         for path, (draft, _) in drafts.items():
-            with _naming(path), draft.open("wb") as file:
-                file.write(contents[path])
+            with _errors_naming(path), draft.open("wb") as file:
+                file.writelines(chunks[path])
                 file.flush()
                 os.fsync(file.fileno())
         for path, (draft, target) in drafts.items():
-            with _naming(path):
+            with _errors_naming(path):
                 draft.replace(target)
     for path in streams:
-        _write_to_stream(path, contents[path])
+        _write_to_stream(path, b"".join(chunks[path]))
 
 
 @contextmanager
 def replacing(path: FilePath) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is whole."""
+    """Yields a buffer, whose contents replace `path` if the block ends without an error."""
     yield (buffer := io.BytesIO())
     write_together({path: buffer.getvalue()})
 
 
 def write_lines(path: FilePath, lines: Iterable[str]) -> None:
-    """For more text than should be held in memory."""
-    if is_stream(path):
-        return write_text(path, "".join(lines))
-    with _draft_beside(path) as (draft, target), _naming(path):
-        with draft.open("wb") as file:
-            file.writelines(map(encoded, lines))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
+    """Writes a file line by line, for text that is too large to hold in memory."""
+    write_together({path: map(encoded, lines)})
 
 
 def encoded(text: str) -> bytes:
-    """UTF-8. A name that the locale could not decode is written as the bytes that were typed."""
+    """Encodes text as UTF-8. A name that the locale could not decode keeps the bytes as typed."""
     return text.encode(errors="surrogateescape")
 
 

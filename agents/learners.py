@@ -10,7 +10,6 @@ from ..core.checks import count_up_to, one_of
 from ..core.game import CompiledGame, Game
 from ..core.objective import Objective
 from ..core.progress import progress_bar
-from ..core.seeds import spawn_seeds
 from .agent import Agent
 from .contest import Contest, Learner
 from .extras import require
@@ -19,13 +18,14 @@ from .presets.defaults import LEARNERS, Preset, preset_for
 from .presets.fitting import (
     FITTED_LEARNERS,
     SHORTEST_FITTED_RUN,
+    applicable_changes,
     changes_for_size,
     changes_for_survey,
-    giving_way,
     needs_a_rival,
     needs_a_survey,
 )
 from .sb3.network import ALGORITHMS
+from .seed_uses import SeedUse, seed_for
 from .survey import SURVEY_STEPS, survey_game
 from .tabular.learner import TabularLearner
 
@@ -50,39 +50,51 @@ def learn(
     watch: Watcher | None = None,
     progress: bool = False,
 ) -> Agent:
-    """Train on the compiled game, or through `env` if there is one."""
+    """Trains the named learner on the compiled game, or through `env` if there is one.
+
+    Its preset is first fitted to the game. The user's `settings` override the result.
+    """
     name = one_of("learner", name, LEARNERS)
     preset, overrides = preset_for(name, game, objective.gamma), dict(settings)
     can_fit = name in FITTED_LEARNERS and env is None
     changes = changes_for_size(name, game, preset) if can_fit else {}
-    usual_steps = changes.pop("steps", preset.pop("steps"))
-    steps, surveyed = count_up_to("steps", overrides.pop("steps", usual_steps)), 0
-    survey_seed, match_seed = spawn_seeds(training.seed, 7)[5:]  # Others use the first five.
+    default_steps = changes.pop("steps", preset.pop("steps"))
+    steps, survey_steps = count_up_to("steps", overrides.pop("steps", default_steps)), 0
+    seed, time_limit = training.seed, objective.horizon
 
     def set_up(extra: Preset) -> Learner:
-        learner = _set_up(
-            name, game, env, objective.horizon, training.seed, steps, preset | extra, overrides
-        )
+        defaults = preset | extra
+        learner: Learner
+        if name in ALGORITHMS:
+            require("sb3", name)
+            from .sb3.learner import NetworkLearner
+
+            learner = NetworkLearner(name, game, env, time_limit, seed, steps, defaults, overrides)
+        else:
+            if "epsilon" in overrides:  # A user's epsilon does not decay unless they ask for that.
+                defaults.pop("final_epsilon", None)
+            learner = TabularLearner(name, game, env, time_limit, seed, defaults | overrides)
         learner.agent.name, learner.agent.training = name, training
         return learner
 
-    if not (env is None and isinstance(game, CompiledGame) and steps >= SHORTEST_FITTED_RUN):
-        learner = set_up({})
-    else:
+    if env is None and isinstance(game, CompiledGame) and steps >= SHORTEST_FITTED_RUN:
         if needs_a_survey(name, game, preset):
-            survey, surveyed = survey_game(game, objective.horizon, survey_seed), SURVEY_STEPS
+            survey = survey_game(game, time_limit, seed_for(SeedUse.SURVEY, seed))
             preset |= changes_for_survey(name, game, survey, preset, overrides, objective.gamma)
-            fitted_steps = preset.pop("steps", steps)
+            fitted_steps, survey_steps = preset.pop("steps", steps), SURVEY_STEPS
             steps = steps if "steps" in settings else fitted_steps
-        changes = giving_way(name, changes, steps, overrides)
+        changes = applicable_changes(name, changes, steps, overrides)
         learner = set_up(changes)
         if needs_a_rival(changes) and "features" not in overrides:
+            match_seed = seed_for(SeedUse.MATCH, seed)
             learner = Contest(learner, partial(set_up, {}), game, objective, match_seed)
+    else:
+        learner = set_up({})
 
     with progress_bar(f"{name} on {game}", steps, progress) as show:
 
         def report(done: int) -> None:
-            training.steps = surveyed + done
+            training.steps = survey_steps + done
             show(training.steps)
             if watch:
                 watch(learner.agent, training.steps, steps)
@@ -90,27 +102,7 @@ def learn(
         try:
             if watch and name not in ALGORITHMS:  # A network reports its own start.
                 watch(learner.agent, 0, steps)
-            learner.learn(steps - surveyed, report)
+            learner.learn(steps - survey_steps, report)
         except KeyboardInterrupt:
             raise TrainingInterrupted(learner.agent) from None
     return learner.agent
-
-
-def _set_up(
-    name: str,
-    game: Game,
-    env: gym.Env[Any, Any] | None,
-    time_limit: int | None,
-    seed: int,
-    steps: int,
-    preset: dict[str, Any],
-    overrides: dict[str, Any],
-) -> Learner:
-    if name in ALGORITHMS:
-        require("sb3", name)
-        from .sb3.learner import NetworkLearner
-
-        return NetworkLearner(name, game, env, time_limit, seed, steps, preset, overrides)
-    if "epsilon" in overrides:  # What a user gives stays as it is.
-        preset = {one: value for one, value in preset.items() if one != "final_epsilon"}
-    return TabularLearner(name, game, env, time_limit, seed, preset | overrides)

@@ -13,7 +13,7 @@ from .translated import translated
 
 
 def load(path: str | PathLike[str]) -> Agent:
-    """Read a saved agent or a plain Stable-Baselines3 zip.
+    """Reads a saved agent or a plain Stable-Baselines3 zip.
 
     Tables hold no pickles. Networks do, so load only those you trust. The code of your own game is
     not in the file, and is never run by loading.
@@ -55,17 +55,13 @@ def _read(archive: ZipFile) -> Agent:
         return NetworkAgent.read_from(archive, None)
 
     learner, game, training, features = read_manifest(archive)
-    # By what the file holds and not by what it claims, so that a table is never unpickled.
-    is_table = "keys.npy" in archive.namelist() or learner not in ALGORITHMS
-    agent: Agent = (
-        TableAgent.read_from(archive, game, features)
-        if is_table
-        else NetworkAgent.read_from(archive, game)
-    )
+    agent: Agent
+    # A file that holds a table is never unpickled, whatever learner its manifest names.
+    if "keys.npy" in archive.namelist() or learner not in ALGORITHMS:
+        agent = TableAgent.read_from(archive, game, features)
+    else:
+        agent = NetworkAgent.read_from(archive, game)
     agent.name, agent.training, agent.features = learner, training, features
-    # A stand-in does not know the game's observations, so its agent is translated when graded.
-    return (
-        agent
-        if isinstance(game, SavedGame)
-        else translated(agent, view_of(game, training.observation))
-    )
+    if isinstance(game, SavedGame):  # It cannot convert observations, so that waits for an env.
+        return agent
+    return translated(agent, view_of(game, training.observation))

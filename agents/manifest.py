@@ -1,4 +1,4 @@
-"""What a saved agent says of itself: its learner, its game and its training."""
+"""The JSON manifest in a saved agent, which records its learner, its game and its training."""
 
 import json
 from dataclasses import dataclass, field
@@ -36,7 +36,7 @@ class Point(NamedTuple):
 
 
 class CurveContext(NamedTuple):
-    """What a plot of the curve shows beside it, so that drawing needs no env."""
+    """The title and the optimum for a plot of the learning curve, so that drawing needs no env."""
 
     title: str
     optimum: float | None
@@ -72,12 +72,12 @@ class Training:
     mean_return: float | None = None
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the learning curve on these Matplotlib axes, or on new ones, and return them."""
+        """Draws the learning curve on these Matplotlib axes, or on new ones, and returns them."""
         return resolve_name(_PLOT_TRAINING)(self, ax)  # type: ignore[no-any-return]
 
 
 class NewerFormatError(ValueError):
-    pass
+    """The file was saved by a newer version of knowwhen."""
 
 
 class SavedGame(GameOutline):
@@ -88,7 +88,7 @@ class SavedGame(GameOutline):
 
     @property
     def has_all_options(self) -> bool:
-        """False if one could be saved only as text."""
+        """False if some option could be saved only as its `repr`."""
         return '{"repr":' not in json.dumps(self.options)
 
     def _is_continuous(self) -> bool:
@@ -98,24 +98,24 @@ class SavedGame(GameOutline):
 def write_manifest(
     archive: ZipFile, learner: str, game: Game, training: Training, features: str
 ) -> None:
-    is_own = game.id in REGISTRY and type(game) not in (GameOutline, SavedGame)
+    is_registered = game.id in REGISTRY and type(game) not in (GameOutline, SavedGame)
     manifest = {
-        "format": OWN_GAME_FORMAT if is_own else OTHER_GAME_FORMAT,
+        "format": OWN_GAME_FORMAT if is_registered else OTHER_GAME_FORMAT,
         "learner": learner,
         "game": game.id,
-        "options": {name: _plain(value) for name, value in game.options.items()},
+        "options": {name: _as_json(value) for name, value in game.options.items()},
         "seed": training.seed,
         "steps": training.steps,
         "curve": [point._asdict() for point in training.curve],
     }
     settings = training.time_limit, training.observation, training.wrappers
-    manifest |= {name: one for name, one in zip(_SETTINGS, settings, strict=True) if one}
+    manifest |= {name: value for name, value in zip(_SETTINGS, settings, strict=True) if value}
     if training.mean_return is not None:
         manifest["mean_return"] = training.mean_return
     if training.context:
         manifest["context"] = training.context._asdict()
         manifest["untrained_value"] = training.untrained_value
-    if not is_own:
+    if not is_registered:
         manifest |= {"changed_options": [*game.changed_options], "layout": game.layout}
         if isinstance(game.observation_space, spaces.ARRAY_SPACES) and game.actions:
             space = spaces.to_json(game.observation_space)
@@ -125,17 +125,17 @@ def write_manifest(
     archive.writestr(MANIFEST, json.dumps(manifest, indent=1))
 
 
-def _plain(option: Any) -> Any:
-    """An option as JSON. One that JSON cannot hold is kept as text, under the key "repr"."""
+def _as_json(option: Any) -> Any:
+    """Converts an option for JSON. What JSON cannot hold is kept as text, under the key "repr"."""
     if hasattr(option, "tolist"):
         option = option.tolist()
     if isinstance(option, list | tuple):
-        return [_plain(part) for part in option]
+        return [_as_json(part) for part in option]
     return option if isinstance(option, str | int | float | None) else {"repr": repr(option)}
 
 
 def read_manifest(archive: ZipFile) -> tuple[str, Game, Training, str]:
-    """The learner's name, the game, the training and the features."""
+    """Returns the learner's name, the game, the training record and the features."""
     manifest = json.loads(archive.read(MANIFEST))
     if manifest["format"] not in (OWN_GAME_FORMAT, OTHER_GAME_FORMAT, FEATURES_FORMAT):
         raise NewerFormatError(
@@ -157,9 +157,7 @@ def read_manifest(archive: ZipFile) -> tuple[str, Game, Training, str]:
 
     changed = {name: options[name] for name in manifest["changed_options"]}
     identity = Identity(manifest["game"], options, changed, tuple(manifest["layout"]))
-    observations = actions = gym.Space[
-        Any
-    ]()  # A network keeps any other spaces in its own members.
+    observations = actions = gym.Space[Any]()  # A network saves other kinds of space itself.
     if "actions" in manifest:
         observations = spaces.from_json(manifest["observation_space"])
         actions = gym.spaces.Discrete(manifest["actions"])

@@ -32,7 +32,7 @@ def text_policy(
     exact: bool = False,
     story: str | None = None,
 ) -> TextPolicy:
-    """Make a policy of a function from a prompt to a reply, such as a language model.
+    """Makes a policy of a function from a prompt to a reply, such as a language model.
 
     It gets the prompts of `text_env`, one for each move and no others. Its value is simulated,
     over 100 episodes unless you ask for another number.
@@ -60,7 +60,7 @@ def text_policy(
 
 
 class TextAgent(Agent):
-    """A text policy in one game. It reads prompts, so it has nothing to say to an observation."""
+    """A text policy bound to one game. It answers prompts, and cannot act on an observation."""
 
     memoryless = False
 
@@ -71,19 +71,20 @@ class TextAgent(Agent):
         self.observation_space, self.action_space = game.observation_space, game.action_space
 
     def replies_to(self, prompts: list[str]) -> list[str]:
+        """Returns the model's reply to each prompt, asking in batches if it takes them."""
         if not self.policy.batched:
             return [self._checked(self.policy.ask(prompt)) for prompt in prompts]
         replies: list[str] = []
         for first in range(0, len(prompts), BATCH):
             count = len(prompts[first : first + BATCH])
-            given = self.policy.ask(prompts[first : first + BATCH])
-            given = given.tolist() if hasattr(given, "tolist") else given
-            if isinstance(given, str) or not isinstance(given, Sequence) or len(given) != count:
+            batch = self.policy.ask(prompts[first : first + BATCH])
+            batch = batch.tolist() if hasattr(batch, "tolist") else batch
+            if isinstance(batch, str) or not isinstance(batch, Sequence) or len(batch) != count:
                 raise ValueError(
                     f"{self.name} is batched, so it must return a list with a reply for each of "
                     f"its {count:,} prompts"
                 )
-            replies += map(self._checked, given)
+            replies += map(self._checked, batch)
         return replies
 
     def _checked(self, reply: object) -> str:
@@ -92,10 +93,11 @@ class TextAgent(Agent):
         return reply
 
     def note_invalid(self, invalid: int, replies: int) -> None:
+        """Sets the caveat that says how many of the replies named no choice."""
         self.caveat = f"{invalid:,} of {replies:,} replies named no choice" if invalid else None
 
     def seed(self, seed: int | None) -> None:
-        """Any random numbers are the function's own."""
+        """Does nothing, since any random numbers are the user's function's own."""
 
     def action_probs(self, *arguments: Any) -> NoReturn:
         raise ValueError(f"{self.name} reads prompts; give it to evaluate, explain or compare")

@@ -1,4 +1,4 @@
-"""One of our agents, in an env that was made with `observation=`."""
+"""Lets one of our agents play in an env that was made with `observation=`."""
 
 from copy import copy
 from os import PathLike
@@ -23,7 +23,7 @@ class TranslatedAgent(Agent):
 
     @property
     def model(self) -> Any:
-        """The network, if it is one. It reads the game's own observations."""
+        """The inner agent's Stable-Baselines3 model, which reads the game's own observations."""
         return self.inner.model  # type: ignore[attr-defined]
 
     def seed(self, seed: int | None) -> None:
@@ -45,16 +45,16 @@ class TranslatedAgent(Agent):
         deterministic: bool,
         masks: Bools | None,
     ) -> tuple[Ints, Any]:
-        return self.inner.decide(
-            self._view.decode(observations), state, starts, deterministic, masks
-        )
+        decoded = self._view.decode(observations)
+        return self.inner.decide(decoded, state, starts, deterministic, masks)
 
-    def predict(self, observation: Any, *rest: Any, **named: Any) -> tuple[Array, Any]:
+    def predict(self, observation: Any, *args: Any, **kwargs: Any) -> tuple[Array, Any]:
+        """Also takes a single observation that is not an array, such as a dict, and no batch."""
         if not self._view.takes_objects:
-            return super().predict(observation, *rest, **named)
+            return super().predict(observation, *args, **kwargs)
         self.inner._state = self._state
-        [own] = self._view.decode([observation])  # type: ignore[arg-type]
-        action, self._state = self.inner.predict(own, *rest, **named)
+        [decoded] = self._view.decode([observation])  # type: ignore[arg-type]
+        action, self._state = self.inner.predict(decoded, *args, **kwargs)
         return action, self._state
 
     def save(self, path: str | PathLike[str]) -> None:

@@ -5,7 +5,7 @@ from .defaults import Preset
 
 
 def _table_steps(game: Game) -> int:
-    """A table has a row for every crowd with every set of suspects, so each patron adds many.
+    """Returns a table's budget. It has a row per crowd and set of suspects, so it grows fast.
 
     Past six patrons it could not be filled in any reasonable time, and more steps would be wasted.
     """

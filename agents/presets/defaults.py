@@ -22,7 +22,7 @@ _TABLE: Preset = {
 _NETWORK: Preset = {
     "gamma": 1.0,  # A policy is graded on its undiscounted total.
     "learning_rate": 3e-3,  # Large batches allow ten times Stable-Baselines3's usual rate.
-    "anneal": True,  # The last policy is the one you get, so it must come to rest.
+    "anneal": True,  # The last policy is the one you get, so it must converge.
     "net_arch": [32, 32],  # The games show only a few numbers.
     "n_envs": 256,  # A call to the network costs about the same for one game as for hundreds.
     "input_scale": 2.0,  # Inputs then run from -1 to 1.
@@ -60,7 +60,7 @@ LEARNERS: dict[str, Preset] = {
 _LOOPING_PPO: Preset = {
     "gamma": 0.99,
     "n_envs": 64,  # Fewer envs each play for longer, and so get to a distant goal.
-    "n_steps": 64,  # A rollout then spans the way there.
+    "n_steps": 64,  # A rollout is then long enough to reach it.
     "batch_size": 512,  # More updates carry values further.
     "ent_coef": 0.05,  # The goal has to be found by wandering.
     "max_grad_norm": 100.0,  # Otherwise the critic's large gradients would scale down the actor's.
@@ -70,16 +70,16 @@ _LOOPING_TABLE: Preset = {
     "gamma": 0.995,
     "epsilon": 0.3,  # Rewards may be of any size, so this explores where `bonus` is too small.
 }
-_LOOPING_BY_STEPS = _LOOPING_TABLE | {
+_LOOPING_TD = _LOOPING_TABLE | {
     "trace": 0.5,  # With so many random actions, returns say less about the best play.
-    "recency": 100,  # A value passes through many states, and each must soon drop its old one.
+    "recency": 100,  # Values propagate through many states, so old estimates must fade fast.
 }
 # Sarsa and Monte Carlo learn to guard against their own random actions, so those must become rare.
 _ON_POLICY: Preset = {"final_epsilon": 0.05}
 _LOOPING: dict[str, Preset] = {
-    "q-learning": _LOOPING_BY_STEPS,
-    "sarsa": _LOOPING_BY_STEPS | _ON_POLICY,
-    # Whole returns are noisier than those two's targets, so it averages more and takes more steps.
+    "q-learning": _LOOPING_TD,
+    "sarsa": _LOOPING_TD | _ON_POLICY,
+    # Whole returns are noisier than TD targets, so it averages more and takes more steps.
     "monte-carlo": _LOOPING_TABLE | _ON_POLICY | {"recency": 20, "steps": 20_000_000},
     "ppo": _LOOPING_PPO,
     "dqn": {
@@ -111,7 +111,7 @@ _IN_PYTHON: dict[str, Preset] = {
 
 
 def preset_for(learner: str, game: Game, gamma: float) -> Preset:
-    """A learner's settings for a game, in which rewards are discounted by `gamma`."""
+    """Returns a learner's default settings for a game whose rewards are discounted by `gamma`."""
     preset = dict(LEARNERS[learner])
     if game.longest_episode is None:
         preset |= _LOOPING[learner]
@@ -121,6 +121,6 @@ def preset_for(learner: str, game: Game, gamma: float) -> Preset:
         preset["gamma"] = gamma
     changes: dict[str, Preset] = load_part(game.id, "presets") or {}
     preset |= changes.get(learner, {})
-    if callable(preset["steps"]):  # A game's own preset may go by its options.
+    if callable(preset["steps"]):  # A game's own preset may depend on its options.
         preset["steps"] = preset["steps"](game)
     return preset

@@ -19,18 +19,18 @@ _LONG_FOR_A_TABLE = 20  # Steps. Exploring at every step seldom gets further tha
 _LONG_FOR_A_NETWORK = 5  # Steps. From here on, one reward must be shared among many decisions.
 _LEAST_LONG_PPO = 1_000_000  # Steps. In fewer, large rollouts leave too few updates.
 _MOST_PLAIN_STEPS = 200  # Beyond this, neighbouring steps are so alike that they can share a row.
-_SELDOM = 0.1  # If a smaller share of random steps ends an episode, a survey sees few endings.
-_MOST_DOUBLINGS = 20  # Of the rewards' scale, which keeps `bonus` within its range.
-# In a maze where steps cost. Sarsa keeps enough to stay clear of a cliff, as in the textbook.
+_MAZE_ENDING_RATE = 0.1  # In a maze, a smaller share of random steps than this ends an episode.
+_MOST_DOUBLINGS = 20  # The rewards' scale is within 2**-20 to 2**20, to keep `bonus` in range.
+# For a maze whose steps cost. Sarsa explores enough to avoid a cliff, as in the textbook.
 _FINAL_EPSILON = {"sarsa": 0.015, "monte-carlo": 0.003}
 _ON_POLICY = "sarsa", "monte-carlo"
 
-# A step takes longer the more numbers it shows, so time is bounded by a count of numbers read.
+# These cap the steps times the observation's size, which is what training time depends on.
 _MOST_READ_BY_A_TABLE, _MOST_READ_BY_A_NETWORK = 400_000_000, 20_000_000
 
 
 def changes_for_size(learner: str, game: Game, preset: Preset) -> Preset:
-    """The budget, the features and the exploration that a game of this size needs."""
+    """Returns the budget, the features and the exploration that a game of this size needs."""
     length = game.longest_episode
     if length is None or preset.get("gamma") == 0:  # With no future, length does not matter.
         return {}
@@ -38,12 +38,12 @@ def changes_for_size(learner: str, game: Game, preset: Preset) -> Preset:
         return dict(_BY_KIND_PPO if learner == "ppo" else _BY_KIND_TABLE)
     if learner == "ppo":
         is_long = length >= _LONG_FOR_A_NETWORK and fits(MAGNIFIED, game)
-        return _long_ppo(game, length) if is_long else {}
-    return _long_table(game, length, preset) if length >= _LONG_FOR_A_TABLE else {}
+        return _ppo_for_long_episodes(game, length) if is_long else {}
+    return _table_for_long_episodes(game, length, preset) if length >= _LONG_FOR_A_TABLE else {}
 
 
-def giving_way(learner: str, changes: Preset, steps: int, overrides: Preset) -> Preset:
-    """The changes, less any that need more steps or would alter what a user's settings mean."""
+def applicable_changes(learner: str, changes: Preset, steps: int, overrides: Preset) -> Preset:
+    """Drops the changes that need a longer run, or would alter what a user's settings mean."""
     if learner == "ppo" and changes.get("features") == MAGNIFIED and steps < _LEAST_LONG_PPO:
         return {}
     if "repeat" in changes and _sets_exploration(overrides):
@@ -68,7 +68,7 @@ _BY_KIND_PPO: Preset = {
 }
 
 
-def _long_table(game: Game, length: int, preset: Preset) -> Preset:
+def _table_for_long_episodes(game: Game, length: int, preset: Preset) -> Preset:
     # A clock and a flag make two rows for each step. A third number multiplies them by its values.
     is_large = length > _MOST_PLAIN_STEPS or game.observation_size > 2
     wanted = 800_000 * length  # An episode holds one trial, so the budget is a count of episodes.
@@ -81,7 +81,7 @@ def _long_table(game: Game, length: int, preset: Preset) -> Preset:
     return changes | {"trace": 1.0} if "trace" in preset else changes
 
 
-def _long_ppo(game: Game, length: int) -> Preset:
+def _ppo_for_long_episodes(game: Game, length: int) -> Preset:
     # The reward may come only once in an episode, so the budget is a count of episodes.
     wanted = max(30_000 * length, 2 * _LEAST_LONG_PPO)
     affordable = _MOST_READ_BY_A_NETWORK // game.observation_size
@@ -101,9 +101,9 @@ def _long_ppo(game: Game, length: int) -> Preset:
 
 
 def needs_a_survey(learner: str, game: Game, preset: Preset) -> bool:
-    """False where it would change nothing, which spares a first run some compiling.
+    """Whether a survey could change the preset. Skipping it spares a first run some compiling.
 
-    Wins and losses need no scaling, and a preset with no future was made for its game's rewards.
+    Wins and losses need no scaling, and a preset with a `gamma` of 0 was made for its own game.
     """
     if game.longest_episode is None:  # It may be a maze.
         return learner in (*FITTED_LEARNERS, "dqn")
@@ -113,44 +113,45 @@ def needs_a_survey(learner: str, game: Game, preset: Preset) -> bool:
 def changes_for_survey(
     learner: str, game: Game, survey: Survey, preset: Preset, overrides: Preset, gamma: float
 ) -> Preset:
-    """What follows from random play, in a game that discounts rewards by `gamma`."""
-    loops, scale = game.longest_episode is None, _scale_of(survey.spread)
-    if loops and survey.ending_rate < _SELDOM:
-        return _for_a_maze(learner, survey, overrides, gamma)
+    """Returns the changes that fit the rewards of random play. `gamma` is the game's discount."""
+    loops, scale = game.longest_episode is None, _nearest_power_of_two(survey.reward_range)
+    if loops and survey.ending_rate < _MAZE_ENDING_RATE:
+        return _changes_for_maze(learner, survey, overrides, gamma)
     if learner == "dqn":
         return {}
-    changes = (
-        {"reward_scale": 1 / scale} if learner == "ppo" else {"bonus": preset["bonus"] * scale}
-    )
+    is_ppo = learner == "ppo"
+    changes = {"reward_scale": 1 / scale} if is_ppo else {"bonus": preset["bonus"] * scale}
     if survey.every_step_costs:
-        changes["gamma"] = gamma  # A loop is a loss already, and a discount would bend the answer.
+        changes["gamma"] = gamma  # Loops cost already, and more discount would bias the policy.
         if loops and learner in _ON_POLICY and not _sets_exploration(overrides):
             # Epsilon would cut most episodes short.
             changes |= {"epsilon": 0.0, "final_epsilon": 0.0, "repeat": 0.02}
     return changes
 
 
-def _scale_of(size: float) -> float:
-    """The presets suit rewards of about 1. A power of two keeps a survey's luck out of this."""
+def _nearest_power_of_two(size: float) -> float:
+    """Rounds a scale of rewards, so that the luck of the survey seldom changes the preset."""
     return 2.0 ** min(max(round(math.log2(size or 1)), -_MOST_DOUBLINGS), _MOST_DOUBLINGS)
 
 
-def _for_a_maze(learner: str, survey: Survey, overrides: Preset, gamma: float) -> Preset:
-    """Random play hardly finds the end, so it has seen the cost of steps and not the prize."""
+def _changes_for_maze(learner: str, survey: Survey, overrides: Preset, gamma: float) -> Preset:
+    """Fits a game whose goal random play seldom finds, so that the survey saw mostly step costs."""
     if learner == "dqn" and survey.every_step_costs:
+        step_cost = _nearest_power_of_two(survey.median_abs_reward)
         return {
-            # Going round for ever is then worth 20 steps' cost, beside which one step still shows.
+            # An endless loop then costs as much as 20 steps, so one step's cost is still visible.
             "gamma": gamma if gamma < 1 else 0.95,
-            "reward_scale": 0.1 / _scale_of(survey.usual_size),  # Values are then about 1.
-            "steps": 400_000,  # A network learns a way more slowly than a table.
+            "reward_scale": 0.1 / step_cost,  # Values are then about 1.
+            "steps": 400_000,  # A network learns a route more slowly than a table.
         }
     if learner not in _ON_POLICY or _sets_exploration(overrides):
         return {}
-    # These two count their exploring in their values, so they do only as much as they must.
+    scale = _nearest_power_of_two(survey.reward_range)
+    # On-policy values include the cost of exploring, so these learners explore as little as works.
     if not survey.every_step_costs:  # With one distant prize, actions differ by hundredths of it.
-        return {"bonus": 0.02 * _scale_of(survey.spread)}
-    # A bonus tries close rivals and shuns a costly mistake, where a random action does not.
-    return {"bonus": 0.12 * _scale_of(survey.spread), "final_epsilon": _FINAL_EPSILON[learner]}
+        return {"bonus": 0.02 * scale}
+    # A bonus retries actions that are nearly best, while random actions also repeat costly ones.
+    return {"bonus": 0.12 * scale, "final_epsilon": _FINAL_EPSILON[learner]}
 
 
 def _sets_exploration(overrides: Preset) -> bool:

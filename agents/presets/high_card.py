@@ -25,7 +25,7 @@ PRESETS: dict[str, Preset] = {
     "dqn": {
         "steps": 1_000_000,
         "input_scale": 4.0,  # As above.
-        "learning_rate": 1e-3,  # Near the threshold the two values are close, so steps are fine.
+        "learning_rate": 1e-3,  # Near the threshold the two values are close, so steps are small.
         "exploration_final_eps": 0.02,  # A random "take" ends the game before the late cards.
     },
     "a2c": _CARD_GRADIENT,

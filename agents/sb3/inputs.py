@@ -1,4 +1,7 @@
-"""The first layer of our networks."""
+"""Feature extractors that rescale observations, as the first layer of our networks.
+
+Saved agents name these classes, so they must keep their names and their module.
+"""
 
 import math
 from typing import Any
@@ -13,10 +16,7 @@ _UNBOUNDED = 1e30  # Some envs write "no bound" as the largest float32.
 
 
 class ScaledInputs(BaseFeaturesExtractor):
-    """Centres inputs from 0..1 and stretches them, so that a sharp threshold is near at hand.
-
-    Saved agents name this class, so it must keep its name and its module.
-    """
+    """Maps inputs from 0..1 to (x - 0.5) * scale, so that small weights make a sharp threshold."""
 
     def __init__(self, observation_space: gym.Space[Any], scale: float) -> None:
         super().__init__(observation_space, int(get_flattened_obs_dim(observation_space)))
@@ -27,10 +27,7 @@ class ScaledInputs(BaseFeaturesExtractor):
 
 
 class BoundedInputs(ScaledInputs):
-    """The same for a `Box` with any bounds. One-hot inputs and unbounded columns are not centred.
-
-    Saved agents name this class too.
-    """
+    """Rescales a `Box` with any bounds. One-hot inputs and unbounded columns are not centred."""
 
     middle: torch.Tensor
     factor: torch.Tensor
@@ -39,10 +36,8 @@ class BoundedInputs(ScaledInputs):
         super().__init__(observation_space, scale)
         middle, width = np.zeros(self.features_dim), np.ones(self.features_dim)
         if isinstance(observation_space, gym.spaces.Box) and not is_image_space(observation_space):
-            low, high = (
-                np.ravel(end).astype(float)
-                for end in (observation_space.low, observation_space.high)
-            )
+            low = observation_space.low.ravel().astype(float)
+            high = observation_space.high.ravel().astype(float)
             bounded = (low > -_UNBOUNDED) & (high < _UNBOUNDED) & (low < high)
             middle[bounded] = (low[bounded] + high[bounded]) / 2
             width[bounded] = high[bounded] - low[bounded]
@@ -58,7 +53,6 @@ class MagnifiedInputs(BoundedInputs):
 
     The best of a thousand values lies very near a bound, where a plain input hardly tells it from
     the next. `resolution` is the least distance that matters, as a share of the column's range.
-    Saved agents name this class too.
     """
 
     def __init__(self, observation_space: gym.Space[Any], scale: float, resolution: float) -> None:

@@ -17,24 +17,26 @@ from stable_baselines3.common.vec_env import VecEnvWrapper
 from ...core.checks import flag, known_names, number, one_of, whole_number
 from ...core.game import CompiledGame, Game
 from ...core.outline import GameOutline
-from ...core.seeds import spawn_seeds
 from ...core.spaces import ARRAY_SPACES
 from ..features import BY_KIND, MAGNIFIED, PLAIN, checked_features
+from ..seed_uses import SeedUse, seed_for
 from .by_kind import ByKindPolicy, KindCounts
 from .inputs import BoundedInputs, MagnifiedInputs, ScaledInputs
 from .network import NetworkAgent, algorithm_class
 from .vec_env import GameVecEnv
 
-_LEAST = {"learning_starts": 0, "verbose": 0, "gradient_steps": -1, "sde_sample_freq": -1}
+_MINIMUMS = {"learning_starts": 0, "verbose": 0, "gradient_steps": -1, "sde_sample_freq": -1}
 _WIDEST_LAYER, _MOST_LAYERS, _LARGEST_COUNT = 10_000, 100, 10**9
-_LARGEST_WEIGHT = 1e6
-_MOST_BUFFERED_CELLS = 2**31
+_LARGEST_WEIGHT = 1e6  # Beyond this, training is taken to have diverged.
+_MOST_BUFFERED_CELLS = 2**31  # Settings that need more numbers in memory are refused.
 _FEWEST_ROLLOUTS = 16  # A short run plays fewer envs, so that its policy is updated this often.
 _RESTART_AFTER = 1000  # Steps, where nothing else would end an episode that is stuck in a loop.
-_MOST_STORED_CELLS = 2**26  # Of observations in a buffer, so that a wide game fits in memory.
+_MOST_STORED_CELLS = 2**26  # Presets shrink until their buffers hold no more numbers than this.
 
 
 class NetworkLearner:
+    """Trains a Stable-Baselines3 algorithm with a preset and the user's overrides of it."""
+
     def __init__(
         self,
         name: str,
@@ -59,16 +61,14 @@ class NetworkLearner:
         if "train_freq" in preset:
             preset = preset | {"buffer_size": min(10**6, storable)}
         per_rollout = min(steps // _FEWEST_ROLLOUTS, storable)
-        by_episode = (
-            isinstance(pace := overrides.get("train_freq"), tuple) and "episode" in pace
-        )  # That needs one env.
-        most_envs = 1 if env or by_episode else per_rollout // preset.get("n_steps", 16)
-        settings = {"device": "cpu", **_narrowed(preset, max(1, most_envs)), **overrides}
+        train_freq = overrides.get("train_freq")
+        needs_one_env = env or (isinstance(train_freq, tuple) and "episode" in train_freq)
+        most_envs = 1 if needs_one_env else per_rollout // preset.get("n_steps", 16)
+        settings = {"device": "cpu", **_with_fewer_envs(preset, max(1, most_envs)), **overrides}
         features = checked_features(settings.pop("features", PLAIN), game)
         settings["policy_kwargs"] = _policy_kwargs(settings, features, game)
         if settings.pop("anneal") and not callable(settings["learning_rate"]):
-            start = settings["learning_rate"]
-            settings["learning_rate"] = LinearSchedule(start, 0.0, 1.0)
+            settings["learning_rate"] = LinearSchedule(settings["learning_rate"], 0.0, 1.0)
         n_envs = settings.pop("n_envs")
         _check_buffers(settings, n_envs, game.observation_size)
         if env and n_envs > 1:
@@ -77,16 +77,13 @@ class NetworkLearner:
             )
 
         envs = _training_env(game, env, time_limit, n_envs, settings.pop("reward_scale"))
-        policy = "MlpLstmPolicy" if name == "recurrent-ppo" else "MlpPolicy"
+        stock_policy = "MlpLstmPolicy" if name == "recurrent-ppo" else "MlpPolicy"
+        policy = ByKindPolicy if features == BY_KIND else stock_policy
+        model_seed = seed_for(SeedUse.ENV, seed) % 2**32  # The model seeds its env with it.
         try:
-            with _lean_torch():
-                model = algorithm(
-                    ByKindPolicy if features == BY_KIND else policy,
-                    envs,
-                    seed=spawn_seeds(seed, 1)[0] % 2**32,
-                    **settings,
-                )
-        except (AssertionError, TypeError) as error:  # Its ways of refusing a setting.
+            with _fast_torch():
+                model = algorithm(policy, envs, seed=model_seed, **settings)
+        except (AssertionError, TypeError) as error:  # Stable-Baselines3 refused a setting.
             raise ValueError(f"{name} refuses these settings: {error}") from None
         if not (model.verbose or model.tensorboard_log):
             model.set_logger(Logger(None, []))  # The default one leaves a folder behind.
@@ -94,25 +91,24 @@ class NetworkLearner:
         self.agent.features = features
 
     def learn(self, steps: int, report: Callable[[int], None]) -> None:
-        """Learn for as many whole rollouts as fit in `steps`, and for at least one."""
+        """Learns for as many whole rollouts as fit in `steps`, and for at least one."""
         model = self.agent.model
         length = model.train_freq.frequency if hasattr(model, "train_freq") else model.n_steps
         rollout = length * model.n_envs
         steps = max(1, steps // rollout) * rollout
 
-        def report_if_sound(done: int) -> None:
-            if not all(
-                weights.abs().max() < _LARGEST_WEIGHT for weights in model.policy.parameters()
-            ):
+        def check_and_report(done: int) -> None:
+            largest = (weights.abs().max() for weights in model.policy.parameters())
+            if not all(weight < _LARGEST_WEIGHT for weight in largest):  # NaN fails this too.
                 raise self._diverged()
             report(done)
 
         try:
-            with _lean_torch():
-                model.learn(steps, callback=_Reporter(report_if_sound))
+            with _fast_torch():
+                model.learn(steps, callback=_Reporter(check_and_report))
         except RuntimeError as error:  # Torch refuses to draw from probabilities that are NaN.
             raise self._diverged() if "nan" in str(error).lower() else error from None
-        report_if_sound(model.num_timesteps)
+        check_and_report(model.num_timesteps)
 
     def _diverged(self) -> ValueError:
         return ValueError(
@@ -124,15 +120,15 @@ class NetworkLearner:
 def _check_overrides(
     name: str, algorithm: Any, preset: dict[str, Any], overrides: dict[str, Any]
 ) -> None:
-    """Each must be of its kind. Stable-Baselines3 would fail later, and not name it."""
-    kinds = {setting: type(value) for setting, value in preset.items()} | {
-        one.name: one.annotation
-        for one in inspect.signature(algorithm).parameters.values()
-        if one.name[0] != "_" and one.name not in ("policy", "env", "seed")
+    """Checks each setting's type and range. Stable-Baselines3 would fail later, and not name it."""
+    types = {setting: type(value) for setting, value in preset.items()} | {
+        parameter.name: parameter.annotation
+        for parameter in inspect.signature(algorithm).parameters.values()
+        if parameter.name[0] != "_" and parameter.name not in ("policy", "env", "seed")
     }
-    known_names("setting", name, overrides, kinds)
+    known_names("setting", name, overrides, types)
     for setting, value in overrides.items():
-        allowed = get_args(kinds[setting]) or (kinds[setting],)
+        allowed = get_args(types[setting]) or (types[setting],)
         if setting == "net_arch":
             _check_layers(value)
         elif setting == "train_freq" and isinstance(value, tuple) and len(value) == 2:
@@ -143,18 +139,18 @@ def _check_overrides(
         elif bool in allowed:
             flag(setting, value)
         elif int in allowed:
-            whole_number(setting, value, _LEAST.get(setting, 1), _LARGEST_COUNT)
+            whole_number(setting, value, _MINIMUMS.get(setting, 1), _LARGEST_COUNT)
         elif float in allowed:
             number(setting, value, 0, 1 if setting in ("gamma", "gae_lambda") else math.inf)
 
 
 def _check_buffers(settings: dict[str, Any], n_envs: int, width: int) -> None:
-    held = {
+    rows_held = {
         "n_envs * n_steps": n_envs * settings.get("n_steps", 1),
         "buffer_size": settings.get("buffer_size", 1),
         "batch_size": 64 * settings.get("batch_size", 1),  # Each row passes through hidden layers.
     }
-    for name, rows in held.items():
+    for name, rows in rows_held.items():
         if rows * (width + 8) > _MOST_BUFFERED_CELLS:
             raise ValueError(
                 f"{name} is too large: it needs over {_MOST_BUFFERED_CELLS:,} numbers in memory"
@@ -179,6 +175,7 @@ def _training_env(
     n_envs: int,
     reward_scale: float,
 ) -> Any:
+    """Returns the env to train in, with scaled rewards and with episodes that are sure to end."""
     restart = None if time_limit or game.longest_episode else _RESTART_AFTER
     if env is None:
         assert isinstance(game, CompiledGame)
@@ -204,11 +201,11 @@ class _ScaledRewards(VecEnvWrapper):
         return observations, rewards * self._scale, dones, infos
 
 
-def _narrowed(preset: dict[str, Any], most_envs: int) -> dict[str, Any]:
-    """The preset with fewer envs and smaller batches, for a short run or a wide game."""
+def _with_fewer_envs(preset: dict[str, Any], most_envs: int) -> dict[str, Any]:
+    """Returns the preset with fewer envs and smaller batches, for a short run or a wide game."""
     if most_envs >= preset["n_envs"]:
         return preset
-    n_envs = 1 << most_envs.bit_length() - 1
+    n_envs = 2 ** (most_envs.bit_length() - 1)  # Rounded down to a power of two.
     narrowed = preset | {"n_envs": n_envs}
     if "n_epochs" in preset:
         narrowed["batch_size"] = max(8, preset["batch_size"] * n_envs // preset["n_envs"])
@@ -216,6 +213,7 @@ def _narrowed(preset: dict[str, Any], most_envs: int) -> dict[str, Any]:
 
 
 def _policy_kwargs(settings: dict[str, Any], features: str, game: Game) -> dict[str, Any]:
+    """Returns the network's arguments, and takes `net_arch` and `input_scale` out of `settings`."""
     # The games with hand-written rules show numbers from 0 to 1. Others may show any.
     plain = BoundedInputs if isinstance(game, GameOutline) else ScaledInputs
     extractor = {BY_KIND: KindCounts, MAGNIFIED: MagnifiedInputs}.get(features, plain)
@@ -245,8 +243,8 @@ class _Reporter(BaseCallback):
 
 
 @contextmanager
-def _lean_torch() -> Iterator[None]:
-    """Networks this small run fastest on one thread, which also makes a seed's result repeat."""
+def _fast_torch() -> Iterator[None]:
+    """Runs torch unchecked on one thread, which is fastest for small networks, and repeatable."""
     distribution = torch.distributions.Distribution
     threads, validates = torch.get_num_threads(), distribution._validate_args
     torch.set_num_threads(1)

@@ -28,8 +28,8 @@ ALGORITHMS = {
     "maskable-ppo": "sb3_contrib:MaskablePPO",
     "recurrent-ppo": "sb3_contrib:RecurrentPPO",
 }
-# A saved model does not name its algorithm. The first of these whose setting it holds is the one.
-_TELLTALES = {
+# A saved model does not name its algorithm, so that is inferred from a setting or from its policy.
+_ALGORITHM_OF_SETTING = {
     "cg_max_steps": "sb3_contrib:TRPO",
     "top_quantiles_to_drop_per_net": "sb3_contrib:TQC",
     "target_policy_noise": "stable_baselines3:TD3",
@@ -56,7 +56,7 @@ def _is_stock(code: Any) -> bool:
 
 
 class NetworkAgent(Agent):
-    """`normalizer` is a VecNormalize to apply, where the env does not apply one itself."""
+    """Plays a Stable-Baselines3 model, through its `normalizer` (a VecNormalize) if it has one."""
 
     def __init__(self, model: Any, game: Game | None = None) -> None:
         self.model, self.game, self.name = model, game, type(model).__name__
@@ -68,7 +68,7 @@ class NetworkAgent(Agent):
 
     @property
     def predicts_as_usual(self) -> bool:
-        """False if a user's own `predict` is in the way, which may do anything."""
+        """False if the user has overridden a `predict` method, which may then do anything."""
         policy = self.model.policy
         return all(map(_is_stock, [self.model.predict, policy.predict, policy._predict]))
 
@@ -76,24 +76,21 @@ class NetworkAgent(Agent):
     def is_stock(self) -> bool:
         """Whether it is all library code, with no hook added and no method replaced."""
         return self.predicts_as_usual and all(
-            _is_stock(type(one))
-            and _is_stock(one.forward)
-            and not (one._forward_hooks or one._forward_pre_hooks)
-            and not any(callable(getattr(type(one), name, None)) for name in vars(one))
-            for one in self.model.policy.modules()
+            _is_stock(type(module))
+            and _is_stock(module.forward)
+            and not (module._forward_hooks or module._forward_pre_hooks)
+            and not any(callable(getattr(type(module), name, None)) for name in vars(module))
+            for module in self.model.policy.modules()
         )
 
     def seed(self, seed: int | None) -> None:
         self._rng = np.random.default_rng(seed)
         self.reset()
 
-    def _prepared(self, observations: Any, masks: Bools | None) -> tuple[Any, dict[str, Any]]:
-        if (
-            self.takes_masks
-            and masks is None
-            and self.game
-            and not getattr(self.training, "wrappers", ())
-        ):
+    def _model_inputs(self, observations: Any, masks: Bools | None) -> tuple[Any, dict[str, Any]]:
+        """Returns the normalised observations, and the keyword argument for masks if it has one."""
+        is_wrapped = self.training and self.training.wrappers
+        if self.takes_masks and masks is None and self.game and not is_wrapped:
             masks = self.game.masks(observations)
         if self.normalizer is not None:
             observations = self.normalizer.normalize_obs(observations)
@@ -103,29 +100,25 @@ class NetworkAgent(Agent):
         """Observations that are not arrays come as a list."""
         if not (deterministic or self.predicts_as_usual):
             raise NotExactError(f"{self.name} draws its actions in a `predict` of its own")
-        rows = max(1, _CELLS_PER_CALL // flatdim(self.observation_space))  # One-hot rows are wide.
-        parts = [slice(first, first + rows) for first in range(0, len(observations), rows)]
+        size = max(1, _CELLS_PER_CALL // flatdim(self.observation_space))  # One-hot rows are wide.
+        chunks = []
         with evaluating(self.model.policy):
-            answers = [
-                self._action_probs(
-                    _stacked(observations[part]),
-                    deterministic,
-                    None if masks is None else masks[part],
-                )
-                for part in parts
-            ]
-        if not all(np.isfinite(rows).all() for rows in answers):
+            for first in range(0, len(observations), size):
+                batch = stacked(observations[first : first + size])
+                batch_masks = None if masks is None else masks[first : first + size]
+                chunks.append(self._action_probs(batch, deterministic, batch_masks))
+        if not all(np.isfinite(chunk).all() for chunk in chunks):
             raise ValueError(f"{self.name} gives probabilities that are NaN, so it has diverged")
-        return np.concatenate(answers)
+        return np.concatenate(chunks)
 
     def _action_probs(self, observations: Any, deterministic: bool, masks: Bools | None) -> Array:
-        seen, masking = self._prepared(observations, masks)
+        inputs, kwargs = self._model_inputs(observations, masks)
         model, count = self.model, self.model.action_space.n
         if deterministic or not hasattr(model.policy, "get_distribution"):
-            greedy = one_hot(model.predict(seen, deterministic=True, **masking)[0], count)
+            greedy = one_hot(model.predict(inputs, deterministic=True, **kwargs)[0], count)
             epsilon = 0 if deterministic else getattr(model, "exploration_rate", 0)
             return np.asarray(greedy * (1 - epsilon) + epsilon / count)
-        output = model.policy.get_distribution(model.policy.obs_to_tensor(seen)[0], **masking)
+        output = model.policy.get_distribution(model.policy.obs_to_tensor(inputs)[0], **kwargs)
         # To the CPU first, as Apple's MPS has no doubles.
         return np.asarray(output.distribution.logits.cpu().double().softmax(-1).numpy())
 
@@ -137,7 +130,7 @@ class NetworkAgent(Agent):
         deterministic: bool = True,
         action_masks: Array | None = None,
     ) -> tuple[Array, Any]:
-        """The model itself tells one dict or image from a batch, and puts the channels first."""
+        """Leaves dicts and images to the model, which detects a batch and moves the channels."""
         is_image = len(self.observation_space.shape or ()) == 3
         if not (is_image or isinstance(observation, dict)):
             return super().predict(observation, state, episode_start, deterministic, action_masks)
@@ -155,50 +148,43 @@ class NetworkAgent(Agent):
         deterministic: bool,
         masks: Bools | None,
     ) -> tuple[Ints, Any]:
-        if (
-            not deterministic
-            and self.memoryless
-            and self.predicts_as_usual
-            and count_of(self.action_space)
-        ):
-            running = self.action_probs(observations, deterministic, masks).cumsum(axis=1)
-            return (running[:, :-1] <= self._rng.random((len(running), 1))).sum(axis=1), None
+        can_sample = not deterministic and self.memoryless and self.predicts_as_usual
+        if can_sample and count_of(self.action_space):  # With our generator, and not torch's.
+            cdf = self.action_probs(observations, deterministic, masks).cumsum(axis=1)
+            return (cdf[:, :-1] <= self._rng.random((len(cdf), 1))).sum(axis=1), None
         return self._model_predict(observations, state, starts, deterministic, masks)
 
     def _model_predict(
         self, observations: Any, state: Any, starts: Any, deterministic: bool, masks: Bools | None
     ) -> tuple[Ints, Any]:
-        seen, masking = self._prepared(observations, masks)
-        own_draws = (
-            nullcontext() if deterministic else borrowed_generators(int(self._rng.integers(2**63)))
-        )
-        was_training = self.model.policy.training
-        with own_draws:
-            answer: tuple[Ints, Any] = self.model.predict(
-                seen, state, starts, deterministic, **masking
-            )
+        """Calls the model's `predict`, and leaves its mode and the global generators unchanged."""
+        inputs, kwargs = self._model_inputs(observations, masks)
+        model, was_training = self.model, self.model.policy.training
+        seed = None if deterministic else int(self._rng.integers(2**63))
+        with nullcontext() if deterministic else borrowed_generators(seed):
+            actions, state = model.predict(inputs, state, starts, deterministic, **kwargs)
         if was_training:
-            self.model.policy.set_training_mode(True)
-        return answer
+            model.policy.set_training_mode(True)
+        return actions, state
 
     def values(self, observations: Any) -> Array:
-        """What its critic makes of a batch of one: a value for each action, or one for all."""
+        """Returns the critic's output for a batch of one: a value per action, or a single value."""
         policy = self.model.policy
         with evaluating(policy):
-            seen = policy.obs_to_tensor(self._prepared(observations, None)[0])[0]
+            inputs = policy.obs_to_tensor(self._model_inputs(observations, None)[0])[0]
             if hasattr(policy, "predict_values"):
-                values = policy.predict_values(seen)
+                values = policy.predict_values(inputs)
             elif hasattr(policy, "q_net"):
-                values = policy.q_net(seen)
+                values = policy.q_net(inputs)
             elif hasattr(policy, "quantile_net"):
-                values = policy.quantile_net(seen).mean(dim=1)
+                values = policy.quantile_net(inputs).mean(dim=1)
             else:
-                twins = policy.critic(seen, policy._predict(seen, deterministic=True))
-                values = sum(one.mean() for one in twins) / len(twins)
+                estimates = policy.critic(inputs, policy._predict(inputs, deterministic=True))
+                values = sum(estimate.mean() for estimate in estimates) / len(estimates)
         return np.ravel(values.cpu().double().numpy())
 
     def write_to(self, archive: ZipFile) -> None:
-        """Stable-Baselines3's own members, so that its `load` reads our files too."""
+        """Copies in what the model's `save` writes, so that its own `load` reads our files too."""
         buffer = io.BytesIO()
         self.model.save(buffer)
         with ZipFile(buffer) as saved:
@@ -212,20 +198,17 @@ class NetworkAgent(Agent):
 
         data = json.loads(archive.read("data"))
         policy_class = cloudpickle.loads(base64.b64decode(data["policy_class"][":serialized:"]))
-        found = [algorithm for setting, algorithm in _TELLTALES.items() if setting in data]
-        found += [
-            one for base in policy_class.__mro__ if (one := _ALGORITHM_OF_POLICY.get(base.__name__))
-        ]
-        algorithm = resolve_name(
-            found[0] if found else ALGORITHMS["ppo" if "clip_range" in data else "a2c"]
-        )
+        candidates = [name for setting, name in _ALGORITHM_OF_SETTING.items() if setting in data]
+        candidates += [_ALGORITHM_OF_POLICY.get(base.__name__, "") for base in policy_class.__mro__]
+        fallback = ALGORITHMS["ppo" if "clip_range" in data else "a2c"]
+        algorithm = resolve_name(next(filter(None, candidates), fallback))
         with borrowed_generators():  # Loading seeds them, and draws the first weights from torch's.
             return cls(algorithm.load(archive.filename, device="cpu"), game)
 
 
 @contextmanager
 def evaluating(module: Any) -> Iterator[None]:
-    """Run a torch module without gradients or dropout, and put each part's mode back afterwards."""
+    """Runs a torch module without gradients or dropout, and then restores each part's mode."""
     import torch
 
     modes = [(part, part.training) for part in module.modules()]
@@ -238,7 +221,8 @@ def evaluating(module: Any) -> Iterator[None]:
             part.training = training
 
 
-def _stacked(observations: Any) -> Any:
+def stacked(observations: Any) -> Any:
+    """Stacks observations into a batch: an array, or a dict of arrays."""
     if not isinstance(observations[0], dict):
         return np.asarray(observations)
     return {name: np.array([obs[name] for obs in observations]) for name in observations[0]}

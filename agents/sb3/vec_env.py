@@ -37,7 +37,7 @@ def make_sb3_vec_env(
     render_mode: str | None = None,
     **options: Any,
 ) -> VecEnv:
-    """Many games in one compiled loop, as a Stable-Baselines3 `VecEnv`.
+    """Makes a Stable-Baselines3 `VecEnv` that steps many games in one compiled loop.
 
     It gives episode statistics, `terminal_observation` and MaskablePPO's masks.
 
@@ -71,6 +71,11 @@ def make_sb3_vec_env(
 
 
 class GameVecEnv(WritableWhenUnpickled, VecEnv):
+    """A `Batch` of compiled games behind Stable-Baselines3's interface.
+
+    An `info` dict per env and step costs more than the games do, so `train` turns off `with_infos`.
+    """
+
     view: View | None = None
     spec: EnvSpec | None = None  # That of each single env, if the game was named by its id.
 
@@ -84,7 +89,6 @@ class GameVecEnv(WritableWhenUnpickled, VecEnv):
         time_limit: int | None = None,
         observation: str | None = None,
     ) -> None:
-        """A dict per env and step costs more than the games do, so `train` goes without."""
         self.game, self._with_infos = game, with_infos
         self.num_envs = checked_size(game, "n_envs", n_envs)
         self.render_mode = checked_render_mode(render_mode)
@@ -99,18 +103,15 @@ class GameVecEnv(WritableWhenUnpickled, VecEnv):
         self.seed(seed)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        """Spawn a seed per env, to be used at the next reset."""
+        """Spawns a seed per env, to be used at the next reset."""
         checked = None if seed is None else whole_number("seed", seed, 0)
         self._seeds = [*spawn_seeds(checked, self.num_envs)]
         return self._seeds
 
     def set_options(self, options: list[Info] | Info | None = None) -> None:
-        """Refuse any, as a game's options are fixed when it is made."""
-        if names := [
-            name
-            for one in (options if isinstance(options, list) else [options])
-            for name in one or ()
-        ]:
+        """Refuses any option, as a game's options are fixed when it is made."""
+        per_env = options if isinstance(options, list) else [options]
+        if names := [name for env_options in per_env for name in env_options or ()]:
             raise ValueError(f"reset takes no options; pass {names[0]} to make_sb3_vec_env")
 
     def reset(self) -> Array:
@@ -129,11 +130,8 @@ class GameVecEnv(WritableWhenUnpickled, VecEnv):
         infos = self._infos(steps) if self._with_infos else [{}] * self.num_envs
         if steps.truncated is not None:
             for env in np.flatnonzero(steps.truncated & ~steps.terminated):
-                last = {
-                    "TimeLimit.truncated": True,
-                    "terminal_observation": steps.observations[env],
-                }
-                infos[env] = infos[env] | last
+                obs = steps.observations[env]
+                infos[env] = infos[env] | {"TimeLimit.truncated": True, "terminal_observation": obs}
         observations, self._masks = self._batch.deal(steps.ended)
         if self._with_infos:
             ended = np.flatnonzero(steps.ended)
@@ -143,6 +141,7 @@ class GameVecEnv(WritableWhenUnpickled, VecEnv):
         return observations, steps.rewards.astype(np.float32), steps.ended, infos
 
     def _infos(self, steps: Steps) -> list[Info]:
+        """Returns an `info` per env, with the statistics of each episode that has just ended."""
         self._returns += steps.rewards
         self._lengths += 1
         ended, age = np.flatnonzero(steps.ended), round(time.monotonic() - self._born, 6)
@@ -150,9 +149,9 @@ class GameVecEnv(WritableWhenUnpickled, VecEnv):
         infos = _rows(self._batch.live_info(steps.masks) | not_truncated)
         terminated = np.flatnonzero(steps.terminated)
         facts = self._batch.final_info(steps.reports[:, terminated])
-        lasts = _rows(facts | {"terminal_observation": steps.observations[terminated]})
-        for env, last in zip(terminated, lasts, strict=True):
-            infos[env].update(last)
+        final_infos = _rows(facts | {"terminal_observation": steps.observations[terminated]})
+        for env, final_info in zip(terminated, final_infos, strict=True):
+            infos[env].update(final_info)
         episodes = _rows({"r": self._returns[ended], "l": self._lengths[ended]})
         for env, episode in zip(ended, episodes, strict=True):
             infos[env]["episode"] = episode | {"t": age}
@@ -197,7 +196,7 @@ class GameVecEnv(WritableWhenUnpickled, VecEnv):
         return answers if indices is None else [answers[env] for env in self._get_indices(indices)]
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
-        """Claims `Monitor`, whose statistics it gives: `evaluate_policy` then reads them."""
+        """Claims to have a `Monitor`, so that `evaluate_policy` reads its episode statistics."""
         return [wrapper_class is Monitor and self._with_infos for _ in self._get_indices(indices)]
 
     def close(self) -> None:
@@ -205,5 +204,6 @@ class GameVecEnv(WritableWhenUnpickled, VecEnv):
 
 
 def _rows(columns: dict[str, Array]) -> list[Info]:
+    """Turns a dict of arrays into a dict per env."""
     values = [column.tolist() if column.ndim == 1 else column for column in columns.values()]
     return [dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True)]

@@ -18,11 +18,14 @@ from .playbook import Recipe
 
 
 @jit_struct
-class Random(NamedTuple):
+class RandomAction(NamedTuple):
     unused: int = 0  # Numba cannot pass an empty record.
 
     def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
         return any_allowed(actions, mask, memory)
+
+
+Random = RandomAction  # The name in pickles from earlier versions.
 
 
 @jit_struct
@@ -34,6 +37,7 @@ class Always(NamedTuple):
 
 
 def _even_chances(game: Game, observations: Array) -> Array:
+    """Returns the action probabilities of `RandomAction`."""
     masks = game.masks(observations)
     return masks / masks.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
 
@@ -51,25 +55,21 @@ class RandomInAnySpace(Agent):
         self.action_space = deepcopy(self.action_space)  # The env's own keeps its generator.
         self.action_space.seed(seed)
 
-    def act(self, obs: Any) -> Any:
-        return self.action_space.sample()
-
     def choose(self, obs: Any, mask: Bools | None, deterministic: bool) -> Any:
         return self.action_space.sample(None if mask is None else mask.astype(np.int8))
 
     def action_probs(self, observations: Array, deterministic: bool, masks: Bools | None) -> Array:
-        allowed = (
-            np.ones((len(observations), count_of(self.action_space))) if masks is None else masks
-        )
-        return np.asarray(allowed / allowed.sum(axis=1, keepdims=True))
+        if masks is None:
+            masks = np.ones((len(observations), count_of(self.action_space)), bool)
+        return np.asarray(masks / masks.sum(axis=1, keepdims=True))
 
-    def decide(self, observations: Array, *_: Any) -> tuple[Ints, None]:
-        return np.array([self.act(obs) for obs in observations]), None
+    def decide(self, observations: Array, *unused: Any) -> tuple[Ints, None]:
+        return np.array([self.action_space.sample() for _ in observations]), None
 
 
 def _random(game: Game) -> Agent:
     if game.actions and isinstance(game.observation_space, ARRAY_SPACES):
-        return CompiledAgent(game, Random(), action_probs=partial(_even_chances, game))
+        return CompiledAgent(game, RandomAction(), action_probs=partial(_even_chances, game))
     return RandomInAnySpace(game.observation_space, game.action_space)
 
 

@@ -1,4 +1,8 @@
-"""Strategies for the bar brawl."""
+"""Strategies for the bar brawl.
+
+A pair is a hypothesis: an instigator and a peacemaker. It predicts a fight when the first is in the
+crowd and the second is not. The suspects are the pairs that fit every outcome so far.
+"""
 
 from typing import NamedTuple
 
@@ -12,12 +16,15 @@ from ..compiled_agent import NOTES, STARTED, CompiledAgent
 from .anywhere import Always
 from .playbook import Recipe, Strategies
 
-_PATRON_BITS = 10  # A remembered pair is its instigator, shifted by this, and its peacemaker.
+_EVENING, _SAW_NO_FIGHT, _SAW_FIGHT = range(AFTER_CROWD)  # The columns after the crowd.
+_PATRON_BITS = 10  # A remembered pair is packed as instigator << _PATRON_BITS | peacemaker.
+# The notes of `RememberedSuspects`. The crowd takes a slot per patron, and the suspects follow it.
 _LAST_ANSWER, _COUNT, _LAST_CROWD = range(NOTES, NOTES + 3)
 
 
 @compiled
 def _verdict(fights: int, suspects: int, guesses: bool) -> int:
+    """Returns the answer when `fights` of the `suspects` predict a fight."""
     if guesses:
         return FIGHT if 2 * fights > suspects else NO_FIGHT
     return NO_FIGHT if fights == 0 else FIGHT if fights == suspects else DONT_KNOW
@@ -25,14 +32,15 @@ def _verdict(fights: int, suspects: int, guesses: bool) -> int:
 
 @compiled
 def _first_evening(patrons: int, obs: Array, memory: Ints) -> bool:
-    first = not memory[STARTED] or obs[patrons] == 0
+    """Whether an episode is starting. It also marks the memory as started."""
+    first = not memory[STARTED] or obs[patrons + _EVENING] == 0
     memory[STARTED] = True
     return bool(first)
 
 
 @jit_struct
 class ShownSuspects(NamedTuple):
-    """Asks each pair that the observation shows to be still possible."""
+    """Takes a vote among the suspects that the observation shows."""
 
     patrons: int
     guesses: bool
@@ -50,60 +58,64 @@ class ShownSuspects(NamedTuple):
 
 @jit_struct
 class RememberedSuspects(NamedTuple):
-    """Keeps the last crowd and a list of the pairs still possible, which soon gets short."""
+    """Takes a vote among the suspects, which it keeps in memory as a list that soon gets short."""
 
     patrons: int
     guesses: bool
 
     def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
-        patrons, pairs = self.patrons, _LAST_CROWD + self.patrons
+        patrons, first_pair = self.patrons, _LAST_CROWD + self.patrons
         if _first_evening(patrons, obs, memory):
             memory[_COUNT] = patrons * (patrons - 1)
             for pair in range(memory[_COUNT]):
                 instigator, peacemaker = split_pair(patrons, pair)
-                memory[pairs + pair] = instigator << _PATRON_BITS | peacemaker
-        elif obs[patrons + 1] or obs[patrons + 2]:
-            self.keep_those_that_fit(memory, obs[patrons + 2] > 0)
+                memory[first_pair + pair] = instigator << _PATRON_BITS | peacemaker
+        elif obs[patrons + _SAW_NO_FIGHT] or obs[patrons + _SAW_FIGHT]:
+            self.keep_consistent(memory, obs[patrons + _SAW_FIGHT] > 0)
         elif self.guesses:  # The game went on, so the guess was right.
-            self.keep_those_that_fit(memory, memory[_LAST_ANSWER] == FIGHT)
+            self.keep_consistent(memory, memory[_LAST_ANSWER] == FIGHT)
 
         for patron in range(patrons):
             memory[_LAST_CROWD + patron] = obs[patron]
         fights = 0
-        for at in range(pairs, pairs + memory[_COUNT]):
-            fights += self.fights(memory, memory[at])
+        for slot in range(first_pair, first_pair + memory[_COUNT]):
+            fights += self.fights(memory, memory[slot])
         memory[_LAST_ANSWER] = answer = _verdict(fights, memory[_COUNT], self.guesses)
         return answer
 
     def fights(self, memory: Ints, pair: int) -> bool:
+        """Whether this pair predicts a fight for the crowd in memory."""
         instigator, peacemaker = pair >> _PATRON_BITS, pair & (2**_PATRON_BITS - 1)
         return bool(memory[_LAST_CROWD + instigator] > memory[_LAST_CROWD + peacemaker])
 
-    def keep_those_that_fit(self, memory: Ints, fight: bool) -> None:
-        pairs, kept = _LAST_CROWD + self.patrons, 0
-        for at in range(pairs, pairs + memory[_COUNT]):
-            memory[pairs + kept] = memory[at]
-            kept += self.fights(memory, memory[at]) == fight
+    def keep_consistent(self, memory: Ints, fight: bool) -> None:
+        """Drops the suspects that predicted the wrong outcome for the crowd in memory."""
+        first_pair, kept = _LAST_CROWD + self.patrons, 0
+        for slot in range(first_pair, first_pair + memory[_COUNT]):
+            memory[first_pair + kept] = memory[slot]
+            kept += self.fights(memory, memory[slot]) == fight
         memory[_COUNT] = kept
 
 
 @jit_struct
 class Memorizer(NamedTuple):
-    """Answers only for crowds it has been told about.
+    """Answers only for crowds whose outcome it has been told.
 
-    Its notes are the slot it last asked about, then a hash table of (crowd's code, outcome + 1).
-    Beyond 62 patrons the code is a 64-bit hash.
+    Its notes are the slot that it last asked about, then a hash table of (crowd's code, outcome +
+    1) with linear probing. The code has a bit per patron, and beyond 62 patrons it is a 64-bit
+    hash.
     """
 
     patrons: int
     slots: int
 
     def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
-        table = NOTES + 1
+        table, asked_slot = NOTES + 1, memory[NOTES]
+        saw_fight = obs[self.patrons + _SAW_FIGHT] > 0
         if _first_evening(self.patrons, obs, memory):
             memory[NOTES : table + 2 * self.slots] = 0
-        elif memory[NOTES] and (obs[self.patrons + 1] or obs[self.patrons + 2]):
-            memory[memory[NOTES] + 1] = 1 + (obs[self.patrons + 2] > 0)
+        elif asked_slot and (saw_fight or obs[self.patrons + _SAW_NO_FIGHT]):
+            memory[asked_slot + 1] = 1 + saw_fight
         code = 0
         for patron in range(self.patrons):
             if patron % 62 == 0:
@@ -111,17 +123,18 @@ class Memorizer(NamedTuple):
             code ^= (obs[patron] > 0) << patron % 62
         home = scramble(code) & (self.slots - 1)
         for probe in range(self.slots):
-            at = table + 2 * int((home + probe) & (self.slots - 1))
-            if memory[at + 1] == 0:
-                memory[NOTES], memory[at] = at, code
+            slot = table + 2 * int((home + probe) & (self.slots - 1))
+            if memory[slot + 1] == 0:
+                memory[NOTES], memory[slot] = slot, code
                 return DONT_KNOW
-            if memory[at] == code:
-                return int(memory[at + 1] - 1)
-        memory[NOTES] = 0
+            if memory[slot] == code:
+                return int(memory[slot + 1] - 1)
+        memory[NOTES] = 0  # The table is full.
         return DONT_KNOW
 
 
 def _voter(game: BarBrawl, guesses: bool = False) -> CompiledAgent:
+    """Returns the KWIK enumeration algorithm, or with `guesses` the majority vote."""
     if game.suspects:
         return CompiledAgent(game, ShownSuspects(game.patrons, guesses))
     notes = _LAST_CROWD - NOTES + game.patrons + game.pairs

@@ -1,4 +1,8 @@
-"""Strategies for the high-card game."""
+"""Strategies for the high-card game.
+
+An observation starts with the share of the deck that has been turned, and a flag that says whether
+this card leads, which means that it is the highest so far.
+"""
 
 from typing import NamedTuple
 
@@ -14,6 +18,8 @@ from ...envs.high_card.rules import GO_ON, TAKE
 from ...envs.high_card.skipping import skip_values
 from ..compiled_agent import CompiledAgent
 from .playbook import Recipe, Strategies, no_optimal_agent
+
+_FACE = -2  # The observation's column for the card's face value, in a deck that shows it.
 
 
 @jit_struct
@@ -39,7 +45,7 @@ class Thresholds(NamedTuple):
 
     def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
         cards = len(self.lowest)
-        card = min(max(int(np.float64(obs[0]) * cards + 0.5), 1), cards) - 1
+        card = min(max(int(np.float64(obs[0]) * cards + 0.5), 1), cards) - 1  # Counted from 0.
         within = self.lowest[card] <= obs[self.column] <= self.highest[card]
         return TAKE if (within and obs[1] >= self.wants_leader) or card == cards - 1 else GO_ON
 
@@ -55,30 +61,31 @@ def _pick(game: HighCard, card: float) -> CompiledAgent:
 
 
 def best_skip(game: HighCard) -> int:
-    """The K at which `skip:K` does best for this goal."""
+    """Returns the K at which `skip:K` does best for this goal."""
     return int(skip_values(game).argmax())
 
 
-def _following(game: HighCard, rule: Rule | None) -> CompiledAgent:
+def _agent_for_rule(game: HighCard, rule: Rule | None) -> CompiledAgent:
     if rule is None:
         raise no_optimal_agent(game)
     if rule.reads != "rank":
-        return CompiledAgent(
-            game, Thresholds(-2, rule.reads == "record", rule.lowest, rule.highest)
-        )
+        wants_leader = rule.reads == "record"
+        return CompiledAgent(game, Thresholds(_FACE, wants_leader, rule.lowest, rule.highest))
     # The observation has 1 / rank, or just the flag, which is 1 / rank for a card that leads.
     lowest, highest = 1 / (rule.highest + 0.5), 1 / (rule.lowest - 0.5)
     return CompiledAgent(game, Thresholds(1 + game.shows_rank, False, lowest, highest))
 
 
 def _advisor(game: HighCard) -> CompiledAgent:
-    return _following(game, order_rule(game) if game.deck == "disguised" else best_rule(game))
+    rule = order_rule(game) if game.deck == "disguised" else best_rule(game)
+    return _agent_for_rule(game, rule)
 
 
 STRATEGIES = Strategies(
     {
         "optimal": Recipe(
-            "the best rule for this goal and deck", lambda game: _following(game, best_rule(game))
+            "the best rule for this goal and deck",
+            lambda game: _agent_for_rule(game, best_rule(game)),
         ),
         "skip": Recipe("skip:K with the best K", lambda game: _skip(game, best_skip(game))),
         "skip:K": Recipe("passes K cards, then takes the next highest so far", _skip),

@@ -8,17 +8,19 @@ from ..agent import Agent
 
 
 class Recipe(NamedTuple):
+    """A strategy's description for `knowwhen list`, and the function that builds its agent."""
+
     meaning: str
-    build: Callable[..., Agent]  # From the game, and the number after the colon if any.
+    build: Callable[..., Agent]  # Takes the game, and the number after the colon if any.
 
 
 class Strategies(NamedTuple):
     """A game's hand-coded agents. The solver supplies `optimal` and the hints unless these do.
 
     Attributes:
-        recipes: By the name as it is listed, such as `keep` or `skip:K`.
-        lineup: Who `compare` shows for a game, beside `optimal`.
-        advisor: Gives hints, even after its advice was ignored.
+        recipes: Each agent's recipe by its listed name, such as `keep` or `skip:K`.
+        lineup: Returns the names of the agents that `compare` shows for a game, beside `optimal`.
+        advisor: Builds an agent that gives hints, even after its advice was ignored.
         known_optimal: An agent that is optimal under any time limit and discount, and even where
             the optimum's value is not known.
     """

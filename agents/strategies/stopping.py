@@ -21,6 +21,8 @@ from .playbook import Recipe, Strategies
 
 @jit_struct
 class SkipperWithPicks(NamedTuple):
+    """Takes a leading card once enough have passed. It observes (card, leads, picks left)."""
+
     passed: Ints  # [picks left]: the cards to let pass before taking one that leads.
 
     def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
@@ -30,6 +32,8 @@ class SkipperWithPicks(NamedTuple):
 
 @jit_struct
 class Reservation(NamedTuple):
+    """Accepts the first offer of at least the reservation price."""
+
     price: int
 
     def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
@@ -42,7 +46,12 @@ def _skip(game: Game, cards: float) -> CompiledAgent:
 
 
 def _best_skip(payoff: Floats, acceptance: float = 1) -> int:
-    """The best K, given what getting each card is worth if it leads."""
+    """Returns the best number of cards to skip, by backward induction.
+
+    `payoff[k - 1]` is the value of getting card k when it leads, which it does with chance 1 / k.
+    So going for every leader from card k on is worth V(k) = V(k+1) + acceptance / k * (payoff -
+    V(k+1)).
+    """
     value, best_value, best = 0.0, -1.0, 0
     for card in range(len(payoff), 0, -1):
         value += acceptance / card * (payoff[card - 1] - value)
@@ -74,11 +83,10 @@ def _skipping(best_skip: Callable[[Game], int]) -> Strategies:
 def _thresholds(game: Game) -> CompiledAgent:
     """Gilbert and Mosteller's rule: the more picks are left, the sooner one is used."""
     cards, picks = int(game.options["deck_size"]), int(game.options["picks"])
-    passed, later = np.zeros((picks + 1), np.int64), np.zeros(picks + 1)
-    for card in range(
-        cards, 0, -1
-    ):  # `later` is the chance of taking the best card after this one.
-        gain = card / cards + later[:-1] - later[1:]
+    passed = np.zeros(picks + 1, np.int64)
+    later = np.zeros(picks + 1)  # [picks left]: the chance of winning with a card after this one.
+    for card in range(cards, 0, -1):
+        gain = card / cards + later[:-1] - later[1:]  # From taking this card, if it leads.
         passed[1:] += gain < 0
         later[1:] += np.maximum(gain, 0) / card
     return CompiledAgent(game, SkipperWithPicks(passed))
@@ -89,13 +97,13 @@ def _reserve(game: Game, price: float) -> CompiledAgent:
 
 
 def _reservation_price(game: Game) -> int:
-    """The least offer that one more is not expected to beat by more than it costs to see."""
+    """Returns the least R for which E[max(offer - R, 0)] is at most the cost of another offer."""
     highest, cost = int(game.options["highest"]), game.options["cost"]
-    gains = {
-        offer: (highest - offer) * (highest - offer + 1) / 2 / highest
-        for offer in range(1, highest + 1)
-    }
-    return min(offer for offer, gain in gains.items() if gain <= cost)
+    return next(
+        price
+        for price in range(1, highest + 1)
+        if (highest - price) * (highest - price + 1) / 2 / highest <= cost
+    )
 
 
 PICKS = Strategies(
