@@ -1,4 +1,7 @@
-"""Takes one env apart into a model that it may keep to. Play then has to show that it does."""
+"""Resolves a single env into its game and tables of what its wrappers do.
+
+The result is only a hypothesis. `play_check.py` then tests it against real play.
+"""
 
 from collections.abc import Callable
 from copy import deepcopy
@@ -24,47 +27,53 @@ from .layers import Kind, kind_of, layers_of, may_change_play, plays_as_shipped
 from .resolved import Author, BatchMap, ResolvedEnv, bare, each_of, key_of
 from .toy_text import game_of_env
 
-_MOST_MAPPED = 500_000  # Observations, as a wrapper takes some microseconds for each.
-_LOSSLESS = {"FlattenObservation", "ReshapeObservation", "RescaleObservation"}  # Of Gymnasium's.
-_LIBRARY_MAPS = {*_LOSSLESS, "DtypeObservation"}  # These take no function of the user's.
+_MOST_MAPPED = 500_000  # The most observations to pass through wrappers, at some microseconds each.
+# Gymnasium's wrappers that lose no information, and those that take no function of the user's.
+_LOSSLESS = {"FlattenObservation", "ReshapeObservation", "RescaleObservation"}
+_LIBRARY_MAPS = {*_LOSSLESS, "DtypeObservation"}
 
 
 def outline_of(env: gym.Env[Any, Any]) -> tuple[ResolvedEnv, list[Any]]:
-    """The bare game with its time limit, and the layers that may change it, outermost first."""
+    """Returns the game with its time limit, and the layers that may change it, outermost first."""
     core, time_limit = env.unwrapped, None
     changing: list[Any] = []
-    layer = env
-    while isinstance(layer, gym.Wrapper):
-        if (kind := kind_of(layer)) is Kind.TIME_LIMIT:
-            time_limit = shortest(time_limit, vars(layer)["_max_episode_steps"])
+    inner = env
+    while isinstance(inner, gym.Wrapper):
+        if (kind := kind_of(inner)) is Kind.TIME_LIMIT:
+            time_limit = shortest(time_limit, vars(inner)["_max_episode_steps"])
         elif kind is not Kind.HARMLESS:
-            changing.append(layer)
-        layer = layer.env
+            changing.append(inner)
+        inner = inner.env
     if isinstance(core, GameEnv | UntabledEnv):
-        found = bare(core.game, time_limit, core.view)
-        is_sound = plays_as_shipped(core, "knowwhen")
+        resolved = bare(core.game, time_limit, core.view)
+        is_altered = not plays_as_shipped(core, "knowwhen")
     else:
-        found, is_sound = _foreign(core, time_limit), True
-    own_masks = found.has_own_masks or any(
-        "action_masks" in {*vars(one), *dir(type(one))} for one in layers_of(env) if one is not core
-    )
+        resolved, is_altered = _resolve_foreign(core, time_limit), False
     # A proxy that is no `gym.Wrapper` can stand between the last wrapper and the game.
-    changing += [layer] * (layer is not core or not is_sound)
-    authors = [
-        Author.LIBRARY if _is_one_of(one, _LIBRARY_MAPS) else Author.USER for one in changing
-    ]
-    names, author = tuple(type(one).__name__ for one in changing), max([found.author, *authors])
-    return replace(found, env=env, has_own_masks=own_masks, wrappers=names, author=author), changing
+    if inner is not core or is_altered:
+        changing.append(inner)
+    own_masks = resolved.has_own_masks or any(
+        "action_masks" in {*vars(layer), *dir(type(layer))}
+        for layer in layers_of(env)
+        if layer is not core
+    )
+    author = resolved.author
+    for layer in changing:
+        author = max(author, Author.LIBRARY if _is_one_of(layer, _LIBRARY_MAPS) else Author.USER)
+    names = tuple(type(layer).__name__ for layer in changing)
+    resolved = replace(resolved, env=env, has_own_masks=own_masks, wrappers=names, author=author)
+    return resolved, changing
 
 
-def _foreign(core: gym.Env[Any, Any], time_limit: int | None) -> ResolvedEnv:
-    found = replace(bare(game_of_env(core), time_limit), is_foreign=True, must_play_env=True)
-    if not isinstance(found.game, CompiledGame):
-        return found
+def _resolve_foreign(core: gym.Env[Any, Any], time_limit: int | None) -> ResolvedEnv:
+    """Resolves an innermost env that is not one of knowwhen's."""
+    resolved = replace(bare(game_of_env(core), time_limit), is_foreign=True, must_play_env=True)
+    if not isinstance(resolved.game, CompiledGame):
+        return resolved
     with borrowed(core):
         has_masks = "action_mask" in core.reset(seed=0)[1] or hasattr(core, "action_masks")
     author = Author.LIBRARY if plays_as_shipped(core, "gymnasium") else Author.USER
-    return replace(found, author=author, has_own_masks=has_masks)
+    return replace(resolved, author=author, has_own_masks=has_masks)
 
 
 def _is_one_of(layer: Any, names: set[str]) -> bool:
@@ -72,19 +81,20 @@ def _is_one_of(layer: Any, names: set[str]) -> bool:
 
 
 def resolve_single(env: gym.Env[Any, Any]) -> ResolvedEnv:
+    """Resolves an env. Exact grading needs wrappers that only map observations or actions."""
     resolved, changing = outline_of(env)
-    if unknown := [one for one in changing if kind_of(one) is Kind.UNKNOWN]:
+    if unknown := [layer for layer in changing if kind_of(layer) is Kind.UNKNOWN]:
         return resolved.played_through(may_change_play(unknown[0]))
     if not isinstance(resolved.game, CompiledGame):  # It has no model for the wrappers to change.
         return resolved.played_through(may_change_play(changing[0]), True) if changing else resolved
-    maps_actions = any(kind_of(one) is Kind.ACTION_MAP for one in changing)
+    maps_actions = any(kind_of(layer) is Kind.ACTION_MAP for layer in changing)
     if not (maps_actions or env.action_space == resolved.game.action_space):
         return resolved.played_through(f"{env} has other actions than {resolved.game}")
     try:
         return _with_maps(resolved, changing) if changing else resolved
     except NotExactError as refusal:
         simulated = resolved.played_through(str(refusal), keeps_rewards=True)
-        is_lossless = all(_is_one_of(one, _LOSSLESS) for one in changing)
+        is_lossless = all(_is_one_of(layer, _LOSSLESS) for layer in changing)
         if is_lossless and resolved.author is not Author.USER:
             return replace(simulated, why_no_optimum=None)
         return simulated
@@ -92,7 +102,7 @@ def resolve_single(env: gym.Env[Any, Any]) -> ResolvedEnv:
 
 @lru_cache(maxsize=2)
 def _all_observations(game: Game) -> Array:
-    """Every observation that the game can show in mid-episode."""
+    """Returns every observation that the game can show in mid-episode."""
     observations = observations_of(game, model_of(game))
     if len(observations) > _MOST_MAPPED:
         raise NotExactError(f"{game} has too many observations to put each through the wrappers")
@@ -111,38 +121,38 @@ def can_show(resolved: ResolvedEnv, observations: Any) -> bool:
 
 
 def _with_maps(resolved: ResolvedEnv, layers: list[Any]) -> ResolvedEnv:
-    """Tabulate what these wrappers make of each observation and of each action."""
-    observing = [
-        one.observation for one in reversed(layers) if kind_of(one) is Kind.OBSERVATION_MAP
+    """Tabulates what these wrappers make of each observation and of each action."""
+    observation_maps = [
+        layer.observation for layer in reversed(layers) if kind_of(layer) is Kind.OBSERVATION_MAP
     ]
-    acting = [one.action for one in layers if kind_of(one) is Kind.ACTION_MAP]
+    action_maps = [layer.action for layer in layers if kind_of(layer) is Kind.ACTION_MAP]
     if not (outer_actions := count_of(resolved.action_space)):
         raise NotExactError(f"the actions {resolved.action_space} cannot be listed")
-    inner = each_of(resolved.shown(_all_observations(resolved.game))) if observing else []
+    inner = each_of(resolved.shown(_all_observations(resolved.game))) if observation_maps else []
     with borrowed(resolved.env):
         generators = generator_states()
         try:
-            table = {key_of(obs): _through(observing, obs) for obs in inner}
+            table = {key_of(obs): _apply_all(observation_maps, obs) for obs in inner}
             actions = [
-                action_in(resolved.game.actions, _through(acting, one))
-                for one in range(outer_actions)
+                action_in(resolved.game.actions, _apply_all(action_maps, action))
+                for action in range(outer_actions)
             ]
         except Exception:  # Most often it read the env. If it is simply broken, play will say so.
             raise _not_a_map(resolved) from None
         if generator_states() != generators:
             raise _not_a_map(resolved)
-    if acting:
+    if action_maps:
         resolved = replace(resolved, action_map=np.array(actions))
         if len(set(actions)) < resolved.game.actions:
             resolved = replace(resolved, why_no_optimum="a wrapper puts some actions out of reach")
-    if not observing:
+    if not observation_maps:
         return resolved
     return with_observation_map(
         resolved, lambda batch: as_batch([table[key_of(obs)] for obs in batch])
     )
 
 
-def _through(functions: list[Callable[[Any], Any]], value: Any) -> Any:
+def _apply_all(functions: list[Callable[[Any], Any]], value: Any) -> Any:
     for function in functions:
         value = function(value)
     return deepcopy(value)  # A wrapper may hand out the same buffer each time.
@@ -154,7 +164,7 @@ def _not_a_map(resolved: ResolvedEnv) -> NotExactError:
 
 
 def as_batch(observations: list[Any]) -> Any:
-    """One array if they are arrays or numbers of one shape and type, and else the list."""
+    """Stacks arrays or numbers of one shape and type, and returns any other list as it is."""
     first = observations[0] if observations else 0
     if not isinstance(first, np.ndarray | np.generic | int):
         return observations
@@ -165,14 +175,13 @@ def as_batch(observations: list[Any]) -> Any:
 
 
 def with_observation_map(resolved: ResolvedEnv, apply: BatchMap) -> ResolvedEnv:
-    """The optimum holds only if different observations stay different."""
+    """Adds a map of observations. The optimum holds only if it keeps different ones different."""
     resolved = replace(resolved, observation_maps=(*resolved.observation_maps, apply))
     try:
         observations = _all_observations(resolved.game)
     except NotExactError:  # Only a VecNormalize gets this far, and it loses next to nothing.
         return resolved
     if len({key_of(obs) for obs in resolved.shown(observations)}) < len(observations):
-        return replace(
-            resolved, why_no_optimum="a wrapper makes different observations look the same"
-        )
+        reason = "a wrapper makes different observations look the same"
+        return replace(resolved, why_no_optimum=reason)
     return resolved

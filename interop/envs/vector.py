@@ -1,4 +1,4 @@
-"""Takes apart a vector env of Gymnasium's or of Stable-Baselines3's."""
+"""Resolves a Gymnasium or Stable-Baselines3 vector env into one env that stands for it."""
 
 from dataclasses import replace
 from typing import Any
@@ -23,16 +23,18 @@ def is_vector_env(env: object) -> bool:
 
 
 def _inner_link(venv: Any) -> str | None:
+    """Returns the attribute that holds the vector env inside a wrapper, or None for no wrapper."""
     return next((link for link in ("venv", "env") if is_vector_env(vars(venv).get(link))), None)
 
 
 def _is_shipped(venv: Any, *names: str) -> bool:
+    """Whether it is an unaltered instance of one of these library classes."""
     package, name = origin(venv)
     return name in names and package in _LIBRARIES and plays_as_shipped(venv, package)
 
 
 def in_this_process(venv: Any) -> Any:
-    """The same stack over copies of the workers' envs, which can be looked into and played."""
+    """Returns the same stack of wrappers over local copies of any envs that run in workers."""
     if link := _inner_link(venv):
         inner = in_this_process(vars(venv)[link])
         if inner is vars(venv)[link]:
@@ -51,19 +53,21 @@ def in_this_process(venv: Any) -> Any:
 
 
 def resolve_vector(venv: Any) -> ResolvedEnv:
+    """Resolves a vector env, and notes the layers that play bypasses, so no policy reads them."""
     resolved = _resolve_stack(in_this_process(venv))
     played = layers_of(resolved.env) if resolved.env else []
-    passes_on = "envs" in vars(venv.unwrapped)  # To its single envs, the first of which is played.
+    has_single_envs = "envs" in vars(venv.unwrapped)  # It asks them, and the first is played.
     unplayed = [
         layer
         for layer in layers_of(venv)
-        if is_vector_env(layer) and not any(layer is one for one in played)
-        if is_from_sb3(layer, "VecNormalize") or (layer is venv.unwrapped and not passes_on)
+        if is_vector_env(layer) and not any(layer is other for other in played)
+        if is_from_sb3(layer, "VecNormalize") or (layer is venv.unwrapped and not has_single_envs)
     ]
     return replace(resolved, unplayed=tuple(unplayed))
 
 
 def _resolve_stack(venv: Any) -> ResolvedEnv:
+    """Resolves the innermost vector env, and then each wrapper around it."""
     if link := _inner_link(venv):
         return _resolve_wrapper(venv, _resolve_stack(vars(venv)[link]))
     if plays_as_shipped(venv, "knowwhen"):
@@ -80,11 +84,12 @@ def _resolve_stack(venv: Any) -> ResolvedEnv:
 def _game_of(venv: Any) -> Game:
     if isinstance(game := vars(venv).get("game"), Game):
         return game
-    one, name = OneOfMany(venv), type(venv).__name__
-    return GameOutline(Identity(name, {}, {}, ()), one.observation_space, one.action_space)
+    single, name = OneOfMany(venv), type(venv).__name__
+    return GameOutline(Identity(name, {}, {}, ()), single.observation_space, single.action_space)
 
 
 def _played_as_a_whole(venv: Any, inner: ResolvedEnv) -> ResolvedEnv:
+    """Falls back on simulating through the whole vector env, since its effects are not known."""
     wrappers = (type(venv).__name__, *inner.wrappers)
     return replace(
         inner.played_through(may_change_play(venv)),
@@ -95,6 +100,7 @@ def _played_as_a_whole(venv: Any, inner: ResolvedEnv) -> ResolvedEnv:
 
 
 def _resolve_wrapper(venv: Any, inner: ResolvedEnv) -> ResolvedEnv:
+    """Adds a vector wrapper. Only a normaliser or an image transposer keeps the grade exact."""
     if kind_of(venv) is Kind.HARMLESS:
         return inner
     if not _is_shipped(venv, "VecNormalize", "VecTransposeImage"):
@@ -106,24 +112,21 @@ def _resolve_wrapper(venv: Any, inner: ResolvedEnv) -> ResolvedEnv:
     convert = venv.normalize_obs if is_normalizer else venv.transpose_observations
 
     def convert_all(batch: Any) -> Any:
-        return (
-            convert(batch)
-            if isinstance(batch, np.ndarray)
-            else as_batch([convert(obs) for obs in batch])
-        )
+        is_array = isinstance(batch, np.ndarray)
+        return convert(batch) if is_array else as_batch([convert(obs) for obs in batch])
 
     # Through a lambda, as Gymnasium would deep-copy a method along with its vector env.
     env, *peers = (
-        gym.wrappers.TransformObservation(one, lambda obs: convert(obs), venv.observation_space)
-        for one in (inner.playable_env(), *inner.peers)
+        gym.wrappers.TransformObservation(base, lambda obs: convert(obs), venv.observation_space)
+        for base in (inner.playable_env(), *inner.peers)
     )
-    wrappers = ("VecNormalize",) * is_normalizer + inner.wrappers
+    wrappers = ("VecNormalize", *inner.wrappers) if is_normalizer else inner.wrappers
     resolved = replace(inner, env=env, peers=tuple(peers), wrappers=wrappers)
     return resolved if inner.why_not_exact else with_observation_map(resolved, convert_all)
 
 
 def _resolve_alike(envs: list[gym.Env[Any, Any]]) -> ResolvedEnv:
-    """The first env stands for all only if all are the same."""
+    """Resolves the first env to stand for all, or raises `ValueError` if they differ."""
     first, others = resolve_single(envs[0]), [outline_of(env)[0] for env in envs[1:]]
     for other in others:
         differs = str(other) != str(first) or (
@@ -136,10 +139,10 @@ def _resolve_alike(envs: list[gym.Env[Any, Any]]) -> ResolvedEnv:
             )
     if first.why_not_exact or not isinstance(first.game, CompiledGame):
         return replace(first, env=InTurn(envs)) if others and first.wrappers else first
-    author = max(one.author for one in [first, *others])
+    author = max(resolved.author for resolved in [first, *others])
     return replace(
         first,
         author=author,
-        has_own_masks=any(one.has_own_masks for one in [first, *others]),
+        has_own_masks=any(resolved.has_own_masks for resolved in [first, *others]),
         peers=tuple(envs[1:]) if author is not Author.KNOWWHEN else (),
     )

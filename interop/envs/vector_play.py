@@ -1,4 +1,4 @@
-"""Vector envs that have to be played as they are, made to look like one env."""
+"""Plays a vector env as one env, and fetches copies of the envs that run in worker processes."""
 
 import sys
 from typing import Any
@@ -49,27 +49,27 @@ class OneOfMany(gym.Env[Any, Any]):
     def __init__(self, venv: Any) -> None:
         self.venv, self._followed = venv, -1
         self._is_gymnasiums = isinstance(venv, gym.vector.VectorEnv)
-        prefix = "single_" * self._is_gymnasiums
+        prefix = "single_" if self._is_gymnasiums else ""
         self.observation_space = getattr(venv, f"{prefix}observation_space")
         self.action_space = getattr(venv, f"{prefix}action_space")
 
-    def _own_observation(self, batch: Any) -> Any:
+    def _followed_observation(self, batch: Any) -> Any:
         if self._is_gymnasiums:
             return list(iterate(self.venv.observation_space, batch))[self._followed]
         if isinstance(batch, dict):
             return {name: rows[self._followed] for name, rows in batch.items()}
         return batch[self._followed]
 
-    def _own_info(self, infos: Any) -> Info:
-        if isinstance(infos, dict):
-            infos = {name: rows for name, rows in infos.items() if isinstance(rows, np.ndarray)}
-            held = [
-                name
-                for name in infos
-                if np.any(infos.get(f"_{name}", [False] * self.venv.num_envs)[self._followed])
-            ]
-            return {name: infos[name][self._followed] for name in held}
-        return dict(infos[self._followed])
+    def _followed_info(self, infos: Any) -> Info:
+        if not isinstance(infos, dict):
+            return dict(infos[self._followed])
+        # Gymnasium gives an array per key, and under "_key" the flags of the envs that have it.
+        arrays = {name: rows for name, rows in infos.items() if isinstance(rows, np.ndarray)}
+        return {
+            name: rows[self._followed]
+            for name, rows in arrays.items()
+            if f"_{name}" in arrays and np.any(arrays[f"_{name}"][self._followed])
+        }
 
     def _with_mask(self, info: Info) -> Info:
         if not self._is_gymnasiums and self.venv.has_attr("action_masks"):
@@ -81,22 +81,22 @@ class OneOfMany(gym.Env[Any, Any]):
         seed = None if seed is None else seed % 2**31
         if self._is_gymnasiums:
             batch, infos = self.venv.reset(seed=seed)
-            return self._own_observation(batch), self._own_info(infos)
+            return self._followed_observation(batch), self._followed_info(infos)
         if seed is not None:
             self.venv.seed(seed)
-        return self._own_observation(self.venv.reset()), self._with_mask({})
+        return self._followed_observation(self.venv.reset()), self._with_mask({})
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
-        count, at = self.venv.num_envs, self._followed
+        count, env = self.venv.num_envs, self._followed
         blank: Any = create_empty_array(self.action_space, count)
         actions = concatenate(self.action_space, [action] * count, blank)
-        batch, rewards, terminated, *truncated, infos = self.venv.step(actions)
-        cut = truncated[0] if truncated else np.zeros(count, bool)
-        obs, info = self._own_observation(batch), self._with_mask(self._own_info(infos))
-        ended = terminated | cut
-        if self._must_reset_by_hand and ended.any() and not ended[at]:
+        batch, rewards, terminated, *rest, infos = self.venv.step(actions)
+        truncated = rest[0] if rest else np.zeros(count, bool)  # Stable-Baselines3 has one flag.
+        obs, info = self._followed_observation(batch), self._with_mask(self._followed_info(infos))
+        ended = terminated | truncated
+        if self._must_reset_by_hand and ended.any() and not ended[env]:
             self.venv.reset(options={"reset_mask": ended})
-        return obs, float(rewards[at]), bool(terminated[at]), bool(cut[at]), info
+        return obs, float(rewards[env]), bool(terminated[env]), bool(truncated[env]), info
 
     @property
     def _must_reset_by_hand(self) -> bool:
@@ -105,22 +105,27 @@ class OneOfMany(gym.Env[Any, Any]):
 
 
 def autoreset_mode_of(venv: Any) -> Any:
-    """Before Gymnasium 1.4, vector envs share their metadata, so the attribute is surer."""
+    """Reads the attribute first, since before Gymnasium 1.4 vector envs share their metadata."""
     return getattr(venv.unwrapped, "autoreset_mode", None) or venv.metadata.get("autoreset_mode")
 
 
 def copies_from_workers(venv: Any) -> list[gym.Env[Any, Any]] | None:
-    """A copy of each env that runs in a worker process, or None if one cannot be pickled."""
+    """Returns a copy of each env that runs in a worker, or None if one cannot be pickled."""
     venv.set_attr(_COPIER, _pickled_env)
     call = venv.call if hasattr(type(venv), "call") else venv.env_method
     pickles = call(_COPIER)
-    return [cloudpickle.loads(one) for one in pickles] if all(pickles) else None
+    return [cloudpickle.loads(pickled) for pickled in pickles] if all(pickles) else None
 
 
 def _pickled_env() -> bytes | None:
-    """Runs in a worker. Asking for the env itself would kill the worker if it held a lambda."""
-    callers = sys._getframe(1).f_locals.values()
-    env = next((one for one in callers if isinstance(one, gym.Env)), None)
+    """Runs in a worker, and returns its env as a pickle, or None if that cannot be done.
+
+    The env is taken from the worker's loop, which is the caller, because asking for it is unsafe. A
+    reply that holds a lambda kills the worker. And a proxy around the env would forward the
+    request, so that the copy would lack whatever the proxy does to the rewards.
+    """
+    worker_locals = sys._getframe(1).f_locals.values()
+    env = next((value for value in worker_locals if isinstance(value, gym.Env)), None)
     if env is None:
         return None
     for layer in layers_of(env):

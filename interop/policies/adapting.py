@@ -8,6 +8,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.spaces import Box, Dict
 
 from ...agents.agent import Agent
 from ...agents.catalogue import hand_coded_agent
@@ -25,7 +26,7 @@ from ..envs.any_env import FULL
 from ..envs.layers import is_from_sb3
 from ..envs.resolved import Author, ResolvedEnv
 from ..envs.resolving import resolve_env
-from .declared import DeclaredPolicy, is_torch_module
+from .declared import DeclaredPolicy, is_sb3_model, is_torch_module
 from .kwik_learner import KwikPolicy, is_kwik_learner
 from .provenance import check_provenance
 from .user_agent import UserAgent, has_own_predict
@@ -33,7 +34,10 @@ from .wrapped_model import model_in
 
 
 def agent_and_env(policy: Any, env: Any, gamma: float | None = None) -> tuple[Agent, ResolvedEnv]:
-    """A policy and an env that fit. Our agents get the game's own observations where they can."""
+    """Returns the policy as an agent, and the resolved env for it to play.
+
+    One of our own agents gets the bare game where that plays the same, since that is faster.
+    """
     if isinstance(env, TextEnv) and (callable(policy) or isinstance(policy, TextPolicy)):
         policy = text_policy(policy) if callable(policy) else policy
         policy = replace(policy, story=policy.story or env.story)
@@ -42,27 +46,28 @@ def agent_and_env(policy: Any, env: Any, gamma: float | None = None) -> tuple[Ag
     agent = agent_for(policy, resolved)
     if not (resolved.is_bare and isinstance(resolved.game, CompiledGame)):
         return agent, resolved
-    is_translated = isinstance(agent, TranslatedAgent)
-    own = agent.inner if isinstance(agent, TranslatedAgent) else agent
-    # Taxi gives a mask in `info`, of which an agent that was made for its table knows nothing.
+    inner = agent.inner if isinstance(agent, TranslatedAgent) else agent
+    # Taxi gives a mask in `info`, which an agent that was made from its table has never seen.
     masks_by_method = resolved.env and resolved.env.has_wrapper_attr("action_masks")
-    learned_without_masks = own.training and not (masks_by_method or isinstance(own, UserAgent))
-    ignores_own_masks = isinstance(own, CompiledAgent) or learned_without_masks
+    learned_without_masks = inner.training and not (masks_by_method or isinstance(inner, UserAgent))
+    ignores_env_masks = isinstance(inner, CompiledAgent) or learned_without_masks
     if resolved.is_foreign:
-        agent.takes_masks &= not ignores_own_masks
-    elif is_translated or (resolved.has_own_masks and ignores_own_masks):
-        return own, ResolvedEnv(resolved.game, resolved.objective)
+        agent.takes_masks &= not ignores_env_masks
+    elif inner is not agent or (resolved.has_own_masks and ignores_env_masks):
+        return inner, ResolvedEnv(resolved.game, resolved.objective)
     return agent, resolved
 
 
 def agent_for(policy: Any, resolved: ResolvedEnv) -> Agent:
-    """Our own agents are copied, so that grading leaves their state as it was."""
+    """Returns the policy as an agent for this env, or raises an error if it does not fit.
+
+    Our own agents are copied, so that grading leaves their state as it was.
+    """
     if isinstance(policy, TextPolicy):
         return _text_agent(policy, resolved)
-    is_vouched_for = isinstance(policy, DeclaredPolicy) and is_from_sb3(
-        policy.source, "BaseAlgorithm"
-    )
-    agent = _as_agent(policy.source if is_vouched_for else policy, resolved)
+    # `as_policy(model)` vouches that the model was trained on this env's observations.
+    vouched_model = isinstance(policy, DeclaredPolicy) and is_sb3_model(policy.source)
+    agent = _as_agent(policy.source if vouched_model else policy, resolved)
     if "VecNormalize" in resolved.wrappers:
         if isinstance(agent, NetworkAgent):
             agent.normalizer = None  # The env applies it.
@@ -72,29 +77,25 @@ def agent_for(policy: Any, resolved: ResolvedEnv) -> Agent:
             )
     if agent.game and resolved.game.layout and agent.game.layout != resolved.game.layout:
         raise ValueError(f"{agent.name} is for {agent.game}, not for {resolved.game}")
-    learned_through_wrappers = bool(agent.training and agent.training.wrappers)
-    if isinstance(agent.game, SavedGame) and not learned_through_wrappers:
-        agent.game = resolved.game  # It has the masks.
-    if (
-        agent.game
-        and not learned_through_wrappers
-        and _fits(agent.observation_space, resolved.game.observation_space)
-    ):
-        agent = translated(agent, resolved.view)
-    theirs, ours = ((one.observation_space, one.action_space) for one in (agent, resolved))
-    if not all(map(_fits, theirs, ours)):
+    if agent.game and not (agent.training and agent.training.wrappers):
+        if isinstance(agent.game, SavedGame):
+            agent.game = resolved.game  # Unlike the stand-in, the real game has the masks.
+        if _fits(agent.observation_space, resolved.game.observation_space):
+            agent = translated(agent, resolved.view)
+    if not _spaces_fit(agent, resolved):
         origin = f" (from {agent.game})" if agent.game else ""
         raise ValueError(
-            f"{agent.name} is for the spaces {theirs[0]} and {theirs[1]}{origin}, "
-            f"but {resolved.game} has {ours[0]} and {ours[1]}"
+            f"{agent.name} is for the spaces {agent.observation_space} and {agent.action_space}"
+            f"{origin}, but {resolved.game} has {resolved.observation_space} and "
+            f"{resolved.action_space}"
         )
-    if not is_vouched_for:
+    if not vouched_model:
         agent.caveat = check_provenance(agent, resolved) or agent.caveat
     return agent
 
 
 def _text_agent(policy: TextPolicy, resolved: ResolvedEnv) -> TextAgent:
-    """The prompts come from the game's own words, which would be untrue of a changed game."""
+    """Binds a text policy to the game. It refuses a changed game, whose prompts would be untrue."""
     is_changed = not resolved.is_bare or resolved.has_own_masks or resolved.author is Author.USER
     has_words = isinstance(resolved.game, CompiledGame | UntabledProblem)
     if is_changed or resolved.is_foreign or not has_words:
@@ -106,34 +107,34 @@ def _text_agent(policy: TextPolicy, resolved: ResolvedEnv) -> TextAgent:
     return TextAgent(policy, TextGame(resolved.game, resolved.objective))
 
 
-def _fits(own: gym.Space[Any], given: gym.Space[Any]) -> bool:
-    """Boxes may differ in their bounds, and a network puts an image's channels first by itself."""
-    if isinstance(own, gym.spaces.Dict) and isinstance(given, gym.spaces.Dict):
-        return own.keys() == given.keys() and all(_fits(own[name], given[name]) for name in own)
-    if isinstance(own, gym.spaces.Box) and isinstance(given, gym.spaces.Box):
-        is_image = len(own.shape) == 3 and own.dtype == given.dtype == np.uint8
-        return own.shape == given.shape or (
-            is_image and (*own.shape[1:], own.shape[0]) == given.shape
-        )
-    return own == given
+def _spaces_fit(agent: Agent, resolved: ResolvedEnv) -> bool:
+    observations_fit = _fits(agent.observation_space, resolved.observation_space)
+    return observations_fit and _fits(agent.action_space, resolved.action_space)
+
+
+def _fits(expected: gym.Space[Any], given: gym.Space[Any]) -> bool:
+    """Whether two spaces match. Boxes may differ in bounds, and in where an image has channels."""
+    if isinstance(expected, Dict) and isinstance(given, Dict):
+        same_keys = expected.keys() == given.keys()
+        return same_keys and all(_fits(expected[name], given[name]) for name in expected)
+    if isinstance(expected, Box) and isinstance(given, Box):
+        is_image = len(expected.shape) == 3 and expected.dtype == given.dtype == np.uint8
+        channels_last = expected.shape[1:] + expected.shape[:1]
+        return given.shape == expected.shape or (is_image and given.shape == channels_last)
+    return expected == given
 
 
 def _as_agent(policy: Any, resolved: ResolvedEnv) -> Agent:
+    """Wraps each kind of policy in its kind of agent, or raises `TypeError` with advice."""
     owner = getattr(policy, "__self__", None)
     if getattr(policy, "__name__", "") == "predict" and isinstance(owner, Agent):
         policy = owner
     if isinstance(policy, str):
         agent = hand_coded_agent(policy, resolved.game, resolved.objective)
-        if policy == "random" and not resolved.is_bare:
-            spaces = resolved.observation_space, resolved.action_space
-            is_fit = _fits(agent.observation_space, spaces[0]) and _fits(
-                agent.action_space, spaces[1]
-            )
-            return (
-                agent
-                if is_fit and "VecNormalize" not in resolved.wrappers
-                else RandomInAnySpace(*spaces)
-            )
+        if policy != "random" or resolved.is_bare:
+            return agent
+        if "VecNormalize" in resolved.wrappers or not _spaces_fit(agent, resolved):
+            return RandomInAnySpace(resolved.observation_space, resolved.action_space)
         return agent
     if isinstance(policy, Agent):
         return copy(policy.inner if isinstance(policy, TranslatedAgent) else policy)
@@ -167,7 +168,7 @@ def _as_agent(policy: Any, resolved: ResolvedEnv) -> Agent:
 def make_agent(
     name: str, env: Any, seed: int | None = None, *, gamma: float | None = None
 ) -> Agent:
-    """Build a hand-coded agent.
+    """Builds a hand-coded agent.
 
     Args:
         name: Such as "random", "optimal", "switch" or "skip:37". `knowwhen list` shows them.
@@ -184,6 +185,5 @@ def make_agent(
         2
     """
     resolved = resolve_env(env, gamma, FULL if name == "optimal" else 0)
-    return translated(
-        hand_coded_agent(name, resolved.game, resolved.objective, seed), resolved.view
-    )
+    agent = hand_coded_agent(name, resolved.game, resolved.objective, seed)
+    return translated(agent, resolved.view)

@@ -1,4 +1,4 @@
-"""Policies that are written for a game's own states, where the env shows numbers in their place."""
+"""Supports policies that are written for a game's own states, where the env shows their numbers."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -30,8 +30,8 @@ class GivenStates:
         self._policy, self._resolved, self._game, self._batched = policy, resolved, game, batched
 
     def __call__(self, obs: Any, *mask: Any) -> Any:
-        own = self._resolved.own_observations(list(obs) if self._batched else [obs])
-        states = [*map(self._game.decode, own)]
+        observations = self._resolved.own_observations(list(obs) if self._batched else [obs])
+        states = [*map(self._game.decode, observations)]
         return self._policy(states if self._batched else states[0], *mask)
 
 
@@ -43,23 +43,24 @@ def refuse_if_written_for_states(
     Such a policy, like `lambda battery: battery == "low"`, would be graded as a constant one.
     """
     game = resolved.game
-    is_numbered = isinstance(game, TabledProblem | ListedGame) and game.numbers_its_values
-    if not is_numbered or resolved.wrappers:
+    if not isinstance(game, TabledProblem | ListedGame):
         return
-    assert isinstance(game, TabledProblem | ListedGame)
+    if not game.numbers_its_values or resolved.wrappers:
+        return
     count = count_of(game.observation_space)
     numbers = np.random.default_rng(0).permutation(count)[:_MOST_TRIED].tolist()
     shown = (each_of(resolved.shown(np.array([number])))[0] for number in numbers)
     if len(for_numbers := _two_answers(ask, shown)) > 1:
         return
     for_states = _two_answers(ask, map(game.decode, numbers))
-    # Asking again tells a policy that reads its state from one that has a generator of its own.
+    # The answers may differ only because the policy has a generator of its own, so ask again.
     is_repeatable = all(
         [*_two_answers(ask, [given] * 30)] == [answer]
         for answer, given in [*for_numbers.items(), *for_states.items()]
     )
     answered = [state for answer, state in for_states.items() if answer is not None]
-    if is_repeatable and len(answered) > (0 if None in for_numbers else 1):
+    # Either it fails on numbers and answers for a state, or it tells two states apart.
+    if is_repeatable and len(answered) >= (1 if None in for_numbers else 2):
         raise ValueError(
             f"{name} is written for the states of {game}, such as {answered[0]!r}, but a policy "
             f"is given their numbers, from 0 to {count - 1:,}, and it treats all of those alike. "
@@ -68,15 +69,15 @@ def refuse_if_written_for_states(
 
 
 def _two_answers(ask: Callable[[Any], Any], inputs: Iterable[Any]) -> dict[Any, Any]:
-    """The first two different answers, each with an input that gives it. An error gives None."""
-    found: dict[Any, Any] = {}
+    """Returns the first two distinct answers, each with its input. An error is the answer None."""
+    input_of_answer: dict[Any, Any] = {}
     for given in inputs:
         try:
             with borrowed_generators(0):  # The same draws each time, so only the input differs.
                 answer = repr(np.asarray(as_plain(ask(given)), np.float64).tolist())
         except Exception:
             answer = None
-        found.setdefault(answer, given)
-        if len(found.keys() - {None}) == 2:
+        input_of_answer.setdefault(answer, given)
+        if len(input_of_answer.keys() - {None}) == 2:
             break
-    return found
+    return input_of_answer

@@ -18,6 +18,10 @@ def is_torch_module(thing: object) -> bool:
     return "torch" in sys.modules and isinstance(thing, sys.modules["torch"].nn.Module)
 
 
+def is_sb3_model(thing: object) -> bool:
+    return is_from_sb3(thing, "BaseAlgorithm")
+
+
 class DeclaredPolicy:
     """A policy without memory, and how to ask it. `as_policy` makes one."""
 
@@ -30,7 +34,7 @@ class DeclaredPolicy:
         self.__name__ = getattr(source, "__name__", type(source).__name__)
 
     def __call__(self, *arguments: Any) -> Any:
-        """The source's own answer for an observation, or a batch, and perhaps its mask."""
+        """Returns the source's own answer for an observation or a batch, and perhaps a mask."""
         source = self.source
         if not callable(source):
             return entry_for(source, arguments[0])
@@ -38,7 +42,7 @@ class DeclaredPolicy:
         if not is_torch_module(module):
             return as_plain(source(*arguments))
         with evaluating(module):
-            return as_plain(source(*(_as_tensor(one, module) for one in arguments)))
+            return as_plain(source(*(_as_tensor(argument, module) for argument in arguments)))
 
 
 def as_policy(
@@ -49,7 +53,7 @@ def as_policy(
     takes_mask: bool = False,
     takes: str = "observations",
 ) -> DeclaredPolicy:
-    """Make a policy of a torch module, a table or a function, and vouch that it has no memory.
+    """Makes a policy of a torch module, a table or a function, and vouches that it has no memory.
 
     Args:
         source: A torch module, which is given tensors and run in evaluation mode; a function;
@@ -81,7 +85,7 @@ def as_policy(
         source = as_plain(source)
     elif not callable(source) and callable(getattr(source, "act", None)):
         source = getattr(source, "act", None)
-    if not (callable(source) or is_from_sb3(source, "BaseAlgorithm")):
+    if not (callable(source) or is_sb3_model(source)):
         if not is_table(source):
             raise TypeError(
                 f"as_policy takes a torch module, a function, an array or a dict, not {source!r}"
@@ -101,7 +105,7 @@ def as_policy(
 
 
 def _as_tensor(value: Any, module: Any) -> Any:
-    """On the module's device, and of its type of float unless it is a mask or is to be embedded."""
+    """Moves an input to the module's device and dtype. Masks and embedded indices keep theirs."""
     import torch
 
     if isinstance(value, dict):

@@ -9,20 +9,23 @@ from ...core.arrays import Array
 from ...core.signatures import parameters_of
 from ...envs.bar_brawl.game import BarBrawl
 from ...envs.bar_brawl.rules import DONT_KNOW
-from ..envs.layers import is_from_sb3
 from ..envs.resolved import ResolvedEnv
+from .declared import is_sb3_model
 
 _ACTION_OF_ANSWER = {0: 0, 1: 1, -1: DONT_KNOW}
 
 
 def is_kwik_learner(thing: object) -> bool:
-    """Whether it is such a learner, or a class of them."""
-    methods = [callable(getattr(thing, name, None)) for name in ("predict", "learn", "act")]
-    return methods == [True, True, False] and not is_from_sb3(thing, "BaseAlgorithm")
+    """Whether this object or class has `predict` and `learn`, and is no other kind of policy."""
+
+    def has(method: str) -> bool:
+        return callable(getattr(thing, method, None))
+
+    return has("predict") and has("learn") and not has("act") and not is_sb3_model(thing)
 
 
 class KwikPolicy:
-    """Each episode is a new bar, so it gets a new learner, or a copy of the one that was given."""
+    """Plays a KWIK learner. Each episode is a new bar, so it gets a new learner or a fresh copy."""
 
     def __init__(self, source: Any, resolved: ResolvedEnv) -> None:
         self.__name__ = getattr(source, "__name__", type(source).__name__)
@@ -38,15 +41,14 @@ class KwikPolicy:
     def reset(self) -> None:
         source = self._source
         if isinstance(source, type):
-            takes_patrons = _takes_patrons(source)
-            self._learner = source(self._patrons) if takes_patrons else source()
+            self._learner = source(self._patrons) if _takes_patrons(source) else source()
         else:
             self._learner = deepcopy(source)
 
     def act(self, obs: Array) -> int:
-        told_no_fight, told_fight = obs[self._patrons + 1 : self._patrons + 3]
-        if told_no_fight or told_fight:
-            self._learner.learn(self._last_crowd, int(told_fight))
+        saw_no_fight, saw_fight = obs[self._patrons + 1 : self._patrons + 3]
+        if saw_no_fight or saw_fight:
+            self._learner.learn(self._last_crowd, int(saw_fight))
         self._last_crowd = obs[: self._patrons].astype(int).tolist()
         answer = self._learner.predict(list(self._last_crowd))
         if not isinstance(answer, int | float | np.generic) or answer not in _ACTION_OF_ANSWER:
@@ -58,7 +60,7 @@ class KwikPolicy:
 
 
 def _takes_patrons(cls: type) -> bool:
-    """Whether the class has a first argument that is required, or is named for their number."""
+    """Whether the class's first argument is required, or is named for the number of patrons."""
     first = next(iter(parameters_of(cls).values()), None)
     if first is None or first.kind not in (first.POSITIONAL_ONLY, first.POSITIONAL_OR_KEYWORD):
         return False

@@ -1,4 +1,4 @@
-"""An agent as it is named on the command line, and the conditions in which users' code runs."""
+"""Policies with display names, and how the command line's names are turned into policies."""
 
 import os
 import re
@@ -14,13 +14,13 @@ from ..code.user_file import UserFile, names_code, split_reference
 from .kwik_learner import is_kwik_learner
 
 
-def policy_of(found: Any) -> Any:
-    """A class is made into a policy. That of a KWIK learner is kept, to make one per episode."""
-    return found() if isinstance(found, type) and not is_kwik_learner(found) else found
+def policy_of(loaded: Any) -> Any:
+    """Instantiates a class, unless it is a KWIK learner's, which is instantiated per episode."""
+    return loaded() if isinstance(loaded, type) and not is_kwik_learner(loaded) else loaded
 
 
 def _is_path(text: str) -> bool:
-    """The slash in switch:1/2 makes no path, but that in C:/agent does."""
+    """Whether the text names a file, as C:/agent does and switch:1/2 does not."""
     has_argument = re.match(r"[\w-]{2,}:", text) and not text.endswith(".zip")
     return os.path.isfile(text) or (not has_argument and any(mark in text for mark in "./\\"))
 
@@ -33,11 +33,12 @@ class NamedPolicy:
 
     @classmethod
     def named(cls, text: str) -> "NamedPolicy":
-        """From file.py:name, the path of a saved agent, or the name of one of ours."""
+        """Loads a policy from file.py:name, a saved agent's path, or the name of one of ours."""
         if not names_code(text):
             return cls(text, load(text) if _is_path(text) else text)
         path, name = split_reference(text)
-        agent = cls(text, None, file := UserFile(path))
+        file = UserFile(path)
+        agent = cls(text, None, file)
         with agent.running():
             agent.policy = policy_of(file.load(name))
         return agent
@@ -46,12 +47,12 @@ class NamedPolicy:
         return NamedPolicy(name, self.policy, self._file)
 
     def trained_into(self, policy: Any) -> "NamedPolicy":
-        """What a learner returned. Its code may still need the modules of the learner's file."""
+        """Wraps the policy that this learner returned, which may need the learner's modules."""
         return NamedPolicy(self.name, policy, self._file)
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Give a file its own modules, keep prints out of the results, and name it in errors."""
+        """Activates its file's modules, sends its prints to stderr, and names it in errors."""
         try:
             with prints_to_stderr(), self._file.modules.active() if self._file else nullcontext():
                 yield
@@ -64,23 +65,23 @@ class NamedPolicy:
 
 
 def named_policies(agents: Any) -> list[NamedPolicy]:
-    """From one agent, several, or a dict of them by name. Each ends with a name of its own."""
+    """Takes one agent, several, or a dict of them by name, and gives each a distinct name."""
     if isinstance(agents, Mapping):
         if not all(isinstance(name, str) for name in agents):
             raise TypeError("a dict of agents has names as its keys; for a Q-table, use as_policy")
-        return [_given(one).renamed(name) for name, one in agents.items()]
-    is_one = isinstance(agents, str) or callable(agents) or not isinstance(agents, Iterable)
-    found: dict[str, NamedPolicy] = {}
-    for one in [agents] if is_one else agents:
-        if not (isinstance(one, str) and one in found and found[one].policy == one):
-            agent = _given(one)
+        return [_as_named(given).renamed(name) for name, given in agents.items()]
+    is_single = isinstance(agents, str) or callable(agents) or not isinstance(agents, Iterable)
+    by_name: dict[str, NamedPolicy] = {}
+    for given in [agents] if is_single else agents:
+        if not (isinstance(given, str) and given in by_name and by_name[given].policy == given):
+            agent = _as_named(given)
             names = chain([agent.name], (f"{agent.name} ({number})" for number in count(2)))
-            name = next(name for name in names if name not in found)
-            found[name] = agent.renamed(name)
-    return list(found.values())
+            name = next(name for name in names if name not in by_name)
+            by_name[name] = agent.renamed(name)
+    return list(by_name.values())
 
 
-def _given(agent: Any) -> NamedPolicy:
+def _as_named(agent: Any) -> NamedPolicy:
     if isinstance(agent, NamedPolicy):
         return agent
     if isinstance(agent, str):

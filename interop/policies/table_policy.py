@@ -15,7 +15,7 @@ from .tables import Actions, EntryError, as_observation, entry_for, is_row, look
 
 
 def actions_of(resolved: ResolvedEnv) -> Actions:
-    """The actions that a policy chooses among. There are none to list unless they are discrete."""
+    """Returns the actions that a policy chooses among, which are none unless they are discrete."""
     space = resolved.action_space
     if not isinstance(space, gym.spaces.Discrete):
         return Actions(())
@@ -35,7 +35,7 @@ class TablePolicy:
 
     def __call__(self, obs: Any) -> Any:
         entry, actions = entry_for(self._table, obs), self._actions
-        if not actions.labels:  # The env has its own kind of action.
+        if not actions.labels:  # The actions are not discrete, so the entry is the action.
             return entry
         try:
             if self._returns == "action":
@@ -56,7 +56,7 @@ class TablePolicy:
 
 
 def _by_observation(table: Any, resolved: ResolvedEnv) -> Any:
-    """The same table, in which `entry_for` finds each observation as the env gives it."""
+    """Returns the table with keys by which `entry_for` finds each of the env's observations."""
     space = resolved.observation_space
     if not isinstance(table, Mapping):
         if isinstance(space, gym.spaces.Discrete) and space.start > 0 and len(table) == space.n:
@@ -64,7 +64,7 @@ def _by_observation(table: Any, resolved: ResolvedEnv) -> Any:
         return table
     if not isinstance(space, ARRAY_SPACES):
         return table
-    found = copy(table) if isinstance(table, dict) else dict(table)
+    rekeyed = copy(table) if isinstance(table, dict) else dict(table)
     for key, entry in table.items():
         obs = as_observation(key, space)
         if key is not None and (obs is None or _is_out_of_range(obs, resolved)):
@@ -72,11 +72,11 @@ def _by_observation(table: Any, resolved: ResolvedEnv) -> Any:
                 f"the table has the key {key!r:.80}, which is no observation of {resolved.game} "
                 f'({space}); for one that goes by a problem\'s states, use takes="states"'
             )
-        found.setdefault(lookup_key(obs), entry)  # A float32 observation is not the float 0.1.
-    return found
+        rekeyed.setdefault(lookup_key(obs), entry)  # A float32 observation is not the float 0.1.
+    return rekeyed
 
 
 def _is_out_of_range(obs: Any, resolved: ResolvedEnv) -> bool:
-    """Only a table of transitions has all its states listed. One more may stand for the end."""
+    """Whether a key is no state of a listed game. One extra number may stand for the end."""
     is_listed = isinstance(resolved.game, ListedGame) and resolved.is_bare and not resolved.view
     return is_listed and not 0 <= obs <= resolved.game.observation_space.n  # type: ignore[attr-defined]

@@ -1,4 +1,4 @@
-"""Reads the entries of users' tables, which are arrays, lists or dicts that go by state.
+"""Reads the entries of users' tables, which are arrays, lists or dicts indexed by state.
 
 The caller says what a table holds. Nothing here guesses that from the numbers in it.
 """
@@ -31,7 +31,7 @@ def is_table(thing: object) -> bool:
 
 
 def as_plain(answer: Any) -> Any:
-    """A tensor as an array, and the `(action, None)` of a `predict` as the action."""
+    """Converts a tensor to an array, and the `(action, None)` of a `predict` to the action."""
     if isinstance(answer, tuple) and len(answer) == 2 and answer[1] is None:
         answer = answer[0]
     if not hasattr(answer, "detach"):
@@ -41,7 +41,7 @@ def as_plain(answer: Any) -> Any:
 
 
 def hashable(key: Any) -> Any:
-    """Arrays and lists as tuples, and NumPy's numbers as Python's."""
+    """Converts arrays, lists and dicts to tuples, and NumPy's numbers to Python's."""
     key = key.tolist() if isinstance(key, np.ndarray | np.generic) else key
     if isinstance(key, Mapping):
         return tuple((name, hashable(key[name])) for name in sorted(key, key=str))
@@ -56,7 +56,7 @@ def is_row(entry: Any) -> bool:
 def read_number(entry: Any) -> float:
     number = hashable(as_plain(entry))
     number = number[0] if isinstance(number, tuple) and len(number) == 1 else number
-    if not isinstance(number, Real) or number != number:
+    if not isinstance(number, Real) or number != number:  # Only NaN differs from itself.
         raise EntryError(f"{number!r:.80} is not a number")
     return float(number)
 
@@ -73,7 +73,7 @@ class Actions(NamedTuple):
     names: Sequence[str] = ()
 
     def read_action(self, entry: Any) -> int:
-        """The action's place among `labels`."""
+        """Returns the index of the action that this label or name stands for."""
         action = hashable(as_plain(entry))
         for known in self.labels, self.names:
             if action in known:
@@ -83,7 +83,7 @@ class Actions(NamedTuple):
         raise EntryError(f"{action!r:.80} is not one of the actions, which are {listed}{more}")
 
     def read_row(self, entry: Any, absent: float = np.nan, allowed: Bools | None = None) -> Floats:
-        """A number for each action, from a sequence or from a dict that goes by action.
+        """Returns a number for each action, from a sequence or from a dict keyed by action.
 
         An action that a dict leaves out gets `absent`, as does one that is not `allowed` and has
         no number.
@@ -106,7 +106,7 @@ class Actions(NamedTuple):
         return row
 
     def read_chances(self, entry: Any) -> Floats:
-        """The chance of each action, from one action, a set or tuple of actions, or a row.
+        """Returns each action's chance, from one action, a set or tuple of actions, or a row.
 
         None, or a row of zeros, says that there is no action, and gives NaN.
         """
@@ -125,14 +125,16 @@ class Actions(NamedTuple):
         return chances / (chances.sum() or np.nan)
 
     def _lists_actions(self, entry: Any) -> bool:
+        """Whether the entry is a tuple of tied actions. One with a float in it is a row."""
         is_tuple = isinstance(entry, tuple) and entry not in self.labels
         return is_tuple and not any(isinstance(item, float | np.floating) for item in entry)
 
 
 def by_state(table: Mapping[Any, Any]) -> Mapping[Any, Any]:
-    """A dict with a row for each state, from that or from one whose keys are `(state, action)`."""
+    """Regroups a dict keyed by `(state, action)` into a row per state, unless it has rows."""
     default = getattr(table, "default_factory", None)
-    if any(map(is_row, table.values() if table or not default else [default()])):
+    entries = [default()] if default and not table else table.values()
+    if any(map(is_row, entries)):
         return table
     new_row: Callable[[], dict[Any, Any]] = partial(defaultdict, default) if default else dict
     rows: dict[Any, Any] = defaultdict(new_row) if default else {}
@@ -146,7 +148,7 @@ def by_state(table: Mapping[Any, Any]) -> Mapping[Any, Any]:
 
 
 def as_observation(key: Any, space: gym.Space[Any]) -> Any:
-    """A dict's key as an array of the space's shape and type, or None if it has another form."""
+    """Converts a dict's key to an array of the space's shape and type, or returns None."""
     space = as_array_space(space)
     if not isinstance(space, ARRAY_SPACES):
         return None
@@ -161,12 +163,12 @@ def as_observation(key: Any, space: gym.Space[Any]) -> Any:
 
 
 def lookup_key(obs: Any) -> Any:
-    """An observation as a dict has it: one number, or a flat tuple of them."""
+    """Converts an observation to a dict's key: one number, or a flat tuple of them."""
     return hashable(obs.ravel() if isinstance(obs, np.ndarray) and obs.ndim else obs)
 
 
 def entry_for(table: Any, obs: Any) -> Any:
-    """The entry of an array or a dict for one observation. A dict is never written to."""
+    """Looks up one observation in an array or a dict. It adds no key to a `defaultdict`."""
     key = lookup_key(obs)
     if isinstance(table, Mapping):
         if key in table:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...agents.agent import Agent
-from ...agents.sb3.network import NetworkAgent
+from ...agents.sb3.network import NetworkAgent, stacked
 from ...core.arrays import Array, Bools, Ints
 from ...core.checks import action_in
 from ..envs.resolved import ResolvedEnv, each_of
@@ -16,6 +16,8 @@ from .tables import SUM_TOLERANCE, as_plain, is_table
 
 
 class UserAgent(Agent):
+    """Calls a user's policy, and reads its answer as an action or as action probabilities."""
+
     _first_action = 0  # A `Discrete` space may start at another number.
 
     def __init__(self, policy: Any, resolved: ResolvedEnv) -> None:
@@ -24,26 +26,21 @@ class UserAgent(Agent):
         if not isinstance(policy, DeclaredPolicy):
             takes_mask = getattr(policy, "takes_mask", None) is True
             declared = DeclaredPolicy(policy, "action", False, takes_mask)
-        self._returns, self.batched, self.takes_masks = (
-            declared.returns,
-            declared.batched,
-            declared.takes_mask,
-        )
-        self.source = declared.source
-        self.is_data = type(declared.source) in (np.ndarray, dict)  # With no code to check.
+        self.name, self.game, self.source = declared.__name__, None, declared.source
+        self._returns, self.batched = declared.returns, declared.batched
+        self.takes_masks = declared.takes_mask
+        self.is_data = type(declared.source) in (np.ndarray, dict)  # It has no code to check.
         self._forget = getattr(policy, "reset", None)
         self._hear_reward = getattr(policy, "observe_reward", None)
-        self.name, self.game = declared.__name__, None
-        self.observation_space, self.action_space = (
-            resolved.observation_space,
-            resolved.action_space,
-        )
+        self.observation_space = resolved.observation_space
+        self.action_space = resolved.action_space
         if labels := actions_of(resolved).labels:
             self._first_action = labels[0]  # type: ignore[assignment]
-        self._actions = len(labels)
-        self.vouched_for = getattr(policy, "memoryless", None) is True
-        denies = getattr(policy, "memoryless", None) is False
-        self.memoryless = self.vouched_for or not (denies or self._forget or self._hear_reward)
+        self._actions = len(labels)  # 0 unless they are discrete.
+        claim = getattr(policy, "memoryless", None)
+        self.vouched_for = claim is True
+        has_memory = claim is False or self._forget or self._hear_reward
+        self.memoryless = self.vouched_for or not has_memory
         self._rng = np.random.default_rng()
         if is_table(declared.source) and not callable(declared.source):
             self.answer = TablePolicy(declared, resolved)
@@ -67,27 +64,13 @@ class UserAgent(Agent):
         if self._hear_reward:
             self._hear_reward(reward)
 
-    def act(self, obs: Any) -> Any:
-        return self.choose(obs, None, True)
-
-    def answer_for(self, obs: Any, mask: Bools | None) -> Any:
-        """What the policy itself returns."""
-        if self.batched or self.takes_masks:
-            return self._answers([obs], None if mask is None else mask[None])[0]
-        answer = self.answer(obs)
-        return answer if type(answer) is int else as_plain(answer)
-
     def choose(self, obs: Any, mask: Bools | None, deterministic: bool) -> Any:
         answer = self.answer_for(obs, mask)
-        if not self._actions:  # The env has its own kind of action.
+        if not self._actions:
             return answer
-        if (type(answer) is int and self._returns == "action") or self._is_action(answer):
+        if self._is_action(answer):
             return self._action(answer)
-        return self.draw(self.row_of(answer, obs, deterministic))
-
-    def draw(self, action_probs: Array) -> int:
-        place = action_probs.cumsum()[:-1].searchsorted(self._rng.random(), "right")
-        return self._first_action + int(place)
+        return self._draw(self.row_of(answer, obs, deterministic))
 
     def decide(
         self,
@@ -97,41 +80,48 @@ class UserAgent(Agent):
         deterministic: bool,
         masks: Bools | None,
     ) -> tuple[Ints, Any]:
-        return np.array(
-            [self.draw(row) for row in self.action_probs(observations, deterministic, masks)]
-        ), None
+        rows = self.action_probs(observations, deterministic, masks)
+        return np.array([self._draw(row) for row in rows]), None
 
     def action_probs(self, observations: Any, deterministic: bool, masks: Bools | None) -> Array:
-        each = each_of(observations)
-        answers = zip(self._answers(each, masks), each, strict=True)
+        singles = each_of(observations)
+        answers = zip(self._answers(singles, masks), singles, strict=True)
         return np.array([self.row_of(answer, obs, deterministic) for answer, obs in answers])
 
+    def answer_for(self, obs: Any, mask: Bools | None) -> Any:
+        """Returns the policy's own answer for one observation."""
+        if self.batched or self.takes_masks:
+            return self._answers([obs], None if mask is None else mask[None])[0]
+        answer = self.answer(obs)
+        return answer if type(answer) is int else as_plain(answer)
+
     def _answers(self, observations: list[Any], masks: Bools | None) -> Any:
-        if masks is None and self.takes_masks:
-            masks = np.ones((len(observations), self._actions), bool)
-        more = [masks.copy()] if masks is not None and self.takes_masks else []
+        inputs: list[Any] = [stacked(observations) if self.batched else observations]
+        if self.takes_masks:
+            shape = len(observations), self._actions
+            inputs.append(np.ones(shape, bool) if masks is None else masks.copy())
         if not self.batched:
-            return [as_plain(self.answer(*one)) for one in zip(observations, *more, strict=True)]
-        first = observations[0]
-        batch = (
-            {name: np.array([obs[name] for obs in observations]) for name in first}
-            if isinstance(first, dict)
-            else np.array(observations)
-        )
-        answers = self.answer(batch, *more)
+            return [as_plain(self.answer(*arguments)) for arguments in zip(*inputs, strict=True)]
+        answers = self.answer(*inputs)
         if isinstance(answers, tuple) or np.shape(answers)[:1] != (len(observations),):
             raise ValueError(
                 f"{self.name} is batched, so it must return an array with a row per observation"
             )
         return answers
 
+    def _draw(self, action_probs: Array) -> int:
+        index = action_probs.cumsum()[:-1].searchsorted(self._rng.random(), "right")
+        return self._first_action + int(index)
+
     def _is_action(self, answer: Any) -> bool:
+        """Whether the answer is one action, perhaps in a list, and not a number for each action."""
         if self._returns != "action":
             return False
+        if type(answer) is int:  # The usual case comes first, for speed.
+            return True
         if isinstance(answer, list | tuple):
-            return (
-                len(answer) == 1 and isinstance(answer[0], int | np.integer) and self._actions > 1
-            )
+            is_single = len(answer) == 1 and self._actions > 1
+            return is_single and isinstance(answer[0], int | np.integer)
         is_whole = isinstance(answer, np.ndarray) and answer.dtype.kind in "iub"
         return np.ndim(answer) == 0 or (is_whole and answer.size == 1)
 
@@ -141,37 +131,38 @@ class UserAgent(Agent):
         return action_in(self._actions, action, self._first_action)
 
     def row_of(self, answer: Any, obs: Any, deterministic: bool) -> Array:
-        """An answer as action probabilities."""
+        """Converts an answer to action probabilities, or raises `ValueError` if it is invalid."""
         if self._is_action(answer):
-            place = self._action(answer) - self._first_action
-            return np.asarray(np.arange(self._actions) == place, np.float64)
+            index = self._action(answer) - self._first_action
+            return np.asarray(np.arange(self._actions) == index, np.float64)
         try:
             row = np.array(answer, np.float64)
         except (TypeError, ValueError, RuntimeError):
             row = np.zeros(0)
         row = row[0] if row.shape == (1, self._actions) else row
-        kind = self._returns if self._returns in ("logits", "values") else "probabilities"
-        if row.shape != (self._actions,):
-            fault = (
-                f"{'an action or ' * (self._returns == 'action')}{self._actions} {kind} are needed"
-            )
-        elif np.isnan(row).any():
-            fault = f"one of the {kind} is NaN"
-        elif kind == "values" or (kind == "logits" and (deterministic or np.isinf(row.max()))):
-            return np.asarray((row == row.max()) / (row == row.max()).sum())
-        elif kind == "logits":
-            odds = np.exp(row - row.max())
-            return np.asarray(odds / odds.sum())
-        elif row.min() < 0 or abs(row.sum() - 1) > SUM_TOLERANCE:
-            fault = (
-                "a probability is negative"
-                if row.min() < 0
-                else f"the probabilities sum to {row.sum():.6g}, not to 1"
-            )
-            fault += '. For logits or values, use knowwhen.as_policy(..., returns="logits")'
+        kind = "probabilities" if self._returns == "action" else self._returns
+        if fault := self._fault_in(row, kind):
+            raise ValueError(f"{self.name} returned {answer!r} for the observation {obs}: {fault}")
+        if kind == "probabilities":
+            weights = row
+        elif kind == "values" or deterministic or np.isinf(row.max()):
+            weights = row == row.max()  # Ties are split evenly.
         else:
-            return np.asarray(row / row.sum())
-        raise ValueError(f"{self.name} returned {answer!r} for the observation {obs}: {fault}")
+            weights = np.exp(row - row.max())
+        return np.asarray(weights / weights.sum())
+
+    def _fault_in(self, row: Array, kind: str) -> str | None:
+        if row.shape != (self._actions,):
+            alternative = "an action or " if self._returns == "action" else ""
+            return f"{alternative}{self._actions} {kind} are needed"
+        if np.isnan(row).any():
+            return f"one of the {kind} is NaN"
+        hint = 'For logits or values, use knowwhen.as_policy(..., returns="logits")'
+        if kind == "probabilities" and row.min() < 0:
+            return f"a probability is negative. {hint}"
+        if kind == "probabilities" and abs(row.sum() - 1) > SUM_TOLERANCE:
+            return f"the probabilities sum to {row.sum():.6g}, not to 1. {hint}"
+        return None
 
 
 def is_users_code(agent: Agent) -> bool:
@@ -183,5 +174,5 @@ def is_users_code(agent: Agent) -> bool:
 
 def has_own_predict(model: Any) -> bool:
     """Whether a Stable-Baselines3 model's `predict` is the user's, and so may do anything."""
-    home = getattr(model.predict, "__module__", "")
-    return not home.startswith(("stable_baselines3.", "sb3_contrib."))
+    module = getattr(model.predict, "__module__", "")
+    return not module.startswith(("stable_baselines3.", "sb3_contrib."))

@@ -8,23 +8,24 @@ import numpy as np
 from ...agents.sb3.network import NetworkAgent
 from ...core.arrays import Array, Bools
 from ..envs.layers import Kind, is_from_sb3, kind_of, layers_of
+from .declared import is_sb3_model
 from .provenance import wrappers_that_change
 
 
 def model_in(policy: Any) -> Any:
-    """The Stable-Baselines3 model that the policy is, or whose `predict` it is, or else None."""
+    """Returns the Stable-Baselines3 model that the policy is, or whose `predict` it is, or None."""
     is_predict = getattr(policy, "__name__", "") == "predict"
     model = getattr(policy, "__self__", None) if is_predict else policy
-    return model if is_from_sb3(model, "BaseAlgorithm") else None
+    return model if is_sb3_model(model) else None
 
 
 def needs_its_wrappers(model: Any) -> bool:
-    """A VecNormalize alone is applied by the model's agent, and keeps its grade exact."""
+    """Whether the model needs a `WrappedModel`. A VecNormalize alone is applied by its agent."""
     return bool(model and model.get_env() and wrappers_that_change(model.get_env()))
 
 
-class _Feed(gym.Env[Any, Any]):
-    """Takes the place of the game inside the wrappers, and shows them what it is told to."""
+class _StubEnv(gym.Env[Any, Any]):
+    """Takes the place of the game inside the wrappers, and gives them its `obs` and `reward`."""
 
     obs: Any = None
     reward = 0.0
@@ -40,9 +41,9 @@ class _Feed(gym.Env[Any, Any]):
 
 
 class WrappedModel:
-    """A policy for the bare game, so that it is graded on the game's own rewards.
+    """Plays a model on the bare game, so that it is graded on the game's own rewards.
 
-    Each observation goes through the model's own training env, whose games are replaced by a feed.
+    Each observation goes through the model's own training env, whose games are replaced by a stub.
     """
 
     def __init__(self, model: Any) -> None:
@@ -51,24 +52,24 @@ class WrappedModel:
         self.__name__, self.takes_mask = self._network.name, self._network.takes_masks
         self.gamma = getattr(model, "gamma", None)
         changing, layers = wrappers_that_change(self._envs), layers_of(self._envs)
-        innermost = [one for one in layers if type(one).__name__ == "_CountedEnv"]
+        innermost = [layer for layer in layers if type(layer).__name__ == "_CountedEnv"]
         if len(innermost) != self._envs.num_envs:
             raise ValueError(
                 f"{self.__name__} was trained under {', '.join(changing)}, which cannot be put "
                 "around another env; return a policy that takes the game's own observations"
             )
-        self._feed = _Feed(innermost[0])
+        self._stub = _StubEnv(innermost[0])
         for layer in innermost:
-            layer.env = self._feed
+            layer.env = self._stub
         self.normalises_rewards = any(map(_normalises_rewards, layers))
         for layer in layers:
-            _stop_learning(layer)
+            _freeze_statistics(layer)
         first_env = layers[: layers.index(innermost[0])]
-        self._action_maps = [one for one in first_env if isinstance(one, gym.ActionWrapper)]
+        self._action_maps = [layer for layer in first_env if isinstance(layer, gym.ActionWrapper)]
         self.memoryless = self._network.memoryless and all(
-            kind_of(one) in (Kind.OBSERVATION_MAP, Kind.ACTION_MAP)
-            for one in layers
-            if type(one).__name__ in changing
+            kind_of(layer) in (Kind.OBSERVATION_MAP, Kind.ACTION_MAP)
+            for layer in layers
+            if type(layer).__name__ in changing
         )
         self.reset()
 
@@ -77,28 +78,26 @@ class WrappedModel:
         self._state: Any = None
 
     def observe_reward(self, reward: float) -> None:
-        self._feed.reward = reward
+        self._stub.reward = reward
 
-    def _shown(self, obs: Any) -> Any:
-        """What the model gets for the game's observation, as a batch of one."""
-        self._feed.obs = obs
+    def _wrapped_observation(self, obs: Any) -> Any:
+        """Passes the game's observation through the wrappers, and returns a batch of one."""
+        self._stub.obs = obs
         if self.memoryless or self._last_action is None:
             batch = self._envs.reset()
         else:
             batch = self._envs.step(np.repeat(self._last_action, self._envs.num_envs, axis=0))[0]
-        return (
-            {name: rows[:1] for name, rows in batch.items()}
-            if isinstance(batch, dict)
-            else batch[:1]
-        )
+        if isinstance(batch, dict):
+            return {name: rows[:1] for name, rows in batch.items()}
+        return batch[:1]
 
     def value(self, obs: Any) -> Array:
-        return self._network.values(self._shown(obs))
+        return self._network.values(self._wrapped_observation(obs))
 
     def act(self, obs: Any, mask: Bools | None = None) -> Any:
         masks, no_start = None if mask is None else mask[None], np.zeros(1, bool)
         self._last_action, self._state = self._network.decide(
-            self._shown(obs), self._state, no_start, True, masks
+            self._wrapped_observation(obs), self._state, no_start, True, masks
         )
         action = self._last_action[0]
         for layer in self._action_maps:
@@ -106,8 +105,8 @@ class WrappedModel:
         return action
 
 
-def _stop_learning(layer: Any) -> None:
-    """Normalisers keep the statistics that training ended with."""
+def _freeze_statistics(layer: Any) -> None:
+    """Makes a normaliser keep the statistics that training ended with."""
     if is_from_sb3(layer, "VecNormalize"):
         layer.training = False
     elif isinstance(layer, gym.wrappers.NormalizeObservation):
