@@ -23,8 +23,8 @@ from .sample import Sample
 _LANES = 512
 _ENDLESS = -1
 _PATIENCE = 10_000_000  # Steps, after which an episode is taken never to end.
-_USUAL_LONGEST = 1000  # For sizing chunks, where episodes have no bound.
-_FEWEST_RECORDED = 64  # At a time, where episodes have no bound and are short as a rule.
+_USUAL_LONGEST = 1000  # The steps assumed in sizing chunks, where episodes have no bound.
+_FEWEST_RECORDED = 64  # Episodes per record, where they have no bound and are mostly short.
 _CELLS_PER_RECORD = 2**17  # So that a record is still in the processor's cache when it is read.
 _WORK_PER_CHUNK = 30_000_000  # Some tens of milliseconds, which is how long Ctrl-C waits.
 
@@ -47,26 +47,26 @@ def _play(
     squares: Floats,
     tallies: Ints,
 ) -> int:
-    """Play these episodes. Returns how many were cut off, or `_ENDLESS` if one may not be.
+    """Plays episodes `first` to `last`. Returns how many were cut off, or `_ENDLESS` as an error.
 
     Returns are summed in many lanes, since one running sum would keep the loop out of SIMD. The
     code for an argument that is None is not compiled in.
     """
     state_width, obs_width, _ = rules.widths()
-    if state_width:
+    if state_width:  # Arrays of a fixed size can live in registers.
         state, obs = on_stack(state, state_width), on_stack(obs, obs_width)
         mask = on_stack(mask, rules.choices())
     memory = on_stack(state, NOTES) if notes is None else notes
     counts, cut_off = on_stack(tallies, MOST_TALLIES), 0
-    for at in range(MOST_TALLIES):
-        counts[at] = 0
+    for tally in range(MOST_TALLIES):
+        counts[tally] = 0
     recorded = 0
     for start in range(first, last, _LANES):
         for lane in range(min(_LANES, last - start)):
             state[STREAM] = substream(deals, start + lane)
             rules.deal(state)
             forget(memory, agent_key, start + lane)
-            earned, weight = 0.0, 1.0
+            earned, discount = 0.0, 1.0
             for step in range(rules.most_steps()):  # Not `while`: a constant count unrolls.
                 show(rules, state, False, obs, mask)
                 action = strategy.act(rules, obs, mask, memory)
@@ -77,14 +77,14 @@ def _play(
                     record.actions[recorded], record.rewards[recorded] = action, reward
                     record.lengths[start + lane - first] = step + 1
                     recorded += 1
-                earned += weight * reward
+                earned += discount * reward
                 if over:
                     break
                 if notes is not None:  # noqa: SIM102
                     if hears_rewards:
                         memory[NOTES] = as_note(reward)
                 if limits is not None:
-                    weight *= limits.gamma
+                    discount *= limits.gamma
                     if step + 1 == limits.steps:
                         if limits.must_end:
                             return _ENDLESS
@@ -93,12 +93,13 @@ def _play(
             totals[lane] += earned
             squares[lane] += earned * earned
             rules.tally(state, counts)
-    for at in range(MOST_TALLIES):
-        tallies[at] = counts[at]
+    for tally in range(MOST_TALLIES):
+        tallies[tally] = counts[tally]
     return cut_off
 
 
 def work_per_episode(game: CompiledGame, agent: CompiledAgent, steps: int) -> int:
+    """Estimates an episode's cost, as a count of the numbers that it writes."""
     return steps * game.observation_size + game.state_size + agent.memory_size
 
 
@@ -119,7 +120,7 @@ class CompiledSimulator:
         self._needs_limits = not (game.longest_episode and objective.is_plain)
 
     def samples(self, episodes: int, log: DecisionLog | None) -> Iterator[Sample]:
-        """Chunks are fixed by the game and come in order, so threads cannot change the result."""
+        """Yields a sample per chunk. Chunks are fixed and in order, so threads change no result."""
         steps = self._game.longest_episode or min(self._limits.steps, _USUAL_LONGEST)
         size = max(1, _WORK_PER_CHUNK // work_per_episode(self._game, self._agent, steps))
         self._sample(0, 1)  # Compiling happens here, in the thread that Ctrl-C reaches.
@@ -136,28 +137,25 @@ class CompiledSimulator:
                 recording.result()
 
     def _record(self, episodes: int, log: DecisionLog) -> None:
-        """Keeping a record would take the loop out of SIMD, so the first games are played twice."""
+        """Plays the first episodes again for the log, as recording takes the loop out of SIMD."""
         limits = self._limits
         if limits.steps > LONGEST_EPISODE:
             limits = limits._replace(steps=LONGEST_EPISODE, must_end=True)
         size = max(1, _CELLS_PER_RECORD // (limits.steps * self._game.observation_size))
-        size = max(size, _FEWEST_RECORDED * (not self._game.longest_episode))
+        if not self._game.longest_episode:
+            size = max(size, _FEWEST_RECORDED)
         room = size * limits.steps
-        steps: list[Array] = [
-            self._game.blank_observations(room),
-            np.zeros(room, np.int64),
-            np.zeros(room),
-        ]
+        observations = self._game.blank_observations(room)
+        buffers: list[Array] = [observations, np.zeros(room, np.int64), np.zeros(room)]
         last = min(episodes, log.most_episodes)
         while log.episodes < last and not log.is_full:
             lengths = np.zeros(min(size, last - log.episodes), np.int64)
+            record = Episodes(lengths, *buffers)
             try:
-                self._sample(
-                    log.episodes, log.episodes + len(lengths), limits, Episodes(lengths, *steps)
-                )
+                self._sample(log.episodes, log.episodes + len(lengths), limits, record)
             except EndlessEpisodeError:
                 return log.give_up()
-            log.add(Episodes(lengths, *(entries[: lengths.sum()] for entries in steps)))
+            log.add(Episodes(lengths, *(buffer[: lengths.sum()] for buffer in buffers)))
 
     def _sample(
         self, first: int, last: int, limits: Limits | None = None, record: Episodes | None = None

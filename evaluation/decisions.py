@@ -1,8 +1,12 @@
-"""What each decision in simulated play lost against best play, given the history and the time."""
+"""Estimates regret from simulated play, as the sum of what each decision lost against best play.
+
+A decision loses V*(s) - Q*(s, a), where s is the model's state given the history and the time.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..core.arrays import Array, Floats, Ints
 from ..core.exact.histories import Episodes, moves_played
@@ -43,6 +47,7 @@ class DecisionLog:
         return self.episodes >= self.most_episodes or self._room <= 0 or self._refusal is not None
 
     def add(self, episodes: Episodes) -> None:
+        """Records some episodes. If the model cannot follow them, reading the log will raise."""
         self.episodes += len(episodes.lengths)
         self._room -= len(episodes.actions)
         if episodes.lengths.max() > LONGEST_EPISODE:
@@ -52,12 +57,16 @@ class DecisionLog:
         except NotExactError as refusal:
             self._refusal = refusal
 
+    def add_episode(self, observations: Array, actions: ArrayLike, rewards: ArrayLike) -> None:
+        lengths = np.array([len(observations)])
+        self.add(Episodes(lengths, observations, np.array(actions, np.int64), np.array(rewards)))
+
     def give_up(self) -> None:
-        """For an episode that was too long to record."""
+        """Marks the log as unusable, because an episode was too long to record."""
         self._refusal = _too_long()
 
     def _by_stage(self) -> Iterator[tuple[int, Ints, Array]]:
-        """Each stage, with the episodes that got that far and the moves that they played."""
+        """Yields each stage, with the episodes that got that far and the moves that they played."""
         lengths, moves = map(np.concatenate, zip(*self._parts, strict=True))
         starts, running = np.cumsum(lengths) - lengths, np.arange(len(lengths))
         for stage in range(lengths.max()):
@@ -65,7 +74,7 @@ class DecisionLog:
             yield stage, running, moves[starts[running] + stage]
 
     def occupancy(self) -> Iterator[Occupancy]:
-        """How often each move was played, per episode."""
+        """Yields, for each stage, each move's discounted count per episode."""
         if self._refusal:
             raise self._refusal
         actions, gamma = self.solution.model.graph.allowed.shape[1], self.solution.objective.gamma
@@ -76,7 +85,7 @@ class DecisionLog:
             yield Occupancy(stage, states.astype(np.int64), flow, 0.0)
 
     def regret(self) -> tuple[float, float, float]:
-        """The mean loss per episode, and its 95% interval, which allows for an unseen slip."""
+        """Returns the mean loss per episode, and a 95% interval that allows for unseen errors."""
         from .intervals import mean_interval  # SciPy is slow to import.
 
         if self._refusal:
@@ -87,22 +96,19 @@ class DecisionLog:
         if least == most == 0 and not self.solution.stages:  # No action loses anything anywhere.
             return 0.0, 0.0, 0.0
         mean, variance = float(losses.mean()), float(losses.var(ddof=self.episodes > 1))
-        bounds = -np.inf if least < 0 else 0, np.inf
-        return mean, *mean_interval(
-            mean, variance, self.episodes, bounds, max(most - least, np.ptp(losses))
-        )
+        bounds, spread = (-np.inf if least < 0 else 0, np.inf), max(most - least, np.ptp(losses))
+        return mean, *mean_interval(mean, variance, self.episodes, bounds, spread)
 
     def _losses(self) -> tuple[Floats, float, float]:
-        """What each episode lost, and the least and the most that any one decision can lose."""
+        """Returns each episode's loss, and the least and the most that one decision can lose."""
         gamma, gaps = self.solution.objective.gamma, self._gaps(0)
         ranges = [_finite_range(gaps)]
         if gamma == 1 and not self.solution.stages:  # A move then loses the same at any time.
-            losses = np.concatenate(
-                [
-                    np.add.reduceat(gaps.take(moves), np.cumsum(lengths) - lengths)
-                    for lengths, moves in self._parts
-                ]
-            )
+            losses_by_part = [
+                np.add.reduceat(gaps.take(moves), np.cumsum(lengths) - lengths)
+                for lengths, moves in self._parts
+            ]
+            losses = np.concatenate(losses_by_part)
         else:
             losses = np.zeros(self.episodes)
             for stage, episodes, moves in self._by_stage():
@@ -112,6 +118,7 @@ class DecisionLog:
         return losses, float(np.min(ranges)), float(np.max(ranges))
 
     def _gaps(self, stage: int) -> Floats:
+        """Returns V*(s) - Q*(s, a) for each state and action, with 0 for a tie."""
         values, allowed = self.solution.action_values(stage), self.solution.model.graph.allowed
         best = np.where(allowed, values, -np.inf).max(axis=1, keepdims=True)
         with np.errstate(invalid="ignore"):

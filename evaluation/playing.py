@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from gymnasium.spaces import Discrete
 
 from ..agents.agent import Agent
+from ..agents.seed_uses import SeedUse, seed_for
 from ..core.adapters.masks import mask_reader
 from ..core.game import Game
 from ..core.objective import Objective, shortest
-from ..core.seeds import spawn_seeds
 from ..interop.envs.borrowing import borrowed, sealed
 from ..interop.envs.hooks import copy_of, spying_on
 from ..interop.envs.resolved import ResolvedEnv
@@ -20,13 +20,15 @@ PATIENCE = 100_000  # Steps in Python, after which an episode is taken never to 
 
 
 class Limits(NamedTuple):
+    """When to stop playing an episode, and how to discount its rewards."""
+
     steps: int
     must_end: bool  # If so, reaching `steps` is an error. Otherwise no later reward counts.
     gamma: float
 
 
 def limits_of(game: Game, objective: Objective, patience: int) -> Limits:
-    """An episode with no bound, or only one far beyond `patience`, must end within that."""
+    """Stops where later rewards no longer count, or else at `patience` steps with an error."""
     enough = shortest(objective.steps_that_count, game.longest_episode)
     if enough is None or (game.longest_episode is None and enough > 100 * patience):
         return Limits(patience, True, objective.gamma)
@@ -46,60 +48,55 @@ class EndlessEpisodeError(ValueError):
 
 
 class Move(NamedTuple):
+    """One step of play. The `inner_` fields are the game's own, if the wrappers are understood."""
+
     obs: Any
     info_before: dict[str, Any]
     action: Any
     reward: float
-    weight: float  # The discount on this reward.
+    discount: float  # gamma ** step
     next_obs: Any
     info: dict[str, Any]
     ends: bool
-    inner_obs: (
-        Any  # With the next two, as the game inside the wrappers had it, where that is known.
-    )
+    inner_obs: Any
     inner_action: Any
     inner_next_obs: Any
 
 
 def moves(
-    agent: Agent,
-    resolved: ResolvedEnv,
-    episodes: int,
-    seed: int,
-    deterministic: bool = True,
+    agent: Agent, resolved: ResolvedEnv, episodes: int, seed: int, deterministic: bool = True
 ) -> Generator[Move, None, None]:
-    """Every step of some episodes."""
-    deals, agent_seed, global_seed = spawn_seeds(seed, 3)
-    agent.seed(agent_seed)
+    """Plays some episodes and yields every step. Afterwards the user's env is as it was."""
+    agent.seed(seed_for(SeedUse.AGENT, seed))
     env, objective = resolved.playable_env(), resolved.objective
     # The env enforces its own time limit, and a wrapper may make episodes longer than the game's.
     patience = max(limits_of(resolved.game, objective, PATIENCE).steps, PATIENCE)
-    fading = Objective(gamma=objective.gamma).steps_that_count
+    last_step_that_counts = Objective(gamma=objective.gamma).steps_that_count
     is_discrete = isinstance(env.action_space, Discrete)
     read_mask = mask_reader(env) if agent.takes_masks and is_discrete else None
     is_mapped = not (resolved.is_bare or resolved.why_not_exact)
     spy: Any = spying_on(env.unwrapped) if is_mapped else nullcontext([])
     with (
-        borrowed(resolved.env, global_seed, is_users_code(agent)),
+        borrowed(resolved.env, seed_for(SeedUse.GLOBAL_GENERATORS, seed), is_users_code(agent)),
         sealed(resolved.unplayed),
-        spy as inner,
+        spy as events,
     ):
         for episode in range(episodes):
-            obs, info_before = env.reset(seed=None if episode else deals)
+            obs, info_before = env.reset(seed=None if episode else seed_for(SeedUse.ENV, seed))
             agent.reset()
             step, ends = 0, False
             while not ends:
                 mask = read_mask(info_before) if read_mask else None
                 action = agent.choose(copy_of(obs), mask, deterministic)
                 next_obs, reward, terminated, truncated, info = env.step(action)
-                agent.observe_reward(float(reward))
-                weight, step = objective.gamma**step, step + 1
-                ends = bool(terminated or truncated or step == fading)
+                agent.observe_reward(reward := float(reward))
+                discount, step = objective.gamma**step, step + 1
+                ends = bool(terminated or truncated or step == last_step_that_counts)
                 if step == patience and not ends:
                     raise EndlessEpisodeError(agent.name, step)
-                within = (inner[-2].obs, *inner[-1][:2]) if is_mapped else (obs, action, next_obs)
-                del inner[:-1]
-                yield Move(
-                    obs, info_before, action, float(reward), weight, next_obs, info, ends, *within
-                )
+                inner = obs, action, next_obs
+                if is_mapped:
+                    inner = events[-2].obs, events[-1].action, events[-1].obs
+                    del events[:-1]
+                yield Move(obs, info_before, action, reward, discount, next_obs, info, ends, *inner)
                 obs, info_before = next_obs, info

@@ -17,7 +17,7 @@ _GAME_MS, _SLOWEST_FRAME_MS, _ENDING_MS = 15_000, 1200, 2500
 
 
 def gif_of(policy: Any, resolved: ResolvedEnv, seed: int, deterministic: bool = True) -> bytes:
-    """The first games of a simulation with this seed. A long game keeps its start and its end."""
+    """Draws the first games that this seed deals. A long game keeps only its start and its end."""
     agent, resolved = agent_and_env(policy, resolved)
     if resolved.view:
         raise ValueError(

@@ -10,19 +10,20 @@ from ..core.game import Game
 
 @dataclass
 class Sample:
+    """The mean and the variance of some episodes' returns, and the sums of their facts."""
+
     episodes: int = 0
     mean: float = 0.0
     squared_deviations: float = 0.0
     total: float = 0.0
-    facts: dict[str, float] = field(
-        default_factory=dict
-    )  # Sums, over the episodes in `with_facts`.
-    with_facts: int = 0  # A wrapper can end an episode before the game tells its facts.
+    facts: dict[str, float] = field(default_factory=dict)
+    with_facts: int = 0  # The episodes that reported facts. One that is cut off reports none.
 
     @classmethod
     def of_sums(
         cls, game: Game, episodes: int, total: float, squares: float, tallies: Array, cut_off: int
     ) -> "Sample":
+        """Makes a sample from the sum of the returns and the sum of their squares."""
         facts = dict(zip(game.tallied, map(float, tallies), strict=False))
         total, deviations = float(total), float(max(0, squares - total * total / episodes))
         return cls(episodes, total / episodes, deviations, total, facts, episodes - cut_off)
@@ -34,10 +35,11 @@ class Sample:
         return cls(1, earned, 0.0, earned, facts, with_facts)
 
     def add(self, other: "Sample") -> None:
-        episodes, gap = self.episodes + other.episodes, other.mean - self.mean
+        """Merges in another sample, by the parallel form of Welford's algorithm."""
+        episodes, delta = self.episodes + other.episodes, other.mean - self.mean
         self.squared_deviations += other.squared_deviations
-        self.squared_deviations += gap * gap * self.episodes * other.episodes / episodes
-        self.mean += gap * (other.episodes / episodes)
+        self.squared_deviations += delta * delta * self.episodes * other.episodes / episodes
+        self.mean += delta * (other.episodes / episodes)
         self.episodes, self.total = episodes, self.total + other.total
         self.with_facts += other.with_facts
         for name, amount in other.facts.items():

@@ -1,9 +1,12 @@
-"""Simulation by the fastest path that suits the agent. Under one seed, all paths deal alike."""
+"""Simulates episodes by the fastest path that suits the agent.
+
+A compiled agent runs in the compiled loop, a stock network plays batches of compiled games, and any
+other policy plays through the env. Under one seed, all paths deal the same games.
+"""
 
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
@@ -11,14 +14,16 @@ from ..agents.agent import Agent
 from ..agents.compiled_agent import CompiledAgent
 from ..agents.global_generators import borrowed_generators
 from ..agents.sb3.network import NetworkAgent
+from ..agents.seed_uses import SeedUse, seed_for
 from ..agents.strategies.anywhere import RandomInAnySpace
 from ..agents.text_agent import TextAgent
+from ..agents.waves import play_wave
 from ..core.adapters.batch import Batch
 from ..core.arrays import Array
 from ..core.exact.histories import Episodes
 from ..core.game import CompiledGame
 from ..core.progress import progress_bar
-from ..core.seeds import spawn_seeds, stream_key
+from ..core.seeds import stream_key
 from ..interop.envs.resolved import ResolvedEnv
 from .compiled_simulation import CompiledSimulator, work_per_episode
 from .decisions import LONGEST_EPISODE, DecisionLog
@@ -31,7 +36,7 @@ _TRIAL_EPISODES, _TRIAL_STEPS, _TRIAL_SEED = 20, 2000, 2**40
 
 
 def default_episodes(agent: Agent, resolved: ResolvedEnv, deterministic: bool) -> int:
-    """A round number that takes a few seconds. It depends on the game, never on the clock."""
+    """Returns a round number that takes a few seconds. It depends on the game, never on a clock."""
     if isinstance(agent, TextAgent):
         return USUAL_EPISODES
     game = resolved.game
@@ -48,31 +53,34 @@ def default_episodes(agent: Agent, resolved: ResolvedEnv, deterministic: bool) -
 
 
 def _typical_length(agent: Agent, resolved: ResolvedEnv, deterministic: bool) -> int:
-    """From a short trial on other deals than those that will count."""
+    """Estimates an episode's length from a short trial, on deals that will not be graded."""
     with closing(moves(agent, resolved, _TRIAL_EPISODES, _TRIAL_SEED, deterministic)) as played:
         ends = [move.ends for move in islice(played, _TRIAL_STEPS)]
     return len(ends) // sum(ends) if any(ends) else 5 * _TRIAL_STEPS
 
 
 def other_returns(resolved: ResolvedEnv) -> list[float]:
-    """Some that show how far apart returns can be, from a short trial of random play.
+    """Returns the returns of a little random play, which show how far apart returns can be.
 
-    That is in an env of our own, as a user's may not take moves that the policy would not make.
+    It plays an env of our own, as a user's may not accept moves that the policy would not make.
     """
     if resolved.env and not isinstance(resolved.game, CompiledGame):
         return [0.0]
-    own, returns = ResolvedEnv(resolved.game, resolved.objective), [0.0]
-    agent = RandomInAnySpace(own.observation_space, own.action_space)
+    bare, earned = ResolvedEnv(resolved.game, resolved.objective), 0.0
+    agent = RandomInAnySpace(bare.observation_space, bare.action_space)
     agent.takes_masks = False
-    with closing(moves(agent, own, _TRIAL_STEPS, _TRIAL_SEED)) as played:
+    returns = []
+    with closing(moves(agent, bare, _TRIAL_STEPS, _TRIAL_SEED)) as played:
         for move in islice(played, _TRIAL_STEPS // 4):
-            returns[-1] += move.weight * move.reward
-            returns += [0.0] if move.ends else []
-    return (returns[:-1] or returns) + [0.0] * (not resolved.keeps_rewards)
+            earned += move.discount * move.reward
+            if move.ends:
+                returns.append(earned)
+                earned = 0.0
+    return (returns or [earned]) + ([] if resolved.keeps_rewards else [0.0])
 
 
 def _runs_compiled(agent: Agent, resolved: ResolvedEnv) -> bool:
-    """Whether the compiled engine can stand in for the user's env, which this agent cannot read."""
+    """Whether the compiled engine can stand in for the env, because this agent cannot tell."""
     if not isinstance(resolved.game, CompiledGame) or resolved.must_play_env:
         return False
     if resolved.has_own_masks and agent.takes_masks:
@@ -93,8 +101,8 @@ def simulate(
     progress: bool = False,
     log: DecisionLog | None = None,
 ) -> Sample:
-    """The first episodes are also written to the `log`, if there is one."""
-    deals, agent_seed, global_seed = spawn_seeds(seed, 3)
+    """Plays the episodes and returns their statistics. The first ones also go to the `log`."""
+    deals, agent_seed = seed_for(SeedUse.ENV, seed), seed_for(SeedUse.AGENT, seed)
     game, sample = resolved.game, Sample()
     if isinstance(agent, TextAgent):
         parts = samples_in_words(agent, episodes, deals, log)
@@ -104,9 +112,10 @@ def simulate(
         keys = stream_key(deals), stream_key(agent_seed)
         parts = CompiledSimulator(agent, game, resolved.objective, *keys).samples(episodes, log)
     else:
-        parts = _in_waves(agent, resolved, episodes, seed, deterministic, log)
+        agent.seed(agent_seed)
+        parts = _in_waves(agent, resolved, episodes, deals, deterministic, log)
     with (
-        borrowed_generators(global_seed),
+        borrowed_generators(seed_for(SeedUse.GLOBAL_GENERATORS, seed)),
         progress_bar(f"{agent.name} plays {game}", episodes, progress) as show,
     ):
         for part in parts:
@@ -123,77 +132,59 @@ def _one_by_one(
     deterministic: bool,
     log: DecisionLog | None,
 ) -> Iterator[Sample]:
+    """Plays through the env, and yields a sample for each episode."""
     earned, steps = 0.0, []
     for move in moves(agent, resolved, episodes, seed, deterministic):
-        earned += move.weight * move.reward
+        earned += move.discount * move.reward
         if log and not log.is_full:
             steps.append((move.inner_obs, move.inner_action, move.reward))
         if move.ends:
             if log and steps:
-                log.add(_as_episode(steps, resolved))
+                observations, env_actions, rewards = map(list, zip(*steps, strict=True))
+                actions = np.array(env_actions, np.int64) - resolved.first_action
+                log.add_episode(resolved.own_observations(observations), actions, rewards)
             yield Sample.of_episode(resolved.game, earned, move.info)
             earned, steps = 0.0, []
 
 
-def _as_episode(steps: list[tuple[Any, Any, float]], resolved: ResolvedEnv) -> Episodes:
-    seen, actions, rewards = map(list, zip(*steps, strict=True))
-    own = resolved.own_observations(seen)
-    played = np.array(actions, np.int64) - resolved.first_action
-    return Episodes(np.array([len(steps)]), own, played, np.array(rewards))
-
-
-def _end_to_end(steps: list[tuple[Array, ...]]) -> Episodes:
-    """From each step's running episodes with their observations, actions and rewards."""
-    episodes, *entries = map(np.concatenate, zip(*steps, strict=True))
+def _by_episode(steps: list[tuple[Array, ...]]) -> Episodes:
+    """Regroups each step's (episode numbers, observations, actions, rewards) by episode."""
+    episodes, *columns = map(np.concatenate, zip(*steps, strict=True))
     order = np.argsort(episodes, kind="stable")
-    return Episodes(np.bincount(episodes), *(one[order] for one in entries))
+    return Episodes(np.bincount(episodes), *(column[order] for column in columns))
 
 
 def _in_waves(
     agent: Agent,
     resolved: ResolvedEnv,
     episodes: int,
-    seed: int,
+    deals: int,
     deterministic: bool,
     log: DecisionLog | None,
 ) -> Iterator[Sample]:
-    """For a network. A wave plays a fixed set of episodes, so short ones are not favoured."""
-    game, (deals, agent_seed) = resolved.game, spawn_seeds(seed, 2)
+    """Plays a network on batches of compiled games, and yields a sample for each batch."""
+    game = resolved.game
     assert isinstance(game, CompiledGame)
-    agent.seed(agent_seed)
     limits = limits_of(game, resolved.objective, PATIENCE)
     size, first = max(1, min(_WAVE, _CELLS_PER_WAVE // game.state_size)), 0
     while first < episodes:
         # A small first wave, so that an agent that never ends an episode is found out soon.
         batch = Batch(game, min(16 if limits.must_end and not first else size, episodes - first))
         batch.streams[0], batch.streams[1] = stream_key(deals), first + np.arange(batch.size)
-        observations, masks = batch.deal(np.ones(batch.size, bool))
         returns, report = np.zeros(batch.size), np.zeros(game.report_size, np.int64)
-        actions, no_starts = np.zeros(batch.size, np.int64), np.zeros(batch.size, bool)
-        memory, record = None, list[tuple[Array, ...]]()
-        for step in range(limits.steps):
-            running, before = ~batch.over, observations
-            asked = running if agent.memoryless else slice(None)  # A memory has a row for each.
-            actions[asked], memory = agent.decide(
-                resolved.shown(observations[asked]),
-                memory,
-                no_starts[asked],
-                deterministic,
-                masks[asked] > 0,
-            )
-            observations, masks, rewards, _, reports, _ = batch.step(actions)
+        record: list[tuple[Array, ...]] = []
+        wave = islice(play_wave(agent, batch, deterministic, resolved.shown), limits.steps)
+        for step, (running, observations, actions, result) in enumerate(wave):
             if log and not log.is_full:
-                at = np.flatnonzero(running)
-                record.append((at, before[at], actions[at], rewards[at]))
+                envs = np.flatnonzero(running)
+                record.append((envs, observations[envs], actions[envs], result.rewards[envs]))
                 if step >= LONGEST_EPISODE:
                     log.give_up()
-            returns += limits.gamma**step * rewards
-            report += reports.sum(axis=1)
-            if batch.over.all():
-                break
+            returns += limits.gamma**step * result.rewards
+            report += result.reports.sum(axis=1)
         if (cut_off := int((~batch.over).sum())) and limits.must_end:
             raise EndlessEpisodeError(agent.name, limits.steps)
         if log and not log.is_full:
-            log.add(_end_to_end(record))
+            log.add(_by_episode(record))
         yield Sample.of_sums(game, batch.size, returns.sum(), (returns**2).sum(), report, cut_off)
         first += batch.size

@@ -1,4 +1,8 @@
-"""How a text policy plays: many episodes side by side, or every prompt once for an exact value."""
+"""Plays a text policy: simulates its episodes, or tabulates its replies for an exact value.
+
+The table asks every prompt that the game can give, and then repeats some to check that the moves
+stay the same.
+"""
 
 import random
 from collections.abc import Iterator, Mapping
@@ -10,7 +14,6 @@ import numpy as np
 
 from ..agents.text_agent import BATCH, TextAgent
 from ..core.arrays import Floats
-from ..core.exact.histories import Episodes
 from ..core.exact.model import END, Model, NotExactError
 from ..core.exact.occupancy import Occupancy, follow
 from ..core.exact.table import TableModel, graph_of_states
@@ -24,28 +27,23 @@ from .sample import Sample
 
 # Each prompt may cost money, so these are far below the limits for other policies.
 USUAL_EPISODES, MOST_PROMPTS, _PATIENCE = 100, 20_000, 1000
-# As many as the games of the check by play, so it catches what departs in one reply of 200.
+# This many repeats almost surely catch a model that changes its move in one reply of 200.
 REPEATED_PROMPTS = FULL_CHECK.games
 _MOST_BRANCHES = 3_000_000
 
 
 @dataclass
-class _Episode:
+class _TextEpisode:
     env: TextEnv
     prompt: str
     earned: float = 0.0
-    steps: list[tuple[Any, Any, float]] = field(default_factory=list)
-
-    def as_logged(self) -> Episodes:
-        seen, actions, rewards = zip(*self.steps, strict=True)
-        own = np.array(seen, self.env.text_game.game.observation_space.dtype)
-        return Episodes(np.array([len(own)]), own, np.array(actions, np.int64), np.array(rewards))
+    steps: list[tuple[Any, Any, float]] = field(default_factory=list)  # Obs, action and reward.
 
 
 def samples_in_words(
     agent: TextAgent, episodes: int, deals: int, log: DecisionLog | None
 ) -> Iterator[Sample]:
-    """A wave plays a fixed set of episodes, so short ones are not favoured."""
+    """Yields a sample per episode. A batched policy plays a fixed set of episodes side by side."""
     game, objective = agent.text_game.game, agent.text_game.objective
     limits = limits_of(game, objective, _PATIENCE)
     dealer, dealt, replies, invalid = TextEnv(agent.text_game, agent.policy.story), 0, 0, 0
@@ -55,13 +53,13 @@ def samples_in_words(
         wave = []
         for _ in range(1 if is_alone else min(BATCH, episodes - dealt)):
             prompt, _ = dealer.reset(seed=None if dealt else deals)
-            wave.append(_Episode(dealer.fork(), prompt))
+            wave.append(_TextEpisode(dealer.fork(), prompt))
             dealt += 1
         running = wave
         for step in range(limits.steps):
             asked, running = running, []
-            given = agent.replies_to([episode.prompt for episode in asked])
-            for episode, reply in zip(asked, given, strict=True):
+            answers = agent.replies_to([episode.prompt for episode in asked])
+            for episode, reply in zip(asked, answers, strict=True):
                 episode.prompt, reward, terminated, truncated, info = episode.env.step(reply)
                 episode.steps.append((*episode.env.last_move()[:2], reward))
                 episode.earned += limits.gamma**step * reward
@@ -75,7 +73,9 @@ def samples_in_words(
         agent.note_invalid(invalid, replies)
         for episode in wave:
             if log and not log.is_full:
-                log.add(episode.as_logged())
+                observations, actions, rewards = zip(*episode.steps, strict=True)
+                dtype = game.observation_space.dtype
+                log.add_episode(np.array(observations, dtype), actions, rewards)
             yield Sample.of_episode(game, episode.earned, episode.env.last_move()[2])
 
 
@@ -87,24 +87,24 @@ class PromptTable:
         self._text_game = text_game = agent.text_game
         self._situations, self._model = _model_of_situations(text_game, len(agent.tellings))
         prompts = [
-            (told, at, text_game.prompt(situation, telling, first))
-            for told, telling in enumerate(agent.tellings)
-            for at, situation in enumerate(self._situations)
+            (telling_number, situation_number, text_game.prompt(situation, telling, first))
+            for telling_number, telling in enumerate(agent.tellings)
+            for situation_number, situation in enumerate(self._situations)
             for first in range(len(situation.allowed))
         ]
         texts = list(dict.fromkeys(prompt.text for _, _, prompt in prompts))
         replies, invalid = dict(zip(texts, agent.replies_to(texts), strict=True)), set()
-        _ask_again(agent, {prompt.text: prompt for _, _, prompt in prompts}, replies)
+        _check_repeatable(agent, {prompt.text: prompt for _, _, prompt in prompts}, replies)
         self._action_probs = np.zeros((len(agent.tellings), *self._model.graph.allowed.shape))
-        for told, at, prompt in prompts:
+        for telling_number, situation_number, prompt in prompts:
             if (action := prompt.action_in(replies[prompt.text])) is None:
-                action = text_game.worst_action(self._situations[at])
+                action = text_game.worst_action(self._situations[situation_number])
                 invalid.add(prompt.text)
-            self._action_probs[told, at, action] += 1 / len(prompt.actions)
+            self._action_probs[telling_number, situation_number, action] += 1 / len(prompt.actions)
         agent.note_invalid(len(invalid), len(texts))
 
     def occupancy(self, model: Model, objective: Objective) -> Iterator[Occupancy]:
-        """In the solver's model, as a mean over the tellings."""
+        """Yields how often each move of the solver's model is played, averaged over tellings."""
         states = np.array([situation.state for situation in self._situations])
         stages = np.array([situation.stage for situation in self._situations])
         share = 1 / len(self._action_probs)
@@ -114,15 +114,17 @@ class PromptTable:
                 earned = part.earned * share
                 for stage in np.unique(stages[part.states]).tolist():
                     rows = stages[part.states] == stage
-                    met, places = np.unique(states[part.states[rows]], return_inverse=True)
-                    flow: Floats = np.zeros((len(met), part.flow.shape[1]))
+                    reached, places = np.unique(states[part.states[rows]], return_inverse=True)
+                    flow: Floats = np.zeros((len(reached), part.flow.shape[1]))
                     np.add.at(flow, places, part.flow[rows] * share)
-                    yield Occupancy(stage, met, flow, earned, part.trapped * share)
-                    earned = 0.0
+                    yield Occupancy(stage, reached, flow, earned, part.trapped * share)
+                    earned = 0.0  # The part's reward counts only once.
 
 
-def _ask_again(agent: TextAgent, prompts: Mapping[str, Prompt], replies: Mapping[str, str]) -> None:
-    """Raises `NotExactError` unless each prompt that is asked again gets the move that it got."""
+def _check_repeatable(
+    agent: TextAgent, prompts: Mapping[str, Prompt], replies: Mapping[str, str]
+) -> None:
+    """Asks prompts again, and raises `NotExactError` if one gets another move than before."""
     texts = random.Random(0).sample([*prompts], len(prompts))
     repeats = [*islice(cycle(texts), REPEATED_PROMPTS)]
     # In ever larger batches, so that a model that samples is found out cheaply.
@@ -138,7 +140,7 @@ def _ask_again(agent: TextAgent, prompts: Mapping[str, Prompt], replies: Mapping
 
 
 def _model_of_situations(text_game: TextGame, tellings: int) -> tuple[list[Situation], Model]:
-    """Every situation that play can reach, and a model whose observations are their numbers."""
+    """Returns every reachable situation, and a model whose observations are their numbers."""
     situations: list[Situation] = []
     numbers: dict[Situation | None, int] = {None: END}
     prompts = 0
@@ -158,13 +160,13 @@ def _model_of_situations(text_game: TextGame, tellings: int) -> tuple[list[Situa
     for situation in situations:  # The list grows as new ones are met.
         for action in actions:
             is_allowed = action in situation.allowed
-            found = text_game.branches(situation, action) if is_allowed else [Branch(1, 0, None)]
-            sizes.append(len(found))
-            rows += [(number_of(after), chance, reward) for chance, reward, after in found]
+            branches = text_game.branches(situation, action) if is_allowed else [Branch(1, 0, None)]
+            sizes.append(len(branches))
+            rows += [(number_of(after), chance, reward) for chance, reward, after in branches]
         if len(rows) > _MOST_BRANCHES:
             raise NotExactError(f"{text_game.game} has too many outcomes to list in words")
-    start, each = np.zeros(len(situations)), np.arange(len(situations))
+    start, indices = np.zeros(len(situations)), np.arange(len(situations))
     start[[*starts]] = [*starts.values()]
-    allowed = np.array([[action in one.allowed for action in actions] for one in situations])
+    allowed = np.array([np.isin(actions, situation.allowed) for situation in situations])
     graph = graph_of_states(start, allowed, np.array(sizes), *np.array(rows, np.float64).T)
-    return situations, TableModel(graph, each, each, text_game.game)  # type: ignore[arg-type]
+    return situations, TableModel(graph, indices, indices, text_game.game)  # type: ignore[arg-type]
