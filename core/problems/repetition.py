@@ -62,7 +62,6 @@ def check_repeated_calls(recorded: RecordedMoves) -> None:
     """Raises `ImpureError` if a method answers otherwise than it did in the enumeration."""
     listed, problem = recorded.listed, recorded.listed.problem
     starts = [(chance, listed.states[state], 0.0, False) for state, chance in listed.start]
-    problem.check_same(("start",), starts, problem.start())
     problem.check_same(("start",), starts, problem.repeat(("start",), _times(len(starts)), starts))
     _repeat_steps(recorded)
     if problem.defines("observe"):

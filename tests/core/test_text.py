@@ -15,6 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import knowwhen
+from knowwhen.core.exact.model import NotExactError
 from knowwhen.core.problems.calls import TooLargeError
 from knowwhen.core.text.narrator import Narrator, narrator_of
 from knowwhen.core.text.replies import choice_in, distinct_names
@@ -141,6 +142,29 @@ def test_where_best_play_is_unknown_an_invalid_reply_gives_up(env_id, options):
     _, reward, terminated, _, info = env.step("")
     assert (reward, terminated) == (-9 if env_id == CARDS else -42, True)
     assert (info["regret"], info["invalid"]) == (None, True)
+
+
+def test_giving_up_gives_the_same_return_however_much_is_lost_already(monkeypatch):
+    def unsolved(*arguments):
+        raise NotExactError("best play is not known")
+
+    class Toll(knowwhen.Problem):
+        """Pay 1 for each of three steps."""
+
+        actions = ("walk",)
+
+        def start(self):
+            yield 1, 0
+
+        def step(self, place, action):
+            yield 1, place + 1, -1, place == 2
+
+    monkeypatch.setattr("knowwhen.core.text.text_game.solution_of", unsolved)
+    env, returns = knowwhen.text_env(Toll), []
+    for steps in range(3):
+        env.reset(seed=0)
+        returns.append(sum(env.step(reply)[1] for reply in ["[walk]"] * steps + ["Hm."]))
+    assert returns[0] == returns[1] == returns[2] <= -3
 
 
 def test_a_problem_that_is_too_large_to_list_is_told_too(monkeypatch):

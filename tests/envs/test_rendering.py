@@ -34,6 +34,13 @@ def test_a_picture_shows_no_more_than_the_observation(env_id, mode):
     assert len({np.array(picture).tobytes() for picture in pictures.values()}) == len(pictures)
 
 
+def test_the_bar_counts_its_evenings_from_one():
+    env = gym.make(BAR, evenings=2, render_mode="ansi_list")
+    episode(env, lambda obs: 2, seed=0)
+    titles = [picture.splitlines()[0] for picture in env.render()]
+    assert titles == ["Evening 1 of 2", "Evening 2 of 2", "Closing time"]
+
+
 def test_human_mode_prints_each_step(capsys):
     info = episode(gym.make(MONTY, render_mode="human"), lambda obs: 0, seed=0)[2][-1]
     printed = capsys.readouterr().out
