@@ -15,9 +15,9 @@ def test_a_key_has_the_answers_that_the_evidence_gives(command, patrons, attenda
         assert record.crowds.shape == (20, patrons)
         pairs, answers = list(permutations(range(patrons), 2)), []
         for crowd, fight in zip(record.crowds, record.fights, strict=True):
-            said = {int(crowd[one] > crowd[other]) for one, other in pairs}
-            answers.append(said.pop() if len(said) == 1 else -1)
-            pairs = [(one, other) for one, other in pairs if (crowd[one] > crowd[other]) == fight]
+            predictions = {int(crowd[i] > crowd[p]) for i, p in pairs}
+            answers.append(predictions.pop() if len(predictions) == 1 else -1)
+            pairs = [(i, p) for i, p in pairs if (crowd[i] > crowd[p]) == fight]
         key = Path(f"exercises/keys/key-{seed}.txt")
         assert read_answers(key) == answers
         named = "The instigator is patron {} and the peacemaker is patron {}."

@@ -63,7 +63,7 @@ def test_a_perfect_strategy_with_memory_is_told_of_no_regret(command):
     (row,) = json.loads(command("grade MontyHall-v0 ada.py --episodes 300 --seed 0 --json").out)
     assert (abs(row["regret"]) > 0.001, row["decision_regret"]) == (True, 0)
     words = " ".join(re.sub("<.*?>", " ", Path("pages/ada.html").read_text("utf-8")).split())
-    assert all(one in words for one in ("Passed: 1 of 1", "Regret 0.0000 ", "is noise"))
+    assert all(part in words for part in ("Passed: 1 of 1", "Regret 0.0000 ", "is noise"))
     assert table.endswith("\n1 graded, 0 failed, 0 ignored\n")
     agent = "MontyHall-v0 --agent ada.py:strategy --episodes 300 --seed 0"
     result = knowwhen.evaluate("switch", "MontyHall-v0", episodes=300, seed=0)
@@ -80,8 +80,8 @@ def test_a_perfect_strategy_with_memory_is_told_of_no_regret(command):
 def test_a_regret_within_the_noise_says_so_where_there_is_no_sharper_one():
     env = gym.make("HighCard-v0", deck="uniform")
     results = [knowwhen.evaluate("optimal", env, episodes=500, seed=seed) for seed in range(40)]
-    doubted = ["may be all noise" in str(one) for one in results]
-    assert doubted == [one.high >= one.optimal for one in results]
+    doubted = ["may be all noise" in str(result) for result in results]
+    assert doubted == [result.high >= result.optimal for result in results]
     assert sum(doubted) >= 35  # Of 39 expected, with a standard error of 1.
     assert "noise" not in str(knowwhen.evaluate("random", env, episodes=500, seed=0))
 

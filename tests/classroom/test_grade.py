@@ -37,7 +37,7 @@ def test_a_class_with_every_accident_gets_the_right_gradebook(command):
     sample_class.check(rows)
     assert (ran.status, "chatter" in ran.err) == (0, False)
     with open("g.csv", encoding="utf-8", newline="") as file:
-        assert [one["agent"] for one in csv.DictReader(file)] == [one["agent"] for one in rows]
+        assert [row["agent"] for row in csv.DictReader(file)] == [row["agent"] for row in rows]
     pages = {path.stem: path.read_text("utf-8") for path in Path("pages").iterdir()}
     assert len(pages) == len(rows)
     assert "keeps door 1, should switch to door 3 (return 2, not 0)" in pages["keeps-hw"]
@@ -105,7 +105,7 @@ def test_helpers_of_one_name_are_kept_apart(command, homework):
         "sweep MontyHall-v0 --over doors=3 --episodes 9 --memoryless",
     ):
         rows = json.loads(command(f"{line} {agents}").out)
-        assert [one["value"] for one in rows] == pytest.approx([2 / 3, 1 / 3])
+        assert [row["value"] for row in rows] == pytest.approx([2 / 3, 1 / 3])
 
 
 @pytest.mark.parametrize("name", ["compare", "evaluate", "explain"])

@@ -44,7 +44,9 @@ def students(tmp_path, monkeypatch):
 @pytest.fixture
 def found(students):
     """Each student's problem, which is None if they have code."""
-    return lambda *paths: {Path(each.label).as_posix(): each.problem for each in students(*paths)}
+    return lambda *paths: {
+        Path(student.label).as_posix(): student.problem for student in students(*paths)
+    }
 
 
 def places(files):
@@ -53,7 +55,9 @@ def places(files):
 
 def roster(students):
     """Each person's name, id and lateness, with their files as a run has them."""
-    return {tuple(person): places(each.files) for each in students for person in each.people}
+    return {
+        tuple(person): places(student.files) for student in students for person in student.people
+    }
 
 
 @pytest.mark.slow

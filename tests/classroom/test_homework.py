@@ -124,7 +124,7 @@ def test_an_adapter_grades_planners_against_the_key(command):
     )
     rows = graded(command, "FrozenLake-v1 class --gamma 0.9 --adapter class/harness.py:run")
     assert rows.keys() == {"right", "early", "other", "misnamed", "raises", "settings"}
-    key, early = (knowwhen.solve("FrozenLake-v1", gamma=0.9, horizon=one) for one in (None, 10))
+    key, early = (knowwhen.solve("FrozenLake-v1", gamma=0.9, horizon=n) for n in (None, 10))
     assert rows["right"]["value"] == pytest.approx(key.value, abs=1e-6)
     assert rows["right"]["largest_error"] < 1e-9
     assert rows["right"]["note"] == "also handed in: sweeps.py"

@@ -59,11 +59,11 @@ def test_a_users_learner_runs_on_the_record(command):
 @given(st.integers(2, 9), st.integers(0, 10**6))
 def test_it_answers_as_enumeration_does_in_the_game(patrons, seed):
     env = gym.make(BAR, patrons=patrons)
-    agent, said = knowwhen.make_agent("enumeration", env), []
-    seen, _, infos = episode(env, lambda obs: said.append(agent.act(obs)) or said[-1], seed)
+    agent, actions = knowwhen.make_agent("enumeration", env), []
+    seen, _, infos = episode(env, lambda obs: actions.append(agent.act(obs)) or actions[-1], seed)
     crowds, pair = np.array(seen)[:-1, :patrons], (infos[-1]["instigator"], infos[-1]["peacemaker"])
     solution = knowwhen.solve_kwik(crowds, crowds[:, pair[0]] > crowds[:, pair[1]])
-    assert [answer % 3 for answer in solution.answers] == said
+    assert [answer % 3 for answer in solution.answers] == actions
     assert pair in solution.pairs
 
 
@@ -100,8 +100,8 @@ def test_each_kind_of_file_gives_its_answers(command, path):
 
 def test_it_says_which_columns_it_took(command):
     table = (KINDS / "prediction-column.csv").read_text()
-    said = "Patrons: Ada, Bo, Cy. Outcome: column 4 ('fight'). Left out: column 5 ('prediction')."
-    assert said in command("kwik -", table).err
+    line = "Patrons: Ada, Bo, Cy. Outcome: column 4 ('fight'). Left out: column 5 ('prediction')."
+    assert line in command("kwik -", table).err
     assert json.loads(command("kwik - --json", table).out)["patrons"] == ["Ada", "Bo", "Cy"]
     assert "Patrons: columns 1 to 2 of the crowds." in command("kwik -", RECORD).err
 

@@ -104,7 +104,7 @@ CONTAINERS = {
     },
     "json lines": by_pandas("to_json", orient="records", lines=True, date_format="iso"),
     "json with sorted keys": lambda c, f, _: json.dumps(
-        {name: dict(sorted(one.items())) for name, one in json.loads(frame(c, f).to_json()).items()}
+        {name: dict(sorted(col.items())) for name, col in json.loads(frame(c, f).to_json()).items()}
     ),
     "markdown": lambda c, f, _: frame(c, f).to_markdown(),
     "printed frame": lambda c, f, _: frame(c, f).rename(columns={"Mary Ann": "Mary"}).to_string(),

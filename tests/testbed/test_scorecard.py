@@ -78,7 +78,7 @@ def test_every_env_draws_on_one_budget_and_resets_are_free():
 def test_the_example_and_a_baseline_stand_side_by_side(command, mine, tmp_path):
     line = f"scorecard --algo {EXAMPLE} --algo {mine}:door_one --task switch --task long-shot"
     ran = command(f"{line} --memoryless --seeds 1 --min-score 0.9 --out . --json")
-    assert [one["score"] for one in json.loads(ran.out)["algorithms"]] == pytest.approx([1, 0])
+    assert [entry["score"] for entry in json.loads(ran.out)["algorithms"]] == pytest.approx([1, 0])
     assert (ran.status, ran.err.count("below the minimum")) == (1, 1)
     page = (tmp_path / "report.html").read_text()
     assert "keeps door 1, should switch to door 3" in page
@@ -159,11 +159,13 @@ def confused(make_env, steps, seed):
 def test_a_model_is_graded_under_its_wrappers_and_on_the_games_own_rewards(mine):
     mine.write_text(WITH_SB3)
     names = "stacked", "plain", "confused"
-    card = knowwhen.scorecard({one: f"{mine}:{one}" for one in names}, seeds=1, tasks=["threshold"])
+    card = knowwhen.scorecard(
+        {name: f"{mine}:{name}" for name in names}, seeds=1, tasks=["threshold"]
+    )
     [error] = card.errors
     assert "make_vec_env(make_env, n_envs=n) (mine.py, line" in error
-    stacked, plain = (card.results[one]["threshold"].runs[0]["result"] for one in names[:2])
-    errors = [(one["high"] - one["low"]) / 4 for one in (stacked, plain)]
+    stacked, plain = (card.results[name]["threshold"].runs[0]["result"] for name in names[:2])
+    errors = [(result["high"] - result["low"]) / 4 for result in (stacked, plain)]
     assert abs(stacked["value"] - plain["value"]) < 4 * np.hypot(*errors)
     assert plain["low"] > 0.6  # Far from blind play, which earns 0.5.
 
