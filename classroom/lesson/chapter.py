@@ -1,4 +1,4 @@
-"""What the lesson says about a game. The probabilities come from its model and are not here."""
+"""The base class of chapters. A chapter supplies a game's words, and its model the numbers."""
 
 import re
 from abc import ABC, abstractmethod
@@ -12,20 +12,20 @@ from ...core.arrays import Array, Floats
 from ...core.exact.solver import Solution
 from ...core.game import Game
 
-Taught = TypeVar("Taught", bound=Game)
+GameT = TypeVar("GameT", bound=Game)
 # A line break that starts no item of a list and no indented line.
 _WRAPPED_LINE = re.compile(r"\n(?!\s|[-*] |\d+[.)] )")
 
 
 class Variants(NamedTuple):
-    """The forms of a game that a student chooses among, which differ in one option.
+    """A menu of versions of a game, which differ in one option.
 
     Attributes:
         option: The option's name.
         label: What the page calls it.
         names: The page's name for each value. The first is shown at the start.
-        challenge: A value under which to test a trained learner, and the words of that button.
-            A learner then keeps what it has learned when the option changes.
+        challenge: A value of the option to test a trained learner on, and the label of the button
+            that does so. With a challenge, the learner keeps its estimates when the option changes.
     """
 
     option: str
@@ -37,7 +37,7 @@ class Variants(NamedTuple):
 class Slider(NamedTuple):
     """Strategies that differ in one whole number, such as `skip:0` to `skip:99`."""
 
-    stem: str
+    stem: str  # The part of the name before the colon.
     title: str
     label: str
     note: str
@@ -45,58 +45,61 @@ class Slider(NamedTuple):
     start: int
 
 
-class Topic(NamedTuple):
-    """A row in the table of what the learner has learned.
+class EstimateRow(NamedTuple):
+    """A row in the page's table of the learner's estimates.
 
-    States with the same `situation` and `place` share a row, and actions with the same words share
-    a figure. Where the learner sees all that matters, those must have the same exact value.
+    States with the same `situation` and `order` share a row, and actions with the same label share
+    an estimate. In a fully observed game, those must have the same exact value.
     """
 
     situation: str
     actions: list[str | None]
-    place: int = 0  # Rows are sorted by this.
+    order: int = 0  # Rows are sorted by this.
 
 
-class Chapter(ABC, Generic[Taught]):
-    """One form of a game in words. A game's registration may name a subclass as its `lesson`.
+class Chapter(ABC, Generic[GameT]):
+    """Describes one variant of a game. A game's registration may name a subclass as its `lesson`.
 
     Attributes:
-        board: The script that draws the game, without its suffix and relative to this folder.
-            Its styles lie beside it. It is given what `view` and `outcome` return.
-        dealer: The script, named in the same way, that draws what is hidden before the first move.
-            The usual one draws from the table, for a game that hides nothing.
-        caveat: What the teacher should know about this page, if anything.
+        board: The script that draws the game, relative to this folder and without ".js". Its
+            stylesheet has the same name. It receives what `view` and `outcome` return.
+        dealer: The script that plays the game on the page, named in the same way. The default
+            samples the exported table. A game with hidden state has one that deals it at the start.
         question: What the student is to find out.
         learner_hint: What to look out for while the learner trains.
-        variants: The forms that are offered unless the teacher sets options.
+        variants: The variants that are offered unless the teacher sets options.
         fixed_options: Options that the board needs, and that leave the rules as they are.
     """
 
     board: ClassVar[str]
-    dealer = "web/player"
-    caveat = ""
+    dealer = "web/episode"
     question: ClassVar[str]
     learner_hint: ClassVar[str]
     variants: ClassVar[Variants | None] = None
     fixed_options: ClassVar[Mapping[str, Any]] = {}
 
-    def __init__(self, game: Taught, solution: Solution, gamma: float | None) -> None:
+    def __init__(self, game: GameT, solution: Solution, gamma: float | None) -> None:
         """`gamma` is the discount that the teacher asked for, if any."""
         self.game, self.solution, self.model, self.gamma = game, solution, solution.model, gamma
 
     @classmethod
-    def suits(cls, game: Taught) -> bool:
-        """Whether the board can draw the game with these options. If not, it gets a plain page."""
+    def suits(cls, game: GameT) -> bool:
+        """Whether the board can draw the game with its options. If not, it gets a plain page."""
         return True
 
     @cached_property
     def observations(self) -> Array:
-        """[state]: what the player sees."""
+        """The observation of each state."""
         return self.model.observe(np.arange(len(self.model.node_of)), 0)
 
     @property
     @abstractmethod
     def title(self) -> str: ...
+
+    @property
+    def caveat(self) -> str:
+        """A limitation of this page that the command tells the teacher about, if any."""
+        return ""
 
     @property
     def rules(self) -> list[str]:
@@ -106,7 +109,7 @@ class Chapter(ABC, Generic[Taught]):
 
     @property
     def setup(self) -> dict[str, Any]:
-        """What the board and the dealer need to know of the game as a whole."""
+        """The data that the board and the dealer need about the game as a whole."""
         return {}
 
     @property
@@ -116,44 +119,44 @@ class Chapter(ABC, Generic[Taught]):
 
     @abstractmethod
     def choices(self, state: int) -> list[str | None]:
-        """A button's words for each action. None leaves it out, as does the game's mask."""
+        """Returns each action's button label. An action that is None or masked is not offered."""
 
     @abstractmethod
     def view(self, state: int) -> dict[str, Any]:
-        """What the board needs to draw a state and to explain it."""
+        """Returns the data that the board needs to draw a state and to explain it."""
 
-    @abstractmethod
     def outcome(self, state: int, action: int, branch: int) -> dict[str, Any]:
-        """What the board needs to tell how a move went. Its branches are counted from 0."""
+        """Returns the data that the board needs to report a move's branch, counted from 0."""
+        return {}
 
     @abstractmethod
-    def topic(self, state: int) -> Topic | None:
-        """Where the learner's estimates for this state are shown, if they are."""
+    def estimate_row(self, state: int) -> EstimateRow | None:
+        """Returns the row that shows the learner's estimates for this state, if there is one."""
 
     def tally_row(self, state: int, action: int) -> tuple[str, str] | None:
-        """For a move that always ends the game, the tally's words for it and for its situation.
+        """Returns the tally's labels for a move that always ends the game, and for its situation.
 
-        Moves with the same words share a row, so they must have the same exact value.
+        Moves with the same labels share a row, so they must have the same exact value.
         """
         return None
 
     @property
     def rows_note(self) -> str:
-        """Which games the topics and the tally's rows leave out, if any."""
+        """A note on which games the tally's rows and the estimates' rows leave out, if any."""
         return ""
 
     @cached_property
-    def ending_moments(self) -> Floats:
-        """[moment, branch]: the first four central moments of what the dealer pays at an ending.
+    def final_reward_moments(self) -> Floats:
+        """[moment, branch]: the first four central moments of the reward of a final branch.
 
-        They are 0, unless the model pays a mean where the dealer pays the reward itself.
+        They are 0, unless the model holds a mean reward where the dealer pays a random one.
         """
         return np.zeros((4, len(self.model.graph.chance)))
 
     @property
     @abstractmethod
     def strategies(self) -> Mapping[str, str]:
-        """The page's words for each strategy to simulate, by its name in `knowwhen list`."""
+        """The label of each strategy to simulate, by its name in `knowwhen list`."""
 
     @property
     def slider(self) -> Slider | None:
@@ -166,7 +169,7 @@ class Chapter(ABC, Generic[Taught]):
 
     @property
     def learner_discount(self) -> float:
-        """Where play may loop, a discount makes ending sooner worth more than going round."""
+        """The learner's discount. A game with loops needs one, so that ending sooner is better."""
         if self.gamma is not None:
             return self.gamma
         return 0.99 if self.model.order is None else 1.0

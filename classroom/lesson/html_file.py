@@ -11,20 +11,24 @@ from .content import ChapterData
 from .size import MOST_BYTES, TooLargeForLessonError
 
 SIGNATURE = '<meta name="generator" content="knowwhen lesson">'
+_FOLDER = Path(__file__).resolve().parent
+_IMPORT = re.compile(r'^import \{[^}]*\} from "([^"]+)";\n', re.MULTILINE)
+_EXPORT = re.compile(r"^export ((?:async )?(?:function|class|const) (\w+))", re.MULTILINE)
 
 
 def page_of(chapters: list[ChapterData]) -> str:
-    """The whole page. It raises `ValueError` if that is too large."""
+    """Returns the lesson's HTML, or raises `ValueError` if it is too large."""
     boards = list(dict.fromkeys(chapter["board"] for chapter in chapters))
     dealers = [table["dealer"] for chapter in chapters for table in chapter["tables"]]
     title = chapters[0]["title"] if len(chapters) == 1 else "Know when"
     # No "<" is left in the data, so nothing that a user wrote can close its element.
     data = json.dumps(chapters, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
-    script = joined(f"{name}.js" for name in [*boards, *dealers, "web/main"])
+    script = bundle_scripts(f"{name}.js" for name in [*boards, *dealers, "web/main"])
+    stylesheets = [_FOLDER / f"{name}.css" for name in ["web/page", "web/map", *boards]]
     page = render(
         "classroom/lesson/web/page.html",
         title=title.encode(errors="replace").decode(),
-        styles="".join(_read(f"{name}.css") for name in ["web/page", "web/map", *boards]),
+        styles="".join(path.read_text(encoding="utf-8") for path in stylesheets),
         chapters=data,
         script=script,
         edition=hashlib.sha256((data + script).encode()).hexdigest()[:16],
@@ -34,17 +38,12 @@ def page_of(chapters: list[ChapterData]) -> str:
     return page
 
 
-def _read(name: str) -> str:
-    return (FOLDER / name).read_text(encoding="utf-8")
+def bundle_scripts(entry_points: Iterable[str]) -> str:
+    """Joins JavaScript modules and all that they import into one script.
 
-
-FOLDER = Path(__file__).resolve().parent
-_IMPORT = re.compile(r'^import \{[^}]*\} from "([^"]+)";\n', re.MULTILINE)
-_EXPORT = re.compile(r"^export ((?:async )?(?:function|class|const) (\w+))", re.MULTILINE)
-
-
-def joined(entry_points: Iterable[str]) -> str:
-    """These modules in order, each after those that it imports. Paths start from this folder."""
+    Each module becomes a function call that returns its exports, and comes after its imports. So
+    exported names must be unique across modules. Paths are relative to this folder.
+    """
     scripts: dict[Path, str] = {}
 
     def add(path: Path) -> None:
@@ -58,5 +57,5 @@ def joined(entry_points: Iterable[str]) -> str:
         scripts[path] = f"const {{ {names} }} = (() => {{\n{body}return {{ {names} }};\n}})();\n"
 
     for entry_point in entry_points:
-        add((FOLDER / entry_point).resolve())
+        add((_FOLDER / entry_point).resolve())
     return '"use strict";\n' + "".join(scripts.values())

@@ -1,20 +1,22 @@
-"""Where a game's last move lands on its map, if the game ends with no state of its own.
+"""Infers the cell on which a grid game's last move lands, when the game ends with the state None.
 
-Such a move lands on a cell in which the player never acts. Its step is one that the moves elsewhere
-make plausible. Where only one cell fits, the move lands there. Otherwise the page does not say.
+The cell must be one in which the player never acts, and the offset to it must be one that the same
+action has elsewhere on the map. If exactly one cell fits, the move lands there.
 """
 
 from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
+
+from numpy import sign
 
 from ...core.display.grid import Cell
 
-_MOST_WAYS_IN = 4  # A cell that one action reaches from more cells than these is reached by jumps.
+_MOST_ORIGINS = 4  # If one action reaches a cell from more cells than this, those moves are jumps.
 
 
-class Move(NamedTuple):
-    """One outcome of an allowed action. If the game ends with no state, `to` is None."""
+class GridMove(NamedTuple):
+    """One outcome of an allowed action. If the game ends without a final state, `to` is None."""
 
     origin: Cell
     action: int
@@ -23,24 +25,30 @@ class Move(NamedTuple):
     to: Cell | None
 
 
-def landings(
-    moves: Sequence[Move], arrows: Sequence[Cell | None], vacant: Container[Cell]
-) -> dict[Move, Cell | None]:
-    """For each move whose `to` is None, the cell where it lands, or None if that is not known."""
-    occupied = {move.origin for move in moves}
-    on_the_spot, taken = _endings_on_the_spot(moves, arrows), _steps_taken(moves)
-    drifts = _drifts(taken, arrows)
-    steps = defaultdict(set)
-    for move, step in taken:
-        steps[move.action, move.chance].add(step)
+def infer_landings(
+    moves: Sequence[GridMove], arrows: Sequence[Cell | None], vacant: Container[Cell]
+) -> dict[GridMove, Cell | None]:
+    """Returns the cell of each move whose `to` is None, or None where it cannot be inferred.
 
-    def landing(move: Move) -> Cell | None:
-        if move in on_the_spot:
+    Args:
+        moves: All moves of the game.
+        arrows: The offset that each action aims at, or None for an action that does not move.
+        vacant: The cells in which the player never acts.
+    """
+    occupied = {move.origin for move in moves}
+    in_place, offsets = _endings_in_place(moves, arrows), _offsets(moves)
+    winds = _winds(offsets, arrows)
+    known_offsets = defaultdict(set)
+    for move, offset in offsets.items():
+        known_offsets[move.action, move.chance].add(offset)
+
+    def landing(move: GridMove) -> Cell | None:
+        if move in in_place:
             return move.origin
-        cells = {_plus(move.origin, step) for step in steps[move.action, move.chance]}
+        cells = {_add(move.origin, offset) for offset in known_offsets[move.action, move.chance]}
         if (arrow := arrows[move.action]) and move.chance > 0.5:
-            aim = _plus(move.origin, arrow)
-            blown_to = {_plus(aim, drift) for drift in drifts}
+            aim = _add(move.origin, arrow)
+            blown_to = {_add(aim, wind) for wind in winds}
             cells |= {aim} | {cell for cell in blown_to if cell in vacant}
         cells -= occupied
         return min(cells) if len(cells) == 1 and min(cells) in vacant else None
@@ -48,45 +56,46 @@ def landings(
     return {move: landing(move) for move in moves if move.to is None}
 
 
-def _plus(first: Cell, second: Cell, times: int = 1) -> Cell:
-    return first[0] + times * second[0], first[1] + times * second[1]
+def _add(first: Cell, second: Cell) -> Cell:
+    return first[0] + second[0], first[1] + second[1]
 
 
-def _drifts(taken: Sequence[tuple[Move, Cell]], arrows: Sequence[Cell | None]) -> set[Cell]:
-    """How a wind may push a move off its aim. The map's edge can hide one cell of its strength."""
-    seen = {
-        _plus(step, arrow, -1)
-        for move, step in taken
+def _subtract(first: Cell, second: Cell) -> Cell:
+    return first[0] - second[0], first[1] - second[1]
+
+
+def _winds(offsets: Mapping[GridMove, Cell], arrows: Sequence[Cell | None]) -> set[Cell]:
+    """Returns the offsets by which a wind may push a likely move off its aim."""
+    winds = {
+        _subtract(offset, arrow)
+        for move, offset in offsets.items()
         if (arrow := arrows[move.action]) and move.chance > 0.5
     }
-    return seen | {(_one_further(down), _one_further(right)) for down, right in seen}
+    # The map's edge can hide one cell of a wind's strength.
+    return winds | {(down + int(sign(down)), right + int(sign(right))) for down, right in winds}
 
 
-def _one_further(cells: int) -> int:
-    return cells + (cells > 0) - (cells < 0)
-
-
-def _steps_taken(moves: Sequence[Move]) -> list[tuple[Move, Cell]]:
-    """Each move with its step, apart from bumps and from jumps, such as back to the start."""
+def _offsets(moves: Sequence[GridMove]) -> dict[GridMove, Cell]:
+    """Returns each move's offset, leaving out bumps into walls and jumps, such as to the start."""
     origins = defaultdict(set)
     for move in moves:
         origins[move.action, move.chance, move.to].add(move.origin)
-    return [
-        (move, _plus(move.to, move.origin, -1))
+    return {
+        move: _subtract(move.to, move.origin)
         for move in moves
         if move.to and move.to != move.origin
-        if len(origins[move.action, move.chance, move.to]) <= _MOST_WAYS_IN
-    ]
+        if len(origins[move.action, move.chance, move.to]) <= _MOST_ORIGINS
+    }
 
 
-def _endings_on_the_spot(moves: Sequence[Move], arrows: Sequence[Cell | None]) -> set[Move]:
-    """The endings of an action that is no step, and those that all of a cell's actions share."""
+def _endings_in_place(moves: Sequence[GridMove], arrows: Sequence[Cell | None]) -> set[GridMove]:
+    """Returns the final moves whose action has no direction, or that every action there shares."""
     endings = {move for move in moves if move.to is None}
     actions = defaultdict(set)
     for move in moves:
         actions[move.origin].add(move.action)
 
-    def is_shared(ending: Move) -> bool:
+    def is_shared(ending: GridMove) -> bool:
         return all(ending._replace(action=action) in endings for action in actions[ending.origin])
 
     return {ending for ending in endings if not arrows[ending.action] or is_shared(ending)}

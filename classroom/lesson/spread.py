@@ -1,7 +1,8 @@
-"""How widely a strategy's score varies from game to game, which the page's intervals rest on.
+"""Computes the exact standard deviation and kurtosis of a strategy's score, for the intervals.
 
-Each node has four moments of the score from there on: its mean, and its second, third and fourth
-central moments. Each obeys a Bellman equation, given the lower ones.
+Each node has four moments of the return from there on: the mean, and the second, third and fourth
+central moments. Given the lower moments, the k-th obeys a Bellman equation with discount gamma**k.
+For the variance, it is Var(s) = E[(r + gamma * V(s') - V(s))**2 + gamma**2 * Var(s')].
 """
 
 from collections.abc import Sequence
@@ -27,66 +28,71 @@ class Spread(NamedTuple):
     kurtosis: float
 
 
-class _Chain(NamedTuple):
-    """The branches that a policy takes, each from a node to a node. The last node is the end."""
+class _MarkovChain(NamedTuple):
+    """The branches that a policy takes between nodes. An extra last node stands for the end."""
 
     source: Ints
     target: Ints
     chance: Floats
     reward: Floats
-    last_reward: Floats  # [moment, branch]: those of an ending's reward, about its mean.
+    reward_moments: Floats  # [moment, branch]: the central moments of the reward.
 
 
-def spread_of(solution: Solution, policies: Sequence[Array], endings: Floats) -> Spread | None:
-    """The exact spread of a strategy's score, or None if its games may go on for ever.
+def spread_of(
+    solution: Solution, policies: Sequence[Array], reward_moments: Floats
+) -> Spread | None:
+    """Returns the exact spread of a strategy's score, or None if its games may go on for ever.
 
     Args:
         solution: It gives the model, the discount and the time limit.
-        policies: [steps left - 1][state, action]: chances. The last serves for any more steps.
-        endings: [moment, branch]: the moments of each ending's reward about what the model pays.
+        policies: [steps left - 1][state, action]: probabilities. The last is for any more steps.
+        reward_moments: [moment, branch]: the central moments of each branch's reward.
     """
     start, gamma = solution.model.graph.start, solution.objective.gamma
     moments = np.zeros((len(_ORDERS), len(start) + 1))
     if solution.stages:
         for steps_left in range(solution.stages):
             if steps_left < len(policies):
-                chain = _chain_of(solution, policies[steps_left], endings)
+                chain = _chain_of(solution, policies[steps_left], reward_moments)
             later, moments = moments, _back_up(chain, moments, gamma)
             if steps_left >= len(policies) and np.array_equal(later, moments):
                 break
     else:
-        chain = _chain_of(solution, policies[-1], endings)
-        if (transitions := _transitions_in_reach(chain, start, gamma)) is None:
+        chain = _chain_of(solution, policies[-1], reward_moments)
+        if (transitions := _reachable_transitions(chain, start, gamma)) is None:
             return None
         for row, order in enumerate(_ORDERS):
             system = identity(len(start) + 1) - gamma**order * transitions
             moments[row] = spsolve(system.tocsc(), _back_up(chain, moments, gamma)[row])
 
+    # One more backup, from a single node whose branches are the start distribution.
     nodes = np.arange(len(start))
-    opening = _Chain(np.zeros_like(nodes), nodes, start, np.zeros(len(start)), np.zeros((1, 1)))
+    no_reward = np.zeros(len(start))
+    opening = _MarkovChain(np.zeros_like(nodes), nodes, start, no_reward, np.zeros((1, 1)))
     mean, variance, _, fourth = _back_up(opening, moments, 1.0)[:, 0].tolist()
     if variance <= (_ROUNDING * mean) ** 2:
         return Spread(0.0, 0.0)
     return Spread(variance**0.5, fourth / variance / variance)
 
 
-def _chain_of(solution: Solution, policy: Array, endings: Floats) -> _Chain:
+def _chain_of(solution: Solution, policy: Array, reward_moments: Floats) -> _MarkovChain:
     model, graph = solution.model, solution.model.graph
     states, actions = np.divmod(move_of_branches(graph), graph.allowed.shape[1])
     chance = graph.arrival[states] * policy[states, actions] * graph.chance
     taken = np.flatnonzero(chance)
     source = model.node_of[states[taken]]
     target = np.where(graph.leads_to == END, len(graph.start), graph.leads_to)[taken]
-    return _Chain(source, target, chance[taken], graph.reward[taken], endings[:, taken])
+    reward, moments = graph.reward[taken], reward_moments[:, taken]
+    return _MarkovChain(source, target, chance[taken], reward, moments)
 
 
-def _back_up(chain: _Chain, later: Floats, gamma: float) -> Floats:
-    """[moment, node]: those of the score with one more step, from those that follow the step."""
+def _back_up(chain: _MarkovChain, later: Floats, gamma: float) -> Floats:
+    """Returns the moments of the return, as [moment, node], given those one step `later`."""
 
     def expected(by_branch: Floats) -> Floats:
         return np.bincount(chain.source, chain.chance * by_branch, later.shape[1]).astype(float)
 
-    ahead = gamma ** _ORDERS[:, None] * later[:, chain.target] + chain.last_reward
+    ahead = gamma ** _ORDERS[:, None] * later[:, chain.target] + chain.reward_moments
     mean_ahead, second, third, fourth = ahead
     mean = expected(chain.reward + mean_ahead)
     gap = chain.reward + mean_ahead - mean[chain.source]
@@ -101,8 +107,11 @@ def _back_up(chain: _Chain, later: Floats, gamma: float) -> Floats:
     )
 
 
-def _transitions_in_reach(chain: _Chain, start: Floats, gamma: float) -> csr_array | None:
-    """[node, node]: the chances from the nodes that play reaches, unless it may never end."""
+def _reachable_transitions(chain: _MarkovChain, start: Floats, gamma: float) -> csr_array | None:
+    """Returns the transition matrix of the reachable nodes.
+
+    It is None if there is no discount, and some reachable node cannot reach the end.
+    """
     end = len(start)
     transitions = csr_array((chain.chance, (chain.source, chain.target)), (end + 1, end + 1))
     steps_from_start = dijkstra(transitions, indices=np.flatnonzero(start), min_only=True)

@@ -16,7 +16,7 @@ from scipy import stats
 
 import knowwhen
 from knowwhen.classroom.lesson.content import chapter_of, standard_chapters
-from knowwhen.classroom.lesson.html_file import joined, page_of
+from knowwhen.classroom.lesson.html_file import bundle_scripts, page_of
 from knowwhen.testbed.diagnosis.findings import Finding
 from knowwhen.testbed.diagnosis.report import Diagnosis
 
@@ -157,8 +157,10 @@ def visit(request, visit_in):
 def with_modules(visit_in):
     """Runs JavaScript beside the page's own modules, with `tables` holding all of its tables."""
     games = [f"games/{game}.js" for game in ("monty_hall", "high_card", "bar_brawl", "stopping")]
-    modules = joined([*games, "web/plain.js", "web/race.js", "web/sample.js", "web/estimates.js"])
-    tables = "JSON.parse(document.querySelector('.chapters').text).flatMap((one) => one.tables)"
+    modules = bundle_scripts(
+        [*games, "web/plain.js", "web/race.js", "web/sample.js", "web/estimates.js"]
+    )
+    tables = "JSON.parse(document.querySelector('.chapters').text).flatMap((c) => c.tables)"
     return lambda name, body: visit_in("chromium", name).js(
         f"{modules} const tables = {tables}; {body}"
     )
@@ -289,7 +291,7 @@ def test_the_intervals_cover_the_truth_however_rare_the_loss(with_modules, metho
           const variance = risk * (1 - risk);
           const spread = {{ deviation: Math.sqrt(variance), kurtosis: 1 / variance - 3 }};
           return Array.from({{ length: games + 1 }}, (_, total) =>
-            Object.assign(new Sample(), {{ games, total }}).{method}(spread));
+            Object.assign(new ScoreSample(), {{ games, total }}).{method}(spread));
         }}));""",
     )
     for games, by_risk in zip(sizes, intervals, strict=True):
@@ -309,11 +311,11 @@ def test_only_choices_of_one_value_share_a_row(with_modules, name):
           const rows = {};
           const seesAll = new Set(table.observations).size === table.observations.length;
           table.observations.forEach((_, state) => {
-            const topic = seesAll && table.horizon === null && entryOf(table.topics, state);
+            const shown = seesAll && table.horizon === null && entryOf(table.estimateRows, state);
             entryOf(table.choices, state).forEach((words, action) => {
               const { tallyRow } = moveOf(table, state, action);
-              const inTopic = topic && [topic.place, topic.situation, topic.actions[action]];
-              for (const row of [tallyRow, inTopic].filter((row) => row && words))
+              const inTable = shown && [shown.order, shown.situation, shown.actions[action]];
+              for (const row of [tallyRow, inTable].filter((row) => row && words))
                 (rows[row] ??= []).push(actionValue(table, state, action, 0));
             });
           });
@@ -330,7 +332,7 @@ def test_the_lazy_hosts_rows_have_the_games_own_chances_after_every_training(wit
         "standard",
         """return Array.from({ length: 40 }, (_, seed) => {
           const [table, learner] = [tables[4], new Learner(randomStream(seed))];
-          while (learner.games < table.trainingGames) learner.practise(table);
+          while (learner.games < table.trainingGames) learner.trainOneGame(table);
           const rows = tableOfEstimates(table, learner).querySelectorAll("tbody tr");
           return [...rows].map((row) => [...row.cells].map((cell) => cell.textContent));
         });""",
@@ -667,7 +669,7 @@ def test_the_learner_gets_near_best_play_in_the_other_games(with_modules, name, 
     share = with_modules(
         name,
         f"""const [table, learner] = [tables.at({table}), new Learner(randomStream(0))];
-        while (learner.games < table.trainingGames) learner.practise(table);
+        while (learner.games < table.trainingGames) learner.trainOneGame(table);
         return policyValue(table, learner.policy(table)) / table.optimum;""",
     )
     assert 0.9 < share <= 1 + 1e-9

@@ -2,8 +2,8 @@
 
 import { addBoard } from "../web/boards.js";
 import { dataTable, html } from "../web/dom.js";
+import { dealers, drawStart, entryOf, moveOf, stepAlong } from "../web/episode.js";
 import { counted, listed, plainNumber } from "../web/format.js";
-import { dealers, drawStart, entryOf, follow, moveOf } from "../web/player.js";
 
 /**
  * @typedef {object} View
@@ -13,10 +13,10 @@ import { dealers, drawStart, entryOf, follow, moveOf } from "../web/player.js";
 /** @typedef {{ fight: boolean }} Outcome */
 /** @typedef {{ instigator: number, peacemaker: number, says: string }} Pair */
 
-const [SAYS_CALM, SAYS_FIGHT] = ["c", "f"];
+const [RULED_OUT, SAYS_CALM, SAYS_FIGHT] = ["-", "c", "f"];
 const FACES = ["🧑‍🍳", "👩‍🎤", "🤠", "🧙", "🕵️"];
 
-/** @type {Dealer<number>} Its secret is the true pair's place among the pairs. */
+/** @type {Dealer<number>} Its secret is the true pair's index among the pairs. */
 const dealPair = (table, random) => {
   /** @param {number} state */
   const pairsIn = (state) => /** @type {View} */ (entryOf(table.views, state)).pairs;
@@ -30,7 +30,7 @@ const dealPair = (table, random) => {
       const fights = pairsIn(state)[secret] === SAYS_FIGHT;
       const outcomes = /** @type {Outcome[]} */ (table.outcomes);
       const drawn = branches.findIndex(([, , , outcome]) => outcomes[outcome].fight === fights);
-      return follow(table, branches[drawn], random);
+      return stepAlong(table, branches[drawn], random);
     },
   };
 };
@@ -41,7 +41,16 @@ function pairsOf({ crowd, pairs }) {
   return patrons
     .flatMap((instigator) => patrons.map((peacemaker) => ({ instigator, peacemaker })))
     .filter(({ instigator, peacemaker }) => instigator !== peacemaker)
-    .map((pair, place) => ({ ...pair, says: pairs[place] }));
+    .map((pair, index) => ({ ...pair, says: pairs[index] }));
+}
+
+/** @type {(pairs: Pair[], letter: string) => Pair[]} */
+const thatSay = (pairs, letter) => pairs.filter(({ says }) => says === letter);
+
+/** @param {Pair[]} pairs They are split into a group for each instigator. */
+function byInstigator(pairs) {
+  const instigators = new Set(pairs.map(({ instigator }) => instigator));
+  return [...instigators].map((patron) => pairs.filter(({ instigator }) => instigator === patron));
 }
 
 /** @param {string} crowd */
@@ -74,15 +83,13 @@ function seats(crowd) {
 }
 
 /**
- * For each patron, the peacemakers that are still possible if that patron is the instigator.
+ * Draws, for each patron, the peacemakers that are still possible if that patron is the instigator.
  * @param {Pair[]} pairs All of them.
  * @param {Pair[]} possible
  */
 function suspectsOf(pairs, possible) {
-  const instigators = [...new Set(pairs.map(({ instigator }) => instigator))];
-  return instigators.map((patron) => {
-    const own = pairs.filter(({ instigator }) => instigator === patron);
-    const marks = own.map((pair) =>
+  return byInstigator(pairs).map((group) => {
+    const marks = group.map((pair) =>
       possible.includes(pair) ? html("b", {}, `${pair.peacemaker}`) : html("span", {}, "×"),
     );
     return html("div", {}, ...marks);
@@ -90,7 +97,7 @@ function suspectsOf(pairs, possible) {
 }
 
 /**
- * Those who were in, brawling or drinking together.
+ * Draws the patrons who were in, brawling or drinking together.
  * @param {string} crowd
  * @param {boolean} fight
  */
@@ -102,16 +109,16 @@ function sceneOf(crowd, fight) {
 
 /** @param {Pair[]} pairs */
 function pairsInWords(pairs) {
-  const instigators = [...new Set(pairs.map(({ instigator }) => instigator))];
-  const groups = instigators.map((patron) => {
-    const others = pairs.filter(({ instigator }) => instigator === patron);
-    const peacemakers = listed(others.map(({ peacemaker }) => peacemaker));
-    return `instigator ${patron} with peacemaker${others.length > 1 ? "s" : ""} ${peacemakers}`;
+  const groups = byInstigator(pairs).map((group) => {
+    const noun = group.length > 1 ? "peacemakers" : "peacemaker";
+    const peacemakers = listed(group.map(({ peacemaker }) => peacemaker));
+    return `instigator ${group[0].instigator} with ${noun} ${peacemakers}`;
   });
   return groups.join("; ");
 }
 
 /**
+ * Tells the student whether the answer was right, and whether it was safe.
  * @param {number} reward
  * @param {Pair[]} left The pairs that foretold what happened.
  * @param {Pair[]} ruledOut Those that did not.
@@ -124,8 +131,8 @@ function verdictOn(reward, left, ruledOut) {
     return `Wrong! Your answer was not safe: ${against}.`;
   }
   const right = ruledOut.length ? "Right, but by luck. " : "Right! ";
-  const lesson = ruledOut.length ? `That rules out ${counted(ruledOut.length, "pair")}.` : "";
-  return `${reward > 0 ? right : ""}${lesson}`;
+  const learned = ruledOut.length ? `That rules out ${counted(ruledOut.length, "pair")}.` : "";
+  return `${reward > 0 ? right : ""}${learned}`;
 }
 
 /** @type {BoardMaker<View, Outcome, number>} */
@@ -137,12 +144,11 @@ const barBoard = (table) => {
   const suspectsKey = html("p", { class: "progress", "aria-hidden": "true" }, key);
   const recap = html("div", { class: "recap", "aria-hidden": "true" });
   const diary = html("ol", { class: "diary" });
-  let scoreSoFar = 0;
 
-  /** @param {number} step */
-  function showProgress(step) {
+  /** @type {(step: number, score: number) => void} */
+  function showProgress(step, score) {
     const evening = `Evening ${plainNumber(step + 1)} of ${plainNumber(table.horizon ?? 0)}`;
-    progress.textContent = `${evening} · Score ${plainNumber(scoreSoFar)}`;
+    progress.textContent = `${evening} · Score ${plainNumber(score)}`;
   }
 
   /** @type {(pairs: Pair[], possible: Pair[]) => void} */
@@ -160,51 +166,44 @@ const barBoard = (table) => {
       html("h4", {}, "What the evenings ruled out"),
       diary,
     ),
-    show({ view, step }) {
+    show({ view, step, score }) {
       if (step === 0) {
-        scoreSoFar = 0;
         diary.replaceChildren();
         recap.replaceChildren(html("div", { class: "early" }, "No evening has passed yet."));
       }
-      showProgress(step);
+      showProgress(step, score);
       patrons.classList.remove("brawl");
       patrons.replaceChildren(...seats(view.crowd));
       const pairs = pairsOf(view);
-      showSuspects(
-        pairs,
-        pairs.filter(({ says }) => says === SAYS_CALM || says === SAYS_FIGHT),
-      );
+      const possible = pairs.filter(({ says }) => says !== RULED_OUT);
+      showSuspects(pairs, possible);
       return `Tonight ${whoIsIn(view.crowd)}. Will there be a fight?`;
     },
     resolve({ view, step, secret }, { outcome: { fight }, reward, score, ended }) {
-      scoreSoFar = score;
-      showProgress(step);
+      showProgress(step, score);
       const pairs = pairsOf(view);
-      const [calm, fighting] = [SAYS_CALM, SAYS_FIGHT].map((letter) =>
-        pairs.filter(({ says }) => says === letter),
-      );
-      const [left, ruledOut] = fight ? [fighting, calm] : [calm, fighting];
-      const [evening, look] = [`Evening ${plainNumber(step + 1)}`, fight ? "fought" : ""];
+      const left = thatSay(pairs, fight ? SAYS_FIGHT : SAYS_CALM);
+      const ruledOut = thatSay(pairs, fight ? SAYS_CALM : SAYS_FIGHT);
+      const [evening, className] = [`Evening ${plainNumber(step + 1)}`, fight ? "fought" : ""];
       const words = html("span", {}, `${evening}: `, html("b", {}, fight ? "a fight" : "calm"));
-      recap.replaceChildren(html("div", { class: look }, words, sceneOf(view.crowd, fight)));
+      recap.replaceChildren(html("div", { class: className }, words, sceneOf(view.crowd, fight)));
       const news = `${evening} had ${fight ? "a" : "no"} fight`;
       if (ruledOut.length) {
         const heading = html("b", {}, `${news}, when ${whoIsIn(view.crowd, ["was", "were"])}.`);
         diary.prepend(
-          html("li", { class: look }, heading, ` That rules out ${pairsInWords(ruledOut)}.`),
+          html("li", { class: className }, heading, ` That rules out ${pairsInWords(ruledOut)}.`),
         );
       }
-      const told = `${news}. ${verdictOn(reward, left, ruledOut)}`.trim();
-      if (!ended) return told;
+      const report = `${news}. ${verdictOn(reward, left, ruledOut)}`.trim();
+      if (!ended) return report;
       patrons.classList.toggle("brawl", fight);
       showSuspects(pairs, left);
       const { instigator, peacemaker } = pairs[secret];
-      return `${told} The instigator was patron ${instigator}, and the peacemaker patron ${peacemaker}.`;
+      return `${report} The instigator was patron ${instigator}, and the peacemaker patron ${peacemaker}.`;
     },
     explain({ view }) {
-      const [calm, fight] = [SAYS_CALM, SAYS_FIGHT].map(
-        (says) => view.pairs.split(says).length - 1,
-      );
+      const calm = thatSay(pairsOf(view), SAYS_CALM).length;
+      const fight = thatSay(pairsOf(view), SAYS_FIGHT).length;
       const advice =
         calm && fight
           ? `${fight} of them would mean a fight tonight and ${calm} would not, so an answer is a guess.`

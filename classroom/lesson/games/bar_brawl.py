@@ -9,7 +9,7 @@ import numpy as np
 from ....envs.bar_brawl.game import BarBrawl
 from ....envs.bar_brawl.knowledge import would_fight
 from ....envs.bar_brawl.rules import DONT_KNOW, FIGHT, NO_FIGHT
-from ..chapter import Chapter, Topic, Variants
+from ..chapter import Chapter, EstimateRow, Variants
 
 _ANSWERS = {NO_FIGHT: "No fight", FIGHT: "Fight", DONT_KNOW: "I don't know"}
 _RULED_OUT, _SAYS_CALM, _SAYS_FIGHT = "-", "c", "f"
@@ -31,30 +31,30 @@ class BarChapter(Chapter[BarBrawl]):
         return game.crowd == "random"
 
     @cached_property
-    def _verdicts(self) -> list[str]:
-        """[state]: a letter for each pair, which says what it predicts or that it is ruled out."""
+    def _predictions(self) -> list[str]:
+        """[state]: a letter for each (instigator, peacemaker) pair, which gives its prediction."""
         crowds = self.observations[:, : self.game.patrons] > 0
         possible = self.observations[:, -self.game.pairs :] > 0
-        says = np.where(would_fight(crowds), _SAYS_FIGHT, _SAYS_CALM)
-        return ["".join(row) for row in np.where(possible, says, _RULED_OUT).tolist()]
+        letters = np.where(would_fight(crowds), _SAYS_FIGHT, _SAYS_CALM)
+        return ["".join(row) for row in np.where(possible, letters, _RULED_OUT).tolist()]
 
     def choices(self, state: int) -> list[str | None]:
         return [_ANSWERS[action] for action in sorted(_ANSWERS)]
 
     def view(self, state: int) -> dict[str, Any]:
         crowd = self.observations[state, : self.game.patrons].astype(int).tolist()
-        return {"crowd": "".join(map(str, crowd)), "pairs": self._verdicts[state]}
+        return {"crowd": "".join(map(str, crowd)), "pairs": self._predictions[state]}
 
     def outcome(self, state: int, action: int, branch: int) -> dict[str, Any]:
         return {"fight": branch == FIGHT}
 
-    def topic(self, state: int) -> Topic:
-        verdicts, answers = self._verdicts[state], self.choices(state)
-        if _SAYS_CALM not in verdicts:
-            return Topic("All pairs left say “fight”", answers, place=0)
-        if _SAYS_FIGHT not in verdicts:
-            return Topic("All pairs left say “no fight”", answers, place=1)
-        return Topic("The pairs left disagree", answers, place=2)
+    def estimate_row(self, state: int) -> EstimateRow:
+        predictions, answers = self._predictions[state], self.choices(state)
+        if _SAYS_CALM not in predictions:
+            return EstimateRow("All pairs left say “fight”", answers, order=0)
+        if _SAYS_FIGHT not in predictions:
+            return EstimateRow("All pairs left say “no fight”", answers, order=1)
+        return EstimateRow("The pairs left disagree", answers, order=2)
 
     @property
     def strategies(self) -> Mapping[str, str]:
@@ -71,5 +71,5 @@ class BarChapter(Chapter[BarBrawl]):
 
     @property
     def learner_discount(self) -> float:
-        """Each answer pays at once, and looking further ahead would only add noise."""
+        """No lookahead, because each answer is paid at once and later rewards only add noise."""
         return 0.0

@@ -2,8 +2,8 @@
 
 import { addBoard } from "../web/boards.js";
 import { html } from "../web/dom.js";
+import { dealers, END, entryOf, moveOf } from "../web/episode.js";
 import { counted, plainNumber } from "../web/format.js";
-import { dealers, END, entryOf, moveOf } from "../web/player.js";
 import { randomStream } from "../web/random.js";
 
 /** @typedef {{ place: number, rank: number }} View */
@@ -12,14 +12,17 @@ import { randomStream } from "../web/random.js";
 
 const [MOST_WITH_NUMBERS, MOST_IN_HISTORY] = [10, 100];
 
-/** @type {(ranks: number[], place: number) => number} */
+/**
+ * Returns the rank in the whole deck of the card at this place, counted from 1.
+ * @type {(ranks: number[], place: number) => number}
+ */
 const rankInDeck = (ranks, place) =>
-  ranks.reduce((rank, later, at) => rank + +(at >= place && later <= rank), ranks[place - 1]);
+  ranks.slice(place).reduce((rank, later) => (later <= rank ? rank + 1 : rank), ranks[place - 1]);
 
-/** @type {Dealer<Deck>} In a shuffled deck, each of those ranks is uniform, whatever the others. */
+/** @type {Dealer<Deck>} In a shuffled deck, the ranks so far are uniform and independent. */
 const dealCards = (table, random) => {
   const { rewards, showsRank } = /** @type {Setup} */ (table.setup);
-  const ranks = rewards.map((_, at) => 1 + Math.floor(random() * (at + 1)));
+  const ranks = rewards.map((_, index) => 1 + Math.floor(random() * (index + 1)));
   return {
     secret: { ranks, seed: random() * 2 ** 32 },
     start: 0,
@@ -36,8 +39,8 @@ const dealCards = (table, random) => {
 };
 
 /**
- * A number for each card. Each is made from the cards up to it alone, so it tells nothing of those
- * to come, and the exact values hold for a player who reads it.
+ * Returns the number printed on each card. It depends only on the cards so far, so it tells nothing
+ * of those to come, and the exact values hold for a player who reads it.
  * @param {Deck} deck
  */
 export function numbersOf({ ranks, seed }) {
@@ -81,11 +84,11 @@ const cardsBoard = (table) => {
   /** @type {number[]} */
   let numbers = [];
 
-  /** @type {(shown: number, lookOf: (at: number) => string) => void} */
-  const drawHistory = (shown, lookOf) =>
+  /** @type {(shown: number, classOf: (index: number) => string) => void} */
+  const drawHistory = (shown, classOf) =>
     history.replaceChildren(
-      ...numbers.map((number, at) =>
-        at < shown ? html("span", { class: lookOf(at) }, `${number}`) : html("span"),
+      ...numbers.map((number, index) =>
+        index < shown ? html("span", { class: classOf(index) }, `${number}`) : html("span"),
       ),
     );
 
@@ -98,7 +101,7 @@ const cardsBoard = (table) => {
       const which = `Card ${plainNumber(place)} of ${plainNumber(deckSize)}`;
       const other = showsRank ? `rank ${rank}` : "not the highest";
       const standing = rank === 1 ? "the highest" : other;
-      drawHistory(place, (at) => (secret.ranks[at] === 1 ? "leads" : "passed"));
+      drawHistory(place, (index) => (secret.ranks[index] === 1 ? "leads" : "passed"));
       progress.textContent = `${which} · Highest ${highest}`;
       left.textContent = `${plainNumber(deckSize - place)} left`;
       deck.classList.toggle("empty", place === deckSize);
@@ -112,7 +115,7 @@ const cardsBoard = (table) => {
       const top = numbers.indexOf(Math.max(...numbers));
       drawHistory(
         deckSize,
-        (at) => `${at === top ? "leads" : "passed"} ${at === place - 1 ? "taken" : ""}`,
+        (index) => `${index === top ? "leads" : "passed"} ${index === place - 1 ? "taken" : ""}`,
       );
       const taken = `You take card ${plainNumber(place)}`;
       if (top === place - 1) return `${taken}, the highest of all.`;
@@ -121,15 +124,15 @@ const cardsBoard = (table) => {
     },
     explain({ view: { place, rank } }) {
       const seen = `${counted(place, "card")} of ${plainNumber(deckSize)}`;
-      const ofRanks =
+      const reasonForRanks =
         `You have seen ${seen}. Each card to come may beat this one and push it down a rank, so ` +
         "the more you have seen, the more its rank so far tells of its rank in the deck.";
-      const ofBest =
+      const reasonForBest =
         rank === 1
           ? `This card wins if the deck's highest lies in the part that you have seen, which is ${seen}. ` +
             "The more you have seen, the likelier that is, and the less there is left to hope for by going on."
           : "An earlier card was higher, so this one cannot be the highest of the deck.";
-      const reason = html("p", {}, showsRank ? ofRanks : ofBest);
+      const reason = html("p", {}, showsRank ? reasonForRanks : reasonForBest);
       return [html("div", {}, html("h4", {}, "Where it comes from"), reason)];
     },
   };

@@ -12,9 +12,9 @@ from ....core.arrays import Floats
 from ....core.exact.model import END, move_of_branches
 from ....envs.high_card.game import HighCard
 from ....envs.high_card.rules import GO_ON, TAKE
-from ..chapter import Chapter, Slider, Topic, Variants
+from ..chapter import Chapter, EstimateRow, Slider, Variants
 
-_MOST_STOPS, _MOST_TOPICS = 100, 10
+_SLIDER_POSITIONS, _ESTIMATE_ROWS = 100, 10
 
 
 class CardChapter(Chapter[HighCard]):
@@ -39,20 +39,20 @@ class CardChapter(Chapter[HighCard]):
 
     @property
     def setup(self) -> dict[str, Any]:
-        """The model pays a card's mean worth, so the dealer needs the reward for each rank."""
+        """The reward for each rank in the deck, since the model holds only mean rewards."""
         game, ranks = self.game, np.arange(1, self.game.deck_size + 1)
         wins = {"best": ranks == 1, "second": ranks == 2, "top": ranks <= game.top}
         rewards = -ranks if game.goal == "rank" else wins[game.goal].astype(int)
         return {"rewards": rewards.tolist(), "showsRank": game.shows_rank}
 
     @cached_property
-    def ending_moments(self) -> Floats:
-        """The model pays a card's mean rank. How many later cards beat it is beta-binomial."""
-        graph, moments = self.model.graph, super().ending_moments
+    def final_reward_moments(self) -> Floats:
+        """The moments of a card's final rank. The number of higher cards left is beta-binomial."""
+        graph, moments = self.model.graph, super().final_reward_moments
         if self.game.goal != "rank":
             return moments
         states = move_of_branches(graph) // self.game.actions
-        places, ranks = np.array([*map(self._card, states.tolist())]).T
+        places, ranks = np.array([self._place_and_rank(state) for state in states.tolist()]).T
         varies = (graph.leads_to == END) & (places < self.game.deck_size)
         place, rank = places[varies], ranks[varies]
         beaten_by = betabinom(self.game.deck_size - place, rank, place + 1 - rank)
@@ -61,28 +61,25 @@ class CardChapter(Chapter[HighCard]):
         moments[1:, varies] = variance, third, fourth
         return moments
 
-    def _card(self, state: int) -> tuple[int, int]:
-        """Its place in the deck and its rank so far. Where ranks are not shown, 2 is any but 1."""
+    def _place_and_rank(self, state: int) -> tuple[int, int]:
+        """Returns the card's position and its rank so far, which is 1 or 2 if ranks are hidden."""
         node = int(self.model.node_of[state])
         return node + 1, state - int(self.model.graph.first_state[node]) + 1
 
     def choices(self, state: int) -> list[str | None]:
-        is_last = self._card(state)[0] == self.game.deck_size
+        is_last = self._place_and_rank(state)[0] == self.game.deck_size
         words = {GO_ON: None if is_last else "Go on", TAKE: "Take it"}
         return [words[action] for action in sorted(words)]
 
     def view(self, state: int) -> dict[str, Any]:
-        place, rank = self._card(state)
+        place, rank = self._place_and_rank(state)
         return {"place": place, "rank": rank}
 
-    def outcome(self, state: int, action: int, branch: int) -> dict[str, Any]:
-        return {}
-
-    def topic(self, state: int) -> Topic | None:
-        (place, rank), cards = self._card(state), self.game.deck_size
-        if rank > 1 or place == cards or place % max(1, cards // _MOST_TOPICS):
+    def estimate_row(self, state: int) -> EstimateRow | None:
+        (place, rank), cards = self._place_and_rank(state), self.game.deck_size
+        if rank > 1 or place == cards or place % max(1, cards // _ESTIMATE_ROWS):
             return None
-        return Topic(f"Card {place:,}, highest so far", self.choices(state), place)
+        return EstimateRow(f"Card {place:,}, highest so far", self.choices(state), place)
 
     @property
     def strategies(self) -> Mapping[str, str]:
@@ -99,8 +96,8 @@ class CardChapter(Chapter[HighCard]):
     def slider(self) -> Slider | None:
         if self.game.goal != "best":
             return None
-        spread = np.linspace(0, self.game.deck_size - 1, _MOST_STOPS).round().astype(int).tolist()
-        numbers = sorted({*spread, best_skip(self.game)})
+        evenly_spaced = np.linspace(0, self.game.deck_size - 1, _SLIDER_POSITIONS)
+        numbers = sorted({*evenly_spaced.round().astype(int).tolist(), best_skip(self.game)})
         return Slider(
             "skip",
             title="Skip some cards first",

@@ -2,17 +2,17 @@
 
 import { addBoard } from "../web/boards.js";
 import { barList, dataTable, html } from "../web/dom.js";
-import { fraction, listed, percent } from "../web/format.js";
 import {
   actionCount,
   dealers,
   drawStart,
   END,
   entryOf,
-  follow,
   moveOf,
   statesOf,
-} from "../web/player.js";
+  stepAlong,
+} from "../web/episode.js";
+import { fraction, listed, percent } from "../web/format.js";
 import { drawIndex } from "../web/random.js";
 
 /** @typedef {{ prize: number, opened: number | null, chance: number }} Way */
@@ -31,8 +31,8 @@ import { drawIndex } from "../web/random.js";
 const [PRIZE, PIZZA] = ["🏆", "🍕"];
 
 /**
- * Its secret is the doors with a prize. The table gives the chance of each offer, and the chance
- * of the secret after it. So by Bayes' rule it also gives the chance of each offer, given the secret.
+ * Places the prizes, which are the secret, and then plays the host by Bayes' rule:
+ * P(offer | prizes) = P(offer) * P(prizes | offer) / P(prizes), all of which are in the table.
  * @type {Dealer<number[]>}
  */
 const dealPrizes = (table, random) => {
@@ -49,19 +49,24 @@ const dealPrizes = (table, random) => {
     start,
     play(state, action) {
       const { branches } = moveOf(table, state, action);
-      const [goesOn, node] = branches.find(([, next]) => next !== END) ?? [0, END];
+      const [offerChance, node] = branches.find(([, next]) => next !== END) ?? [0, END];
       const offers = node === END ? [] : statesOf(table, node);
       const chances = offers.map(
         (offer) =>
-          (goesOn * entryOf(table.arrival, offer) * oddsIn(offer)[dealt]) / oddsIn(state)[dealt],
+          (offerChance * entryOf(table.arrival, offer) * oddsIn(offer)[dealt]) /
+          oddsIn(state)[dealt],
       );
-      const rest = chances.reduce((left, chance) => left - chance, 1);
-      const drawn = drawIndex(offers.length + +(rest > 1e-9), (at) => chances[at] ?? rest, random);
+      const noOffer = chances.reduce((left, chance) => left - chance, 1);
+      const drawn = drawIndex(
+        offers.length + +(noOffer > 1e-9),
+        (i) => chances[i] ?? noOffer,
+        random,
+      );
       if (drawn < offers.length) return { state: offers[drawn], reward: 0, outcome: {} };
       // A host who stumbles into a prize leaves only the ending that loses.
       const endings = branches.filter(([, next]) => next === END);
       const ending = endings.find(([, , reward]) => reward === +placements[dealt].includes(action));
-      return follow(table, ending ?? endings[0], random);
+      return stepAlong(table, ending ?? endings[0], random);
     },
   };
 };
@@ -84,15 +89,15 @@ class Door {
   }
 
   /**
-   * The first of the words is shown, and a screen reader says them all.
-   * @param {{ shows?: string, isHeld: boolean, words: string }} look
+   * Only the label's first word is visible. A screen reader says all of it.
+   * @param {{ shows?: string, isHeld: boolean, label: string }} appearance
    */
-  draw({ shows, isHeld, words }) {
+  draw({ shows, isHeld, label }) {
     this.contents.textContent = shows ?? "";
     this.button.classList.toggle("open", shows !== undefined);
     this.button.classList.toggle("prize", shows === PRIZE);
     this.button.classList.toggle("held", isHeld);
-    const [first, ...rest] = words.split(" ");
+    const [first, ...rest] = label.split(" ");
     this.tag.replaceChildren(`${first} `, html("span", { class: "spoken" }, rest.join(" ")));
   }
 }
@@ -107,24 +112,24 @@ const doorsBoard = (table) => {
       buttons,
     },
     show({ view, choices }) {
-      doors.forEach((door, place) => {
+      doors.forEach((door, index) => {
         door.draw({
-          shows: view.opened.includes(place) ? PIZZA : undefined,
-          isHeld: place === view.held,
-          words: choices[place] ?? `Pizza behind door ${place + 1}`,
+          shows: view.opened.includes(index) ? PIZZA : undefined,
+          isHeld: index === view.held,
+          label: choices[index] ?? `Pizza behind door ${index + 1}`,
         });
-        door.chance.textContent = fraction(view.chances[place]);
+        door.chance.textContent = fraction(view.chances[index]);
       });
       return view.text;
     },
     resolve({ secret: prizes }, { action, outcome: { text = "" }, ended }) {
       if (!ended) return "";
-      doors.forEach((door, place) => {
-        const [isHeld, found] = [place === action, prizes.includes(place) ? "Prize" : "Pizza"];
+      doors.forEach((door, index) => {
+        const [isHeld, contents] = [index === action, prizes.includes(index) ? "Prize" : "Pizza"];
         door.draw({
-          shows: prizes.includes(place) ? PRIZE : PIZZA,
+          shows: prizes.includes(index) ? PRIZE : PIZZA,
           isHeld,
-          words: `${isHeld ? "Yours " : ""}${found} behind door ${place + 1}`,
+          label: `${isHeld ? "Yours " : ""}${contents} behind door ${index + 1}`,
         });
         door.chance.textContent = "";
       });
@@ -162,8 +167,8 @@ function tableOfWays({ ways, held, opened: [seen] }) {
     table.tBodies[0].rows[row].classList.toggle("chosen", way.opened === seen);
   });
   const left = ways.filter(({ opened }) => opened === seen);
-  const [total, switching] = [left, left.filter((way) => winner(way) === "Switch")].map((some) =>
-    some.reduce((sum, { chance }) => sum + chance, 0),
+  const [total, switching] = [left, left.filter((way) => winner(way) === "Switch")].map((subset) =>
+    subset.reduce((sum, { chance }) => sum + chance, 0),
   );
   const sums =
     `You saw him open door ${seen + 1}, which leaves only what is shaded: a chance of ` +

@@ -11,11 +11,11 @@ from ....core.display.scene import listed
 from ....envs.monty_hall.game import MontyHall
 from ....envs.monty_hall.model import GO_ON, MontyModel
 from ....envs.monty_hall.rules import HELD, OPEN
-from ..chapter import Chapter, Topic, Variants
+from ..chapter import Chapter, EstimateRow, Variants
 
 _FIRST_PICK = 0  # The state in which every game starts.
 _ROUNDING, _DECIMALS = 1e-12, 10
-_MOST_TOPICS = 12
+_MOST_ESTIMATE_ROWS = 12
 _BY_BAYES = "These follow from the rules and all that you have seen, by Bayes' rule."
 
 # For each host: his name in the menu, and what an offer from him tells you.
@@ -68,14 +68,14 @@ class MontyChapter(Chapter[MontyHall]):
     def setup(self) -> dict[str, Any]:
         return {"placements": [np.flatnonzero(row).tolist() for row in self.model.placements]}
 
-    def _offers(self, state: int) -> int:
-        """How many the host has made."""
+    def _offers_made(self, state: int) -> int:
         return len(self._doors(state, OPEN)) // self.game.reveals
 
-    def _doors(self, state: int, seen_as: int) -> list[int]:
-        return list(map(int, np.flatnonzero(self.observations[state] == seen_as)))
+    def _doors(self, state: int, status: int) -> list[int]:
+        """Returns the doors that are HELD, or those that are OPEN."""
+        return list(map(int, np.flatnonzero(self.observations[state] == status)))
 
-    def _chances(self, state: int) -> Floats:
+    def _prize_chances(self, state: int) -> Floats:
         return np.array(list(self.model.beliefs(state).values()))
 
     def choices(self, state: int) -> list[str | None]:
@@ -96,34 +96,34 @@ class MontyChapter(Chapter[MontyHall]):
         return {
             "held": held[0] if held else None,
             "opened": opened,
-            "chances": self._chances(state).tolist(),
+            "chances": self._prize_chances(state).tolist(),
             **({"odds": odds} if self.game.prizes > 1 else {}),
-            "ways": self._ways(state),
+            "ways": self._probability_tree(state),
             "text": text,
             "reason": reason if self._is_classic else _BY_BAYES,
         }
 
-    def _ways(self, state: int) -> list[dict[str, Any]]:
-        """Each way that the game could have gone after this first pick, if they are few."""
+    def _probability_tree(self, state: int) -> list[dict[str, Any]]:
+        """Lists each (prize, opened door) that can follow this first pick, in a small game."""
         if state == _FIRST_PICK or self.game.doors > 3 or self.game.prizes > 1:
             return []
         model, (held,) = self.model, self._doors(state, HELD)
         offers = np.flatnonzero(model.node_of == model.node_of[state]).tolist()
         offered = model.chance[_FIRST_PICK, held, GO_ON]
         ways = []
-        for prize, left in enumerate(self._chances(_FIRST_PICK)):
+        for prize, remaining in enumerate(self._prize_chances(_FIRST_PICK)):
             for offer in offers:
-                chance = offered * model.arrival[offer] * self._chances(offer)[prize]
-                left -= chance
+                chance = offered * model.arrival[offer] * self._prize_chances(offer)[prize]
+                remaining -= chance
                 opened = self._doors(offer, OPEN)[0]
                 ways.append({"prize": prize, "opened": opened, "chance": chance})
-            ways.append({"prize": prize, "opened": None, "chance": left})
+            ways.append({"prize": prize, "opened": None, "chance": remaining})
         return [way for way in ways if way["chance"] > _ROUNDING]
 
     def outcome(self, state: int, action: int, branch: int) -> dict[str, Any]:
         if branch == GO_ON:
             return {}
-        if self._offers(state) == self.game.rounds:
+        if self._offers_made(state) == self.game.rounds:
             return {"text": f"You {self.model.describe_action(state, action)[1]}."}
         if self.game.host == "fall":
             return {"text": "The host stumbles into a door with a prize."}
@@ -146,7 +146,7 @@ class MontyChapter(Chapter[MontyHall]):
         return self.solution.action_values().round(_DECIMALS)
 
     def _switch_values(self, state: int) -> list[float]:
-        """The distinct values of switching, from the best down."""
+        """Returns the distinct values of switching, from the best down."""
         others = ~np.isin(self.observations[state], (HELD, OPEN))
         return sorted({*self._action_values[state, others].tolist()}, reverse=True)
 
@@ -161,15 +161,15 @@ class MontyChapter(Chapter[MontyHall]):
 
     @cached_property
     def _situations(self) -> dict[int, tuple[int, str]]:
-        """For each offer, a number and words that it shares with those whose choices are as good.
+        """Groups each round's offers by their action values, and numbers and labels the groups.
 
-        The words are empty if all offers of its round are alike.
+        It maps a state to its group. The label is empty if the round has only one group.
         """
         rounds: dict[int, dict[tuple[float, ...], list[int]]] = {}
         for state in range(_FIRST_PICK + 1, len(self.observations)):
             (held,) = self._doors(state, HELD)
             values = self._action_values[state, held], *self._switch_values(state)
-            rounds.setdefault(self._offers(state), {}).setdefault(values, []).append(state)
+            rounds.setdefault(self._offers_made(state), {}).setdefault(values, []).append(state)
         situations: dict[int, tuple[int, str]] = {}
         for groups in rounds.values():
             for number, states in enumerate(groups.values()):
@@ -179,9 +179,10 @@ class MontyChapter(Chapter[MontyHall]):
 
     def _situation_words(self, states: list[int]) -> str:
         if self.game.host == "crawl" and self._is_classic:
-            gives_it_away = self._chances(states[0]).max() > 1 - _ROUNDING
+            gives_it_away = self._prize_chances(states[0]).max() > 1 - _ROUNDING
             return "He walks past a door" if gives_it_away else "He walks past no door"
-        return self.model.describe(states[0]).capitalize() + ", or the like" * (len(states) > 1)
+        example = self.model.describe(states[0]).capitalize()
+        return f"{example}, or the like" if len(states) > 1 else example
 
     def tally_row(self, state: int, action: int) -> tuple[str, str] | None:
         if state == _FIRST_PICK or (name := self._move_name(state, action)) is None:
@@ -189,20 +190,19 @@ class MontyChapter(Chapter[MontyHall]):
         words = {"Keep": "You kept", "Switch": "You switched"}.get(name, name)
         return words, self._situations[state][1]
 
-    def topic(self, state: int) -> Topic | None:
+    def estimate_row(self, state: int) -> EstimateRow | None:
         if state == _FIRST_PICK:
             return None
-        doors = range(self.game.doors)
         if self.game.rounds > 1:
             # The learner does not see the earlier rounds, so it gets a row for each offer.
-            seen, offer = self.observations[state], self._offers(state)
-            names: list[str | None] = ["Keep" if seen[door] == HELD else "Switch" for door in doors]
-            return Topic(f"Offer {offer} of a switch", names, offer)
+            observation, offer = self.observations[state], self._offers_made(state)
+            names: list[str | None] = ["Keep" if door == HELD else "Switch" for door in observation]
+            return EstimateRow(f"Offer {offer} of a switch", names, offer)
         number, words = self._situations[state]
-        if number >= _MOST_TOPICS:
+        if number >= _MOST_ESTIMATE_ROWS:
             return None
-        names = [self._move_name(state, door) for door in doors]
-        return Topic(words or "The host offers a switch", names, number)
+        names = [self._move_name(state, door) for door in range(self.game.doors)]
+        return EstimateRow(words or "The host offers a switch", names, number)
 
     @property
     def strategies(self) -> Mapping[str, str]:

@@ -1,1 +1,1 @@
-"""The page, its styles, and the player that runs any game from its table."""
+"""The page's template, styles and scripts. `main.js` starts it, and `types.d.ts` has its data."""

@@ -1,4 +1,4 @@
-// Each board's script adds itself here, under the name that its chapter gives.
+// The registry of boards. Each board's script adds itself under its chapter's `board` name.
 
 /** @type {Map<string, BoardMaker<unknown, unknown>>} */
 const makers = new Map();
@@ -12,7 +12,7 @@ export function addBoard(name, maker) {
   makers.set(name, maker);
 }
 
-/** @type {(name: string, table: Table) => Board<unknown, unknown, unknown>} */
+/** @type {(name: string, table: GameTable) => Board<unknown, unknown, unknown>} */
 export const makeBoard = (name, table) => {
   const maker = makers.get(name);
   if (!maker) throw new Error(`no script adds the board ${name}`);

@@ -1,4 +1,4 @@
-// Builds the page's elements. Text only ever enters as text, never as markup.
+// Builds and finds the page's elements. Strings are always inserted as text, never as markup.
 
 /** @typedef {Record<string, string | number>} Attributes */
 
@@ -9,36 +9,36 @@
  * @param {(Node | string)[]} children
  */
 export function html(tag, attributes = {}, ...children) {
-  return filled(document.createElement(tag), attributes, children);
+  return populate(document.createElement(tag), attributes, children);
 }
 
 /** @type {(tag: string, attributes?: Attributes, ...children: (Node | string)[]) => SVGElement} */
 export const svg = (tag, attributes = {}, ...children) =>
-  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+  populate(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 /**
- * @template {Element} Made
- * @param {Made} element
+ * @template {Element} Kind
+ * @param {Kind} element
  * @param {Attributes} attributes
  * @param {(Node | string)[]} children
  */
-function filled(element, attributes, children) {
+function populate(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, `${value}`);
   element.append(...children);
   return element;
 }
 
 /**
- * The element of page.html that has this class.
- * @template {Element} Kind
+ * Returns the element with this class, and checks its kind.
+ * @template {Element} [Kind=HTMLElement]
  * @param {ParentNode} parent
  * @param {string} name
- * @param {new () => Kind} kind
+ * @param {new () => Kind} [kind]
  */
-export function part(parent, name, kind) {
-  const found = parent.querySelector(`.${name}`);
-  if (!(found instanceof kind)) throw new Error(`page.html has no ${kind.name} called ${name}`);
-  return found;
+export function byClass(parent, name, kind) {
+  const element = parent.querySelector(`.${name}`);
+  if (!(element instanceof (kind ?? HTMLElement))) throw new Error(`page.html lacks .${name}`);
+  return /** @type {Kind} */ (element);
 }
 
 /**
@@ -48,9 +48,14 @@ export function part(parent, name, kind) {
  * @param {(Node | string)[][]} rows
  */
 export function dataTable(caption, headings, rows) {
-  const head = html("tr", {}, ...headings.map((words) => html("th", { scope: "col" }, words)));
+  const head = html("tr", {}, ...headings.map((text) => html("th", { scope: "col" }, text)));
   const body = rows.map(([first, ...rest]) =>
-    html("tr", {}, html("th", { scope: "row" }, first), ...rest.map((one) => html("td", {}, one))),
+    html(
+      "tr",
+      {},
+      html("th", { scope: "row" }, first),
+      ...rest.map((cell) => html("td", {}, cell)),
+    ),
   );
   const parts = [html("caption", {}, caption), html("thead", {}, head), html("tbody", {}, ...body)];
   return html("table", {}, ...parts);
@@ -76,22 +81,21 @@ export function barList(entries) {
 }
 
 /**
- * A button that is out of use keeps its place and can be focused, so that a thumb or a keyboard
- * keeps its place too.
+ * Enables or disables a button. With `aria-disabled`, unlike `disabled`, it keeps the focus.
  * @param {HTMLButtonElement} button
- * @param {boolean} isUsable
+ * @param {boolean} isEnabled
  */
-export function setUsable(button, isUsable) {
-  button.setAttribute("aria-disabled", `${!isUsable}`);
+export function setEnabled(button, isEnabled) {
+  button.setAttribute("aria-disabled", `${!isEnabled}`);
 }
 
 /**
- * Fills a section's menu of the game's forms. A game with one form has no menu.
+ * Fills and returns a section's menu of the game's variants. It is hidden if there is only one.
  * @param {HTMLElement} section
  * @param {Chapter} chapter
  */
 export function variantMenu(section, chapter) {
-  const label = part(section, "variant", HTMLLabelElement);
+  const label = byClass(section, "variant", HTMLLabelElement);
   const menu = html("select", {}, ...chapter.tables.map(({ name }) => html("option", {}, name)));
   label.append(html("span", {}, chapter.variantLabel), menu);
   label.hidden = chapter.tables.length === 1;

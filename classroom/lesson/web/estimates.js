@@ -1,14 +1,14 @@
-// A table of what the learner has learned, by kind of situation.
+// The table of the learner's estimates, with a row for each kind of situation.
 
 import { dataTable, html } from "./dom.js";
+import { entryOf } from "./episode.js";
 import { valueText } from "./format.js";
-import { entryOf } from "./player.js";
 import { actionValue } from "./values.js";
 
 /** @typedef {import("./learner.js").Learner} Learner */
 /**
- * What the learner holds about the actions of one name, in the states of one topic.
- * @typedef {object} Belief
+ * The learner's mean estimate for the actions with one label, over the states of one row.
+ * @typedef {object} ActionSummary
  * @property {string} name
  * @property {boolean} isTried
  * @property {number} estimate
@@ -17,32 +17,32 @@ import { actionValue } from "./values.js";
  */
 
 /**
- * @param {Table} table
+ * @param {GameTable} table
  * @param {Learner} learner
  */
 export function tableOfEstimates(table, learner) {
   const isStale = learner.table !== null && learner.table !== table;
-  // An estimate can be held to an exact value only if the learner sees all that matters.
+  // An estimate is comparable with an exact value only in a fully observed game with no horizon.
   const hasExact =
     table.horizon === null &&
     table.learnerDiscount === table.gamma &&
     new Set(table.observations).size === table.observations.length;
-  const rows = statesByTopic(table).map(({ situation, states }) => {
-    const beliefs = beliefsIn(table, learner, states);
-    const highest = Math.max(...beliefs.map(({ estimate }) => estimate));
-    const habit = beliefs.find(({ share, estimate }) => share > 0.5 && estimate === highest);
-    const chips = beliefs.map(({ name, isTried, estimate, exact }) =>
+  const rows = statesByRow(table).map(({ situation, states }) => {
+    const summaries = summarizeActions(table, learner, states);
+    const highest = Math.max(...summaries.map(({ estimate }) => estimate));
+    const usual = summaries.find(({ share, estimate }) => share > 0.5 && estimate === highest);
+    const chips = summaries.map(({ name, isTried, estimate, exact }) =>
       html(
         "span",
-        { class: name === habit?.name ? "chip chosen" : "chip" },
+        { class: name === usual?.name ? "chip chosen" : "chip" },
         `${name} `,
         html(isStale ? "s" : "b", {}, isTried ? valueText(table, estimate) : "untried"),
         ...(hasExact ? [" ", html("small", {}, `exact ${valueText(table, exact)}`)] : []),
       ),
     );
-    const mostly = habit && habit.share < 1 - 1e-9 ? "Mostly: " : "";
+    const mostly = usual && usual.share < 1 - 1e-9 ? "Mostly: " : "";
     const estimates = html("span", { class: "chips" }, ...chips.flatMap((chip) => [chip, " "]));
-    return [situation, estimates, habit ? `${mostly}${habit.name}` : "Undecided"];
+    return [situation, estimates, usual ? `${mostly}${usual.name}` : "Undecided"];
   });
   if (!rows.length) return html("p", { class: "note" }, "The learner has no choice to show here.");
   const caption = isStale
@@ -53,49 +53,49 @@ export function tableOfEstimates(table, learner) {
 }
 
 /**
- * Each topic with its states, of which there is one for each observation.
- * @param {Table} table
+ * Returns the rows in order, each with one state for each observation that belongs to it.
+ * @param {GameTable} table
  */
-export function statesByTopic(table) {
-  /** @type {Map<string, Topic & { states: number[] }>} */
-  const topics = new Map();
+function statesByRow(table) {
+  /** @type {Map<string, EstimateRow & { states: number[] }>} */
+  const rows = new Map();
   const seen = new Set();
   table.observations.forEach((observation, state) => {
-    const topic = entryOf(table.topics, state);
-    if (!topic || seen.has(observation)) return;
+    const row = entryOf(table.estimateRows, state);
+    if (!row || seen.has(observation)) return;
     seen.add(observation);
-    const key = `${topic.place} ${topic.situation}`;
-    if (!topics.has(key)) topics.set(key, { ...topic, states: [] });
-    topics.get(key)?.states.push(state);
+    const key = `${row.order} ${row.situation}`;
+    if (!rows.has(key)) rows.set(key, { ...row, states: [] });
+    rows.get(key)?.states.push(state);
   });
-  return [...topics.values()].sort((first, second) => first.place - second.place);
+  return [...rows.values()].sort((first, second) => first.order - second.order);
 }
 
 /**
- * A state counts as often as the learner has met it, with the same weight for all of its actions.
- * Of its actions with one name, the one that the learner would take stands for all.
- * @param {Table} table
+ * Averages the estimates over these states, weighted by the learner's visits to each. Where several
+ * actions of a state have the same label, the one with the highest estimate counts.
+ * @param {GameTable} table
  * @param {Learner} learner
  * @param {number[]} states
  */
-function beliefsIn(table, learner, states) {
-  /** @type {Map<string, Belief>} */
-  const beliefs = new Map();
-  const visits = states.reduce((sum, state) => sum + learner.knowledgeAt(table, state).visits, 0);
+function summarizeActions(table, learner, states) {
+  /** @type {Map<string, ActionSummary>} */
+  const summaries = new Map();
+  const visits = states.reduce((sum, state) => sum + learner.rowAt(table, state).visits, 0);
   for (const state of states) {
-    const known = learner.knowledgeAt(table, state);
-    const [weight, favourites] = [known.visits / (visits || 1), known.favourites()];
-    const names = entryOf(table.topics, state)?.actions ?? [];
-    for (const name of new Set(known.allowed.map((action) => names[action] ?? ""))) {
-      const actions = known.allowed.filter((action) => (names[action] ?? "") === name);
+    const qRow = learner.rowAt(table, state);
+    const [weight, greedyActions] = [qRow.visits / (visits || 1), qRow.greedyActions()];
+    const names = entryOf(table.estimateRows, state)?.actions ?? [];
+    for (const name of new Set(qRow.allowed.map((action) => names[action] ?? ""))) {
+      const actions = qRow.allowed.filter((action) => (names[action] ?? "") === name);
       const exact = actionValue(table, state, actions[0], 0);
-      const belief = beliefs.get(name) ?? { name, isTried: false, estimate: 0, share: 0, exact };
-      beliefs.set(name, belief);
-      const chosen = actions.filter((action) => favourites.includes(action));
-      if (actions.some((action) => known.tries[action])) belief.isTried = true;
-      belief.estimate += weight * Math.max(...actions.map((action) => known.estimates[action]));
-      belief.share += (weight * chosen.length) / favourites.length;
+      const summary = summaries.get(name) ?? { name, isTried: false, estimate: 0, share: 0, exact };
+      summaries.set(name, summary);
+      const chosen = actions.filter((action) => greedyActions.includes(action));
+      if (actions.some((action) => qRow.tries[action])) summary.isTried = true;
+      summary.estimate += weight * Math.max(...actions.map((action) => qRow.estimates[action]));
+      summary.share += (weight * chosen.length) / greedyActions.length;
     }
   }
-  return [...beliefs.values()];
+  return [...summaries.values()];
 }

@@ -1,4 +1,4 @@
-// Numbers in words.
+// Formats numbers and lists for display.
 
 const LARGEST_DENOMINATOR = 20;
 
@@ -6,14 +6,14 @@ const LARGEST_DENOMINATOR = 20;
 export function plainNumber(number) {
   const isSmall = Math.abs(number) < 1;
   const digits = isSmall ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 2 };
-  return (number + 0).toLocaleString("en", digits).replace("-", "−");
+  return (number + 0).toLocaleString("en", digits).replace("-", "−"); // + 0 turns -0 into 0.
 }
 
 /** @type {(count: number, noun: string) => string} */
 export const counted = (count, noun) => `${plainNumber(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 /**
- * A chance that is not quite 0 or 1 is never shown as one of those.
+ * Formats a chance as a percentage, which is never rounded to 0% or 100%.
  * @param {number} chance
  */
 export function percent(chance) {
@@ -23,21 +23,21 @@ export function percent(chance) {
 }
 
 /**
- * A simple fraction if the chance is one, and else a percentage.
+ * Formats a chance as a simple fraction if it is such a fraction, and otherwise as a percentage.
  * @param {number} chance
  */
 export function fraction(chance) {
-  for (let below = 1; below <= LARGEST_DENOMINATOR; below++) {
-    const above = Math.round(chance * below);
-    if (Math.abs(chance - above / below) > 1e-12) continue;
-    return below === 1 ? `${above}` : `${above}/${below}`;
+  for (let denominator = 1; denominator <= LARGEST_DENOMINATOR; denominator++) {
+    const numerator = Math.round(chance * denominator);
+    if (Math.abs(chance - numerator / denominator) > 1e-12) continue;
+    return denominator === 1 ? `${numerator}` : `${numerator}/${denominator}`;
   }
   return percent(chance);
 }
 
 /**
- * A value of this game: a chance of winning, or a mean score.
- * @param {Table} table
+ * Formats a value as a chance of winning or as a mean score, whichever the game has.
+ * @param {GameTable} table
  * @param {number} value
  */
 export function valueText(table, value) {
@@ -46,12 +46,12 @@ export function valueText(table, value) {
   return plainNumber(Math.abs(value) < 1e-13 * Math.abs(table.optimum) ? 0 : value);
 }
 
-/** @param {Table} table */
+/** @param {GameTable} table */
 export function valueName(table) {
   return table.countsWins ? "chance of winning" : "mean score";
 }
 
-/** @type {(table: Table, step: number, score: number) => string} */
+/** @type {(table: GameTable, step: number, score: number) => string} */
 export const progressText = ({ horizon, countsWins }, step, score) => {
   const limit = horizon ? ` of at most ${plainNumber(horizon)}` : "";
   return `Step ${plainNumber(step + 1)}${limit}${countsWins ? "" : ` · Score ${plainNumber(score)}`}`;
@@ -67,7 +67,7 @@ export function listed(items) {
     .join(" and ");
 }
 
-/** @param {string} words */
-export function capitalized(words) {
-  return words.charAt(0).toUpperCase() + words.slice(1);
+/** @param {string} text */
+export function capitalized(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
 }

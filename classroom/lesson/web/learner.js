@@ -1,37 +1,40 @@
-// Q-learning and SARSA. A learner is told what it sees, which actions it may take, and its rewards.
+// Tabular Q-learning and SARSA, with epsilon-greedy exploration.
 
-import { END, Episode, entryOf } from "./player.js";
+import { actionCount, allowedActions, END, Episode } from "./episode.js";
 
-// A game is left after this many steps, unless it has more states than that to pass through.
-const PATIENCE = 300;
-// In a game that has changed, an old estimate counts as no more than this many tries.
-const OLD_TRIES = 20;
+// A training game is cut off after this many steps, or after one per state if that is more.
+const CUTOFF = 300;
+// When the game changes, the step size is set back to where it was after this many updates.
+const MOST_OLD_TRIES = 20;
 
 /**
- * @typedef {object} Method
- * @property {(visits: number) => number} exploration The chance that it acts at random.
+ * @typedef {object} Hyperparameters
+ * @property {(visits: number) => number} epsilon The chance of a random action in a state.
  * @property {(tries: number) => number} stepSize
- * @property {boolean} [isSarsa] Whether it learns from the next action, and not from the best one.
+ * @property {boolean} [isSarsa] Whether the target uses the next action instead of the best one.
  */
 
-/** @type {Method} It explores less and less, and an estimate is a mean that favours later games. */
-const SETTLING = {
-  exploration: (visits) => 3 / Math.sqrt(visits),
+/** @type {Hyperparameters} An estimate is then a mean that gives recent targets more weight. */
+const DECAYING = {
+  epsilon: (visits) => 3 / Math.sqrt(visits),
   stepSize: (tries) => 6 / (tries + 5),
 };
 
-/** What the learner holds about one observation. */
-class Knowledge {
+/** One observation's row of the Q-table: each action's estimate, and how often it was tried. */
+class QRow {
   /**
-   * @param {(string | null)[]} choices
-   * @param {Method} method
+   * @param {GameTable} table
+   * @param {number} state
+   * @param {Hyperparameters} parameters
    */
-  constructor(choices, method) {
-    this.method = method;
-    this.allowed = choices.flatMap((words, action) => (words === null ? [] : [action]));
-    this.estimates = choices.map(() => 0);
-    this.tries = choices.map(() => 0);
-    this.oldTries = choices.map(() => 0);
+  constructor(table, state, parameters) {
+    this.parameters = parameters;
+    this.allowed = allowedActions(table, state);
+    /** @type {() => number[]} */
+    const zeros = () => Array(actionCount(table)).fill(0);
+    this.estimates = zeros();
+    this.tries = zeros();
+    this.oldTries = zeros(); // Those from before the game changed.
     this.visits = 0;
   }
 
@@ -41,16 +44,16 @@ class Knowledge {
     return best;
   }
 
-  favourites() {
+  greedyActions() {
     const best = this.bestEstimate();
     return this.allowed.filter((action) => this.estimates[action] === best);
   }
 
-  /** @param {Random} random */
+  /** @param {RandomStream} random */
   choose(random) {
     this.visits += 1;
-    const explores = random() < this.method.exploration(this.visits);
-    const options = explores ? this.allowed : this.favourites();
+    const explores = random() < this.parameters.epsilon(this.visits);
+    const options = explores ? this.allowed : this.greedyActions();
     return options[Math.floor(random() * options.length)];
   }
 
@@ -60,96 +63,99 @@ class Knowledge {
    */
   update(action, target) {
     this.tries[action] += 1;
-    const stepSize = this.method.stepSize(this.tries[action] + this.oldTries[action]);
+    const stepSize = this.parameters.stepSize(this.tries[action] + this.oldTries[action]);
     this.estimates[action] += stepSize * (target - this.estimates[action]);
   }
 
-  unsettle() {
-    this.oldTries = this.tries.map((tries, at) => Math.min(tries + this.oldTries[at], OLD_TRIES));
+  restartSchedules() {
+    this.oldTries = this.oldTries.map((old, i) => Math.min(old + this.tries[i], MOST_OLD_TRIES));
     this.tries.fill(0);
     this.visits = 0;
   }
 }
 
 export class Learner {
-  /** @param {Random} random */
-  constructor(random, method = SETTLING) {
+  /** @param {RandomStream} random */
+  constructor(random, parameters = DECAYING) {
     this.random = random;
-    this.method = method;
-    /** @type {Table | null} The game that it last played. */
+    this.parameters = parameters;
+    /** @type {GameTable | null} The game that it last played. */
     this.table = null;
     this.games = 0;
-    /** @type {Map<number, Knowledge>} By observation. */
-    this.knowledge = new Map();
+    /** @type {Map<number, QRow>} By observation. */
+    this.rows = new Map();
   }
 
   /**
-   * @param {Table} table
+   * @param {GameTable} table
    * @param {number} state
    */
-  knowledgeAt(table, state) {
-    let known = this.knowledge.get(table.observations[state]);
-    if (!known) {
-      known = new Knowledge(entryOf(table.choices, state), this.method);
-      this.knowledge.set(table.observations[state], known);
+  rowAt(table, state) {
+    let row = this.rows.get(table.observations[state]);
+    if (!row) {
+      row = new QRow(table, state, this.parameters);
+      this.rows.set(table.observations[state], row);
     }
-    return known;
+    return row;
   }
 
   /**
-   * Plays one game, learns from each step, and returns the score.
-   * @param {Table} table
+   * Plays one game and returns its score. Each step moves Q(s, a) towards r + gamma * Q(s', a'),
+   * where a' is the greedy action for Q-learning, and the next action played for SARSA.
+   * @param {GameTable} table
    */
-  practise(table) {
-    // In another game it keeps its estimates, but explores and learns as fast as it did at first.
-    if (table !== this.table) for (const known of this.knowledge.values()) known.unsettle();
+  trainOneGame(table) {
+    // When the game changes, the estimates are kept, but exploration and step sizes start again.
+    if (table !== this.table) for (const row of this.rows.values()) row.restartSchedules();
     this.table = table;
     this.games += 1;
     const { random } = this;
-    const steps = Math.min(table.mostSteps, Math.max(PATIENCE, table.observations.length));
+    const cutoff = Math.min(table.mostSteps, Math.max(CUTOFF, table.observations.length));
     const episode = new Episode(table, random);
     /** @type {number | undefined} */
-    let next;
-    while (!episode.ended && episode.step < steps) {
-      const known = this.knowledgeAt(table, episode.state);
-      const action = next ?? known.choose(random);
+    let nextAction;
+    while (!episode.ended && episode.step < cutoff) {
+      const row = this.rowAt(table, episode.state);
+      const action = nextAction ?? row.choose(random);
       const { state, reward } = episode.play(action);
-      let later = 0;
+      let nextValue = 0;
       if (state !== END) {
-        const ahead = this.knowledgeAt(table, state);
-        next = this.method.isSarsa ? ahead.choose(random) : undefined;
-        later = next === undefined ? ahead.bestEstimate() : ahead.estimates[next];
+        const nextRow = this.rowAt(table, state);
+        if (this.parameters.isSarsa) {
+          nextAction = nextRow.choose(random);
+          nextValue = nextRow.estimates[nextAction];
+        } else nextValue = nextRow.bestEstimate();
       }
-      known.update(action, reward + table.learnerDiscount * later);
+      row.update(action, reward + table.learnerDiscount * nextValue);
     }
     return episode.score;
   }
 
   /**
-   * How it would play now, if it explored with this chance. Ties are split evenly.
-   * @param {Table} table
+   * Returns the epsilon-greedy policy of the present estimates. Ties are split evenly.
+   * @param {GameTable} table
    * @returns {Policy}
    */
-  policy(table, exploration = 0) {
+  policy(table, epsilon = 0) {
     const chances = table.observations.map((_, state) => {
-      const known = this.knowledgeAt(table, state);
-      const favourites = known.favourites();
-      return known.estimates.map(
+      const row = this.rowAt(table, state);
+      const greedyActions = row.greedyActions();
+      return row.estimates.map(
         (_, action) =>
-          ((1 - exploration) * +favourites.includes(action)) / favourites.length +
-          (exploration * +known.allowed.includes(action)) / known.allowed.length,
+          ((1 - epsilon) * +greedyActions.includes(action)) / greedyActions.length +
+          (epsilon * +row.allowed.includes(action)) / row.allowed.length,
       );
     });
     return (state) => chances[state];
   }
 
   /**
-   * Its estimates in each state that it has acted in.
-   * @param {Table} table
+   * Returns the estimates of each state that the learner has acted in.
+   * @param {GameTable} table
    */
   actionValues(table) {
     return table.observations.map((_, state) => {
-      const { visits, estimates } = this.knowledgeAt(table, state);
+      const { visits, estimates } = this.rowAt(table, state);
       return visits ? estimates : null;
     });
   }

@@ -1,38 +1,38 @@
-// Lays out the chapters, and shows one at a time.
+// The page's entry point. It reads the chapters, and shows one at a time.
 
-import { html, part } from "./dom.js";
-import { recall, remember } from "./memory.js";
+import { byClass, html } from "./dom.js";
 import { setUpPlay } from "./play.js";
 import { setUpRace } from "./race.js";
 import { randomStream, seedOf, spawnStream } from "./random.js";
 import { setUpSimulation } from "./simulate.js";
+import { steadyControls } from "./steady_controls.js";
+import { recall, remember } from "./storage.js";
 import { setUpSweeps } from "./sweeps.js";
-import { steadyControls } from "./thumb.js";
 import { setUpTraining } from "./train.js";
 
 /** @type {Chapter[]} */
-const chapters = JSON.parse(part(document, "chapters", HTMLScriptElement).text);
+const chapters = JSON.parse(byClass(document, "chapters", HTMLScriptElement).text);
 const seed = new URLSearchParams(location.search).get("seed");
 const pageRandom = randomStream(seed ? seedOf(seed) : Math.random() * 2 ** 32);
-const navigation = part(document, "tabs", HTMLElement);
+const navigation = byClass(document, "tabs");
 
 /**
  * @param {Chapter} chapter
- * @param {Random} random
+ * @param {RandomStream} random
  */
 function articleOf(chapter, random) {
-  const copy = document.importNode(part(document, "layout", HTMLTemplateElement).content, true);
-  const article = part(copy, "chapter", HTMLElement);
-  part(article, "title", HTMLElement).textContent = chapter.title;
-  part(article, "question", HTMLElement).textContent = chapter.question;
-  setUpPlay(part(article, "play", HTMLElement), chapter, spawnStream(random));
-  setUpSimulation(part(article, "simulate", HTMLElement), chapter, spawnStream(random));
-  setUpTraining(part(article, "train", HTMLElement), chapter, spawnStream(random));
+  const copy = document.importNode(byClass(document, "layout", HTMLTemplateElement).content, true);
+  const article = byClass(copy, "chapter");
+  byClass(article, "title").textContent = chapter.title;
+  byClass(article, "question").textContent = chapter.question;
+  setUpPlay(byClass(article, "play"), chapter, spawnStream(random));
+  setUpSimulation(byClass(article, "simulate"), chapter, spawnStream(random));
+  setUpTraining(byClass(article, "train"), chapter, spawnStream(random));
   const [table] = chapter.tables;
   if (table.map) {
-    setUpSweeps(part(article, "sweeps", HTMLElement), table, table.map);
-    setUpRace(part(article, "race", HTMLElement), table, table.map, spawnStream(random));
-  } else for (const name of ["sweeps", "race"]) part(article, name, HTMLElement).remove();
+    setUpSweeps(byClass(article, "sweeps"), table, table.map);
+    setUpRace(byClass(article, "race"), table, table.map, spawnStream(random));
+  } else for (const name of ["sweeps", "race"]) byClass(article, name).remove();
   return article;
 }
 
@@ -44,15 +44,15 @@ const tabs = chapters.map(({ title }) => html("button", {}, title));
 /** @param {number} shown */
 function showChapter(shown) {
   remember("chapter", shown);
-  tabs.forEach((tab, place) => {
-    tab.setAttribute("aria-current", `${place === shown}`);
+  tabs.forEach((tab, index) => {
+    tab.setAttribute("aria-current", `${index === shown}`);
   });
   if (!articles[shown]) articles[shown] = articleOf(chapters[shown], streams[shown]);
-  part(document, "lesson", HTMLElement).replaceChildren(articles[shown]);
+  byClass(document, "lesson").replaceChildren(articles[shown]);
 }
 
-tabs.forEach((tab, place) => {
-  tab.addEventListener("click", () => showChapter(place));
+tabs.forEach((tab, index) => {
+  tab.addEventListener("click", () => showChapter(index));
 });
 navigation.append(...tabs);
 navigation.hidden = tabs.length === 1;

@@ -1,4 +1,4 @@
-// The map of a game whose states are cells.
+// Draws the map of a grid game as SVG.
 
 import { svg } from "./dom.js";
 
@@ -26,20 +26,20 @@ const MEANINGS = {
   exit: `${SYMBOLS.exit} A move from here can end the game`,
 };
 
-/** @type {(cell: number[], look: string, ...children: (Node | string)[]) => SVGElement} */
-export const at = ([row, column], look, ...children) =>
+/** @type {(cell: number[], className: string, ...children: (Node | string)[]) => SVGElement} */
+export const groupAt = ([row, column], className, ...children) =>
   svg(
     "g",
-    { class: look, transform: `translate(${(column + 0.5) * CELL} ${(row + 0.5) * CELL})` },
+    { class: className, transform: `translate(${(column + 0.5) * CELL} ${(row + 0.5) * CELL})` },
     ...children,
   );
 
-/** @param {Record<string, string | number>} [look] */
-export const square = (look = {}) =>
-  svg("rect", { x: -CELL / 2, y: -CELL / 2, width: CELL, height: CELL, ...look });
+/** @param {Record<string, string | number>} [attributes] */
+export const square = (attributes = {}) =>
+  svg("rect", { x: -CELL / 2, y: -CELL / 2, width: CELL, height: CELL, ...attributes });
 
 /** @type {(cell: number[], word: string) => SVGElement} */
-export const figureAt = (cell, word) => at(cell, word, svg("text", {}, SYMBOLS[word]));
+export const figureAt = (cell, word) => groupAt(cell, word, svg("text", {}, SYMBOLS[word]));
 
 /** @param {Place[]} places */
 export function pathThrough(places) {
@@ -48,7 +48,7 @@ export function pathThrough(places) {
 }
 
 /**
- * The cells with their marks, the walls, and what lies on this layer.
+ * Draws the cells with their marks, the walls, the given contents, and this layer's objects.
  * @param {GameMap} map
  * @param {number} layer
  * @param {string} summary What a screen reader says in place of the picture.
@@ -60,7 +60,7 @@ export function mapPicture({ rows, columns, marks, walls, layerMarks }, layer, s
     ...Array.from({ length: rows + 1 }, (_, row) => `M0 ${row * CELL}H${width}`),
     ...Array.from({ length: columns + 1 }, (_, column) => `M${column * CELL} 0V${height}`),
   ];
-  const bricks = walls.map(([row, column]) => `M${(column + 1) * CELL} ${row * CELL}v${CELL}`);
+  const wallLines = walls.map(([row, column]) => `M${(column + 1) * CELL} ${row * CELL}v${CELL}`);
   return svg(
     "svg",
     {
@@ -72,7 +72,7 @@ export function mapPicture({ rows, columns, marks, walls, layerMarks }, layer, s
     },
     svg("rect", { class: "ground", width, height }),
     ...marks.map(([row, column, word]) =>
-      at(
+      groupAt(
         [row, column],
         `mark ${word in SYMBOLS ? word : "ending"}`,
         square(),
@@ -80,7 +80,7 @@ export function mapPicture({ rows, columns, marks, walls, layerMarks }, layer, s
       ),
     ),
     svg("path", { class: "lines", d: lines.join("") }),
-    svg("path", { class: "walls", d: bricks.join("") }),
+    svg("path", { class: "walls", d: wallLines.join("") }),
     svg("g", {}, ...contents),
     ...Object.entries(layerMarks[layer] ?? {}).flatMap(([word, cell]) =>
       cell ? [figureAt(cell, word)] : [],
@@ -89,7 +89,7 @@ export function mapPicture({ rows, columns, marks, walls, layerMarks }, layer, s
 }
 
 /**
- * What the symbols on a map stand for.
+ * Returns a line that explains the map's symbols.
  * @param {GameMap} map
  */
 export function mapLegend({ marks, layerMarks }) {

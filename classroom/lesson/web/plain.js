@@ -2,41 +2,45 @@
 
 import { addBoard } from "./boards.js";
 import { barList, html } from "./dom.js";
+import { actionCount, dealers, END, entryOf, moveOf } from "./episode.js";
 import { capitalized, percent, plainNumber, progressText } from "./format.js";
-import { actionCount, dealers, END, entryOf, moveOf } from "./player.js";
 import { drawIndex } from "./random.js";
 
 /** @typedef {{ text: string, hidden: string, chances: [string, number][], unlisted: number }} View */
 /**
- * The game's own table. A state of the lesson's table is what the player can know of this one.
+ * The table of a game's hidden states. The states of its `GameTable` are beliefs about these.
  * @typedef {object} HiddenTable
  * @property {number[]} start
  * @property {Pooled<[chance: number, next: number, reward: number, outcome: unknown][]>} moves
- * @property {number[]} seenInHidden The observation of each hidden state.
- * @property {number[]} seenInState The same for each state of the lesson's table.
+ * @property {number[]} hiddenObservations The observation of each hidden state.
+ * @property {number[]} beliefObservations The observation of each belief state.
  */
 
 /** @type {Dealer<null>} */
 const dealHiddenState = (table, random) => {
-  const { start, moves, seenInHidden, seenInState } = /** @type {HiddenTable} */ (table.setup);
+  const { start, moves, hiddenObservations, beliefObservations } = /** @type {HiddenTable} */ (
+    table.setup
+  );
   let hidden = drawIndex(start.length, (state) => start[state], random);
-  /** @param {number[]} states Here each node is one state. */
-  const theOneSeen = (states) => {
-    const found = states.find((state) => seenInState[state] === seenInHidden[hidden]);
-    if (found === undefined) throw new Error("the table lacks what the player has seen");
-    return found;
+  /** @param {number[]} states The belief states that may follow. Each is also a node. */
+  const matchingBelief = (states) => {
+    const belief = states.find((state) => beliefObservations[state] === hiddenObservations[hidden]);
+    if (belief === undefined) throw new Error("the table lacks what the player has seen");
+    return belief;
   };
   return {
     secret: null,
-    start: theOneSeen(table.start.map(([, state]) => state)),
+    start: matchingBelief(table.start.map(([, state]) => state)),
     play(state, action) {
       const branches = entryOf(moves, hidden * actionCount(table) + action);
       const drawn = drawIndex(branches.length, (index) => branches[index][0], random);
       const [, next, reward, outcome] = branches[drawn];
       if (next === END) return { state: END, reward, outcome };
       hidden = next;
-      const paying = moveOf(table, state, action).branches.filter(([, , paid]) => paid === reward);
-      return { state: theOneSeen(paying.map(([, node]) => node)), reward, outcome };
+      const withSameReward = moveOf(table, state, action).branches.filter(
+        ([, , paid]) => paid === reward,
+      );
+      return { state: matchingBelief(withSameReward.map(([, node]) => node)), reward, outcome };
     },
   };
 };
@@ -45,18 +49,15 @@ const dealHiddenState = (table, random) => {
 const plainBoard = (table) => {
   const situation = html("p", { class: "situation steady", "aria-live": "polite" });
   const progress = html("p", { class: "progress" });
-  let scoreSoFar = 0;
 
   return {
     element: html("div", { class: "plain" }, progress, situation),
-    show({ view, step }) {
-      if (step === 0) scoreSoFar = 0;
+    show({ view, step, score }) {
       situation.textContent = view.text;
-      progress.textContent = progressText(table, step, scoreSoFar);
+      progress.textContent = progressText(table, step, score);
       return "What do you do?";
     },
     resolve({ choices, step }, { action, outcome, reward, score }) {
-      scoreSoFar = score;
       progress.textContent = progressText(table, step, score);
       if (outcome.text) situation.textContent = outcome.text;
       const paid = reward && !table.countsWins ? `, which paid ${plainNumber(reward)}` : "";

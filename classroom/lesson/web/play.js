@@ -1,42 +1,42 @@
 // The section in which the student plays.
 
+import { actionValueBars } from "./action_values.js";
 import { makeBoard } from "./boards.js";
-import { html, part, setUsable, variantMenu } from "./dom.js";
+import { byClass, html, setEnabled, variantMenu } from "./dom.js";
+import { actionNames, allowedActions, entryOf } from "./episode.js";
 import { counted, plainNumber } from "./format.js";
-import { recall, remember } from "./memory.js";
-import { actionNames, entryOf } from "./player.js";
-import { Series } from "./series.js";
+import { GameHistory } from "./history.js";
+import { recall, remember } from "./storage.js";
 import { tallyOf } from "./tally.js";
-import { valuesOfChoices } from "./why.js";
 
-/** @type {(section: HTMLElement, chapter: Chapter, random: Random) => void} */
+/** @type {(section: HTMLElement, chapter: Chapter, random: RandomStream) => void} */
 export const setUpPlay = (section, chapter, random) => {
   const menu = variantMenu(section, chapter);
   menu.selectedIndex = recall(chapter.title, 0);
-  const series = chapter.tables.map(
-    (table) => new Series(table, `${chapter.title}: ${table.name}`, random() * 2 ** 32),
+  const histories = chapter.tables.map(
+    (table) => new GameHistory(table, `${chapter.title}: ${table.name}`, random() * 2 ** 32),
   );
-  const sit = () => new Sitting(section, chapter.board, series[menu.selectedIndex]);
-  let sitting = sit();
+  const newScreen = () => new GameScreen(section, chapter.board, histories[menu.selectedIndex]);
+  let screen = newScreen();
   menu.addEventListener("change", () => {
     remember(chapter.title, menu.selectedIndex);
-    sitting = sit();
+    screen = newScreen();
   });
 
-  const ask = part(section, "ask", HTMLButtonElement);
-  const why = part(section, "why", HTMLElement);
+  const ask = byClass(section, "ask", HTMLButtonElement);
+  const why = byClass(section, "why");
   ask.addEventListener("click", () => {
     why.hidden = !why.hidden;
     ask.setAttribute("aria-expanded", `${!why.hidden}`);
     section.classList.toggle("explaining", !why.hidden);
     // The page moves only if the first figures of the answer would be out of view.
-    const figures = [...part(why, "bars", HTMLElement).children].slice(0, 3);
+    const figures = [...byClass(why, "bars").children].slice(0, 3);
     if (!why.hidden) figures.pop()?.scrollIntoView({ block: "nearest" });
   });
-  part(section, "again", HTMLButtonElement).addEventListener("click", () => sitting.playAgain());
+  byClass(section, "again").addEventListener("click", () => screen.playAgain());
   document.addEventListener("keydown", (event) => {
     if (!isForGame(event, section)) return;
-    const button = sitting.buttonFor(event.key);
+    const button = screen.buttonFor(event.key);
     // The menu would take any digit for the start of a name, as in "30 cards".
     if (button || /^\d$/.test(event.key)) event.preventDefault();
     // A key that is held down would play whole games.
@@ -46,30 +46,30 @@ export const setUpPlay = (section, chapter, random) => {
 };
 
 /**
- * Keys play the game while its section has the focus, or its stage is in view and no control of
- * another section wants them.
+ * Whether a key press is meant for the game. It is if the game's section has the focus, or if the
+ * game is in view and no input field has the focus.
  * @param {KeyboardEvent} event
  * @param {HTMLElement} section
  */
 function isForGame({ target, ctrlKey, metaKey, altKey }, section) {
   if (ctrlKey || metaKey || altKey || !(target instanceof Element)) return false;
-  const { top, bottom } = part(section, "stage", HTMLElement).getBoundingClientRect();
+  const { top, bottom } = byClass(section, "stage").getBoundingClientRect();
   const middle = (top + bottom) / 2;
   const isInView = middle > 0 && middle < innerHeight;
   return section.contains(target) || (isInView && !target.matches("input, select"));
 }
 
-/** Shows a series' present game, from where it was left, and lets the student play on. */
-class Sitting {
+/** Shows the present game of a history, replayed to where it was left, and takes the moves. */
+class GameScreen {
   /**
    * @param {HTMLElement} section
    * @param {string} boardName
-   * @param {Series} series
+   * @param {GameHistory} history
    */
-  constructor(section, boardName, series) {
+  constructor(section, boardName, history) {
     this.section = section;
-    this.series = series;
-    this.table = series.table;
+    this.history = history;
+    this.table = history.table;
     this.board = makeBoard(boardName, this.table);
     const { element, controls, notes, keys } = this.board;
     this.buttons = controls?.buttons ?? plainButtons(this.table, keys);
@@ -77,21 +77,21 @@ class Sitting {
       button.addEventListener("click", () => this.choose(action));
     });
     const row = () => html("div", { class: keys ? "buttons pad" : "buttons" }, ...this.buttons);
-    this.fill("rules", ...rulesOf(this.table).map((words) => html("p", {}, words)));
+    this.fill("rules", ...rulesOf(this.table).map((text) => html("p", {}, text)));
     this.fill("board", element ?? "");
     this.fill("actions", controls?.element ?? row());
     this.fill("notes", ...(notes ? [notes] : []));
-    this.fill("tally", ...tallyOf(series));
-    part(section, "arrow-keys", HTMLElement).hidden = !keys;
-    this.again = part(section, "again", HTMLButtonElement);
+    this.fill("tally", ...tallyOf(history));
+    byClass(section, "arrow-keys").hidden = !keys;
+    this.again = byClass(section, "again", HTMLButtonElement);
     this.episode = this.deal();
-    this.ask("");
-    for (const action of series.actionsOf()) this.play(action);
+    this.showDecision("");
+    for (const action of history.actionsOf()) this.play(action);
   }
 
   deal() {
-    this.fill("game-number", `Game ${plainNumber(this.series.game)}`);
-    return this.series.deal();
+    this.fill("game-number", `Game ${plainNumber(this.history.game)}`);
+    return this.history.deal();
   }
 
   /** @param {string} key */
@@ -102,96 +102,96 @@ class Sitting {
 
   /** @type {(name: string, ...children: (Node | string)[]) => void} */
   fill(name, ...children) {
-    part(this.section, name, HTMLElement).replaceChildren(...children);
+    byClass(this.section, name).replaceChildren(...children);
   }
 
-  /** @returns {Turn<unknown>} */
-  get turn() {
+  /** @returns {Decision<unknown>} */
+  get decision() {
     const { table } = this;
-    const { state, step, deal } = this.episode;
+    const { state, step, score, deal } = this.episode;
     const [view, choices] = [entryOf(table.views, state), entryOf(table.choices, state)];
-    return { state, secret: deal.secret, view, choices, step };
+    return { state, secret: deal.secret, view, choices, step, score };
   }
 
   playAgain() {
-    this.series.addGame();
+    this.history.addGame();
     this.episode = this.deal();
-    this.ask("");
-    this.buttons[this.turn.choices.findIndex((words) => words !== null)].focus({
-      preventScroll: true,
-    });
+    this.showDecision("");
+    const [firstAction] = allowedActions(this.table, this.episode.state);
+    this.buttons[firstAction].focus({ preventScroll: true });
   }
 
-  /** @param {string} news What came of the last move. */
-  ask(news) {
-    const { turn, table, board } = this;
-    this.offer(turn.choices);
-    this.fill("status", `${news} ${board.show(turn)}`.trim());
-    this.fill("why", valuesOfChoices(table, turn), ...board.explain(turn));
-    // A game that only a clock may end needs a way out.
-    const mayLeave = (table.mustEnd || table.timeLimit !== null) && turn.step > 0;
-    setUsable(this.again, mayLeave);
-    this.again.textContent = mayLeave ? "Start over" : "Play again";
+  /** @param {string} resultText What came of the last move. */
+  showDecision(resultText) {
+    const { decision, table, board } = this;
+    this.enableButtons(decision.choices);
+    this.fill("status", `${resultText} ${board.show(decision)}`.trim());
+    this.fill("why", actionValueBars(table, decision), ...board.explain(decision));
+    // A game that can go on for long, or for ever, can be abandoned.
+    const canAbandon = (table.mustEnd || table.timeLimit !== null) && decision.step > 0;
+    setEnabled(this.again, canAbandon);
+    this.again.textContent = canAbandon ? "Start over" : "Play again";
     this.section.dataset.result = "";
   }
 
   /** @param {(string | null)[]} choices */
-  offer(choices) {
+  enableButtons(choices) {
     this.buttons.forEach((button, action) => {
-      setUsable(button, typeof choices[action] === "string");
+      setEnabled(button, typeof choices[action] === "string");
     });
   }
 
   /** @param {number} action */
   choose(action) {
-    if (this.episode.ended || typeof this.turn.choices[action] !== "string") return;
-    this.series.addAction(action);
+    if (this.episode.ended || typeof this.decision.choices[action] !== "string") return;
+    this.history.addAction(action);
     this.play(action);
     if (this.episode.ended) this.again.focus({ preventScroll: true });
   }
 
   /** @param {number} action */
   play(action) {
-    const { turn, episode } = this;
+    const { decision, episode } = this;
     const { reward, outcome } = episode.play(action);
     const { state, score, ended } = episode;
-    const news = this.board.resolve(turn, { action, state, outcome, reward, score, ended });
-    if (ended) this.finish(news);
-    else this.ask(news);
+    const result = { action, state, outcome, reward, score, ended };
+    const resultText = this.board.resolve(decision, result);
+    if (ended) this.finish(resultText);
+    else this.showDecision(resultText);
   }
 
-  /** @param {string} news */
-  finish(news) {
+  /** @param {string} resultText */
+  finish(resultText) {
     const { table } = this;
     const { score, step } = this.episode;
     const scored = `You score ${plainNumber(score)}.`;
     const verdict = !table.countsWins ? scored : score ? "You win!" : "You lose.";
     const clock = step === table.timeLimit ? " That was the last step." : "";
-    this.offer([]);
-    this.fill("status", `${news}${clock} `, html("strong", {}, verdict));
-    this.fill("tally", ...tallyOf(this.series));
+    this.enableButtons([]);
+    this.fill("status", `${resultText}${clock} `, html("strong", {}, verdict));
+    this.fill("tally", ...tallyOf(this.history));
     const reminder = html("p", { class: "note wide" }, "This is how things stood as you chose.");
-    part(this.section, "why", HTMLElement).prepend(reminder);
+    byClass(this.section, "why").prepend(reminder);
     this.section.dataset.result = table.countsWins && score ? "won" : "over";
-    setUsable(this.again, true);
+    setEnabled(this.again, true);
     this.again.textContent = "Play again";
   }
 }
 
 /**
- * A button for each action, with its words from the start, so that none moves later.
- * @param {Table} table
+ * Returns a button for each action. Labels are set once, so that no button moves during play.
+ * @param {GameTable} table
  * @param {(string | undefined)[]} keys
  */
 function plainButtons(table, keys = []) {
-  return actionNames(table).map((words, action) => {
-    const button = html("button", { "data-key": keys[action] ?? "" }, words ?? "");
-    button.hidden = words === null;
+  return actionNames(table).map((label, action) => {
+    const button = html("button", { "data-key": keys[action] ?? "" }, label ?? "");
+    button.hidden = label === null;
     return button;
   });
 }
 
-/** @param {Table} table */
+/** @param {GameTable} table */
 function rulesOf({ rules, timeLimit, gamma }) {
   const limit = timeLimit ? [`A game lasts at most ${counted(timeLimit, "step")}.`] : [];
   const discount =

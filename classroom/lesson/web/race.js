@@ -1,7 +1,7 @@
 // The section in which Q-learning and SARSA learn side by side.
 
 import { Chart, rangeAround } from "./chart.js";
-import { dataTable, html, part } from "./dom.js";
+import { byClass, dataTable, html } from "./dom.js";
 import { capitalized, counted, valueName, valueText } from "./format.js";
 import { Learner } from "./learner.js";
 import { PacedRun } from "./pacing.js";
@@ -9,22 +9,22 @@ import { hasRoutes, routeOf } from "./route.js";
 import { discountNote, ValueMaps } from "./value_maps.js";
 import { gradeName, policyValue } from "./values.js";
 
-const [EXPLORATION, STEP_SIZE] = [0.1, 0.25];
+const [EPSILON, STEP_SIZE] = [0.1, 0.25];
 const POINTS = 20;
 
-/** One of the two learners, with its mean score in each stretch of games. */
+/** One of the two learners, with its mean score in each block of games. */
 export class Racer {
   /**
-   * @param {Table} table
+   * @param {GameTable} table
    * @param {boolean} isSarsa
-   * @param {Random} random
+   * @param {RandomStream} random
    */
   constructor(table, isSarsa, random) {
-    const method = { exploration: () => EXPLORATION, stepSize: () => STEP_SIZE, isSarsa };
+    const parameters = { epsilon: () => EPSILON, stepSize: () => STEP_SIZE, isSarsa };
     this.table = table;
     this.name = isSarsa ? "SARSA" : "Q-learning";
-    this.look = isSarsa ? "rival" : "curve";
-    this.learner = new Learner(random, method);
+    this.className = isSarsa ? "rival" : "curve";
+    this.learner = new Learner(random, parameters);
     this.total = 0;
     /** @type {Point[]} */
     this.points = [];
@@ -32,28 +32,28 @@ export class Racer {
 
   playOne() {
     const { table, learner } = this;
-    const stretch = table.trainingGames / POINTS;
-    this.total += learner.practise(table);
-    if (learner.games % stretch) return;
-    this.points.push([learner.games, this.total / stretch]);
+    const gamesPerPoint = table.trainingGames / POINTS;
+    this.total += learner.trainOneGame(table);
+    if (learner.games % gamesPerPoint) return;
+    this.points.push([learner.games, this.total / gamesPerPoint]);
     this.total = 0;
   }
 
-  /** Its exact value while it explores, and if it stops. */
+  /** Returns the exact values of its epsilon-greedy policy and of its greedy policy. */
   grades() {
     const { table, learner } = this;
-    return [EXPLORATION, 0].map((chance) => policyValue(table, learner.policy(table, chance)));
+    return [EPSILON, 0].map((chance) => policyValue(table, learner.policy(table, chance)));
   }
 }
 
-/** @type {(section: HTMLElement, table: Table, map: GameMap, random: Random) => void} */
+/** @type {(section: HTMLElement, table: GameTable, map: GameMap, random: RandomStream) => void} */
 export const setUpRace = (section, table, map, random) => {
-  const maps = new ValueMaps(part(section, "maps", HTMLElement), table, map);
-  const chart = new Chart(part(section, "race-chart", HTMLElement));
-  const button = part(section, "run", HTMLButtonElement);
+  const maps = new ValueMaps(byClass(section, "maps"), table, map);
+  const chart = new Chart(byClass(section, "race-chart"));
+  const button = byClass(section, "run", HTMLButtonElement);
   const games = table.trainingGames;
-  const lineUp = () => [false, true].map((isSarsa) => new Racer(table, isSarsa, random));
-  let racers = lineUp();
+  const newRacers = () => [false, true].map((isSarsa) => new Racer(table, isSarsa, random));
+  let racers = newRacers();
   /** @type {PacedRun | undefined} */
   let paced;
 
@@ -79,7 +79,7 @@ export const setUpRace = (section, table, map, random) => {
     ]);
     const headings = ["Learner", "Exploring", "Not exploring"];
     const trapped = racers.filter((racer) => routeFor(racer)?.isTrapped);
-    part(section, "standings", HTMLElement).replaceChildren(
+    byClass(section, "standings").replaceChildren(
       dataTable(capitalized(gradeName(table)), headings, rows),
       ...trapped.map(({ name }) => html("p", { class: "note" }, whyTrapped(name))),
     );
@@ -88,7 +88,7 @@ export const setUpRace = (section, table, map, random) => {
   }
 
   function start() {
-    racers = lineUp();
+    racers = newRacers();
     paced = new PacedRun({
       games,
       seconds: 4,
@@ -102,12 +102,12 @@ export const setUpRace = (section, table, map, random) => {
     report(false);
   }
 
-  part(section, "hint", HTMLElement).textContent =
-    `Both move at random with the chance ${EXPLORATION}, and learn with a ` +
+  byClass(section, "hint").textContent =
+    `Both move at random with the chance ${EPSILON}, and learn with a ` +
     `step size of ${STEP_SIZE}. ${discountNote(table)}`;
   const isCertain = table.moves.distinct.every(({ branches }) => branches.length === 1);
   const proviso = isCertain ? "" : ", for as long as one outcome is likelier than not";
-  const key = part(section, "route-key", HTMLElement);
+  const key = byClass(section, "route-key");
   key.textContent = `Where its favourite moves lead from the start${proviso}`;
   key.hidden = !hasRoutes(table, map);
   button.addEventListener("click", () => (paced?.isRunning ? paced.stop() : start()));
@@ -120,7 +120,7 @@ const whyTrapped = (name) =>
   "circle. Its estimates are noisy, so a move that leads nowhere can look best for a while. In " +
   "training it gets out by exploring and by learning more. Race again, and it may differ.";
 
-/** @type {(table: Table, racers: Racer[]) => Plot} */
+/** @type {(table: GameTable, racers: Racer[]) => Plot} */
 const plotOf = (table, racers) => {
   // The first games can be so bad that they would flatten the rest, so the chart cuts them off.
   const later = racers.flatMap(({ points }) => points.slice(points.length / 4));
@@ -135,8 +135,8 @@ const plotOf = (table, racers) => {
     yRange: rangeAround([table.optimum, ...floor, ...later.map(([, mean]) => mean)]),
     yIsChance: table.countsWins,
     lines: [
-      ...racers.map(({ points, look, name }) => ({ points, look, label: name })),
-      { points: best, look: "target", label: "Best play" },
+      ...racers.map(({ points, className, name }) => ({ points, className, label: name })),
+      { points: best, className: "target", label: "Best play" },
     ],
   };
 };

@@ -1,15 +1,15 @@
-// The path that a learner's favourite moves take across a map.
+// Traces a learner's greedy path across a map.
 
-import { END, moveOf } from "./player.js";
+import { END, moveOf } from "./episode.js";
 import { greedyChoices } from "./values.js";
 
-/** @type {(table: Table, state: number, action: number) => Branch | undefined} */
+/** @type {(table: GameTable, state: number, action: number) => Branch | undefined} */
 const likelyBranch = (table, state, action) =>
   moveOf(table, state, action).branches.find(([chance]) => chance > 0.5);
 
 /**
  * Whether the game has one start, from which a move leads somewhere else more often than not.
- * @type {(table: Table, map: GameMap) => boolean}
+ * @type {(table: GameTable, map: GameMap) => boolean}
  */
 export const hasRoutes = (table, map) => {
   const [[, start], ...others] = table.start;
@@ -19,9 +19,9 @@ export const hasRoutes = (table, map) => {
 };
 
 /**
- * Where the first of the best actions leads from the start, while one outcome is likelier than not.
- * It `isTrapped` if it comes back to a cell, and chance has no way to break that circle.
- * @param {Table} table
+ * Follows the first greedy action from the start, for as long as one outcome has a chance over 1/2.
+ * The route `isTrapped` if it enters a cycle whose steps are all certain.
+ * @param {GameTable} table
  * @param {GameMap} map
  * @param {ActionValues} actionValues
  */
@@ -45,6 +45,6 @@ export function routeOf(table, map, actionValues) {
     chances.set(state, chance);
     state = next;
   }
-  const circle = [...chances.values()].slice([...chances.keys()].indexOf(state));
-  return { places: [...places, map.places[state]], isTrapped: Math.min(...circle) === 1 };
+  const cycle = [...chances.values()].slice([...chances.keys()].indexOf(state));
+  return { places: [...places, map.places[state]], isTrapped: Math.min(...cycle) === 1 };
 }

@@ -1,41 +1,44 @@
 // The section in which a strategy plays many games.
 
 import { Chart, rangeAround } from "./chart.js";
-import { dataTable, html, part, variantMenu } from "./dom.js";
+import { byClass, dataTable, html, variantMenu } from "./dom.js";
+import { policyOf, scoreOfOneGame } from "./episode.js";
 import { counted, plainNumber, valueName, valueText } from "./format.js";
 import { PacedRun } from "./pacing.js";
-import { policyOf, scoreOfOneGame } from "./player.js";
-import { Sample } from "./sample.js";
+import { ScoreSample } from "./sample.js";
 import { StrategyMenu } from "./strategy_menu.js";
 
 const RUNS_LISTED = 5;
-const POINT_SPACING = 1.01;
+const POINT_SPACING = 1.01; // The chart gets a point each time the games grow by this factor.
 
-/** @typedef {{ table: Table, strategy: Strategy, scores: Sample, points: Point[] }} Run */
+/**
+ * @typedef {{ table: GameTable, strategy: Strategy, scores: ScoreSample, points: Point[] }}
+ * Simulation
+ */
 
-/** @type {(section: HTMLElement, chapter: Chapter, random: Random) => void} */
+/** @type {(section: HTMLElement, chapter: Chapter, random: RandomStream) => void} */
 export const setUpSimulation = (section, chapter, random) => {
   const menu = variantMenu(section, chapter);
-  const gamesInput = part(section, "games", HTMLInputElement);
-  const button = part(section, "run", HTMLButtonElement);
-  const status = part(section, "status", HTMLElement);
-  const chart = new Chart(part(section, "rate-chart", HTMLElement));
+  const gamesInput = byClass(section, "games", HTMLInputElement);
+  const button = byClass(section, "run", HTMLButtonElement);
+  const status = byClass(section, "status");
+  const chart = new Chart(byClass(section, "rate-chart"));
   const strategies = new StrategyMenu(section, chapter.tables[0], preview);
-  /** @type {Run[]} The latest comes first. */
+  /** @type {Simulation[]} The latest comes first. */
   const finished = [];
   /** @type {PacedRun | undefined} */
   let paced;
 
-  /** @returns {Run} */
+  /** @returns {Simulation} */
   function newRun() {
     const { table, chosen } = strategies;
-    return { table, strategy: chosen, scores: new Sample(), points: [] };
+    return { table, strategy: chosen, scores: new ScoreSample(), points: [] };
   }
 
   function preview() {
     paced?.stop();
     const run = newRun();
-    status.replaceChildren(...exactWords(run));
+    status.replaceChildren(...exactValueText(run));
     chart.draw(plotOf(run, finished, Number(gamesInput.max)));
   }
 
@@ -66,22 +69,26 @@ export const setUpSimulation = (section, chapter, random) => {
       finish() {
         button.textContent = "Run";
         // The games that ended before an endless one are no fair sample.
-        const counts = scores.games > 0 && !warning;
-        status.replaceChildren(...(counts ? resultWords(run) : []), ...exactWords(run), warning);
+        const isValid = scores.games > 0 && !warning;
+        status.replaceChildren(
+          ...(isValid ? resultText(run) : []),
+          ...exactValueText(run),
+          warning,
+        );
         draw();
-        if (!counts) return;
+        if (!isValid) return;
         finished.unshift(run);
         finished.splice(RUNS_LISTED);
-        part(section, "runs", HTMLElement).replaceChildren(tableOfRuns(finished));
+        byClass(section, "runs").replaceChildren(tableOfRuns(finished));
       },
     });
   }
 
   menu.addEventListener("change", () => {
-    strategies.offer(chapter.tables[menu.selectedIndex]);
+    strategies.setTable(chapter.tables[menu.selectedIndex]);
     preview();
   });
-  part(section, "columns", HTMLFormElement).addEventListener("submit", (event) => {
+  byClass(section, "columns", HTMLFormElement).addEventListener("submit", (event) => {
     event.preventDefault();
     if (paced?.isRunning) paced.stop();
     else start(gamesInput.valueAsNumber);
@@ -89,14 +96,14 @@ export const setUpSimulation = (section, chapter, random) => {
   preview();
 };
 
-/** @param {Run} run */
-function exactWords({ table, strategy }) {
+/** @param {Simulation} run */
+function exactValueText({ table, strategy }) {
   const figure = html("strong", { class: "exact-value" }, valueText(table, strategy.value));
   return [`The exact ${valueName(table)} is `, figure, "."];
 }
 
-/** @param {Run} run */
-function resultWords(run) {
+/** @param {Simulation} run */
+function resultText(run) {
   const { table, scores } = run;
   const games = counted(scores.games, "game");
   return [
@@ -104,19 +111,19 @@ function resultWords(run) {
       ? `It won ${plainNumber(scores.total)} of ${games}: `
       : `Its mean in ${games}: `,
     html("strong", { class: "simulated-value" }, valueText(table, scores.mean)),
-    ` (${intervalWords(run)}). `,
+    ` (${intervalText(run)}). `,
   ];
 }
 
-/** @param {Run} run */
-function intervalWords({ table, strategy: { spread }, scores }) {
+/** @param {Simulation} run */
+function intervalText({ table, strategy: { spread }, scores }) {
   if (spread?.deviation === 0) return "every game has this score";
   const interval = table.countsWins ? scores.winInterval() : spread && scores.meanInterval(spread);
   if (!interval) return "no interval, as a game may never end";
   return `95% interval ${interval.map((end) => valueText(table, end)).join(" to ")}`;
 }
 
-/** @param {Run[]} runs */
+/** @param {Simulation[]} runs */
 function tableOfRuns(runs) {
   const rows = runs.map(({ table, strategy, scores }) => [
     html("span", {}, strategy.label, " ", html("small", {}, table.name)),
@@ -128,8 +135,8 @@ function tableOfRuns(runs) {
 }
 
 /**
- * @param {Run} run
- * @param {Run[]} finished
+ * @param {Simulation} run
+ * @param {Simulation[]} finished
  * @param {number} games
  * @returns {Plot}
  */
@@ -138,6 +145,7 @@ function plotOf({ table, strategy, scores, points }, finished, games) {
   const right = Math.max(10, games, ...earlier.map((run) => run.scores.games));
   const drawn = [points, ...earlier.map((run) => run.points)].flat().map(([, mean]) => mean);
   const rate = table.countsWins ? "Share of games won" : "Mean score";
+  const key = "Earlier runs"; // It is in the legend once, for all of them.
   /** @type {Point[]} */
   const exact = [1, right].map((x) => [x, strategy.value]);
   return {
@@ -149,9 +157,9 @@ function plotOf({ table, strategy, scores, points }, finished, games) {
     yRange: table.countsWins ? [0, 1] : rangeAround([strategy.value, table.optimum, ...drawn]),
     yIsChance: table.countsWins,
     lines: [
-      ...earlier.map((run, at) => ({ ...run, look: "earlier", label: at ? "" : "Earlier runs" })),
-      { points: exact, look: "target", label: "Exact" },
-      { points, look: "curve", label: "This run" },
+      ...earlier.map(({ points }, i) => ({ points, className: "earlier", label: i ? "" : key })),
+      { points: exact, className: "target", label: "Exact" },
+      { points, className: "curve", label: "This run" },
     ],
     dot: scores.games ? [scores.games, scores.mean] : undefined,
   };

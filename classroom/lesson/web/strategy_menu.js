@@ -1,21 +1,21 @@
 import { Chart, rangeAround } from "./chart.js";
-import { html, part } from "./dom.js";
+import { byClass, html } from "./dom.js";
 import { capitalized, valueName, valueText } from "./format.js";
 
 /** The choice of a strategy: a menu, and a slider for those that differ in one number. */
 export class StrategyMenu {
   /**
    * @param {HTMLElement} section
-   * @param {Table} table
+   * @param {GameTable} table
    * @param {() => void} onChange
    */
   constructor(section, table, onChange) {
-    this.menu = part(section, "strategy", HTMLSelectElement);
-    this.sliderBox = part(section, "slider", HTMLElement);
-    this.range = part(section, "slider-input", HTMLInputElement);
-    this.chart = new Chart(part(section, "slider-chart", HTMLElement));
+    this.menu = byClass(section, "strategy", HTMLSelectElement);
+    this.sliderBox = byClass(section, "slider");
+    this.range = byClass(section, "slider-input", HTMLInputElement);
+    this.chart = new Chart(byClass(section, "slider-chart"));
     this.table = table;
-    this.offer(table);
+    this.setTable(table);
     const update = () => {
       this.drawSlider();
       onChange();
@@ -24,8 +24,8 @@ export class StrategyMenu {
     this.range.addEventListener("input", update);
   }
 
-  /** @param {Table} table */
-  offer(table) {
+  /** @param {GameTable} table */
+  setTable(table) {
     const { slider, strategies } = table;
     const labels = [...(slider ? [slider.title] : []), ...strategies.map(({ label }) => label)];
     const chosen = this.menu.value;
@@ -57,12 +57,12 @@ export class StrategyMenu {
     const peak = slider.numbers[values.findIndex((value) => value > highest - 1e-12)];
     const verdict = highest > table.optimum - 1e-12 ? " No strategy does better." : "";
     const best = `The best setting is ${peak}, with ${valueText(table, highest)}.${verdict}`;
-    const worth = `${valueName(table)} ${valueText(table, this.chosen.value)}`;
-    part(sliderBox, "slider-label", HTMLElement).textContent =
+    const valueInWords = `${valueName(table)} ${valueText(table, this.chosen.value)}`;
+    byClass(sliderBox, "slider-label").textContent =
       `${slider.label}: ${number} (${valueText(table, this.chosen.value)})`;
-    part(sliderBox, "slider-best", HTMLElement).textContent = best;
-    part(sliderBox, "slider-note", HTMLElement).textContent = slider.note;
-    this.range.setAttribute("aria-valuetext", `${number}, with an exact ${worth}`);
+    byClass(sliderBox, "slider-best").textContent = best;
+    byClass(sliderBox, "slider-note").textContent = slider.note;
+    this.range.setAttribute("aria-valuetext", `${number}, with an exact ${valueInWords}`);
     this.chart.draw({
       summary: `The exact ${valueName(table)} for each setting. It is highest at ${peak}.`,
       xLabel: slider.label,
@@ -70,8 +70,13 @@ export class StrategyMenu {
       yLabel: capitalized(`exact ${valueName(table)}`),
       yRange: [Math.min(0, ...values), rangeAround([0, ...values])[1]],
       yIsChance: table.countsWins,
-      lines: [{ points: values.map((value, at) => [slider.numbers[at], value]), look: "curve" }],
-      flag: { point: [peak, highest], words: `best: ${peak}` },
+      lines: [
+        {
+          points: values.map((value, index) => [slider.numbers[index], value]),
+          className: "curve",
+        },
+      ],
+      flag: { point: [peak, highest], label: `best: ${peak}` },
       dot: [number, this.chosen.value],
     });
   }

@@ -1,21 +1,21 @@
 // The section in which the student steps through value iteration.
 
-import { part, setUsable } from "./dom.js";
+import { byClass, setEnabled } from "./dom.js";
 import { counted, plainNumber } from "./format.js";
 import { discountNote, ValueMaps } from "./value_maps.js";
 import { greedyChoices, sweep } from "./values.js";
 
 const MOST_SWEEPS_AT_ONCE = 2000;
-const SETTLED = 1e-6; // As a share of the largest exact value.
+const RELATIVE_TOLERANCE = 1e-6; // As a share of the largest exact value.
 
-/** @type {(section: HTMLElement, table: Table, map: GameMap) => void} */
+/** @type {(section: HTMLElement, table: GameTable, map: GameMap) => void} */
 export const setUpSweeps = (section, table, map) => {
-  const maps = new ValueMaps(part(section, "maps", HTMLElement), table, map);
+  const maps = new ValueMaps(byClass(section, "maps"), table, map);
   const [next, back, finish, restart] = ["next", "previous", "finish", "restart"].map((name) =>
-    part(section, name, HTMLButtonElement),
+    byClass(section, name, HTMLButtonElement),
   );
   const exact = sweep(table, map.values);
-  const tolerance = SETTLED * Math.max(...map.values.map(Math.abs));
+  const tolerance = RELATIVE_TOLERANCE * Math.max(...map.values.map(Math.abs));
   const zeros = exact.map((row) => row.map(() => 0));
   let [sweeps, actionValues] = [0, zeros];
 
@@ -37,7 +37,7 @@ export const setUpSweeps = (section, table, map) => {
       : "the values have reached the exact ones, but some arrows have not";
   }
 
-  /** @param {number} wanted It stops short of these sweeps once all has settled. */
+  /** @param {number} wanted The number of sweeps to show. It stops early once they converge. */
   function goTo(wanted) {
     if (wanted < sweeps) [sweeps, actionValues] = [0, zeros];
     for (; sweeps < wanted && !isSettled(); sweeps++) actionValues = sweep(table, values());
@@ -46,12 +46,12 @@ export const setUpSweeps = (section, table, map) => {
       { title, values: actionValues },
       { title: "Exact", values: exact },
     ]);
-    part(section, "status", HTMLElement).textContent = `${title}, ${progress()}.`;
-    for (const button of [next, finish]) setUsable(button, !isSettled());
-    for (const button of [back, restart]) setUsable(button, sweeps > 0);
+    byClass(section, "status").textContent = `${title}, ${progress()}.`;
+    for (const button of [next, finish]) setEnabled(button, !isSettled());
+    for (const button of [back, restart]) setEnabled(button, sweeps > 0);
   }
 
-  part(section, "hint", HTMLElement).textContent = discountNote(table);
+  byClass(section, "hint").textContent = discountNote(table);
   next.addEventListener("click", () => goTo(sweeps + 1));
   back.addEventListener("click", () => goTo(sweeps - 1));
   finish.addEventListener("click", () => goTo(sweeps + MOST_SWEEPS_AT_ONCE));

@@ -1,37 +1,37 @@
 // The student's own results, beside the exact values.
 
 import { dataTable, html } from "./dom.js";
+import { moveOf } from "./episode.js";
 import { valueText } from "./format.js";
-import { moveOf } from "./player.js";
-import { Sample } from "./sample.js";
+import { ScoreSample } from "./sample.js";
 import { actionValue } from "./values.js";
 
-/** @typedef {import("./series.js").Series} Series */
+/** @typedef {import("./history.js").GameHistory} GameHistory */
 
-/** @param {Series} series */
-export function tallyOf(series) {
-  const { table } = series;
-  const all = new Sample();
-  /** @type {Map<string, { words: TallyRow, exact: number, scores: Sample }>} */
+/** @param {GameHistory} history */
+export function tallyOf(history) {
+  const { table } = history;
+  const all = new ScoreSample();
+  /** @type {Map<string, { labels: TallyRow, exact: number, scores: ScoreSample }>} */
   const byEnding = new Map();
-  for (const { score, words, exact } of finishedGames(series)) {
+  for (const { score, labels, exact } of finishedGames(history)) {
     all.add(score);
-    if (!words) continue;
-    const row = byEnding.get(`${words}`) ?? { words, exact, scores: new Sample() };
-    byEnding.set(`${words}`, row);
+    if (!labels) continue;
+    const row = byEnding.get(`${labels}`) ?? { labels, exact, scores: new ScoreSample() };
+    byEnding.set(`${labels}`, row);
     row.scores.add(score);
   }
 
-  /** @param {Sample} scores */
-  const yours = ({ games, total, mean }) => [
+  /** @param {ScoreSample} scores */
+  const resultCells = ({ games, total, mean }) => [
     table.countsWins ? `${total} of ${games}` : `${games}`,
     games ? valueText(table, mean) : "–",
   ];
   const rows = [...byEnding]
     .sort(([first], [second]) => first.localeCompare(second))
-    .map(([, { words, exact, scores }]) => [
-      html("span", {}, words[0], " ", html("small", {}, words[1])),
-      ...yours(scores),
+    .map(([, { labels, exact, scores }]) => [
+      html("span", {}, labels[0], " ", html("small", {}, labels[1])),
+      ...resultCells(scores),
       valueText(table, exact),
     ]);
   const tally = dataTable(
@@ -39,7 +39,7 @@ export function tallyOf(series) {
     table.countsWins ? ["Games", "Won", "Rate", "Exact"] : ["Games", "Played", "Mean", "Exact"],
     [
       ...rows,
-      ["All yours", ...yours(all), ""],
+      ["All yours", ...resultCells(all), ""],
       ["Best play", "", "", valueText(table, table.optimum)],
     ],
   );
@@ -48,19 +48,19 @@ export function tallyOf(series) {
 }
 
 /**
- * Each game that was played to its end, with the exact mean score of its last move.
- * @param {Series} series
+ * Replays the finished games. It yields each score, and the expected score given the last move.
+ * @param {GameHistory} history
  */
-function* finishedGames(series) {
-  const { table } = series;
-  for (let game = 1; game <= series.game; game++) {
-    const episode = series.deal(game);
-    for (const action of series.actionsOf(game)) {
-      const { state, step, score, weight } = episode;
+function* finishedGames(history) {
+  const { table } = history;
+  for (let game = 1; game <= history.game; game++) {
+    const episode = history.deal(game);
+    for (const action of history.actionsOf(game)) {
+      const { state, step, score, discount } = episode;
       episode.play(action);
       if (!episode.ended) continue;
-      const exact = score + weight * actionValue(table, state, action, step);
-      yield { score: episode.score, words: moveOf(table, state, action).tallyRow, exact };
+      const exact = score + discount * actionValue(table, state, action, step);
+      yield { score: episode.score, labels: moveOf(table, state, action).tallyRow, exact };
     }
   }
 }

@@ -1,7 +1,7 @@
-// The section in which a learner finds its own way to play.
+// The section in which a Q-learner trains, and its greedy policy is graded exactly.
 
 import { Chart, rangeAround } from "./chart.js";
-import { html, part, setUsable, variantMenu } from "./dom.js";
+import { byClass, html, setEnabled, variantMenu } from "./dom.js";
 import { tableOfEstimates } from "./estimates.js";
 import { capitalized, counted, valueText } from "./format.js";
 import { Learner } from "./learner.js";
@@ -11,17 +11,17 @@ import { gradeName, policyValue, sweep } from "./values.js";
 
 const GRADES_PER_RUN = 40;
 
-/** @type {(section: HTMLElement, chapter: Chapter, random: Random) => void} */
+/** @type {(section: HTMLElement, chapter: Chapter, random: RandomStream) => void} */
 export const setUpTraining = (section, chapter, random) => {
   const menu = variantMenu(section, chapter);
   const [trainButton, challengeButton, forgetButton] = ["run", "challenge", "forget"].map((name) =>
-    part(section, name, HTMLButtonElement),
+    byClass(section, name, HTMLButtonElement),
   );
-  const status = part(section, "status", HTMLElement);
-  const chart = new Chart(part(section, "learning-chart", HTMLElement));
+  const status = byClass(section, "status");
+  const chart = new Chart(byClass(section, "learning-chart"));
   const { challenge } = chapter;
   let table = chapter.tables[0];
-  const maps = table.map && new ValueMaps(part(section, "maps", HTMLElement), table, table.map);
+  const maps = table.map && new ValueMaps(byClass(section, "maps"), table, table.map);
   const exact = table.map ? sweep(table, table.map.values) : [];
   let learner = new Learner(random);
   /** @type {{ games: number, value: number, optimum: number }[]} */
@@ -42,10 +42,10 @@ export const setUpTraining = (section, chapter, random) => {
         { title: "The learner", values: learner.actionValues(table) },
         { title: "Exact", values: exact },
       ]);
-    else part(section, "estimates", HTMLElement).replaceChildren(tableOfEstimates(table, learner));
+    else byClass(section, "estimates").replaceChildren(tableOfEstimates(table, learner));
   }
 
-  /** @param {string} opening */
+  /** @param {string} opening The first words of the status line. */
   function report(opening) {
     grade();
     draw();
@@ -55,8 +55,8 @@ export const setUpTraining = (section, chapter, random) => {
       `. Best play gets ${valueText(table, table.optimum)}.`,
     );
     trainButton.textContent = `Train for ${counted(table.trainingGames, "game")}`;
-    setUsable(challengeButton, learner.games > 0 && menu.selectedIndex !== challenge?.table);
-    setUsable(forgetButton, learner.games > 0);
+    setEnabled(challengeButton, learner.games > 0 && menu.selectedIndex !== challenge?.table);
+    setEnabled(forgetButton, learner.games > 0);
   }
 
   function forget() {
@@ -88,7 +88,7 @@ export const setUpTraining = (section, chapter, random) => {
       seconds: 4,
       dueBy,
       playOne() {
-        learner.practise(table);
+        learner.trainOneGame(table);
         if (learner.games - before < dueBy((gradesDone + 1) / GRADES_PER_RUN)) return;
         gradesDone += 1;
         isDrawn = false;
@@ -102,10 +102,10 @@ export const setUpTraining = (section, chapter, random) => {
     });
   }
 
-  part(section, "hint", HTMLElement).textContent =
+  byClass(section, "hint").textContent =
     `${chapter.learnerHint} ${table.map ? discountNote(table) : estimatesNote(table)}`;
   challengeButton.hidden = !challenge;
-  challengeButton.textContent = challenge?.words ?? "";
+  challengeButton.textContent = challenge?.label ?? "";
   menu.addEventListener("change", changeTable);
   trainButton.addEventListener("click", () => (paced?.isRunning ? paced.stop() : train()));
   challengeButton.addEventListener("click", () => {
@@ -117,8 +117,8 @@ export const setUpTraining = (section, chapter, random) => {
 };
 
 /**
- * What the learner's estimates count, if that differs from the game's score.
- * @param {Table} table
+ * Returns a note on the learner's discount, if that differs from the game's.
+ * @param {GameTable} table
  */
 function estimatesNote({ learnerDiscount, gamma }) {
   if (learnerDiscount === gamma) return "";
@@ -127,7 +127,7 @@ function estimatesNote({ learnerDiscount, gamma }) {
 }
 
 /**
- * @param {Table} table
+ * @param {GameTable} table
  * @param {{ games: number, value: number, optimum: number }[]} grades
  * @param {number} lastGame
  * @returns {Plot}
@@ -148,8 +148,8 @@ function plotOf(table, grades, lastGame) {
     yRange: table.countsWins ? [0, Math.min(1, 1.15 * high)] : [low, high],
     yIsChance: table.countsWins,
     lines: [
-      { points: [...best, [lastGame, table.optimum]], look: "target", label: "Best play" },
-      { points, look: "curve", label: "The learner, when it does not explore" },
+      { points: [...best, [lastGame, table.optimum]], className: "target", label: "Best play" },
+      { points, className: "curve", label: "The learner, when it does not explore" },
     ],
     dot: last,
   };

@@ -1,6 +1,7 @@
-// What Python exports, and what a board provides. Only the type checker reads this file.
+// The data that Python exports, and the interfaces of boards and dealers.
+// Only the type checker reads this file.
 
-/** A long list, stored as its distinct entries and each entry's place among those. */
+/** A long list, stored as its distinct entries and each entry's index among those. */
 interface Pooled<Entry> {
   distinct: Entry[];
   index: number[];
@@ -13,16 +14,16 @@ interface Chapter {
   board: string;
   /** What the student chooses when there are several tables, such as "Host". */
   variantLabel: string;
-  /** A table on which to test a trained learner. With one, the learner outlives a change of table. */
-  challenge: { table: number; words: string } | null;
-  tables: Table[];
+  /** A table to test a trained learner on. If there is one, changing table keeps the learner. */
+  challenge: { table: number; label: string } | null;
+  tables: GameTable[];
 }
 
 /**
- * One form of a game. At a node, chance picks one of that node's states. At a state the player
+ * One variant of a game. At a node, chance picks one of that node's states. At a state the player
  * acts, and that move splits into branches, each of which leads to a node or ends the game.
  */
-interface Table {
+interface GameTable {
   name: string;
   rules: string[];
   /** The name of the `Dealer` that plays it. */
@@ -36,7 +37,7 @@ interface Table {
   /** The steps after which the game is over, whether by its own rules or by a time limit. */
   horizon: number | null;
   timeLimit: number | null;
-  /** No reward counts after this many steps, or with `mustEnd` a simulation gives up there. */
+  /** A simulated game stops after this many steps. With `mustEnd`, it then has no score. */
   mostSteps: number;
   mustEnd: boolean;
   optimum: number;
@@ -46,21 +47,21 @@ interface Table {
   /** By state: its chance, given its node. */
   arrival: Pooled<number>;
   /** By state * actions + action. */
-  moves: Pooled<Move>;
+  moves: Pooled<TableMove>;
   /** What the board is told after a move. A branch names one of these. */
   outcomes: unknown[];
   /**
    * By steps left - 1, then by node: its value under best play, with null for minus infinity.
-   * The last row serves for any more steps.
+   * The last row is used for any more steps.
    */
-  worth: (number | null)[][];
-  /** By state: the words for each action, or null where it is not offered. */
+  nodeValues: (number | null)[][];
+  /** By state: each action's label, or null where it is not offered. */
   choices: Pooled<(string | null)[]>;
   /** By state: what the board draws. */
   views: Pooled<unknown>;
   /** By state: its row in the table of what the learner has learned. */
-  topics: Pooled<Topic | null>;
-  /** Which games the topics and the tally's rows leave out, if any. */
+  estimateRows: Pooled<EstimateRow | null>;
+  /** Which games the rows of the estimates and of the tally leave out, if any. */
   rowsNote: string;
   /** By state: a number for what the player sees. States that look alike share one. */
   observations: number[];
@@ -96,26 +97,26 @@ interface GameMap {
 
 type Branch = [chance: number, node: number, reward: number, outcome: number];
 
-interface Move {
+interface TableMove {
   branches: Branch[];
   tallyRow?: TallyRow;
 }
 
 type TallyRow = [move: string, situation: string];
 
-/** By state and action. It is null for a state that has none. */
+/** By state and action. A state's row is null until it has estimates. */
 type ActionValues = (number[] | null)[];
 
 /** A state's value and its best actions. None is listed if all of them tie. */
-interface Choice {
+interface GreedyChoice {
   value: number;
   best: number[];
 }
 
-interface Topic {
+interface EstimateRow {
   situation: string;
   actions: (string | null)[];
-  place: number;
+  order: number;
 }
 
 interface Strategy {
@@ -145,8 +146,8 @@ interface Slider {
 /** The chance of each action in a state, after this many steps. */
 type Policy = (state: number, step: number) => number[];
 
-/** Gives a number from 0 up to 1. */
-type Random = () => number;
+/** Returns a uniform random number in [0, 1). */
+type RandomStream = () => number;
 
 /** What a move leads to. The state is `END` if the game's own rules end it. */
 interface Step {
@@ -165,19 +166,22 @@ interface Deal<Secret> {
   play(state: number, action: number): Step;
 }
 
-type Dealer<Secret> = (table: Table, random: Random) => Deal<Secret>;
+/** Starts a game: it draws the hidden state, such as the prize's door, and the first state. */
+type Dealer<Secret> = (table: GameTable, random: RandomStream) => Deal<Secret>;
 
 /** A decision that the student faces. */
-interface Turn<View, Secret = unknown> {
+interface Decision<View, Secret = unknown> {
   state: number;
   secret: Secret;
   view: View;
   choices: (string | null)[];
   step: number;
+  /** The score so far. */
+  score: number;
 }
 
-/** What came of a decision. */
-interface Result<Outcome> {
+/** The result of a decision. */
+interface MoveResult<Outcome> {
   action: number;
   /** The next state, or the same one if there is none. */
   state: number;
@@ -195,17 +199,19 @@ interface Board<View, Outcome, Secret> {
   controls?: { element: HTMLElement; buttons: HTMLButtonElement[] };
   /** By action: the arrow key that takes it, if any. */
   keys?: (string | undefined)[];
-  /** What the board notes down during a game. */
+  /** A log of the game so far, which is shown beside the tally. */
   notes?: HTMLElement;
   /** Draws a decision, and returns it in words. Step 0 starts a new game. */
-  show(turn: Turn<View, Secret>): string;
-  /** Draws what came of a decision, and returns it in words. */
-  resolve(turn: Turn<View, Secret>, result: Result<Outcome>): string;
-  /** What can be known at a decision, for a student who asks why. */
-  explain(turn: Turn<View, Secret>): Node[];
+  show(decision: Decision<View, Secret>): string;
+  /** Draws the result of a decision, and returns it in words. */
+  resolve(decision: Decision<View, Secret>, result: MoveResult<Outcome>): string;
+  /** Returns the board's part of the answer to "Ask why". */
+  explain(decision: Decision<View, Secret>): Node[];
 }
 
-type BoardMaker<View, Outcome, Secret = unknown> = (table: Table) => Board<View, Outcome, Secret>;
+type BoardMaker<View, Outcome, Secret = unknown> = (
+  table: GameTable,
+) => Board<View, Outcome, Secret>;
 
 type Point = [x: number, y: number];
 
@@ -218,9 +224,9 @@ interface Plot {
   yLabel: string;
   yRange: [number, number];
   yIsChance: boolean;
-  /** `look` is a class in page.css. A line with a label is listed in the legend. */
-  lines: { points: Point[]; look: string; label?: string }[];
+  /** `className` is a class in page.css. A line with a label is listed in the legend. */
+  lines: { points: Point[]; className: string; label?: string }[];
   dot?: Point;
-  /** A point to single out, with its words. */
-  flag?: { point: Point; words: string };
+  /** A point to highlight, with its label. */
+  flag?: { point: Point; label: string };
 }

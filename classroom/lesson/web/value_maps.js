@@ -1,9 +1,9 @@
 // Maps with a value and the best actions in every cell.
 
 import { html, svg } from "./dom.js";
+import { actionNames } from "./episode.js";
 import { capitalized, plainNumber } from "./format.js";
-import { at, mapPicture, pathThrough, square } from "./map.js";
-import { actionNames } from "./player.js";
+import { groupAt, mapPicture, pathThrough, square } from "./map.js";
 import { greedyChoices } from "./values.js";
 
 const MOST_COLUMNS_WITH_NUMBERS = 14;
@@ -11,19 +11,19 @@ const MOST_COLUMNS_WITH_NUMBERS = 14;
 /** @typedef {{ title: string, values: ActionValues, route?: Place[] }} Panel */
 
 /**
- * What the values on this game's maps count.
- * @param {Table} table
+ * Returns a note on the discount and the time limit of the maps' values.
+ * @param {GameTable} table
  */
 export function discountNote({ learnerDiscount, timeLimit }) {
   const discount = learnerDiscount < 1 ? `a discount of ${learnerDiscount}` : "no discount";
   return `The values on the maps have ${discount}${timeLimit ? " and no time limit" : ""}.`;
 }
 
-/** Some of those maps, side by side. */
+/** Shows several value maps side by side, with a menu of layers if the game has several. */
 export class ValueMaps {
   /**
    * @param {HTMLElement} element
-   * @param {Table} table
+   * @param {GameTable} table
    * @param {GameMap} map
    */
   constructor(element, table, map) {
@@ -58,21 +58,21 @@ export class ValueMaps {
     const figures = panels.map(({ title, values, route }) => {
       const choices = greedyChoices(table, values);
       const cells = choices.flatMap((choice, state) =>
-        choice && map.places[state][2] === layer ? [this.cell(state, choice)] : [],
+        choice && map.places[state][2] === layer ? [this.drawCell(state, choice)] : [],
       );
       const contents = route ? [pathThrough(route), ...cells] : cells;
       return html(
         "figure",
         {},
-        html("figcaption", {}, title, " ", html("small", {}, this.startValue(choices))),
-        mapPicture(map, layer, `${title}${this.startMove(choices)}`, contents),
+        html("figcaption", {}, title, " ", html("small", {}, this.startValueText(choices))),
+        mapPicture(map, layer, `${title}${this.startMoveText(choices)}`, contents),
       );
     });
     this.figures.replaceChildren(...figures);
   }
 
-  /** @param {(Choice | null)[]} choices */
-  startValue(choices) {
+  /** @param {(GreedyChoice | null)[]} choices */
+  startValueText(choices) {
     const { start } = this.table;
     if (start.every(([, state]) => !choices[state])) return "No values yet";
     const parts = start.map(([chance, state]) => chance * (choices[state]?.value ?? 0));
@@ -80,8 +80,8 @@ export class ValueMaps {
     return start.length > 1 ? `Mean of the starts: ${value}` : `At the start: ${value}`;
   }
 
-  /** @param {(Choice | null)[]} choices */
-  startMove(choices) {
+  /** @param {(GreedyChoice | null)[]} choices */
+  startMoveText(choices) {
     const { start } = this.table;
     const choice = start.length === 1 && choices[start[0][1]];
     if (!choice) return "";
@@ -91,28 +91,28 @@ export class ValueMaps {
 
   /**
    * @param {number} state
-   * @param {Choice} choice
+   * @param {GreedyChoice} choice
    */
-  cell(state, { value, best }) {
+  drawCell(state, { value, best }) {
     const { map, letters } = this;
     const [low, high] = this.range;
     const share = Math.min(1, Math.max(0, (value - low) / (high - low || 1)));
     const arrows = best.flatMap((action) => {
       const arrow = map.arrows[action];
       if (!arrow || letters[action]) return [];
-      const turn = (180 / Math.PI) * Math.atan2(arrow[0], arrow[1]);
+      const angle = (180 / Math.PI) * Math.atan2(arrow[0], arrow[1]);
       // Arrows that tie fan out from the middle, and one alone is centred.
       const d = best.length > 1 ? "M0 0H10M7 -3L10 0L7 3" : "M-8 0H8M3 -5L8 0L3 5";
-      return [svg("path", { d, transform: `rotate(${turn})` })];
+      return [svg("path", { d, transform: `rotate(${angle})` })];
     });
     const text = best.map((action) => letters[action]).join("");
-    const aside = text && arrows.length ? 9 : 0; // Where they tie, they stand side by side.
+    const shift = text && arrows.length ? 9 : 0; // Tied letters and arrows stand side by side.
     const signs = [
-      svg("g", { transform: `translate(${aside} 0)` }, ...arrows),
-      text && svg("text", { class: "letter", x: -aside }, text),
+      svg("g", { transform: `translate(${shift} 0)` }, ...arrows),
+      text && svg("text", { class: "letter", x: -shift }, text),
     ];
     const hasNumbers = map.columns <= MOST_COLUMNS_WITH_NUMBERS;
-    return at(
+    return groupAt(
       map.places[state],
       "valued",
       square({ "fill-opacity": 0.6 * share }),
@@ -123,12 +123,12 @@ export class ValueMaps {
 }
 
 /**
- * A different letter for each action that has no arrow to itself, and "" for the others.
- * It is one of the action's initials if it can be, or else one of its other letters, or any.
+ * Returns a distinct letter for each action without an arrow of its own, and "" for the others.
+ * It prefers the initials of the action's name, then the name's other letters, then any letter.
  * @param {(string | null)[]} names
  * @param {(Cell | null)[]} arrows
  */
-export function lettersOf(names, arrows) {
+function lettersOf(names, arrows) {
   const taken = new Set();
   return names.map((name, action) => {
     const ownsArrow = arrows[action] && arrows.map(String).indexOf(`${arrows[action]}`) === action;
@@ -143,7 +143,7 @@ export function lettersOf(names, arrows) {
 }
 
 /**
- * A value in as few letters as a cell has room for.
+ * Formats a value briefly enough to fit in a cell.
  * @param {number} value
  */
 function shortNumber(value) {

@@ -1,90 +1,80 @@
-// Exact values that follow from a table.
+// Computes exact values from a game's table: Bellman backups and policy evaluation.
 
+import { allowedActions, END, entryOf, moveOf } from "./episode.js";
 import { counted, valueName } from "./format.js";
-import { END, entryOf, moveOf } from "./player.js";
 
 const MOST_GRADED_STEPS = 2000;
 
 /**
- * The value of an action at this step, if best play follows it.
- * @param {Table} table
- * @param {number} state
- * @param {number} action
- * @param {number} step
+ * Returns a move's Bellman backup: the mean of reward + gamma * value(next node).
+ * @type {(move: TableMove, gamma: number, valueAt: (node: number) => number) => number}
  */
-export function actionValue(table, state, action, step) {
+const backUp = ({ branches }, gamma, valueAt) =>
+  branches.reduce(
+    (sum, [chance, node, reward]) =>
+      sum + chance * (reward + (node === END ? 0 : gamma * valueAt(node))),
+    0,
+  );
+
+/**
+ * Returns Q*(state, action) after this many steps of the game.
+ * @type {(table: GameTable, state: number, action: number, step: number) => number}
+ */
+export const actionValue = (table, state, action, step) => {
   const stepsLeft = table.horizon === null ? Infinity : table.horizon - step - 1;
-  const worth = table.worth[Math.min(stepsLeft, table.worth.length) - 1];
-  let value = 0;
-  for (const [chance, node, reward] of moveOf(table, state, action).branches) {
-    const later = node === END || stepsLeft === 0 ? 0 : (worth[node] ?? -Infinity);
-    value += chance * (reward + table.gamma * later);
-  }
-  return value;
-}
+  const values = table.nodeValues[Math.min(stepsLeft, table.nodeValues.length) - 1];
+  return backUp(moveOf(table, state, action), table.gamma, (node) =>
+    stepsLeft === 0 ? 0 : (values[node] ?? -Infinity),
+  );
+};
 
 /**
- * The steps that `policyValue` counts, if a game can outlast them.
- * @param {Table} table
+ * Does one sweep of value iteration with the learner's discount, on a game whose nodes are its
+ * states. It takes the states' values, and returns the action values that follow from them.
+ * @type {(table: GameTable, values: number[]) => number[][]}
  */
-function gradingCutoff(table) {
-  return table.mostSteps > MOST_GRADED_STEPS ? MOST_GRADED_STEPS : null;
-}
-
-/**
- * What `policyValue` gives, in words.
- * @param {Table} table
- */
-export function gradeName(table) {
-  const cutoff = gradingCutoff(table);
-  return `exact ${valueName(table)}${cutoff ? ` within ${counted(cutoff, "step")}` : ""}`;
-}
-
-/**
- * One sweep of value iteration, with the learner's discount, where each node is one state.
- * It gives each action's value in each state, from these values of the states.
- * @param {Table} table
- * @param {number[]} values
- */
-export function sweep(table, values) {
-  return values.map((_, state) =>
-    entryOf(table.choices, state).map((words, action) =>
-      words === null
+export const sweep = (table, values) =>
+  values.map((_, state) =>
+    entryOf(table.choices, state).map((label, action) =>
+      label === null
         ? -Infinity
-        : moveOf(table, state, action).branches.reduce(
-            (sum, [chance, next, reward]) =>
-              sum + chance * (reward + (next === END ? 0 : table.learnerDiscount * values[next])),
-            0,
-          ),
+        : backUp(moveOf(table, state, action), table.learnerDiscount, (next) => values[next]),
     ),
   );
-}
 
-/** @type {(table: Table, actionValues: ActionValues) => (Choice | null)[]} By state. */
+/** @type {(table: GameTable, actionValues: ActionValues) => (GreedyChoice | null)[]} By state. */
 export const greedyChoices = (table, actionValues) =>
   actionValues.map((values, state) => {
     if (!values) return null;
-    const allowed = entryOf(table.choices, state).flatMap((words, action) =>
-      words === null ? [] : [action],
-    );
+    const allowed = allowedActions(table, state);
     const value = Math.max(...allowed.map((action) => values[action]));
     const best = allowed.filter((action) => values[action] >= value - 1e-10 * Math.abs(value));
     return { value, best: best.length === allowed.length && best.length > 1 ? [] : best };
   });
 
 /**
- * A policy's mean score, found by following the chance of every node from step to step.
- * @param {Table} table
+ * Returns the page's name for what `policyValue` computes.
+ * @param {GameTable} table
+ */
+export function gradeName(table) {
+  const isCutOff = table.mostSteps > MOST_GRADED_STEPS;
+  const limit = isCutOff ? ` within ${counted(MOST_GRADED_STEPS, "step")}` : "";
+  return `exact ${valueName(table)}${limit}`;
+}
+
+/**
+ * Returns a policy's exact mean score, by propagating the nodes' discounted occupancy forwards.
+ * @param {GameTable} table
  * @param {Policy} policy
  */
 export function policyValue(table, policy) {
-  let reach = new Map(table.start.map(([chance, node]) => [node, chance]));
+  let occupancy = new Map(table.start.map(([chance, node]) => [node, chance]));
   let value = 0;
-  const steps = gradingCutoff(table) ?? table.mostSteps;
-  for (let step = 0; step < steps && reach.size; step++) {
+  const steps = Math.min(table.mostSteps, MOST_GRADED_STEPS);
+  for (let step = 0; step < steps && occupancy.size; step++) {
     /** @type {Map<number, number>} */
-    const ahead = new Map();
-    for (const [node, nodeChance] of reach) {
+    const nextOccupancy = new Map();
+    for (const [node, nodeChance] of occupancy) {
       for (let state = table.firstState[node]; state < table.firstState[node + 1]; state++) {
         const stateChance = nodeChance * entryOf(table.arrival, state);
         policy(state, step).forEach((actionChance, action) => {
@@ -92,12 +82,13 @@ export function policyValue(table, policy) {
           for (const [chance, next, reward] of moveOf(table, state, action).branches) {
             const flow = stateChance * actionChance * chance;
             value += flow * reward;
-            if (next !== END) ahead.set(next, (ahead.get(next) ?? 0) + flow * table.gamma);
+            if (next === END) continue;
+            nextOccupancy.set(next, (nextOccupancy.get(next) ?? 0) + flow * table.gamma);
           }
         });
       }
     }
-    reach = ahead;
+    occupancy = nextOccupancy;
   }
   return value;
 }

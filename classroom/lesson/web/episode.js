@@ -1,4 +1,4 @@
-// Plays any game from its table, with a dealer to draw what is hidden.
+// Reads a game's table, and plays episodes of it.
 
 import { drawIndex } from "./random.js";
 
@@ -7,71 +7,75 @@ export const END = -1;
 /**
  * @template Entry
  * @param {Pooled<Entry>} list
- * @param {number} place
+ * @param {number} index
  */
-export function entryOf(list, place) {
-  return list.distinct[list.index[place]];
+export function entryOf(list, index) {
+  return list.distinct[list.index[index]];
 }
 
-/** @param {Table} table */
+/** @param {GameTable} table */
 export function actionCount(table) {
   return table.choices.distinct[0].length;
 }
 
-/** @type {(table: Table, state: number, action: number) => Move} */
+/** @type {(table: GameTable, state: number, action: number) => TableMove} */
 export const moveOf = (table, state, action) =>
   entryOf(table.moves, state * actionCount(table) + action);
 
 /**
- * The words for each action that the game ever offers, as it is first offered.
- * @param {Table} table
+ * Returns each action's first label, or null for an action that is never offered.
+ * @param {GameTable} table
  */
 export function actionNames({ choices: { distinct } }) {
   return distinct[0].map((_, action) => distinct.find((row) => row[action])?.[action] ?? null);
 }
 
-/** @type {(table: Table, node: number) => number[]} */
-export const statesOf = ({ firstState }, node) =>
-  Array.from({ length: firstState[node + 1] - firstState[node] }, (_, at) => firstState[node] + at);
+/** @type {(table: GameTable, state: number) => number[]} */
+export const allowedActions = (table, state) =>
+  entryOf(table.choices, state).flatMap((label, action) => (label === null ? [] : [action]));
 
-/** @type {(table: Table, node: number, random: Random) => number} */
+/** @type {(table: GameTable, node: number) => number[]} */
+export const statesOf = ({ firstState }, node) =>
+  Array.from({ length: firstState[node + 1] - firstState[node] }, (_, i) => firstState[node] + i);
+
+/** @type {(table: GameTable, node: number, random: RandomStream) => number} */
 const drawState = (table, node, random) => {
   const first = table.firstState[node];
   const count = table.firstState[node + 1] - first;
   return first + drawIndex(count, (index) => entryOf(table.arrival, first + index), random);
 };
 
-/** @type {(table: Table, random: Random) => number} */
+/** @type {(table: GameTable, random: RandomStream) => number} */
 export const drawStart = (table, random) => {
   const drawn = drawIndex(table.start.length, (index) => table.start[index][0], random);
   return drawState(table, table.start[drawn][1], random);
 };
 
-/** @type {(table: Table, branch: Branch, random: Random) => Step} */
-export const follow = (table, [, node, reward, outcome], random) => ({
+/** @type {(table: GameTable, branch: Branch, random: RandomStream) => Step} */
+export const stepAlong = (table, [, node, reward, outcome], random) => ({
   state: node === END ? END : drawState(table, node, random),
   reward,
   outcome: table.outcomes[outcome],
 });
 
-/** @type {Map<string, Dealer<unknown>>} A game that hides something adds its own. */
+/** @type {Map<string, Dealer<unknown>>} A game with hidden state adds its own dealer. */
 export const dealers = new Map();
 
-dealers.set("web/player", (table, random) => ({
+dealers.set("web/episode", (table, random) => ({
   secret: null,
   start: drawStart(table, random),
   play(state, action) {
     const { branches } = moveOf(table, state, action);
     const drawn = drawIndex(branches.length, (index) => branches[index][0], random);
-    return follow(table, branches[drawn], random);
+    return stepAlong(table, branches[drawn], random);
   },
 }));
 
 /** One game, from its start to its end. */
 export class Episode {
   /**
-   * @param {Table} table
-   * @param {Random} random
+   * @param {GameTable} table
+   * @param {RandomStream} random
    */
   constructor(table, random) {
     const dealer = dealers.get(table.dealer);
@@ -81,15 +85,15 @@ export class Episode {
     this.state = this.deal.start;
     this.step = 0;
     this.score = 0;
-    this.weight = 1;
+    this.discount = 1; // Of the next reward.
     this.ended = false;
   }
 
   /** @param {number} action */
   play(action) {
     const step = this.deal.play(this.state, action);
-    this.score += this.weight * step.reward;
-    this.weight *= this.table.gamma;
+    this.score += this.discount * step.reward;
+    this.discount *= this.table.gamma;
     this.step += 1;
     this.ended = step.state === END || this.step === this.table.horizon;
     if (step.state !== END) this.state = step.state;
@@ -97,7 +101,7 @@ export class Episode {
   }
 }
 
-/** @type {(table: Table, strategy: Strategy) => Policy} */
+/** @type {(table: GameTable, strategy: Strategy) => Policy} */
 export const policyOf =
   ({ horizon }, { policies }) =>
   (state, step) => {
@@ -106,10 +110,10 @@ export const policyOf =
   };
 
 /**
- * The score of one game, or null if the game would not end.
- * @param {Table} table
+ * Plays one game and returns its score, or null if it does not end in time.
+ * @param {GameTable} table
  * @param {Policy} policy
- * @param {Random} random
+ * @param {RandomStream} random
  */
 export function scoreOfOneGame(table, policy, random) {
   const episode = new Episode(table, random);

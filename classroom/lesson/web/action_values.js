@@ -1,13 +1,15 @@
+// The part of the answer to "Ask why" that every game has.
+
 import { barList, html } from "./dom.js";
 import { capitalized, valueName, valueText } from "./format.js";
 import { actionValue } from "./values.js";
 
 /**
- * The exact value of each action that is offered in a state.
- * @param {Table} table
- * @param {Turn<unknown>} turn
+ * Returns a bar chart of the exact value of each action that is offered.
+ * @param {GameTable} table
+ * @param {Decision<unknown>} decision
  */
-export function valuesOfChoices(table, { state, choices, step }) {
+export function actionValueBars(table, { state, choices, step }) {
   const offered = choices.flatMap((label, action) =>
     label === null ? [] : [{ label, value: actionValue(table, state, action, step) }],
   );

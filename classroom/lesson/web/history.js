@@ -1,13 +1,13 @@
-import { recall, remember } from "./memory.js";
-import { Episode } from "./player.js";
+import { Episode } from "./episode.js";
 import { randomStream } from "./random.js";
+import { recall, remember } from "./storage.js";
 
-/** The student's games of one table. A seed and the moves are all it takes to play them again. */
-export class Series {
+/** The student's games of one variant, stored as a seed and the actions so that they replay. */
+export class GameHistory {
   /**
-   * @param {Table} table
-   * @param {string} name What it is remembered by.
-   * @param {number} seed It is used unless an earlier one is remembered.
+   * @param {GameTable} table
+   * @param {string} name Its key in the session storage.
+   * @param {number} seed It is used unless one is stored already.
    */
   constructor(table, name, seed) {
     this.table = table;
@@ -22,7 +22,7 @@ export class Series {
     return this.record.games.length;
   }
 
-  /** Each game has a stream of its own, so that it does not depend on how earlier ones went. */
+  /** Starts a game. Each has its own random stream, so it does not depend on earlier games. */
   deal(game = this.game) {
     return new Episode(this.table, randomStream(this.record.seed + game));
   }

@@ -1,30 +1,30 @@
-// Makes every control on the page safe to work with a thumb.
+// Guards against accidental double presses, and keeps a control in place when the layout shifts.
 
 // For this long after a press, the student has not yet read what it changed.
 const READING_MS = 550;
 
 export function steadyControls() {
   ignoreDoublePresses();
-  holdStill();
+  anchorScrolling();
 }
 
 /**
  * A click, a tap, or Enter or the space bar on a button. A key has no `point`.
- * @typedef {{ button: HTMLElement, meaning: string, time: number, point: Point | null }} Press
+ * @typedef {{ button: HTMLElement, label: string, time: number, point: Point | null }} Press
  */
 
 /** @param {HTMLElement} button */
-const meaningOf = (button) => `${button.textContent} ${button.getAttribute("aria-expanded")}`;
+const labelOf = (button) => `${button.textContent} ${button.getAttribute("aria-expanded")}`;
 
 /**
  * Whether a press repeats the last one at once, and yet would do something else. That is so if
- * the button has changed its meaning, or another has come under the thumb or taken the focus.
+ * the button's label has changed, or another button has moved under the pointer or has the focus.
  * @type {(press: Press, last: Press) => boolean}
  */
-const isSlip = ({ button, meaning, time, point }, last) => {
+const isAccidental = ({ button, label, time, point }, last) => {
   const isSameDevice = Boolean(point) === Boolean(last.point);
   if (!isSameDevice || time - last.time >= READING_MS) return false;
-  if (button === last.button) return meaning !== last.meaning;
+  if (button === last.button) return label !== last.label;
   if (!last.point) return true;
   const { left, top, right, bottom } = button.getBoundingClientRect();
   const [x, y] = last.point;
@@ -36,17 +36,17 @@ function ignoreDoublePresses() {
   let last = null;
 
   /** @param {MouseEvent} event */
-  function vet(event) {
+  function filterClick(event) {
     const button = event.target instanceof Element && event.target.closest("button");
     if (!button) return;
     /** @type {Point | null} A click that came from a key has no `detail`. */
     const point = event.detail ? [event.x, event.y] : null;
-    const press = { button, meaning: meaningOf(button), time: event.timeStamp, point };
-    if (button.getAttribute("aria-disabled") === "true" || (last && isSlip(press, last))) {
+    const press = { button, label: labelOf(button), time: event.timeStamp, point };
+    if (button.getAttribute("aria-disabled") === "true" || (last && isAccidental(press, last))) {
       event.preventDefault();
       return event.stopPropagation();
     }
-    // A number key names its move, so the click that the page makes of it is no press.
+    // The page turns a number key into an untrusted click, which is never part of a double press.
     if (event.isTrusted) last = press;
     // Safari does not focus a button that is clicked.
     button.focus({ preventScroll: true });
@@ -56,28 +56,28 @@ function ignoreDoublePresses() {
   function forget({ key }) {
     if (key !== "Enter" && key !== " ") last = null;
   }
-  document.addEventListener("click", vet, { capture: true });
+  document.addEventListener("click", filterClick, { capture: true });
   document.addEventListener("keydown", forget, { capture: true });
 }
 
-/** If what stands above the control last used grows, the page scrolls to keep that in its place. */
-function holdStill() {
+/** Scrolls the page when content above the last used control grows, so that it stays in place. */
+function anchorScrolling() {
   /** @type {Element | null} */
   let control = null;
   let offset = 0;
 
   /** @param {Event} event */
-  function hold({ target }) {
+  function setAnchor({ target }) {
     control = target instanceof Element ? target.closest("button, select, input") : null;
     if (!control) return;
-    // At the top of the page there is no room to scroll back, so these never shrink.
+    // Stop these boxes from shrinking, since the top of the page leaves no room to scroll back.
     for (const box of control.closest("section")?.querySelectorAll(".steady") ?? []) {
       box.setAttribute("style", `min-height: ${box.getBoundingClientRect().height}px`);
     }
     offset = control.getBoundingClientRect().top + scrollY;
   }
 
-  function follow() {
+  function scrollToMatch() {
     if (!control?.isConnected) return;
     const { top, height } = control.getBoundingClientRect();
     const shift = top + scrollY - offset;
@@ -86,6 +86,7 @@ function holdStill() {
     if (wasInView && Math.abs(shift) > 0.5) scrollBy(0, shift);
   }
 
-  for (const kind of ["click", "input"]) document.addEventListener(kind, hold, { capture: true });
-  new MutationObserver(follow).observe(document.body, { childList: true, subtree: true });
+  for (const kind of ["click", "input"])
+    document.addEventListener(kind, setAnchor, { capture: true });
+  new MutationObserver(scrollToMatch).observe(document.body, { childList: true, subtree: true });
 }

@@ -1,4 +1,4 @@
-// What a tab keeps over a reload. Another lesson, a new edition of it or another seed starts afresh.
+// Keeps values over a reload, in session storage. Keys include the lesson's hash and the seed.
 
 /** @param {string} name */
 const keyOf = (name) => `knowwhen ${document.body.dataset.edition} ${location.search} ${name}`;
@@ -6,7 +6,7 @@ const keyOf = (name) => `knowwhen ${document.body.dataset.edition} ${location.se
 /**
  * @template Value
  * @param {string} name
- * @param {Value} initial What it is until something is remembered.
+ * @param {Value} initial What to return if nothing is stored.
  * @returns {Value}
  */
 export function recall(name, initial) {
