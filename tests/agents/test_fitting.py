@@ -62,7 +62,6 @@ class Levers(knowwhen.Problem):
         yield 1.0, None, 0.001 * (action == 4), True
 
 
-@pytest.mark.lengthy
 def test_doors_that_only_look_alike_are_told_apart():
     agent = knowwhen.train("q-learning", Levers(), seed=0, steps=50_000)
     assert agent.features == "plain"
@@ -70,6 +69,19 @@ def test_doors_that_only_look_alike_are_told_apart():
     assert agent.training.curve[-1].value == knowwhen.evaluate(agent, Levers()).optimal == 0.001
     insisted = knowwhen.train("q-learning", Levers(), seed=0, steps=50_000, features="by-kind")
     assert knowwhen.evaluate(insisted, Levers()).value == 0
+
+
+class EqualLevers(Levers):
+    def step(self, state, action):
+        yield 0.5, None, 0, True
+        yield 0.5, None, 0.001, True
+
+
+def test_the_favourite_is_kept_unless_its_rival_clearly_earns_more():
+    agent = knowwhen.train("q-learning", EqualLevers(), seed=0, steps=50_000, record=False)
+    assert (agent.features, agent.training.steps) == ("by-kind", pytest.approx(50_000, abs=500))
+    # The survey takes 1,024 steps. Of the rest, the rival gets a fifth and the match a twentieth.
+    assert agent.rows()[2].sum() == pytest.approx(0.75 * (50_000 - 1024), abs=2)
 
 
 @pytest.mark.lengthy
@@ -99,7 +111,7 @@ def test_features_are_saved(learner, env_id, options, features, tmp_path):
 
 def test_features_that_do_not_fit_are_refused():
     with pytest.raises(ValueError, match="a column per action"):
-        knowwhen.train("q-learning", gym.make(CARDS, goal="rank"), features="by-kind")
+        knowwhen.train("q-learning", gym.make(CARDS, goal="rank"), steps=1, features="by-kind")
 
 
 @pytest.mark.lengthy

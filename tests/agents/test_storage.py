@@ -10,6 +10,7 @@ from games import CARDS, MONTY
 from stable_baselines3 import A2C
 
 import knowwhen
+from knowwhen.agents.files import write_together
 
 FORMAT_1 = Path(__file__).parents[1] / "released" / "table-format-1.zip"
 
@@ -85,4 +86,39 @@ def test_a_failed_save_leaves_the_older_file(mishap, tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", fail)
     with pytest.raises(type(mishap)):
         knowwhen.load(FORMAT_1).save(tmp_path / "agent.zip")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["older"]
+
+
+def test_the_manifest_names_the_learner_the_game_and_the_training(tmp_path):
+    env = gym.make(CARDS, deck_size=5, max_episode_steps=3)
+    agent = knowwhen.train("sarsa", env, seed=7, steps=300, record=False)
+    agent.save(tmp_path / "agent.zip")
+    with ZipFile(tmp_path / "agent.zip") as archive:
+        assert sorted(archive.namelist()) == [
+            "keys.npy",
+            "knowwhen.json",
+            "values.npy",
+            "visits.npy",
+        ]
+        manifest = json.loads(archive.read("knowwhen.json"))
+    expected = {"format": 1, "learner": "sarsa", "game": CARDS, "seed": 7, "max_episode_steps": 3}
+    assert manifest.items() >= expected.items()
+    assert manifest["options"]["deck_size"] == 5
+    assert manifest["steps"] == agent.rows()[2].sum() in range(300, 303)
+
+
+def test_a_save_writes_through_a_link_and_keeps_the_files_permissions(tmp_path):
+    target, link = tmp_path / "target.zip", tmp_path / "link.zip"
+    target.touch()
+    target.chmod(0o640)
+    link.symlink_to(target)
+    knowwhen.load(FORMAT_1).save(link)
+    assert (link.is_symlink(), target.stat().st_mode & 0o777) == (True, 0o640)
+    assert knowwhen.load(target).training.steps == 20_000
+
+
+def test_files_that_are_written_together_are_all_kept_if_one_cannot_be_written(tmp_path):
+    (tmp_path / "first").write_text("older")
+    with pytest.raises(FileNotFoundError, match=r"cannot write .*second"):
+        write_together({tmp_path / "first": b"newer", tmp_path / "absent" / "second": b"newer"})
     assert [path.read_text() for path in tmp_path.iterdir()] == ["older"]
