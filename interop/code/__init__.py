@@ -1,1 +1,1 @@
-"""Users' files of code: how they are read and loaded, and where they went wrong."""
+"""Reads and loads users' code, sends it to other processes, and describes its errors."""

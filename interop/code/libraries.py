@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parents[2]
-# Not the whole package, as in a clone that also holds the tests and the docs' example.
+# Not the text package, as in a clone that also holds the tests and the docs' example.
 _LAYERS = "core envs agents reports interop evaluation classroom testbed scripts"
 OWN_FOLDERS = [_PACKAGE / name for name in _LAYERS.split()]
 _OWN_FILES = [_PACKAGE / "__init__.py", _PACKAGE / "_released.py"]
@@ -20,7 +20,7 @@ _STANDARD_FOLDERS = [
 
 
 def _as_text(path: str, resolve: Callable[[str], str]) -> str:
-    """For comparing as text, since thousands of modules are asked about."""
+    """Returns a path as text that ends in a separator. `Path` is slow for thousands of modules."""
     return os.path.normcase(resolve(path)) + os.sep
 
 
@@ -35,17 +35,17 @@ _PIPS_FOLDERS = [f"{os.sep}{name}{os.sep}" for name in ("site-packages", "dist-p
 
 @lru_cache(maxsize=10_000)
 def is_installed(file: str) -> bool:
-    """Whether a file belongs to Python, to knowwhen, or to a library that pip put anywhere."""
+    """Tells whether a file belongs to Python, to knowwhen, or to a library that pip installed."""
     for resolve in os.path.abspath, os.path.realpath:
-        whole = _as_text(file, resolve)
-        if whole.startswith(_KNOWN_PLACES) or any(part in whole for part in _PIPS_FOLDERS):
+        text = _as_text(file, resolve)
+        if text.startswith(_KNOWN_PLACES) or any(part in text for part in _PIPS_FOLDERS):
             return True
     path = Path(os.path.abspath(file))
     return any(part.name in _installed_in(part.parent) for part in [path, *path.parents])
 
 
 def _installed_in(folder: Path) -> set[str]:
-    """The files and packages that `pip install --target` has put in a folder."""
+    """Returns the files and packages that `pip install --target` has put in a folder."""
     try:
         return _recorded_names(folder, folder.stat().st_mtime_ns)
     except OSError:
@@ -54,6 +54,7 @@ def _installed_in(folder: Path) -> set[str]:
 
 @lru_cache(maxsize=1000)
 def _recorded_names(folder: Path, last_change: int) -> set[str]:
+    """Reads pip's RECORD files. `last_change` is only there to expire the cache."""
     return {
         line.partition(",")[0].partition("/")[0]
         for record in folder.glob("*.dist-info/RECORD")
@@ -62,11 +63,11 @@ def _recorded_names(folder: Path, last_change: int) -> set[str]:
 
 
 def is_users_file(file: object) -> bool:
-    """False also for the made-up names, such as "<string>", of code that has no file."""
+    """Tells whether a file is a user's own. A made-up name such as "<string>" is not."""
     return isinstance(file, str) and not file.startswith("<") and not is_installed(file)
 
 
 def is_users_module(module: object) -> bool:
-    facts = getattr(module, "__dict__", {})  # Not by attribute, which would wake a lazy module.
-    places = [facts["__file__"]] if facts.get("__file__") else list(facts.get("__path__", []))
+    members = getattr(module, "__dict__", {})  # Not by attribute, which would wake a lazy module.
+    places = [members["__file__"]] if members.get("__file__") else list(members.get("__path__", []))
     return bool(places) and all(map(is_users_file, places))

@@ -14,7 +14,7 @@ from .libraries import is_users_file, is_users_module
 
 
 class _SourceLoader(SourceFileLoader):
-    """Uses no cached bytecode, which misses an edit that keeps a file's size within one second."""
+    """Compiles from source. Cached bytecode misses a quick edit that keeps the file's size."""
 
     stamp: str | None = None
 
@@ -25,7 +25,7 @@ class _SourceLoader(SourceFileLoader):
 
 
 def file_stamp(path: str | Path) -> str | None:
-    """A hash of the file, or None if it cannot be read."""
+    """Returns a hash of the file, or None if it cannot be read."""
     try:
         return hashlib.sha256(Path(path).read_bytes()).hexdigest()
     except OSError:
@@ -33,8 +33,9 @@ def file_stamp(path: str | Path) -> str | None:
 
 
 def imported_files() -> dict[str, str | None]:
-    """The users' files that this process has imported, each with its stamp as it was then."""
-    specs = [vars(one).get("__spec__") for one in [*sys.modules.values()] if is_users_module(one)]
+    """Returns each user's file that this process has imported, with its hash at that time."""
+    modules = filter(is_users_module, list(sys.modules.values()))
+    specs = [vars(module).get("__spec__") for module in modules]
     return {
         spec.origin: getattr(spec.loader, "stamp", None) or file_stamp(spec.origin)
         for spec in specs
@@ -55,7 +56,7 @@ class _SourceFinder(MetaPathFinder):
 
 @contextmanager
 def importing_from_source() -> Iterator[None]:
-    """Import users' modules from their files as they are now."""
+    """Makes imports of users' modules read the source files, and never cached bytecode."""
     invalidate_caches()
     sys.meta_path.insert(sys.meta_path.index(PathFinder), finder := _SourceFinder())
     try:
@@ -73,7 +74,7 @@ class UserModules:
 
     @contextmanager
     def active(self) -> Iterator[None]:
-        """Let the file import as a script does, and leave no trace of that afterwards."""
+        """Lets the file import as a script does, then restores `sys.path` and `sys.modules`."""
         hidden = {name: sys.modules.pop(name) for name in self._shadowed()}
         usual_path, usual_modules = list(sys.path), set(sys.modules)
         sys.path[:0] = self._folders
@@ -82,7 +83,7 @@ class UserModules:
             with importing_from_source():
                 yield
         finally:
-            added = [one for one in sys.path if one not in usual_path or one in self._folders]
+            added = [path for path in sys.path if path not in usual_path or path in self._folders]
             self._folders = list(dict.fromkeys(added))
             new = [name for name in [*sys.modules] if name not in usual_modules]
             own = [name for name in new if self._is_own(name, usual_modules)]
@@ -91,19 +92,19 @@ class UserModules:
             sys.modules.update(hidden)
 
     def share(self) -> None:
-        """Leave them importable outside `active` too, under the names that are still free."""
+        """Makes the modules importable outside `active` too, under names that are still free."""
         sys.path += [folder for folder in self._folders if folder not in sys.path]
         for name, module in self._modules.items():
             sys.modules.setdefault(name, module)
 
     def _shadowed(self) -> list[str]:
-        """Users' modules that are loaded already, under a name that this file has its own for."""
-        tops = {name.partition(".")[0] for name in [*sys.modules]} - {"__main__", "knowwhen"}
+        """Returns the loaded users' modules whose names clash with modules beside this file."""
+        packages = {name.partition(".")[0] for name in [*sys.modules]} - {"__main__", "knowwhen"}
         shadowed = {
-            top
-            for top in tops
-            if is_users_module(sys.modules.get(top))
-            and (top in self._modules or self._has_module(top))
+            package
+            for package in packages
+            if is_users_module(sys.modules.get(package))
+            and (package in self._modules or self._has_module(package))
         }
         return [name for name in [*sys.modules] if name.partition(".")[0] in shadowed]
 
@@ -112,5 +113,5 @@ class UserModules:
         return spec is not None and spec.origin is not None  # Not just a folder of that name.
 
     def _is_own(self, name: str, usual_modules: set[str]) -> bool:
-        top = name.partition(".")[0]
-        return top not in usual_modules and is_users_module(sys.modules.get(top))
+        package = name.partition(".")[0]
+        return package not in usual_modules and is_users_module(sys.modules.get(package))

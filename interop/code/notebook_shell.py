@@ -18,7 +18,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.text import SList
 from traitlets.config import Config
 
-from .notebooks import Cell
+from .notebooks import CodeCell
 
 # These install something, wait for a person, or belong to Colab and run no Python.
 _SKIPPED_MAGICS = {
@@ -30,7 +30,7 @@ _SKIPPED_MAGICS = {
 class _CellCompiler(CachingCompiler):
     """Makes a traceback name the cell and the line as the notebook's author sees them."""
 
-    cell: Cell
+    cell: CodeCell
 
     def cache(self, *_: Any, **__: Any) -> str:
         return self.cell.filename
@@ -46,8 +46,8 @@ class NotebookShell(InteractiveShell):
     compile: _CellCompiler
     _errors: list[BaseException]
 
-    def run(self, cell: Cell) -> BaseException | None:
-        """Run a cell, and return its first error."""
+    def run(self, cell: CodeCell) -> BaseException | None:
+        """Runs a cell, and returns its first error."""
         self.compile.cell, self._errors = cell, []
         invalidate_caches()  # The cell before may have written a module.
         self.run_cell(cell.source, silent=True)
@@ -57,15 +57,14 @@ class NotebookShell(InteractiveShell):
         return self._errors[0] if self._errors else None
 
     async def run_code(self, *arguments: Any, **options: Any) -> bool:
-        """Run one statement, and tell whether its cell should stop.
+        """Runs one statement, and tells whether its cell should stop.
 
-        A cell goes on after a failed import, such as that of `google.colab`, which its author had.
+        A cell goes on after a failed import, as its author may have had `google.colab` or the like.
         """
         await super().run_code(*arguments, **options)
-        is_interrupted = not all(isinstance(error, Exception) for error in self._errors)
-        return is_interrupted or (
-            bool(self._errors) and not isinstance(self._errors[0], ImportError)
-        )
+        if not all(isinstance(error, Exception) for error in self._errors):
+            return True  # It was interrupted, or called exit().
+        return bool(self._errors) and not isinstance(self._errors[0], ImportError)
 
     def showtraceback(self, exc_tuple: Any = None, *_: Any, **__: Any) -> None:
         if error := (exc_tuple or sys.exc_info())[1]:
@@ -81,7 +80,7 @@ class NotebookShell(InteractiveShell):
         raise SystemExit
 
     def system(self, *_: Any, **__: Any) -> None:
-        """Skip a shell command."""
+        """Skips a shell command."""
 
     def getoutput(self, *_: Any, **__: Any) -> SList:
         return SList()
@@ -99,21 +98,21 @@ class NotebookShell(InteractiveShell):
         return super().run_cell_magic(magic_name, line, cell)
 
     def enable_matplotlib(self, gui: str | None = None) -> tuple[None, str]:
-        """Plots go wherever they went before, as there is no notebook to show them in."""
+        """Leaves the plotting backend as it is, as there is no notebook to show plots in."""
         return None, "agg"
 
     def init_virtualenv(self) -> None:
-        """Leave the import path as it is."""
+        """Leaves the import path as it is."""
 
     def init_prompts(self) -> None:
-        """Leave `sys.ps1` unset, by which libraries tell that nobody is typing."""
+        """Leaves `sys.ps1` unset, by which libraries tell that nobody is typing."""
 
 
 @contextmanager
 def shell_for(module: ModuleType) -> Iterator[NotebookShell]:
-    """A new IPython whose variables are the module's. It leaves ~/.ipython alone."""
+    """Yields a new IPython shell whose variables are the module's. It leaves ~/.ipython alone."""
     settings = Config({"HistoryManager": {"enabled": False}})
-    # Going to the same folder brings us back to it after a %cd.
+    # `chdir` restores the working folder afterwards, in case a cell has run %cd.
     with TemporaryDirectory(ignore_cleanup_errors=True) as home, chdir(os.curdir):
         shell = NotebookShell(
             home, user_module=module, compiler_class=_CellCompiler, config=settings

@@ -18,17 +18,17 @@ _CODE_AFTER_NOTICE = re.compile(rf'^{_COLAB_NOTICE}(?:(?!""").*\n)*', re.M)
 _CONTINUES_STATEMENT = re.compile(r"\s|(else|elif|except|finally)\b")
 
 
-class Cell(NamedTuple):
+class CodeCell(NamedTuple):
     """Code that runs as one piece, and may fail without stopping the pieces after it."""
 
     source: str
-    name: str  # As a note calls it.
-    filename: str  # As a traceback calls it.
-    lines_before: int = 0  # In what `filename` stands for.
+    name: str  # Such as "cell 3", for messages.
+    filename: str  # For tracebacks.
+    lines_before: int = 0  # Added to the line numbers in tracebacks.
 
 
-def cells_of(path: Path, text: str) -> list[Cell] | None:
-    """The code cells in order, or None if the file is plain Python."""
+def cells_of(path: Path, text: str) -> list[CodeCell] | None:
+    """Returns the code cells in order, or None if the file is plain Python."""
     if path.suffix.lower() == ".ipynb":
         return _saved_cells(path, text)
     if _SIGN_OF_AN_EXPORT.search(text := re.sub(r"\r\n?", "\n", text)):
@@ -36,15 +36,15 @@ def cells_of(path: Path, text: str) -> list[Cell] | None:
     return None
 
 
-def _saved_cells(path: Path, text: str) -> list[Cell]:
-    """Their numbers count all cells from 1."""
+def _saved_cells(path: Path, text: str) -> list[CodeCell]:
+    """Returns the code cells of an `.ipynb` file. Their numbers count text cells too, from 1."""
     import nbformat
 
     try:
         with warnings.catch_warnings(action="ignore"):  # About cells that have no id.
             cells = nbformat.reads(text, as_version=4).cells
         return [
-            Cell(cell.source, f"cell {number}", f"{path}, cell {number}", _blank_lines(cell.source))
+            _saved_cell(path, f"cell {number}", cell.source)
             for number, cell in enumerate(cells, 1)
             if cell.cell_type == "code"
         ]
@@ -52,45 +52,45 @@ def _saved_cells(path: Path, text: str) -> list[Cell]:
         raise ValueError("the file is no Jupyter notebook, or is damaged") from None
 
 
-def _blank_lines(source: str) -> int:
-    """How many lines IPython drops from the top of a cell."""
-    return source.removesuffix(source.lstrip()).count("\n")
+def _saved_cell(path: Path, name: str, source: str) -> CodeCell:
+    blank_lines = source.removesuffix(source.lstrip()).count("\n")  # IPython drops these.
+    return CodeCell(source, name, f"{path}, {name}", blank_lines)
 
 
-def _exported_cells(path: Path, text: str) -> list[Cell]:
-    """An export does not show where a cell ended, so each statement stands for a cell."""
+def _exported_cells(path: Path, text: str) -> list[CodeCell]:
+    """Makes a cell of each top-level statement, as an export does not show where cells ended."""
     lines = _with_magics_restored(text + "\n").split("\n")
-    code = [at for at, line in enumerate(lines) if line.strip()[:1] not in ("", "#")]
-    cells: list[Cell] = []
+    code = [index for index, line in enumerate(lines) if line.strip()[:1] not in ("", "#")]
+    cells: list[CodeCell] = []
     start = code[0] if code else 0
     for last, following in pairwise([*code, None]):
         if following is not None and _CONTINUES_STATEMENT.match(lines[following]):
             continue
         source = "\n".join(lines[start : (last or 0) + 1])
         if following is None or _is_complete(source):
-            cells.append(Cell(source, f"line {start + 1}", str(path), start))
+            cells.append(CodeCell(source, f"line {start + 1}", str(path), start))
             start = following or 0
     return cells
 
 
 def _with_magics_restored(text: str) -> str:
-    """Undo Colab's commenting out. Each line keeps its number."""
+    """Restores the magics that Colab has commented out. Each line keeps its number."""
     from IPython.core.inputtransformer2 import TransformerManager
 
-    def cell_magic(found: re.Match[str]) -> str:
-        cell = re.sub(r"(?m)^# ?", "", found[0])
+    def cell_magic(match: re.Match[str]) -> str:
+        cell = re.sub(r"(?m)^# ?", "", match[0])
         call: str = TransformerManager().transform_cell(cell)  # type: ignore[no-untyped-call]
         return call.strip() + "\n" * cell.count("\n")
 
     text = re.sub(r"(?m)^#\sCommented\sout\sIPython\smagic.*\n", _COLAB_NOTICE, text)
     text = _COMMENTED_CELL_MAGIC.sub(cell_magic, text)
     return _CODE_AFTER_NOTICE.sub(
-        lambda found: re.sub(r"(?m)^# ([ \t]*%[^%])", r"\1", found[0]), text
+        lambda match: re.sub(r"(?m)^# ([ \t]*%[^%])", r"\1", match[0]), text
     )
 
 
 def _is_complete(source: str) -> bool:
-    """False inside a string or brackets, and after a decorator."""
+    """Tells whether a statement is whole. It is not inside a string or after a decorator."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return codeop.compile_command(source + "\n", symbol="exec") is not None

@@ -9,14 +9,11 @@ from pathlib import Path
 
 @contextmanager
 def prints_to_stderr() -> Iterator[None]:
-    """Also for compiled code and child processes, which write to the descriptor itself."""
+    """Sends standard output to standard error, also from compiled code and child processes."""
     with ExitStack() as stack:
         _flush()
         with suppress(OSError):  # A program without a console, as IDLE is, has no descriptors.
-            results = os.dup(1)
-            stack.callback(os.close, results)
-            os.dup2(2, 1)
-            stack.callback(os.dup2, results, 1)
+            _redirect_descriptor(1, 2, stack)
         stack.callback(_flush)
         with redirect_stdout(sys.stderr):
             yield
@@ -24,17 +21,28 @@ def prints_to_stderr() -> Iterator[None]:
 
 @contextmanager
 def prints_to_file(path: Path) -> Iterator[None]:
-    """Both streams, and both descriptors. The file is removed again if nothing was printed."""
+    """Sends standard output and error to a file, which is removed if nothing was printed."""
     with ExitStack() as stack:
         stack.callback(lambda: None if path.stat().st_size else path.unlink())
         file = stack.enter_context(path.open("w", 1, "utf-8", "backslashreplace"))
         for descriptor in 1, 2:
-            usual = os.dup(descriptor)
-            stack.callback(os.close, usual)
-            os.dup2(file.fileno(), descriptor)
-            stack.callback(os.dup2, usual, descriptor)
+            _redirect_descriptor(descriptor, file.fileno(), stack)
         with redirect_stdout(file), redirect_stderr(file):
             yield
+
+
+@contextmanager
+def prints_discarded() -> Iterator[None]:
+    """Drops what Python code prints, as an env that prints at each step would fill the screen."""
+    with open(os.devnull, "w", encoding="utf-8") as nowhere, redirect_stdout(nowhere):
+        yield
+
+
+def _redirect_descriptor(descriptor: int, target: int, until_closed: ExitStack) -> None:
+    original = os.dup(descriptor)
+    until_closed.callback(os.close, original)
+    os.dup2(target, descriptor)
+    until_closed.callback(os.dup2, original, descriptor)
 
 
 def _flush() -> None:
@@ -43,7 +51,7 @@ def _flush() -> None:
 
 
 def detach_streams(is_silent: bool) -> None:
-    """For good: there is no input, and what is printed goes to standard error or nowhere."""
+    """Ends input for good, and sends all output to standard error or, if silent, nowhere."""
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     if is_silent or sys.__stderr__ is None:

@@ -25,14 +25,17 @@ import cloudpickle
 
 from .libraries import is_users_module
 
-FILE_MODULE = "knowwhen_user_"  # How the name begins of a module that was loaded by its path.
+FILE_MODULE = "knowwhen_user_"  # The prefix in the name of a module that was loaded by its path.
 _USE_A_FILE = 'pass the algorithm as "file.py:function", which is loaded afresh in each run'
 _LOCK_MAKERS = {type(make()): make for make in (threading.Lock, threading.RLock)}
 _CACHED_FUNCTION = type(functools.cache(len))
 
 
 class Snapshot(NamedTuple):
-    """One stream of pickles, so that what two modules share is still shared afterwards."""
+    """A function and users' modules, pickled by value.
+
+    The two parts form one stream, so that what two modules share is still shared afterwards.
+    """
 
     used: bytes  # The function, and the modules that it refers to.
     others: bytes  # These are unpickled only as far as an import needs them.
@@ -40,9 +43,11 @@ class Snapshot(NamedTuple):
 
     @classmethod
     def of(cls, function: object, names: Sequence[str] | None = None) -> "Snapshot":
-        """With the modules of these names, or all of the user's that are loaded."""
+        """Pickles a function with the named modules, or by default with all of the user's."""
         names = [*filter(_is_users_source, [*sys.modules])] if names is None else names
-        pickler = _Pickler(file := io.BytesIO(), {name: sys.modules[name] for name in names})
+        pickler = _SnapshotPickler(
+            file := io.BytesIO(), {name: sys.modules[name] for name in names}
+        )
         with ExitStack() as stack:
             for name in set(names) - cloudpickle.list_registry_pickle_by_value():
                 cloudpickle.register_pickle_by_value(sys.modules[name])
@@ -63,11 +68,11 @@ class Snapshot(NamedTuple):
         return cls(file.getvalue()[:end], file.getvalue()[end:], tuple(names))
 
     def without_other_modules(self) -> "Snapshot":
-        """Only the function and the modules that it refers to. Other imports go to their files."""
+        """Keeps only the function and the modules that it refers to. Others load from files."""
         return Snapshot(self.used, b"", ())
 
     def restore(self) -> Any:
-        """The function. This replaces modules, so it is for a process that does nothing else."""
+        """Returns the function. This replaces modules, so call it only in a run's own process."""
         for name in self.modules:
             sys.modules.pop(name, None)
         sys.meta_path.insert(0, importer := _Importer(self))
@@ -77,20 +82,22 @@ class Snapshot(NamedTuple):
 
 
 def hand_down(key: str, take_snapshot: Callable[[], Snapshot]) -> None:
-    """Have each process that `multiprocessing` spawns from now on restore a snapshot first.
+    """Makes each process that `multiprocessing` spawns from now on restore a snapshot first.
 
     A pool's worker that cannot import its task dies, and the pool then waits for ever.
     """
-    inherited_settings()[f"knowwhen {key}"] = _Heirloom(take_snapshot)
+    inherited_settings()[f"knowwhen {key}"] = _InheritedSnapshot(take_snapshot)
 
 
 def inherited_settings() -> dict[str, Any]:
-    """What `multiprocessing` copies to each new process, ahead of that process's target."""
+    """Returns the dict that `multiprocessing` unpickles in each new process before its target."""
     settings: dict[str, Any] = vars(multiprocessing.current_process())["_config"]
     return settings
 
 
-class _Heirloom:
+class _InheritedSnapshot:
+    """Takes a snapshot when it is pickled, and restores that when it is unpickled."""
+
     def __init__(self, take_snapshot: Callable[[], Snapshot]) -> None:
         self._take_snapshot = take_snapshot
 
@@ -103,13 +110,13 @@ class _Heirloom:
             set_spawning_popen(spawning)
 
 
-def _inherit(snapshot: Snapshot) -> _Heirloom:
+def _inherit(snapshot: Snapshot) -> _InheritedSnapshot:
     snapshot.restore()
-    return _Heirloom(lambda: snapshot)
+    return _InheritedSnapshot(lambda: snapshot)
 
 
 def _is_users_source(name: str) -> bool:
-    """`__main__` is left to cloudpickle, and a compiled module can only be imported."""
+    """Tells whether a module is a user's Python source. `__main__` is left to cloudpickle."""
     module = sys.modules.get(name)
     if name == "__main__" or not isinstance(module, ModuleType) or not is_users_module(module):
         return False
@@ -121,15 +128,15 @@ class _Unsent:
     """Stands for a member that cannot be pickled, which is no obstacle until it is used."""
 
     def __init__(self, name: str, cause: str) -> None:
-        self.facts = name, cause
+        self._name, self._cause = name, cause
 
     def __reduce__(self) -> Any:
-        return _Unsent, self.facts
+        return _Unsent, (self._name, self._cause)
 
     def refuse(self, *_: object, **__: object) -> NoReturn:
         raise RuntimeError(
-            "{} could not be sent to another process ({}); make it inside the function that "
-            "uses it".format(*self.facts)
+            f"{self._name} could not be sent to another process ({self._cause}); "
+            "make it inside the function that uses it"
         )
 
     __getattr__ = __call__ = __bool__ = __getitem__ = __next__ = __enter__ = __exit__ = refuse
@@ -147,9 +154,10 @@ class _ModulePickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO, modules: dict[str, ModuleType]) -> None:
         super().__init__(file)
         self.modules, self.reached = modules, list[str]()
-        self.globals_ref = {id(vars(one)): _Namespace(one) for one in modules.values()}
+        self.globals_ref = {id(vars(module)): _Namespace(module) for module in modules.values()}
 
     def reach(self, name: str) -> None:
+        """Records that a module is needed, after the packages that contain it."""
         if name in self.modules and name not in self.reached:
             self.reach(name.rpartition(".")[0])
             self.reached.append(name)
@@ -168,7 +176,7 @@ class _ModulePickler(cloudpickle.Pickler):  # type: ignore[misc]
             make, parts = self.dispatch_table[CodeType](thing)
             return make, tuple(file if part == "<dynamic-code>" else part for part in parts)
         try:
-            reduced = _made_afresh(thing) or super().reducer_override(thing)
+            reduced = _recipe_to_remake(thing) or super().reducer_override(thing)
         except (NameError, AttributeError, TypeError):
             if not isinstance(thing, FunctionType):
                 raise
@@ -188,7 +196,9 @@ class _ModulePickler(cloudpickle.Pickler):  # type: ignore[misc]
         return reduced
 
 
-class _Pickler(_ModulePickler):
+class _SnapshotPickler(_ModulePickler):
+    """Pickles a function in full, and then the members of the modules that it needs."""
+
     def __init__(self, file: io.BytesIO, modules: dict[str, ModuleType]) -> None:
         super().__init__(file, modules)
         self._members = functools.cache(self._sendable_members)
@@ -204,10 +214,12 @@ class _Pickler(_ModulePickler):
         return super().reducer_override(thing)
 
     def globals_to_send(self, module: str, used: dict[str, Any]) -> dict[str, Any]:
-        return used if self._is_strict else {n: self._members(module).get(n, used[n]) for n in used}
+        if self._is_strict:
+            return used
+        return {name: self._members(module).get(name, value) for name, value in used.items()}
 
     def dump_modules(self) -> None:
-        """The members of each module that was reached, and of each that those reach in turn."""
+        """Pickles the members of each module that was reached, and of those that they reach."""
         self._is_strict = False
         while self._dumped < len(self.reached):
             name = self.reached[self._dumped]
@@ -217,6 +229,7 @@ class _Pickler(_ModulePickler):
         self.dump(None)
 
     def _sendable_members(self, module: str) -> dict[str, Any]:
+        """Returns a module's members, with an `_Unsent` for each that cannot be pickled."""
         members = dict(vars(self.modules[module]))
         for name in "__builtins__", "__loader__", "__spec__", "__annotate__", "__warningregistry__":
             members.pop(name, None)
@@ -233,8 +246,8 @@ class _Pickler(_ModulePickler):
         return members
 
 
-def _made_afresh(thing: Any) -> Any:
-    """Things that cannot be pickled, but hold nothing that a run's result may depend on."""
+def _recipe_to_remake(thing: Any) -> Any:
+    """Returns a recipe for a new lock, cache or log file, whose contents no result depends on."""
     if type(thing) in _LOCK_MAKERS:
         return _LOCK_MAKERS[type(thing)], ()
     if isinstance(thing, _CACHED_FUNCTION) and (
@@ -248,7 +261,7 @@ def _made_afresh(thing: Any) -> Any:
 
 
 def _without_annotations(old: FunctionType) -> FunctionType:
-    """From Python 3.14 on they are evaluated only when read, as cloudpickle does, and may fail."""
+    """Copies a function without annotations, which from Python 3.14 on may fail when read."""
     new = FunctionType(old.__code__, old.__globals__, None, old.__defaults__, old.__closure__)
     for name in "__name__", "__qualname__", "__module__", "__doc__", "__kwdefaults__", "__dict__":
         setattr(new, name, getattr(old, name))
@@ -260,7 +273,7 @@ def _cached(function: Any, parameters: dict[str, Any]) -> Any:
 
 
 def _rebuilt_module(name: str) -> ModuleType:
-    """It is empty until its members arrive."""
+    """Returns the module of this name. A new one is empty until its members are unpickled."""
     if name not in sys.modules:
         sys.modules[name] = ModuleType(name)
     return sys.modules[name]

@@ -9,11 +9,11 @@ from typing import Any
 
 from .errors import describe_error
 from .modules import UserModules
-from .notebooks import Cell, cells_of
+from .notebooks import CodeCell, cells_of
 from .snapshot import FILE_MODULE, Snapshot, hand_down
 from .text import decode
 
-Announce = Callable[[str], object]
+Announce = Callable[[str], object]  # It is called with each cell's name before the cell runs.
 _FAILURES_DESCRIBED = 3
 
 
@@ -22,6 +22,7 @@ def is_code_file(name: str) -> bool:
 
 
 def names_code(text: str) -> bool:
+    """Tells whether some text has the form "file.py" or "file.py:name"."""
     return is_code_file(text) or is_code_file(text.rpartition(":")[0])
 
 
@@ -35,11 +36,11 @@ def split_reference(text: str) -> tuple[Path, str]:
 
 
 class LoadError(ValueError):
-    """A user's file could not be run, or lacks what was asked of it."""
+    """A user's file could not be run, or missing_name_error what was asked of it."""
 
 
 class UserFile:
-    """A file as it is now. Its code must run inside `with file.modules.active()`.
+    """A user's file, read once. Its code must run inside `with file.modules.active()`.
 
     Attributes:
         notes: Which of a notebook's cells failed when it was last loaded, and why.
@@ -50,8 +51,8 @@ class UserFile:
         self.modules = UserModules(path.parent)
         self.notes: list[str] = []
 
-    def parsed(self) -> CodeType | list[Cell]:
-        """The compiled file, or a notebook's cells. Nothing is run."""
+    def parsed(self) -> CodeType | list[CodeCell]:
+        """Returns the compiled file, or a notebook's cells. Nothing is run."""
         try:
             cells = cells_of(self.path, text := decode(self.content))
             return compile(text, self.path, "exec", dont_inherit=True) if cells is None else cells
@@ -59,7 +60,7 @@ class UserFile:
             raise self._failed_to_load(error) from None
 
     def run_as_script(self, module: ModuleType) -> None:
-        """Run the file in this module. The first error is raised, also that of a cell."""
+        """Runs the file in this module. The first error is raised, also that of a cell."""
         if isinstance(code := self.parsed(), CodeType):
             exec(code, vars(module))
             return
@@ -69,10 +70,9 @@ class UserFile:
     def load(
         self, name: str | None, announce: Announce | None = None, skipped: Collection[str] = ()
     ) -> Any:
-        """Run the file as a module, and take one of the names that it defines, or the module.
+        """Runs the file as a module, and returns the named member, or with no name the module.
 
-        A notebook goes on after a cell that fails. `announce` is told each cell's name before it
-        runs, and the cells that `skipped` names are left out.
+        A notebook goes on after a cell that fails. The cells that `skipped` names are left out.
         """
         unique = hashlib.sha256(bytes(self.path) + self.content).hexdigest()
         module = ModuleType(f"{FILE_MODULE}{unique[:12]}")
@@ -89,10 +89,10 @@ class UserFile:
             for note in self.notes:
                 print(f"warning: {self.path.name}: {note}", file=sys.stderr)
         if name and not hasattr(module, name):
-            raise self.lacks(name, [*defined_in(module)])
+            raise self.missing_name_error(name, [*defined_in(module)])
         return getattr(module, name) if name else module
 
-    def lacks(self, name: str, defined: list[str]) -> LoadError:
+    def missing_name_error(self, name: str, defined: list[str]) -> LoadError:
         others = f"; it has {', '.join(defined[:8])}" if defined else ""
         return LoadError(f"{self.path.name} defines no {name!r}{others}")
 
@@ -101,9 +101,9 @@ class UserFile:
 
 
 def _run_cells(
-    cells: list[Cell], module: ModuleType, announce: Announce | None
-) -> Iterator[tuple[Cell, BaseException]]:
-    """Run the cells in order, and yield each that fails, with its error."""
+    cells: list[CodeCell], module: ModuleType, announce: Announce | None
+) -> Iterator[tuple[CodeCell, BaseException]]:
+    """Runs the cells in order, and yields each that fails, with its error."""
     from .notebook_shell import shell_for  # IPython is slow to import.
 
     with shell_for(module) as shell:
@@ -114,7 +114,7 @@ def _run_cells(
                 yield cell, error
 
 
-def _notes_on(failures: list[tuple[Cell, BaseException]]) -> list[str]:
+def _notes_on(failures: list[tuple[CodeCell, BaseException]]) -> list[str]:
     described, others = failures[:_FAILURES_DESCRIBED], failures[_FAILURES_DESCRIBED:]
     notes = [f"{cell.name} failed with {describe_error(error)}" for cell, error in described]
     if others:
@@ -123,14 +123,14 @@ def _notes_on(failures: list[tuple[Cell, BaseException]]) -> list[str]:
 
 
 def defined_in(module: ModuleType) -> dict[str, Any]:
-    """A module's own functions and classes."""
+    """Returns a module's own functions and classes."""
     return {
-        name: one
-        for name, one in vars(module).items()
-        if callable(one) and getattr(one, "__module__", None) == module.__name__
+        name: member
+        for name, member in vars(module).items()
+        if callable(member) and getattr(member, "__module__", None) == module.__name__
     }
 
 
 def _snapshot_of_files() -> Snapshot:
-    """No other process can import the files that were loaded here, as their names are made up."""
+    """Pickles the files loaded here, whose made-up names no other process can import."""
     return Snapshot.of(None, [name for name in [*sys.modules] if name.startswith(FILE_MODULE)])

@@ -1,1 +1,1 @@
-"""Isolated runs that can be resumed, on this machine or on Ray."""
+"""Runs users' code in isolated processes, locally or on Ray, and resumes interrupted work."""

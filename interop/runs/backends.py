@@ -1,4 +1,4 @@
-"""Where the runs happen: on this machine's cores or on a Ray cluster."""
+"""The two backends that run jobs: a pool of local processes, and a Ray cluster."""
 
 import os
 from concurrent.futures import Future
@@ -8,7 +8,7 @@ import loky
 
 from ...agents.extras import require
 from ...core.checks import one_of
-from .isolation import clear_up, guard_runs, run_isolated
+from .isolation import clear_up, run_isolated, set_up_worker
 from .job import Job, Outcome
 
 _THREAD_POOLS = "OMP", "MKL", "OPENBLAS", "NUMBA", "NUMEXPR"
@@ -23,47 +23,45 @@ class Backend(Protocol):
     cores: int
 
     def submit(self, job: Job, workers: int) -> Future[Outcome]:
-        """Start a job, as one of this many that are to go on at a time."""
+        """Starts a job. `workers` is how many are to run at a time."""
 
     def close(self) -> None:
-        """Stop the jobs that are still going on."""
+        """Stops the jobs that are still running."""
 
 
-def backend_named(name: str, call: str) -> Backend:
-    """`call` marks the processes and the temporary folders of one call."""
-    return _Ray() if one_of("backend", name, ("local", "ray")) == "ray" else _Local(call)
+def backend_named(name: str, call_id: str) -> Backend:
+    """Returns the "local" or "ray" backend. `call_id` tags its processes and folders."""
+    is_ray = one_of("backend", name, ("local", "ray")) == "ray"
+    return _RayBackend() if is_ray else _LocalBackend(call_id)
 
 
-class _Local:
-    """Each call gets new workers, so that they have the caller's libraries and variables of now."""
+class _LocalBackend:
+    """A new pool for each call, so that it has the caller's current libraries and environment."""
 
-    def __init__(self, call: str) -> None:
+    def __init__(self, call_id: str) -> None:
         self.cores = loky.cpu_count()
         self._pool: Any = None
-        self._workers, self._call = 0, call
+        self._workers, self._call_id = 0, call_id
 
     def submit(self, job: Job, workers: int) -> Future[Outcome]:
         if workers > self._workers:
             if self._pool:
                 self._pool.shutdown(kill_workers=True)
             self._workers = workers
-            call = os.getpid(), self._call
+            arguments = os.getpid(), self._call_id
             self._pool = loky.ProcessPoolExecutor(
-                workers,
-                initializer=guard_runs,
-                initargs=call,
-                env=_ENVIRONMENT,
+                workers, initializer=set_up_worker, initargs=arguments, env=_ENVIRONMENT
             )
-        future: Future[Outcome] = self._pool.submit(run_isolated, job, self._call)
+        future: Future[Outcome] = self._pool.submit(run_isolated, job, self._call_id)
         return future
 
     def close(self) -> None:
         if self._pool:
             self._pool.shutdown(kill_workers=True)
-            clear_up(self._call)
+            clear_up(self._call_id)
 
 
-class _Ray:
+class _RayBackend:
     """Joins a cluster and never starts one, which would open ports and ask cloud services."""
 
     def __init__(self) -> None:

@@ -12,12 +12,12 @@ from ...core.arrays import Array
 from ...core.signatures import call_of, can_be_called
 from ..code.errors import describe_error
 
-_TEMPLATE = "make_env", "steps", "seed"
-GRACE = 0.05  # Past the budget, to finish an episode or a rollout.
+_PARAMETERS = "make_env", "steps", "seed"
+GRACE = 0.05  # The share by which a learner may overrun, to finish an episode or a rollout.
 
 
 class OverBudgetError(RuntimeError):
-    pass
+    """A learner took more steps than it was allowed."""
 
 
 class EnvSource(Protocol):
@@ -27,13 +27,15 @@ class EnvSource(Protocol):
 
 
 class Budget:
+    """Makes a learner's envs, and counts the steps that it takes in all of them."""
+
     def __init__(self, source: EnvSource, steps: int, seed: int, grace: float = GRACE) -> None:
         self.steps, self.used, self._grace = steps, 0, grace
         self._source, self._seeds = source, np.random.default_rng(seed)
         self._is_open, self.has_made_env = True, False
 
     def close(self) -> None:
-        """Training is over, and the steps of grading are free."""
+        """Stops counting, so that the steps of grading are free."""
         self.spend(0)  # In case the algorithm caught the error.
         self._is_open = False
 
@@ -48,7 +50,7 @@ class Budget:
             )
 
     def make_env(self, num_envs: int | None = None, **vector_options: Any) -> Any:
-        """One env, or with `num_envs` a vector env, which also takes `autoreset_mode`."""
+        """Returns one env, or with `num_envs` a vector env, which also takes `autoreset_mode`."""
         if vector_options.keys() - {"autoreset_mode"} or (vector_options and num_envs is None):
             raise TypeError("make_env takes num_envs, and with it autoreset_mode; nothing else")
         self.has_made_env = True
@@ -83,7 +85,7 @@ class _CountedEnv(gym.Wrapper[Array, Any, Array, Any]):
 
 
 class _CountedVectorEnv(gym.vector.VectorWrapper):
-    """A step that only resets an env is free."""
+    """Counts a step for each env, apart from those that the step only resets."""
 
     def __init__(self, env: gym.vector.VectorEnv[Any, Any, Any], budget: Budget) -> None:
         super().__init__(env)
@@ -100,19 +102,21 @@ class _CountedVectorEnv(gym.vector.VectorWrapper):
         self._budget.spend(int(np.count_nonzero(~self._resetting)))
         result = self.env.step(actions)
         if self._mode is AutoresetMode.NEXT_STEP:
-            self._resetting = result[2] | result[3]
+            _, _, terminated, truncated, _ = result
+            self._resetting = terminated | truncated
         return result
 
 
 def trained_policy(train: Any, budget: Budget, seed: int, global_seed: int, **more: Any) -> Any:
+    """Seeds the global generators, calls `train` under the budget, and returns its policy."""
     if not callable(train):
         raise TypeError(f"the algorithm must be a function, not a {type(train).__name__}")
-    if not can_be_called(train, *_TEMPLATE, **more):
-        if can_be_called(train, *_TEMPLATE):
+    if not can_be_called(train, *_PARAMETERS, **more):
+        if can_be_called(train, *_PARAMETERS):
             raise TypeError(
                 f"the learner cannot take {', '.join(more)}: it has {call_of('', train)}"
             )
-        raise TypeError(_other_template(train))
+        raise TypeError(_wrong_signature(train))
     random.seed(global_seed)
     np.random.seed(global_seed)
     if torch := sys.modules.get("torch"):
@@ -122,7 +126,7 @@ def trained_policy(train: Any, budget: Budget, seed: int, global_seed: int, **mo
     except AttributeError as error:
         if error.obj is not Budget.make_env:
             raise
-        misuse = f"{_other_template(train)}, which uses make_env as an env; call it to get one"
+        misuse = f"{_wrong_signature(train)}, which uses make_env as an env; call it to get one"
         raise TypeError(misuse).with_traceback(error.__traceback__) from None
     budget.close()
     if policy is None:
@@ -130,13 +134,13 @@ def trained_policy(train: Any, budget: Budget, seed: int, global_seed: int, **mo
     return policy
 
 
-def _other_template(train: Any) -> str:
+def _wrong_signature(train: Any) -> str:
     name = getattr(train, "__name__", type(train).__name__)
-    return f"expected {name}({', '.join(_TEMPLATE)}), but found {call_of(name, train)}"
+    return f"expected {name}({', '.join(_PARAMETERS)}), but found {call_of(name, train)}"
 
 
 def describe_training_error(error: BaseException) -> str:
-    """Stable-Baselines3 takes a Gymnasium vector env for one of the old Gym, and says so."""
+    """Describes an error, and rewords the misleading one that SB3 gives for a vector env."""
     message = str(error)
     if "OpenAI Gym" in message and "vector" in message.lower():
         error = TypeError(

@@ -1,4 +1,4 @@
-"""Does a job in a process of its own, so that a crash or a hang costs only that run.
+"""Runs a job in a process of its own, so that a crash or a hang costs only that run.
 
 Linux forks the worker, which has done the slow imports once and never runs users' code. Other
 systems cannot fork safely, and start a new interpreter. Messages go through files, as a pipe
@@ -29,20 +29,21 @@ from ..code.printing import detach_streams
 from ..code.snapshot import inherited_settings
 from .job import Job, Outcome
 
+# The files in a run's folder.
 _JOB, _STARTED, _LOADED, _STACK, _OUTCOME = "job", "started", "loaded", "stack", "outcome"
 _CELL, _SCRATCH = "cell", "scratch"
 _LONGEST_WARM_UP = 600  # Seconds for knowwhen's own imports and compiling, which are not timed.
 _GRACE = 0.1  # Seconds past the limit, in which the run writes down where it is stuck.
 _MARK = "KNOWWHEN_RUN"  # A variable that programs inherit, even those that leave the process group.
 # On macOS, psutil raises the last two for some processes that it may not read.
-_OUT_OF_REACH = psutil.Error, OSError, SystemError
+_PROCESS_ERRORS = psutil.Error, OSError, SystemError
 
 
-def run_isolated(job: Job, call: str = "") -> Outcome:
-    """Whatever the user's code does, this returns, and leaves nothing of the run behind."""
-    with tempfile.TemporaryDirectory(prefix=f"knowwhen-{call}", ignore_cleanup_errors=True) as name:
-        folder = Path(name)
-        process = (_forked if _can_fork() else _spawned)(job, folder)
+def run_isolated(job: Job, call_id: str = "") -> Outcome:
+    """Runs a job in a new process. It always returns, and leaves no process or file behind."""
+    with temporary_folder(call_id) as name:
+        folder, can_fork = Path(name), sys.platform == "linux" and hasattr(os, "fork")
+        process = _forked(job, folder) if can_fork else _spawned(job, folder)
         try:
             status = _wait(process, folder, job.timeout)
         finally:
@@ -54,8 +55,9 @@ def run_isolated(job: Job, call: str = "") -> Outcome:
         return _failure(folder, status, job.timeout)
 
 
-def _can_fork() -> bool:
-    return sys.platform == "linux" and hasattr(os, "fork")
+def temporary_folder(call_id: str) -> tempfile.TemporaryDirectory[str]:
+    """Returns a temporary folder that `clear_up` can find, if its owner is killed."""
+    return tempfile.TemporaryDirectory(prefix=f"knowwhen-{call_id}", ignore_cleanup_errors=True)
 
 
 def _forked(job: Job, folder: Path) -> psutil.Process:
@@ -64,7 +66,7 @@ def _forked(job: Job, folder: Path) -> psutil.Process:
     if child := os.fork():
         return psutil.Process(child)
     try:
-        _serve(job, folder, parent)
+        _run_and_exit(job, folder, parent)
     except BaseException:
         traceback.print_exc()
     finally:
@@ -79,7 +81,7 @@ def _spawned(job: Job, folder: Path) -> psutil.Process:
 
 
 def _wait(process: psutil.Process, folder: Path, timeout: float) -> int | None:
-    """The exit status, or None if time ran out."""
+    """Waits for the warm-up and then the run. Returns the exit status, or None on a timeout."""
     for _ in range(_LONGEST_WARM_UP * 50):
         if (folder / _STARTED).exists():
             break
@@ -91,6 +93,7 @@ def _wait(process: psutil.Process, folder: Path, timeout: float) -> int | None:
 
 
 def _failure(folder: Path, status: int | None, timeout: float) -> Outcome:
+    """Describes a run that timed out or died, from the files that it left."""
     loaded = (folder / _LOADED).exists()
     stack = (folder / _STACK).read_text() if (folder / _STACK).exists() else ""
     cell = (folder / _CELL).read_text() if not loaded and (folder / _CELL).exists() else None
@@ -113,11 +116,11 @@ def _failure(folder: Path, status: int | None, timeout: float) -> Outcome:
     return Outcome(error=error, loaded=loaded, fatal_cell=fatal_cell)
 
 
-def _serve(job: Job, folder: Path, parent: int) -> None:
-    """Runs in the job's own process, and ends it."""
+def _run_and_exit(job: Job, folder: Path, parent: int) -> None:
+    """Does the job in its own process, writes the outcome to the folder, and exits."""
     os.environ[_MARK] = folder.name
-    _leave_group()
-    _exit_with(parent, lambda: shutil.rmtree(folder, ignore_errors=True))
+    _start_process_group()
+    _exit_with_parent(parent, lambda: shutil.rmtree(folder, ignore_errors=True))
     signal.signal(signal.SIGINT, signal.default_int_handler)
     # The worker's start method and main module are not for the processes that users' code starts.
     multiprocessing.set_start_method(None, force=True)
@@ -141,30 +144,32 @@ def _serve(job: Job, folder: Path, parent: int) -> None:
     os._exit(0)  # Without waiting for threads that the user's code left running.
 
 
-def guard_runs(caller: int, call: str) -> None:
-    """Make this worker outlast its caller just long enough to clear up.
+def set_up_worker(caller: int, call_id: str) -> None:
+    """Makes this worker outlast its caller just long enough to clear up.
 
     A run cannot do that itself while it is stuck in compiled code.
     """
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # After Ctrl-C the caller stops it, and its run.
-    _leave_group()
-    _exit_with(caller, lambda: clear_up(call))
+    _start_process_group()
+    _exit_with_parent(caller, lambda: clear_up(call_id))
 
 
-def clear_up(call: str) -> None:
-    """Remove the processes and folders that are left of a call's runs."""
-    _stop_marked(f"knowwhen-{call}")
-    for folder in Path(tempfile.gettempdir()).glob(f"knowwhen-{call}*"):
+def clear_up(call_id: str) -> None:
+    """Removes the processes and folders that are left of a call's runs."""
+    _stop_marked(f"knowwhen-{call_id}")
+    for folder in Path(tempfile.gettempdir()).glob(f"knowwhen-{call_id}*"):
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _leave_group() -> None:
-    """Lead a group, which a signal to the caller's does not reach, as when its terminal closes."""
+def _start_process_group() -> None:
+    """Starts a process group, which signals to the caller's, such as a hang-up, do not reach."""
     if sys.platform != "win32":
         os.setsid()
 
 
-def _exit_with(parent_id: int, last_act: Callable[[], None]) -> None:
+def _exit_with_parent(parent_id: int, clean_up: Callable[[], None]) -> None:
+    """Starts a thread that stops this process and its children once the parent has gone."""
+
     def watch() -> None:
         with suppress(psutil.Error):
             parent = psutil.Process(parent_id)
@@ -173,7 +178,7 @@ def _exit_with(parent_id: int, last_act: Callable[[], None]) -> None:
         try:
             for child in psutil.Process().children():
                 _stop(child)
-            last_act()
+            clean_up()
         finally:
             os._exit(1)
 
@@ -181,28 +186,29 @@ def _exit_with(parent_id: int, last_act: Callable[[], None]) -> None:
 
 
 def _stop(process: psutil.Process) -> None:
+    """Kills a process with its descendants and its group, and waits for it."""
     _stop_descendants(process)
-    with suppress(*_OUT_OF_REACH):
+    with suppress(*_PROCESS_ERRORS):
         process.kill()
     if sys.platform != "win32":
         with suppress(ProcessLookupError, PermissionError):  # The group is empty.
             os.killpg(process.pid, signal.SIGKILL)
-    with suppress(*_OUT_OF_REACH):
+    with suppress(*_PROCESS_ERRORS):
         process.wait()
 
 
 def _stop_descendants(process: psutil.Process) -> None:
-    with suppress(*_OUT_OF_REACH):
+    with suppress(*_PROCESS_ERRORS):
         for child in process.children(recursive=True):
-            with suppress(*_OUT_OF_REACH):
+            with suppress(*_PROCESS_ERRORS):
                 child.kill()
 
 
 def _stop_marked(prefix: str) -> None:
-    """After a crash a run's children are orphans, and only their group or their mark tells them."""
+    """Kills the processes that carry a run's mark, as a crash leaves its children as orphans."""
     since = psutil.Process().create_time()
     for other in psutil.process_iter():
-        with suppress(*_OUT_OF_REACH):
+        with suppress(*_PROCESS_ERRORS):
             if other.create_time() >= since and other.environ().get(_MARK, "").startswith(prefix):
                 other.kill()
 
@@ -210,4 +216,4 @@ def _stop_marked(prefix: str) -> None:
 if __name__ == "__main__":
     _job: Job = pickle.loads(Path(sys.argv[1], _JOB).read_bytes())
     _job.warm_up()
-    _serve(_job, Path(sys.argv[1]), int(sys.argv[2]))
+    _run_and_exit(_job, Path(sys.argv[1]), int(sys.argv[2]))

@@ -1,4 +1,4 @@
-"""A job: some user's code, and the work to do with it."""
+"""`Job`, which is a user's code with the work to do with it, and the job's `Outcome`."""
 
 import os
 import sys
@@ -28,11 +28,11 @@ class Work(ABC):
 
     @abstractmethod
     def warm_up(self) -> None:
-        """Import and compile what the work will need. This is not timed."""
+        """Imports and compiles what the work will need. This is not timed."""
 
     @abstractmethod
     def do(self, loaded: Any) -> dict[str, Any]:
-        """The result, as data that JSON can hold."""
+        """Does the work with the loaded code, and returns data that JSON can hold."""
 
     def describe(self, error: BaseException) -> str:
         return describe_error(error)
@@ -40,7 +40,7 @@ class Work(ABC):
 
 @dataclass(frozen=True)
 class Outcome:
-    """Either a result or an error."""
+    """What a run gave: either a result or an error."""
 
     result: dict[str, Any] = field(default_factory=dict)
     error: str | None = None
@@ -53,11 +53,13 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Job:
+    """All that a process needs for one run."""
+
     code: Code
     work: Work
     timeout: float
     folder: str  # The working folder.
-    slow_libraries: tuple[str, ...]
+    slow_libraries: tuple[str, ...]  # To import before the clock starts.
 
     def warm_up(self) -> None:
         for name in self.slow_libraries:
@@ -69,7 +71,7 @@ class Job:
         self.work.warm_up()
 
     def do(self, scratch: Path, announce: Announce, on_loaded: Callable[[], object]) -> Outcome:
-        """Runs users' code, so it belongs in a process of its own. See `Code.enter_run`."""
+        """Loads the code and does the work. Call it only in a run's own process."""
         with suppress(OSError):  # Another node may not have it.
             os.chdir(self.folder)
         is_loaded = False
@@ -84,6 +86,6 @@ class Job:
                 slow = tuple(name for name in SLOW_LIBRARIES if name in sys.modules)
                 outcome = Outcome(result, files=imported_files(), slow_libraries=slow)
         except BaseException as error:
-            words = str(error) if isinstance(error, LoadError) else self.work.describe(error)
-            outcome = Outcome(error=words, loaded=is_loaded)
+            message = str(error) if isinstance(error, LoadError) else self.work.describe(error)
+            outcome = Outcome(error=message, loaded=is_loaded)
         return replace(outcome, notes=tuple(self.code.notes))

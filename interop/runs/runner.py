@@ -1,9 +1,10 @@
-"""The one way in which users' code is run: isolated, several at a time, and resumable."""
+"""`Runner`, which runs users' code in isolated processes, several at a time, and can resume."""
 
 import os
 import secrets
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import cache
@@ -13,6 +14,7 @@ from typing import NamedTuple, Self
 
 from ...core.checks import count_up_to, number
 from .backends import backend_named
+from .isolation import temporary_folder
 from .job import SLOW_LIBRARIES, Job, Outcome, Work
 from .sent_code import Code
 from .store import Store, digest
@@ -26,7 +28,7 @@ class Request(NamedTuple):
 
 
 class Runner:
-    """Make it at the moment of the call, and use it in a `with` block.
+    """Runs the jobs of one call, such as a scorecard. Use it in a `with` block.
 
     Args:
         timeout: The seconds that one run may take, the loading of its code included.
@@ -34,18 +36,18 @@ class Runner:
         jobs: How many runs go on at a time. By default, one per core.
     """
 
-    deadline: float | None = None  # By `time.monotonic`, for all that it runs.
+    deadline: float | None = None  # When to stop all runs, by `time.monotonic`.
 
     def __init__(self, timeout: float, backend: str = "local", jobs: int | None = None) -> None:
         self._folder = os.getcwd()
         self._timeout = number("timeout", timeout, 0.001, 1e6)
         asked = None if jobs is None else count_up_to("jobs", jobs, _MOST_JOBS)
-        self._call = secrets.token_hex(4)
-        self._backend = backend_named(backend, self._call)
+        self._call_id = secrets.token_hex(4)
+        self._backend = backend_named(backend, self._call_id)
         self._jobs = asked or self._backend.cores
         self._store: Store | None = None
         self._done, self._resumed = set[str](), set[str]()
-        self._files: dict[tuple[Code, str], str | None] = {}
+        self._file_hashes: dict[tuple[Code, str], str | None] = {}
         self._unloadable: dict[Code, Outcome] = {}
         self._libraries_used: dict[Code, set[str]] = {}
 
@@ -56,15 +58,15 @@ class Runner:
         self._backend.close()
 
     def scratch_folder(self) -> TemporaryDirectory[str]:
-        """A temporary folder that the workers remove if the caller is killed."""
-        return TemporaryDirectory(prefix=f"knowwhen-{self._call}", ignore_cleanup_errors=True)
+        """Returns a temporary folder that the workers remove if the caller is killed."""
+        return temporary_folder(self._call_id)
 
     def keep_runs_in(self, folder: Path) -> None:
-        """Save each finished run there until `finish`, and take up those of a call before."""
+        """Saves each finished run there until `finish`, and reuses those of an earlier call."""
         self._store = Store(folder)
 
     def finish(self, had_errors: bool) -> None:
-        """The report is written. Without errors there is nothing to resume, and the runs go."""
+        """Removes the saved runs, unless there were errors. Call it once the report is written."""
         if count := len(self._resumed):
             runs = "1 run" if count == 1 else f"{count:,} runs"
             print(f"Kept {runs} of a call that was cut off or had errors.", file=sys.stderr)
@@ -75,59 +77,62 @@ class Runner:
         self,
         requests: Sequence[Request],
         show: Callable[[int], None],
-        receive: Callable[[int, Outcome], None] = lambda at, outcome: None,
+        receive: Callable[[int, Outcome], None] = lambda index, outcome: None,
     ) -> list[Outcome]:
-        """An outcome for each request, in order. `show` is told how many are done.
+        """Returns an outcome for each request, in order. `show` is told how many are done.
 
-        `receive` is given each request's place and outcome as soon as there is one, so that it has
+        `receive` is given each request's index and outcome as soon as there is one, so that it has
         them even if the call is cut off, by Ctrl-C or by a `TimeoutError` at the deadline.
         """
-        stamp_of = cache(lambda code: digest(*code.identity))
-        keys = [digest(stamp_of(request.code), request.work) for request in requests]
-        by_key, outcomes = dict(zip(keys, requests, strict=True)), dict[str, Outcome]()
+        hash_of = cache(lambda code: digest(*code.identity))
+        keys = [digest(hash_of(request.code), request.work) for request in requests]
+        by_key = dict(zip(keys, requests, strict=True))  # Equal requests are run only once.
+        outcomes: dict[str, Outcome] = {}
         for key, request in by_key.items():
-            if self._store and (kept := self._store.read(request.code, request.work)):
-                outcomes[key] = self._unless_edited(request.code, kept)
+            if self._store and (saved := self._store.read(request.code, request.work)):
+                outcomes[key] = self._unless_edited(request.code, saved)
                 if key not in self._done:
                     self._resumed.add(key)
-        waiting = [key for key in by_key if key not in outcomes][::-1]
-        workers, going = min(self._jobs, len(waiting)), dict[Future[Outcome], str]()
+        waiting = deque(key for key in by_key if key not in outcomes)
+        workers, running = min(self._jobs, len(waiting)), dict[Future[Outcome], str]()
         awaited = dict(enumerate(keys))
         while True:
-            for at in [at for at, key in awaited.items() if key in outcomes]:
-                receive(at, outcomes[awaited.pop(at)])
+            for index in [index for index, key in awaited.items() if key in outcomes]:
+                receive(index, outcomes[awaited.pop(index)])
             show(len(keys) - len(awaited))
             if not awaited:
                 return [outcomes[key] for key in keys]
-            if waiting and len(going) < workers:
-                request = by_key[key := waiting.pop()]
+            if waiting and len(running) < workers:
+                request = by_key[key := waiting.popleft()]
                 if failure := self._unloadable.get(request.code):  # It would only fail again.
                     outcomes[key] = failure
                 else:
-                    going[self._backend.submit(self._job(request), workers)] = key
+                    running[self._backend.submit(self._job(request), workers)] = key
                 continue
-            left = self.deadline and self.deadline - time.monotonic()
-            if not (done := wait(going, left, FIRST_COMPLETED).done):
+            seconds_left = self.deadline and self.deadline - time.monotonic()
+            if not (done := wait(running, seconds_left, FIRST_COMPLETED).done):
                 raise TimeoutError("the time limit has passed")
             for future in done:
-                key = going.pop(future)
+                key = running.pop(future)
                 outcomes[key] = self._unless_edited(by_key[key].code, future.result())
-                self._keep(by_key[key], outcomes[key])
+                self._record(by_key[key], outcomes[key])
                 self._done.add(key)
 
     def _job(self, request: Request) -> Job:
         code, used = request.code, self._libraries_used.get(request.code, set())
-        slow = tuple(one for one in SLOW_LIBRARIES if one in used or one.encode() in code.content)
+        slow = tuple(
+            name for name in SLOW_LIBRARIES if name in used or name.encode() in code.content
+        )
         return Job(code, request.work, self._timeout, self._folder, slow)
 
     def _unless_edited(self, code: Code, outcome: Outcome) -> Outcome:
-        """All runs of one code must have imported the same files."""
+        """Returns the outcome, or an error if a file that it imported has changed between runs."""
         for file, stamp in outcome.files.items():
-            if self._files.setdefault((code, file), stamp) != stamp:
+            if self._file_hashes.setdefault((code, file), stamp) != stamp:
                 return Outcome(error=f"{file} changed after the call was made; run it again")
         return outcome
 
-    def _keep(self, request: Request, outcome: Outcome) -> None:
+    def _record(self, request: Request, outcome: Outcome) -> None:
         if not outcome.loaded:
             self._unloadable[request.code] = outcome
         self._libraries_used.setdefault(request.code, set()).update(outcome.slow_libraries)

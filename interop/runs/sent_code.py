@@ -18,13 +18,15 @@ Algorithm = str | Callable[..., Any]  # A learner's name, "file.py:function", or
 
 
 class Code(ABC):
-    content: bytes  # What is loaded first.
-    place: str = ""
+    """Code for a run. The run calls `warm_up`, `enter_run`, and `load` within `importable`."""
+
+    content: bytes  # Its source or its pickle, which is searched for the names of slow libraries.
+    place: str = ""  # Its file or its name.
     folder: Path | None = None  # Where it imports from first.
 
     @property
     def identity(self) -> tuple[str | bytes, ...]:
-        """All that is sent, by which two codes are known to be the same."""
+        """A value that is equal only for the same code."""
         return self.place, self.content
 
     @property
@@ -33,10 +35,10 @@ class Code(ABC):
         return []
 
     def warm_up(self) -> None:  # noqa: B027
-        """Import what loading it will need. This is not timed."""
+        """Imports what loading it will need. This is not timed."""
 
     def enter_run(self, scratch: Path, announce: Announce) -> None:  # noqa: B027
-        """Get ready in the run's own process.
+        """Prepares to load it, in the run's own process.
 
         Args:
             scratch: An empty folder, which is removed when the run ends.
@@ -44,7 +46,7 @@ class Code(ABC):
         """
 
     def importable(self) -> AbstractContextManager[None]:
-        """The conditions under which it is loaded and run."""
+        """Returns the context in which it is loaded and run."""
         return importing_from_source()
 
     @abstractmethod
@@ -57,7 +59,7 @@ class LearnerName(Code):
     def __init__(self, name: str) -> None:
         self.name = self.place = name
         self.content = b""
-        if name in ALGORITHMS or name not in LEARNERS:  # All but the tables are networks.
+        if name in ALGORITHMS or name not in LEARNERS:  # All but tabular ones need SB3.
             require("sb3", name)
             self.content = b"stable_baselines3 sb3_contrib"
 
@@ -101,7 +103,7 @@ class LiveCode(Code):
 
 
 def code_of(algorithm: Algorithm, learners: Collection[str] = tuple(LEARNERS)) -> Code:
-    """Refuses what can be seen to be wrong without running it."""
+    """Returns the `Code` for an algorithm, after the checks that need not run it."""
     if callable(algorithm):
         return LiveCode(algorithm)
     if isinstance(algorithm, str) and algorithm in learners:
@@ -116,5 +118,5 @@ def code_of(algorithm: Algorithm, learners: Collection[str] = tuple(LEARNERS)) -
     code.file.parsed()
     ways_to_define_it = name, "import *", "globals()", "__getattr__"
     if not any(text in decode(code.content) for text in ways_to_define_it):
-        raise code.file.lacks(name, [])
+        raise code.file.missing_name_error(name, [])
     return code

@@ -1,4 +1,4 @@
-"""The output folder: its reports, and the runs that are kept in case the call is cut off."""
+"""Writes the output folder: its reports, and the runs saved in case the call is cut off."""
 
 import hashlib
 import json
@@ -22,7 +22,7 @@ _SETTINGS = ".json", ".yaml", ".yml", ".toml", ".ini", ".cfg"
 
 
 def prepare_folder(out: Path, reports: Iterable[str] = _REPORTS) -> None:
-    """Raise now what writing these reports would raise after the work is done."""
+    """Makes the folder, and checks before any work that the reports can be written to it."""
     if out.is_file():
         raise NotADirectoryError(f"cannot write the report into {out}: it is a file, not a folder")
     out.mkdir(parents=True, exist_ok=True)
@@ -36,6 +36,7 @@ def write_report(out: Path, data: object, page: str) -> None:
 
 
 def digest(*parts: object) -> str:
+    """Returns a hash of some bytes, and of the `repr` of any other objects."""
     hashed = hashlib.sha256()
     for part in parts:
         content = part if isinstance(part, bytes) else repr(part).encode(errors="backslashreplace")
@@ -44,18 +45,23 @@ def digest(*parts: object) -> str:
 
 
 class Store:
-    """Finished runs, a file each. Failed runs are not kept, so the next call tries them again."""
+    """Saves each run that succeeded in a file, so that the next call need not repeat it.
+
+    A file's name is a hash of the code, the work, knowwhen's source and the installed libraries.
+    """
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         own = sorted(path for layer in OWN_FOLDERS for path in layer.rglob("*.py"))
-        libraries = sorted({one.name for at in sys.path for one in Path(at).glob("*.dist-info")})
-        self._setting = digest(sys.version, os.getcwd(), libraries, *map(file_stamp, own))
+        libraries = {info.name for path in sys.path for info in Path(path).glob("*.dist-info")}
+        self._environment = digest(
+            sys.version, os.getcwd(), sorted(libraries), *map(file_stamp, own)
+        )
         self._folder, self._paths = folder, set[Path]()
-        self._stamp_of = cache(_stamp_of_code)  # As at the call: a run may write such files too.
+        self._stamp_of = cache(_stamp_of_code)  # Cached, as a run may write files of settings.
 
     def _path(self, code: Code, work: Work) -> Path:
-        key = digest(FORMAT_VERSION, self._setting, self._stamp_of(code), work)
+        key = digest(FORMAT_VERSION, self._environment, self._stamp_of(code), work)
         self._paths.add(path := self._folder / f"{key}.json")
         return path
 
@@ -77,7 +83,7 @@ class Store:
             write_text(path, to_json(saved | {"checksum": digest(path.name, to_json(saved))}))
 
     def clear(self) -> None:
-        """Remove this call's runs, and the folder too unless it holds something else."""
+        """Removes this call's runs, and the folder too unless it holds something else."""
         for path in self._paths:
             path.unlink(missing_ok=True)
         with suppress(OSError):
@@ -85,7 +91,7 @@ class Store:
 
 
 def _stamp_of_code(code: Code) -> str:
-    """With the files of settings that lie beside it or in the working folder."""
+    """Hashes the code with the files of settings that lie beside it or in the working folder."""
     files = {file for folder in (Path.cwd(), code.folder) if folder for file in folder.glob("*")}
-    settings = [one for one in files if one.suffix in _SETTINGS and one.name not in _REPORTS]
-    return digest(*code.identity, [(str(one), file_stamp(one)) for one in sorted(settings)])
+    settings = [file for file in files if file.suffix in _SETTINGS and file.name not in _REPORTS]
+    return digest(*code.identity, [(str(file), file_stamp(file)) for file in sorted(settings)])
