@@ -1,1 +1,1 @@
-"""Users' envs, taken apart into a game and what stands between it and a policy."""
+"""Finds the game inside a user's env and what its wrappers do, and checks both by real play."""

@@ -1,4 +1,4 @@
-"""Gives an env with no model one, by listing what its own code does."""
+"""`from_env`, and the rules for when an env with no model is listed by running its code."""
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
@@ -13,21 +13,20 @@ from ...core.game import CompiledGame, model_of
 from ...core.outline import GameOutline
 from ...core.problem import Problem
 from ...core.spaces import count_of
-from ...core.tabled_game import TabledGame
 from .layers import layers_of
 from .listing.game import EnvGame
 from .listing.listing import list_env
 from .listing.states import fingerprint
 from .play_check import checked
-from .resolved import Author, ResolvedEnv
+from .resolved import Author, ResolvedEnv, bare
 from .single import outline_of
 
-FULL, QUICK = 1.0, 0.25  # Efforts. The second is for a caller that can go on by simulation.
+FULL, QUICK = 1.0, 0.25  # Efforts of listing. QUICK is for a caller that can simulate instead.
 _ENVS_COMPARED, _ENVS_LISTED = 10, 2
 
 
 def can_be_listed(resolved: ResolvedEnv) -> bool:
-    """Whether it is one env that is not knowwhen's own, and has no model from a listing yet."""
+    """Tells whether it is a single env that is not knowwhen's own, and has not been listed yet."""
     return resolved.is_foreign and not (resolved.is_vector or resolved.is_listed)
 
 
@@ -36,21 +35,21 @@ def has_optimum(resolved: ResolvedEnv) -> bool:
 
 
 def with_optimum(resolved: ResolvedEnv, effort: float) -> ResolvedEnv:
-    """The env as it is if its optimum is known, and else listed if it can be."""
+    """Returns the env as it is if its optimum is known, and otherwise tries to list it."""
     return resolved if has_optimum(resolved) else listed_if_possible(resolved, effort)
 
 
 def listed_if_possible(resolved: ResolvedEnv, effort: float) -> ResolvedEnv:
-    """If it cannot be, what comes back says why."""
+    """Returns the env with a listed game, or else with the reason why listing failed."""
     if effort <= resolved.effort_tried or not can_be_listed(resolved):
         return resolved
-    if effort < FULL and not count_of(resolved.action_space):  # Our agents count from 0.
+    if effort < FULL and not count_of(resolved.action_space):  # Our agents need actions from 0.
         return resolved
     try:
         return _listed(resolved, (), effort)
     except NotExactError as refusal:
-        first_doubt = resolved.first_doubt or _why_no_optimum(resolved)
-        why, game = f"{first_doubt}. {refusal}", resolved.game
+        why_before = resolved.why_before_listing or _why_no_optimum(resolved)
+        why, game = f"{why_before}. {refusal}", resolved.game
     if isinstance(game, GameOutline) and not isinstance(game, CompiledGame):
         game = GameOutline(game.identity, game.observation_space, game.action_space, why)
     return replace(
@@ -59,7 +58,7 @@ def listed_if_possible(resolved: ResolvedEnv, effort: float) -> ResolvedEnv:
         why_not_exact=resolved.why_not_exact and why,
         why_no_optimum=why,
         effort_tried=effort,
-        first_doubt=first_doubt,
+        why_before_listing=why_before,
     )
 
 
@@ -72,42 +71,41 @@ def _why_no_optimum(resolved: ResolvedEnv) -> str:
 
 
 def _listed(resolved: ResolvedEnv, ignore: Collection[str], effort: float) -> ResolvedEnv:
+    """Lists an env, and checks the table by play. Raises `NotExactError` if either fails."""
     assert resolved.env
     assert isinstance(resolved.game, GameOutline)
-    env, identity = resolved.env, resolved.game.identity
+    identity = resolved.game.identity
 
-    def list_it(env: gym.Env[Any, Any]) -> tuple[EnvGame, int | None]:
+    def listed_from(env: gym.Env[Any, Any]) -> tuple[EnvGame, int | None]:
         return list_env(env, identity, resolved.wrappers, ignore, effort)
 
-    game, time_limit = found = list_it(env)
-    if resolved.make_env and any(list_it(other) != found for other in _unlike(resolved.make_env)):
+    game, time_limit = listed_from(resolved.env)
+    others = _differing_envs(resolved.make_env) if resolved.make_env else []
+    if any(listed_from(other) != (game, time_limit) for other in others):
         raise NotExactError(
             f"{identity.id} is another game each time that it is made, as its constructor draws "
             "random numbers; seed those draws, or pass one env that you have made"
         )
-    if time_limit and time_limit >= (game.longest_episode or np.inf):
-        time_limit = None
-    listed = checked(
-        ResolvedEnv(
-            game,
-            resolved.objective._replace(horizon=time_limit),
-            game.view,
-            env,
-            wrappers=resolved.wrappers,
-            has_own_masks=game.has_own_masks,
-            author=Author.USER,
-            is_foreign=True,
-            must_play_env=True,
-            is_listed=True,
-        )
+    listed = ResolvedEnv(
+        game,
+        resolved.objective._replace(horizon=bare(game, time_limit).objective.horizon),
+        game.view,
+        resolved.env,
+        wrappers=resolved.wrappers,
+        has_own_masks=game.has_own_masks,
+        author=Author.USER,
+        is_foreign=True,
+        must_play_env=True,
+        is_listed=True,
     )
+    listed = checked(listed)
     if listed.why_not_exact:
         raise NotExactError(listed.why_not_exact)
     return listed
 
 
-def _unlike(make_env: Callable[[], gym.Env[Any, Any]]) -> list[gym.Env[Any, Any]]:
-    """A few new envs that differ among themselves, or none if all come out the same."""
+def _differing_envs(make_env: Callable[[], gym.Env[Any, Any]]) -> list[gym.Env[Any, Any]]:
+    """Makes several envs, and returns two whose attributes differ, or none if all are alike."""
     envs = (make_env() for _ in range(_ENVS_COMPARED))
     distinct = list({fingerprint(layers_of(env)): env for env in envs}.values())
     return distinct[:_ENVS_LISTED] if len(distinct) > 1 else []
@@ -117,7 +115,7 @@ class EnvProblem(Problem):
     """A game that was listed from an env. `from_env` makes one."""
 
     def __init__(self, resolved: ResolvedEnv) -> None:
-        assert isinstance(resolved.game, TabledGame)
+        assert isinstance(resolved.game, EnvGame)
         self.resolved, self._listed_game = resolved, resolved.game
         self.actions = resolved.game.action_names
         self.max_episode_steps = resolved.objective.horizon
@@ -128,23 +126,19 @@ class EnvProblem(Problem):
 
     def step(self, state: int, action: int, /) -> Iterable[tuple[float, Any, float, bool]]:
         graph, move = self._listed_game.table.graph, state * len(self.actions) + action
-        branches = slice(*graph.first_branch[move : move + 2])
-        columns = (
-            column[branches].tolist() for column in (graph.chance, graph.leads_to, graph.reward)
-        )
+        rows = slice(*graph.first_branch[move : move + 2])
+        columns = (column[rows].tolist() for column in (graph.chance, graph.leads_to, graph.reward))
         return [
             (chance, None if after == END else after, reward, after == END)
             for chance, after, reward in zip(*columns, strict=True)
         ]
 
     def observe(self, state: int, /) -> Any:
-        game = self._listed_game
-        assert isinstance(game, EnvGame)
-        return game.keys[game.table.observation_of[state]]
+        return self._listed_game.keys[self._listed_game.table.observation_of[state]]
 
 
 def from_env(env: Any, *, ignore: Iterable[str] = (), effort: float = 1) -> Problem:
-    """Make a game of a Gymnasium env, by running its code down every path through its draws.
+    """Make a game of a Gymnasium env, by running its code for every value of each random draw.
 
     `solve`, `optimal_value` and `explain` do this by themselves. Call it to leave out an attribute,
     to raise the limit, or to list a large env only once. The env is left as it was.
@@ -160,7 +154,7 @@ def from_env(env: Any, *, ignore: Iterable[str] = (), effort: float = 1) -> Prob
 
     Raises:
         ValueError: If the env cannot be listed, or real play departs from what was listed. The
-            message has the cause and the way out.
+            message says why, and what to do.
 
     Example:
         >>> import gymnasium as gym

@@ -1,4 +1,4 @@
-"""The probabilities of Gymnasium's Blackjack, which has no `P` to read them from."""
+"""A model of Gymnasium's Blackjack, which has no `P` and too many hands to list."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
@@ -19,7 +19,7 @@ from ...core.problem import Problem
 from ...core.problems.games import TabledProblem, game_of
 from ...core.tabled_game import TabledGame
 
-NATURAL = "natural"  # It follows the observation in a state whose two cards make 21.
+NATURAL = "natural"  # A fourth item in a state, if the first two cards make 21.
 _CARDS = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}  # The deck is endless.
 _DEALER_STICKS, _BUST, _DEALERS_NATURAL = 17, 0, 22
 
@@ -34,7 +34,7 @@ def _with_card(hand: Hand, card: int) -> Hand:
 
 @cache
 def _dealers_results(hand: Hand, cards: int = 1) -> dict[int, float]:
-    """The chance of each total that the dealer ends with."""
+    """Returns the chance of each total that the dealer ends with, from a hand of so many cards."""
     if hand[0] >= _DEALER_STICKS:
         total = _DEALERS_NATURAL if (hand[0], cards) == (21, 2) else hand[0]
         return {_BUST if hand[0] > 21 else total: 1}
@@ -55,7 +55,7 @@ class Blackjack(Problem):
     observation_space = spaces.MultiDiscrete([32, 11, 2])
 
     def rules(self) -> str:
-        bonus = " A win with 21 from your first two cards scores 1.5." * self.natural
+        bonus = " A win with 21 from your first two cards scores 1.5." if self.natural else ""
         if self.sab:
             bonus = " With 21 from your first two cards you win, unless the dealer has that too."
         return (
@@ -71,7 +71,8 @@ class Blackjack(Problem):
         for first, second, shown in product(_CARDS, repeat=3):
             total, has_ace = _with_card(_with_card((0, 0), first), second)
             chance = _CARDS[first] * _CARDS[second] * _CARDS[shown]
-            yield chance, (total, shown, has_ace, *[NATURAL] * (total == 21))
+            state = total, shown, has_ace
+            yield chance, (*state, NATURAL) if total == 21 else state
 
     def step(self, state: Any, action: int, /) -> Iterator[tuple[float, Any, float, bool]]:
         total, shown, has_ace = state[:3]
@@ -101,8 +102,10 @@ def _enumerated(natural: bool, sab: bool) -> TabledProblem:
 
 
 class BlackjackGame(TabledGame):
+    """The table of the `Blackjack` problem, under the id and the options of a user's env."""
+
     def __init__(self, identity: Identity, env: Any) -> None:
-        listed = _enumerated(*(bool(getattr(env, name, False)) for name in ("natural", "sab")))
+        listed = _enumerated(bool(getattr(env, "natural", False)), bool(getattr(env, "sab", False)))
         super().__init__(identity, listed.observation_space, listed.table)
         self._states, self._rules_in_words = listed.states, listed.rules_in_words
 
@@ -124,7 +127,7 @@ class BlackjackGame(TabledGame):
         return f"{total} with {'a' if has_ace else 'no'} usable ace, against {card}"
 
     def model_of_knowledge(self, objective: Objective) -> Model:
-        """A natural looks like any other 21, but the player knows that no card was drawn."""
+        """Returns the model over states. A natural looks like any 21, but the player knows it."""
         return model_of(self)
 
     @property

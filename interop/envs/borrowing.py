@@ -1,11 +1,11 @@
 """Lets knowwhen play in a user's env and leave no trace in it.
 
 Play has to go through the very layers that the user holds, since a policy may read them. So each
-layer plays with a copy of its attributes, and then gets the originals back untouched. So does each
-plain object among those attributes, which thus stays the one that other code knows.
+layer's `__dict__` is swapped for a deep copy during play, and swapped back afterwards. The same is
+done to each plain object among the attributes, so that it keeps its identity.
 
-A user's policy may hold a list of the user's own env, and must see it change. So for such a policy,
-whatever is of the user's own classes is played as it is, and is left as play leaves it.
+A user's policy may hold a list that belongs to the user's own env, and must see it change. So for
+such a policy, objects of the user's own classes are not copied, and stay as play leaves them.
 """
 
 import io
@@ -31,12 +31,12 @@ _DATA = {type(None), bool, int, float, str, bytes, tuple, list, dict, set, np.nd
 _CONSTANT = type, ModuleType, FunctionType, BuiltinFunctionType, partial, Game, View, ToyText
 _KNOWN_PACKAGES = "gymnasium", "knowwhen", "numpy", "sb3_contrib", "stable_baselines3"
 _PROTOCOL = 4  # Of pickle. A later one would hand over an array's own memory.
-_READERS = "action_masks", "call", "env_method", "get_attr"
+_READING_METHODS = "action_masks", "call", "env_method", "get_attr"
 
 
 @contextmanager
 def quiet(env: Any) -> Iterator[None]:
-    """Nothing is drawn or logged, and a VecNormalize neither learns nor scales rewards."""
+    """Turns off rendering and logging, and a VecNormalize's learning and reward scaling."""
     with ExitStack() as stack:
         for layer in layers_of(env):
             settings: dict[str, Any] = {}
@@ -53,27 +53,32 @@ def quiet(env: Any) -> Iterator[None]:
 
 
 class _Copier(pickle.Pickler):
-    """A deep copy that shares what play does not change, and what cannot be copied.
+    """Deep-copies the attributes of layers, but shares constants and whatever cannot be copied.
 
     `copy.deepcopy` would fail on an open file, and its copy of a connection would close the real
     one when it is collected.
     """
 
-    def __init__(self, layers: list[Any], shares_users_objects: bool = False) -> None:
+    def __init__(self, env: Any, layers: list[Any], shares_users_objects: bool = False) -> None:
+        """Pickles the attributes of `layers`, which are some of those of `env`."""
         super().__init__(file := io.BytesIO(), _PROTOCOL)
-        tables = [vars(layer)["P"] for layer in layers if isinstance(vars(layer).get("P"), dict)]
-        self._file, self._shared = file, {id(one): one for one in [*layers, *tables]}
+        shared = layers_of(env)
+        shared += [vars(layer)["P"] for layer in shared if isinstance(vars(layer).get("P"), dict)]
+        self._file, self._shared = file, {id(thing): thing for thing in shared}
         self._shares_users_objects = shares_users_objects
-        self._owners: list[Any] = []
-        self.met_outside_state = False  # Such as a physics engine.
+        self.met_outside_state = False  # State outside Python, such as a physics engine's.
+        self._owners = list(layers)  # The objects whose `__dict__` is to be swapped.
+        for owner in self._owners:  # The list grows meanwhile.
+            self.dump(vars(owner))
 
     def persistent_id(self, thing: Any) -> int | None:
+        """Returns the id of an object that is to be shared, and None for one that is copied."""
         if id(thing) not in self._shared:
             if type(thing) in _DATA or isinstance(thing, MethodType):
                 return None
             is_constant = isinstance(thing, _CONSTANT) or type(thing) is object
             if not (is_constant or (self._shares_users_objects and _is_users(thing))):
-                if _can_be_lent(thing):
+                if _is_plain_object(thing):
                     self._owners.append(thing)
                 elif _recipe_to_copy(thing):
                     return None
@@ -87,33 +92,29 @@ class _Copier(pickle.Pickler):
             return MethodType, (thing.__func__, thing.__self__)
         return NotImplemented
 
-    def record(self, layers: list[Any]) -> None:
-        self._owners += layers
-        for owner in self._owners:  # The list grows meanwhile.
-            self.dump(vars(owner))
-
     def copies(self) -> list[tuple[Any, dict[str, Any]]]:
-        """Each owner with a copy of its attributes. What those had in common, the copies do too."""
+        """Returns each owner with a copy of its attributes. Aliases among them are preserved."""
         unpickler = pickle.Unpickler(io.BytesIO(self._file.getvalue()))
         unpickler.persistent_load = self._shared.__getitem__  # type: ignore[method-assign]
         return [(owner, unpickler.load()) for owner in self._owners]
 
 
 def _is_users(thing: Any) -> bool:
-    """Whether its class is from none of the packages whose envs and wrappers we know."""
+    """Tells whether its class is from none of the packages whose envs and wrappers we know."""
     package = origin(thing)[0]
     return package not in _KNOWN_PACKAGES and package not in sys.stdlib_module_names
 
 
 def _recipe_to_copy(thing: Any) -> Any:
+    """Returns pickle's recipe for an object, or None if it has none or owns a resource."""
     try:
         return None if hasattr(type(thing), "__del__") else thing.__reduce_ex__(_PROTOCOL)
     except Exception:  # Each class refuses in its own way.
         return None
 
 
-def _can_be_lent(thing: Any) -> bool:
-    """Whether pickle would make a blank one of its class, and fill in its `__dict__`."""
+def _is_plain_object(thing: Any) -> bool:
+    """Tells whether all of an object's state is in its `__dict__`, as pickle sees it."""
     # A thread may be waiting on one of Python's own, such as a queue.
     if origin(thing)[0] in sys.stdlib_module_names or not hasattr(thing, "__dict__"):
         return False
@@ -124,18 +125,13 @@ def _can_be_lent(thing: Any) -> bool:
 
 
 def _layers_to_borrow(env: Any, users_policy: bool) -> list[Any]:
-    """An innermost env with state outside Python is left out: half a copy could crash it."""
-
-    def has_outside_state(layer: Any) -> bool:
-        (copier := _Copier(layers)).record([layer])
-        return copier.met_outside_state
-
-    layers = layers_of(env)
+    """Returns the layers whose attributes are to be swapped for copies."""
     return [
         layer
-        for layer in layers
+        for layer in layers_of(env)
         if not (users_policy and _is_users(layer))
-        if not (_is_innermost(layer) and has_outside_state(layer))
+        # Half a copy of an env with state outside Python could crash it.
+        if not (_is_innermost(layer) and _Copier(env, [layer]).met_outside_state)
     ]
 
 
@@ -144,16 +140,17 @@ def _is_innermost(layer: Any) -> bool:
 
 
 def can_be_borrowed(env: Any, users_policy: bool = False) -> bool:
-    """Whether play in it leaves no trace."""
+    """Tells whether `borrowed` can undo all that play does to this env."""
     return len(_layers_to_borrow(env, users_policy)) == len(layers_of(env))
 
 
 @contextmanager
 def borrowed(env: Any, seed: int = 0, users_policy: bool = False) -> Iterator[None]:
-    """On leaving, the env and the global generators are as they were. `seed` is for those.
+    """Restores the env and the global random generators on leaving.
 
     Args:
         env: The user's env, or None where play is in one that knowwhen has made for itself.
+        seed: Seeds the global generators meanwhile.
         users_policy: Whether the policy that plays is the user's code. The user's own layers are
             then left as play leaves them.
 
@@ -170,10 +167,8 @@ def borrowed(env: Any, seed: int = 0, users_policy: bool = False) -> Iterator[No
             stack.enter_context(reserved(core))
         stack.enter_context(quiet(env))
         stack.enter_context(borrowed_generators(seed))
-        (copier := _Copier(layers_of(env), users_policy)).record(
-            _layers_to_borrow(env, users_policy)
-        )
-        for owner, copy in copier.copies():
+        layers = _layers_to_borrow(env, users_policy)
+        for owner, copy in _Copier(env, layers, users_policy).copies():
             stack.callback(object.__setattr__, owner, "__dict__", vars(owner))
             object.__setattr__(owner, "__dict__", copy)
         for core in cores:
@@ -183,7 +178,7 @@ def borrowed(env: Any, seed: int = 0, users_policy: bool = False) -> Iterator[No
 
 @contextmanager
 def sealed(layers: Iterable[Any]) -> Iterator[None]:
-    """These vector envs are not being played, so what they would tell a policy is stale."""
+    """Makes it an error to read these vector envs, which play bypasses and so leaves stale."""
 
     def refuse(*_: Any, **__: Any) -> None:
         raise ValueError(
@@ -192,6 +187,6 @@ def sealed(layers: Iterable[Any]) -> Iterator[None]:
 
     with ExitStack() as stack:
         for layer in layers:
-            names = ["get_original_obs"] if "venv" in vars(layer) else _READERS
+            names = ["get_original_obs"] if "venv" in vars(layer) else _READING_METHODS
             stack.enter_context(changed(layer, dict.fromkeys(names, refuse)))
         yield

@@ -15,15 +15,15 @@ _OPTIONS_OF_MAKE = "max_episode_steps", "disable_env_checker"
 
 
 def make_foreign(env_id: str, options: Mapping[str, Any]) -> gym.Env[Any, Any]:
-    """As `gym.make`, but an option that the env cannot take raises an error that names it."""
+    """Calls `gym.make`. An option that the env cannot take raises an error that names it."""
     options = dict(options)
-    own = {name: value for name, value in options.items() if name not in _OPTIONS_OF_MAKE}
-    if own and (spec := gym.registry.get(env_id)) and spec.entry_point:
+    for_env = {name: value for name, value in options.items() if name not in _OPTIONS_OF_MAKE}
+    if for_env and (spec := gym.registry.get(env_id)) and spec.entry_point:
         entry = spec.entry_point
         creator = load_env_creator(entry) if isinstance(entry, str) else entry
-        check_options(env_id, creator, own)
-        if creator is FrozenLakeEnv and isinstance(own.get("desc"), str):
-            options["desc"] = re.findall(r"\w+", own["desc"])  # It takes only a list of rows.
+        check_options(env_id, creator, for_env)
+        if creator is FrozenLakeEnv and isinstance(options.get("desc"), str):
+            options["desc"] = re.findall(r"\w+", options["desc"])  # It needs a list of rows.
     try:
         return gym.make(env_id, **options)
     except (AssertionError, LookupError, ValueError) as error:

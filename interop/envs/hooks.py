@@ -1,8 +1,8 @@
-"""Listens in on an env's `reset` and `step` for a while."""
+"""Temporary hooks on an env's `reset` and `step`, which record play or detect other threads."""
 
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from copy import deepcopy
 from functools import partial, wraps
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ _THREAD_PLAYING: dict[int, int] = {}  # By the id of each innermost env that kno
 
 @contextmanager
 def changed(thing: Any, attributes: Mapping[str, Any]) -> Iterator[None]:
-    """Set some attributes for a while."""
+    """Sets these attributes within a `with` block, and leaves other changes as they are."""
     state = vars(thing)
     before = {name: state[name] for name in attributes if name in state}
     state.update(attributes)
@@ -29,7 +29,7 @@ def changed(thing: Any, attributes: Mapping[str, Any]) -> Iterator[None]:
 
 @contextmanager
 def _hooked(env: Any, hooks: Mapping[str, Callable[..., Any]]) -> Iterator[None]:
-    """Call each hook in place of a method, with that method as its first argument.
+    """Calls each hook in place of a method, with that method as its first argument.
 
     A copy of the env, such as a policy makes to look ahead, gets none of them.
     """
@@ -41,7 +41,7 @@ def _hooked(env: Any, hooks: Mapping[str, Callable[..., Any]]) -> Iterator[None]
     installed = {}
     for name, hook in {**hooks, "__getstate__": state_to_copy}.items():
         method = getattr(env, name)
-        # Gymnasium's checker looks at the signature.
+        # `wraps` keeps the signature, which Gymnasium's checker looks at.
         installed[name] = wraps(method, updated=())(_Hook(hook, method))
         installed[name].hides = vars(env).get(name)  # type: ignore[attr-defined]
     with changed(env, installed):
@@ -53,7 +53,7 @@ class _Hook(partial[Any]):
 
 
 def without_hooks(attributes: Mapping[str, Any]) -> dict[str, Any]:
-    """An env's attributes as its owner knows them."""
+    """Returns an env's attributes as they would be if no hook were installed."""
     own = dict(attributes)
     for name in attributes:
         while isinstance(own.get(name), _Hook):
@@ -63,12 +63,14 @@ def without_hooks(attributes: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def copy_of(obs: Any) -> Any:
-    """An observation that is safe to write to."""
-    return obs.copy() if isinstance(obs, np.ndarray) else obs if type(obs) is int else deepcopy(obs)
+    """Returns a deep copy of an observation, with quick paths for arrays and integers."""
+    if isinstance(obs, np.ndarray):
+        return obs.copy()
+    return obs if type(obs) is int else deepcopy(obs)
 
 
 class Event(NamedTuple):
-    """A reset, which has no action, or a step."""
+    """The record of a step, or of a reset if `action` is None."""
 
     action: Any
     obs: Any
@@ -79,33 +81,34 @@ class Event(NamedTuple):
 
 @contextmanager
 def spying_on(core: gym.Env[Any, Any]) -> Iterator[list[Event]]:
-    """Note what the innermost env is asked and what it answers."""
+    """Yields a list to which each reset and step of the innermost env is appended."""
     events: list[Event] = []
 
-    def noted_reset(reset: Callable[..., Any], **settings: Any) -> Any:
-        answer = reset(**settings)
-        events.append(Event(None, copy_of(answer[0])))
-        return answer
+    def recorded_reset(reset: Callable[..., Any], **keywords: Any) -> Any:
+        result = reset(**keywords)
+        events.append(Event(None, copy_of(result[0])))
+        return result
 
-    def noted_step(step: Callable[..., Any], action: Any) -> Any:
-        obs, reward, terminated, truncated, _ = answer = step(action)
+    def recorded_step(step: Callable[..., Any], action: Any) -> Any:
+        obs, reward, terminated, truncated, _ = result = step(action)
         events.append(Event(action, copy_of(obs), float(reward), bool(terminated), bool(truncated)))
-        return answer
+        return result
 
-    with _hooked(core, {"reset": noted_reset, "step": noted_step}):
+    with _hooked(core, {"reset": recorded_reset, "step": recorded_step}):
         yield events
 
 
 @contextmanager
 def reserved(core: gym.Env[Any, Any]) -> Iterator[None]:
-    """Raises `ValueError` if knowwhen is playing this innermost env in another thread."""
+    """Reserves an innermost env for this thread. Raises `ValueError` if another thread has it."""
     own_thread, is_outermost = threading.get_ident(), id(core) not in _THREAD_PLAYING
     if _THREAD_PLAYING.setdefault(id(core), own_thread) != own_thread:
         raise _shared_with_a_thread(core)
-    with ExitStack() as stack:
-        if is_outermost:
-            stack.callback(_THREAD_PLAYING.pop, id(core))
+    try:
         yield
+    finally:
+        if is_outermost:
+            del _THREAD_PLAYING[id(core)]
 
 
 @contextmanager
@@ -113,13 +116,13 @@ def watched_for_other_threads(core: gym.Env[Any, Any]) -> Iterator[None]:
     """Raises `ValueError`, in this thread, if another one resets or steps the env meanwhile."""
     own_thread, is_disturbed = threading.get_ident(), False
 
-    def watched(method: Callable[..., Any], *arguments: Any, **settings: Any) -> Any:
+    def watched(method: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
         nonlocal is_disturbed
         if threading.get_ident() != own_thread:
             is_disturbed = True
         elif is_disturbed:
             raise _shared_with_a_thread(core)
-        return method(*arguments, **settings)
+        return method(*arguments, **keywords)
 
     with _hooked(core, {"reset": watched, "step": watched}):
         try:

@@ -1,24 +1,19 @@
-"""Holds each step in a real env to what its model, and the tables of its wrappers, allow."""
+"""Referees, which play a real env and raise at the first step that its model cannot give."""
 
-import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 
 from ...core.adapters.problem_envs import env_of
 from ...core.exact.model import END, NotExactError
 from ...core.tabled_game import TabledGame
-from .hooks import Event
+from .hooks import Event, spying_on
+from .listing.game import EnvGame
 from .resolved import ResolvedEnv, each_of, key_of
-
-_SURPRISE = 14  # A sound env is taken to be off in its rates with a chance of exp(-_SURPRISE).
-START = -1  # In place of a move.
-
-Info = dict[str, Any]
-Outcome = tuple[Any, float, bool]  # The observation's key, the reward and `terminated`.
+from .table_tracker import TableTracker
 
 
 class DepartureError(NotExactError):
@@ -26,157 +21,196 @@ class DepartureError(NotExactError):
 
 
 class TableDepartureError(DepartureError):
-    """It was the innermost env that did so, which leaves its table worthless."""
+    """The fault is in the env's table, and not in a wrapper, so the table is of no further use."""
 
 
-class TwinModel:
-    """One of our own envs must play just as a new one does from the same seed."""
+class Referee(ABC):
+    """Has the `reset` and `step` of the env that it is watching, and checks what they return.
+
+    Attributes:
+        inner_obs: The latest observation, before any wrappers that the model leaves out.
+        tracker: Follows play through the game's table. It is None for knowwhen's own envs.
+    """
+
+    inner_obs: Any
+    tracker: TableTracker | None = None
 
     def __init__(self, resolved: ResolvedEnv) -> None:
-        self._game = resolved.game
+        self._resolved, self._steps = resolved, 0
+
+    @contextmanager
+    def watching(self, env: gym.Env[Any, Any]) -> Iterator[None]:
+        self._env = env
+        yield
+
+    def reset(self, *, seed: int | None) -> tuple[Any, dict[str, Any]]:
+        obs, info = self._env.reset(seed=seed)
+        self._steps = 0
+        self._check(Event(None, obs), seed)
+        return obs, info
+
+    def step(self, action: int) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        obs, reward, terminated, truncated, _ = result = self._env.step(action)
+        self._steps += 1
+        self._check(Event(action, obs, float(reward), bool(terminated), bool(truncated)), None)
+        return result
+
+    def check_rates(self) -> None:
+        """Raises if the outcomes so far have not come at about the rates that the table gives."""
+        if self.tracker and not self.tracker.rates_agree():
+            raise self._table_departure("outcomes come at other rates than it says")
+
+    @abstractmethod
+    def _check(self, event: Event, seed: int | None) -> None:
+        """Raises `DepartureError` if the model cannot give this reset or step."""
+
+    def _table_departure(self, what: str) -> TableDepartureError:
+        return TableDepartureError(f"{self._resolved.game.id} does not agree with its P: {what}")
+
+
+def referee_for(resolved: ResolvedEnv) -> Referee:
+    if resolved.is_listed:
+        return _ListedEnvReferee(resolved)
+    return _TableReferee(resolved) if resolved.is_foreign else _TwinReferee(resolved)
+
+
+class _WrapperReferee(Referee):
+    """Checks that the wrappers act as they were tabulated. A subclass checks the innermost env."""
+
+    def __init__(self, resolved: ResolvedEnv) -> None:
+        super().__init__(resolved)
+        self._outer_keys: dict[Any, Any] = {}  # By the key of the innermost env's observation.
+
+    @contextmanager
+    def watching(self, env: gym.Env[Any, Any]) -> Iterator[None]:
+        with super().watching(env), spying_on(env.unwrapped) as self._inner_events:
+            yield
+
+    @abstractmethod
+    def _check_inner(self, event: Event, seed: int | None) -> None: ...
+
+    def _check(self, outer: Event, seed: int | None) -> None:
+        resolved, action = self._resolved, outer.action
+        if len(self._inner_events) != 1:
+            raise self._departure(f"one step became {len(self._inner_events)} in the game")
+        inner = self._inner_events.pop()
+        if action is not None and resolved.action_map is not None:
+            action = resolved.action_map.item(action)
+        if inner.action != action:
+            raise self._departure(f"action {outer.action} became {inner.action} and not {action}")
+        self._check_inner(inner, seed)
+        is_time_up = self._steps == resolved.objective.horizon
+        is_same = (outer.reward, outer.terminated) == (inner.reward, inner.terminated)
+        if not is_same or (not inner.terminated and outer.truncated != is_time_up):
+            raise self._departure(f"the reward and the ending {inner[2:]} became {outer[2:]}")
+        if not inner.terminated and key_of(outer.obs) != self._expected_key(inner.obs):
+            raise self._departure(f"the observation {inner.obs} became {outer.obs} this time")
+        self.inner_obs = inner.obs
+
+    def _expected_key(self, inner_obs: Any) -> Any:
+        if (key := key_of(inner_obs)) not in self._outer_keys:
+            [shown] = each_of(self._resolved.shown(self._resolved.own_observations([inner_obs])))
+            self._outer_keys[key] = key_of(shown)
+        return self._outer_keys[key]
+
+    def _departure(self, what: str) -> DepartureError:
+        names = " or ".join(dict.fromkeys(self._resolved.wrappers)) or "a wrapper"
+        return DepartureError(f"{names} keeps state, draws random numbers or reads the env: {what}")
+
+
+class _TwinReferee(_WrapperReferee):
+    """Checks that one of knowwhen's envs plays just as a new one does from the same seed."""
+
+    def __init__(self, resolved: ResolvedEnv) -> None:
+        super().__init__(resolved)
         self._twin = env_of(resolved.game, None, None, resolved.observation_setting)
 
-    def hold(self, event: Event, seed: int | None) -> None:
+    def _check_inner(self, event: Event, seed: int | None) -> None:
         if event.action is None:
             expected = Event(None, self._twin.reset(seed=seed)[0])
         else:
             expected = Event(event.action, *self._twin.step(event.action)[:4])  # type: ignore[arg-type]
         if key_of(event.obs) != key_of(expected.obs) or event[2:] != expected[2:]:
             raise DepartureError(
-                f"the env did not play as {self._game} does: it gave {event[1:4]} where the game "
-                f"gives {expected[1:4]}"
+                f"the env did not play as {self._resolved.game} does: it gave {event[1:4]} where "
+                f"the game gives {expected[1:4]}"
             )
 
-    def hold_rates(self) -> None:
-        """Equal steps come at equal rates."""
 
+class _TableReferee(_WrapperReferee):
+    """Checks that another library's env gives only the outcomes that its `P` has."""
 
-class ListedModel:
-    """Another library's env must give the outcomes that its table lists, at about their rates."""
+    tracker: TableTracker
 
-    def __init__(self, game: TabledGame) -> None:
-        self._game, self._table = game, game.table
-        self.state, self.tries = END, Counter[int]()
-        self._counts = Counter[tuple[int, Outcome]]()
-        start, shown = self._table.graph.start, self._table.observation_of
-        self._outcomes: dict[int, dict[Outcome, tuple[float, int]]] = {
-            START: {
-                (self._key(shown.item(state)), 0.0, False): (start.item(state), state)
-                for state in np.flatnonzero(start).tolist()
-            }
-        }
-
-    def _key(self, observation_number: int) -> Any:
-        return key_of(self._table.observations[observation_number])
-
-    def legal_actions(self) -> Iterable[int]:
-        return range(self._game.actions)
-
-    def outcomes_of(self, move: int) -> dict[Outcome, tuple[float, int]]:
-        """Each outcome's chance and next state."""
-        if move not in self._outcomes:
-            graph, outcomes = self._table.graph, self._outcomes.setdefault(move, {})
-            for branch in range(graph.first_branch.item(move), graph.first_branch.item(move + 1)):
-                after, shown = graph.leads_to.item(branch), self._table.shown.item(branch)
-                key = self._key(shown), graph.reward.item(branch), after == END
-                outcomes[key] = outcomes.get(key, (0.0,))[0] + graph.chance.item(branch), after
-        return self._outcomes[move]
-
-    def hold(self, event: Event, seed: int | None) -> None:
-        is_reset = event.action is None
-        move = START if is_reset else self.state * self._game.actions + int(event.action)
-        outcome = key_of(event.obs), event.reward, event.terminated
-        if event.truncated:
-            raise self._departure("it truncates episodes by itself")
-        if outcome not in self.outcomes_of(move):
-            if is_reset:
-                raise self._departure(f"reset gave {event.obs!r}")
-            before = self._game.describe_observation(self._table.observation_of.item(self.state))
-            raise self._departure(f"action {event.action} in {before} gave {event[1:4]}")
-        self.tries[move] += 1
-        self._counts[move, outcome] += 1
-        self.state = self._outcomes[move][outcome][1]
-
-    def hold_rates(self) -> None:
-        """Test each outcome by Bernstein's bound: alone, and pooled with those like it."""
-        excess, variance = defaultdict[object, float](float), defaultdict[object, float](float)
-        for move, tries in self.tries.items():
-            for place, (outcome, (chance, _)) in enumerate(self._outcomes[move].items()):
-                for group in (move, outcome), (place, round(chance, 6)), outcome[1:]:
-                    excess[group] += self._counts[move, outcome] - tries * chance
-                    variance[group] += tries * chance * max(0, 1 - chance)
-        surprise = _SURPRISE + math.log(2 * len(excess))
-        for pooled, gap in excess.items():
-            if abs(gap) > surprise / 3 + math.sqrt(
-                surprise**2 / 9 + 2 * surprise * variance[pooled]
-            ):
-                raise self._departure("outcomes come at other rates than it says")
-
-    def _departure(self, step: str) -> TableDepartureError:
-        return TableDepartureError(f"{self._game.id} does not agree with its P: {step}")
-
-
-def model_for(resolved: ResolvedEnv) -> TwinModel | ListedModel:
-    if resolved.is_foreign:
+    def __init__(self, resolved: ResolvedEnv) -> None:
+        super().__init__(resolved)
         assert isinstance(resolved.game, TabledGame)
-        return ListedModel(resolved.game)
-    return TwinModel(resolved)
+        self._game, self._numbers = resolved.game, dict[Any, int]()
+        self.tracker = TableTracker(resolved.game.table, sees_final_observation=True)
+
+    def _check_inner(self, event: Event, seed: int | None) -> None:
+        if event.truncated:
+            raise self._table_departure("it truncates episodes by itself")
+        evidence = self._number_of(event.obs), event.reward, event.terminated
+        if event.action is None:
+            if not self.tracker.advance(None, evidence):
+                raise self._table_departure(f"reset gave {event.obs!r}")
+        elif not self.tracker.advance(int(event.action), evidence):
+            before = self._game.describe_observation(self.tracker.observation())
+            raise self._table_departure(f"action {event.action} in {before} gave {event[1:4]}")
+
+    def _number_of(self, obs: Any) -> int:
+        """Returns the table's number for exactly this observation, or -1 if it has none."""
+        if (key := key_of(obs)) not in self._numbers:
+            with suppress(TypeError, ValueError, OverflowError):
+                number = self._game.numbers_of([obs]).item()
+                if key_of(self._game.table.observations[number]) == key:  # Nothing was rounded.
+                    self._numbers[key] = number
+        return self._numbers.get(key, -1)
 
 
-class Referee:
-    """Plays like the env, and raises at the first step that departs from its model.
+class _ListedEnvReferee(Referee):
+    """Checks an env against the table that was listed from it, which includes its wrappers."""
 
-    `events` are those of the innermost env, as `spying_on` gives them.
-    """
+    tracker: TableTracker
 
-    inner_obs: Any
+    def __init__(self, resolved: ResolvedEnv) -> None:
+        super().__init__(resolved)
+        assert isinstance(resolved.game, EnvGame)
+        self._game = resolved.game
+        self.tracker = TableTracker(resolved.game.table, sees_final_observation=False)
 
-    def __init__(
-        self,
-        resolved: ResolvedEnv,
-        env: gym.Env[Any, Any],
-        events: list[Event],
-        model: TwinModel | ListedModel,
-    ) -> None:
-        self._resolved, self._env, self._events, self._model = resolved, env, events, model
-        self._shown: dict[Any, Any] = {}  # The wrappers' table, by the keys of observations.
-        self._steps = 0
+    def step(self, action: int) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        return super().step(self._game.env_actions[action])
 
-    def reset(self, *, seed: int | None) -> tuple[Any, Info]:
-        obs, info = self._env.reset(seed=seed)
-        self._steps = 0
-        self._hold(Event(None, obs), seed)
-        return obs, info
+    def _check(self, event: Event, seed: int | None) -> None:
+        game, number = self._game, self._game.number_shown(event.obs)
+        if event.action is None:
+            if not self.tracker.advance(None, (number, 0.0, False)):
+                raise self._table_departure(f"reset gave {event.obs!r}")
+        elif not self._advance(event, number):
+            before = game.describe_observation(self.tracker.observation())
+            raise self._table_departure(
+                f"at step {self._steps:,}, action {event.action} in {before} gave {event[1:]}"
+            )
+        if not (event.terminated or event.truncated):
+            self.inner_obs = game.keys[number] if game.view else game.table.observations[number]
 
-    def step(self, action: int) -> tuple[Any, Any, bool, bool, Info]:
-        obs, reward, terminated, truncated, _ = answer = self._env.step(action)
-        self._steps += 1
-        self._hold(Event(action, obs, float(reward), bool(terminated), bool(truncated)), None)
-        return answer
+    def _advance(self, event: Event, number: int) -> bool:
+        """Follows a step in the table, and tells whether that was possible."""
+        action, readings = event.action - self._game.env_actions.start, []
+        if event.terminated or (event.truncated and self._game.ends_by_truncation):
+            readings.append((END, event.reward, True))
+        is_time_up = self._steps == self._resolved.objective.horizon
+        if not event.terminated and event.truncated == is_time_up:
+            readings.append((number, event.reward, False))
+        if len(readings) == 1:
+            return self.tracker.advance(action, readings[0])
+        # A truncation at the time limit may also be one of the game's endings. It is not counted.
+        return any(reading in self.tracker.outcomes(action) for reading in readings)
 
-    def _hold(self, outer: Event, seed: int | None) -> None:
-        resolved, action = self._resolved, outer.action
-        if len(self._events) != 1:
-            raise self._departure(f"one step became {len(self._events)} in the game")
-        inner = self._events.pop()
-        if action is not None and resolved.action_map is not None:
-            action = resolved.action_map.item(action)
-        if inner.action != action:
-            raise self._departure(f"action {outer.action} became {inner.action} and not {action}")
-        self._model.hold(inner, seed)
-        is_time_up = self._steps == resolved.objective.horizon
-        if outer[2:4] != inner[2:4] or (not inner.terminated and outer.truncated != is_time_up):
-            raise self._departure(f"the reward and the ending {inner[2:]} became {outer[2:]}")
-        if not inner.terminated and key_of(outer.obs) != self._shown_for(inner.obs):
-            raise self._departure(f"the observation {inner.obs} became {outer.obs} this time")
-        self.inner_obs = inner.obs
-
-    def _shown_for(self, inner_obs: Any) -> Any:
-        if (key := key_of(inner_obs)) not in self._shown:
-            [shown] = each_of(self._resolved.shown(self._resolved.own_observations([inner_obs])))
-            self._shown[key] = key_of(shown)
-        return self._shown[key]
-
-    def _departure(self, step: str) -> DepartureError:
-        names = " or ".join(dict.fromkeys(self._resolved.wrappers)) or "a wrapper"
-        return DepartureError(f"{names} keeps state, draws random numbers or reads the env: {step}")
+    def _table_departure(self, what: str) -> TableDepartureError:
+        return TableDepartureError(
+            f"{self._game.id} does not play as it did when it was listed: {what}. Play depends on "
+            "what was ignored, or on state or a generator out of reach, or the env has been changed"
+        )

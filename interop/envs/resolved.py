@@ -1,4 +1,4 @@
-"""A user's env, taken apart: the game inside, and what stands between it and a policy."""
+"""`ResolvedEnv`: the game inside a user's env, and what the env's wrappers do to it."""
 
 import math
 from collections.abc import Callable
@@ -23,7 +23,7 @@ BatchMap = Callable[[Any], Any]  # Observations that are not arrays come and go 
 
 
 class Author(IntEnum):
-    """Whose code something is, which says how much play it takes to believe its model."""
+    """Who wrote some code. The less it is known, the more play it takes to trust its model."""
 
     KNOWWHEN = 0
     LIBRARY = 1  # Gymnasium's or Stable-Baselines3's, with nothing replaced.
@@ -39,32 +39,32 @@ class Play(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ResolvedEnv:
-    """Each field after `game` defaults to what holds for the bare game.
+    """All that is known about an env. The defaults describe a game with no wrappers.
 
     Attributes:
         game: The game inside.
         objective: The time limit, if it can cut an episode short, and the discount.
-        view: The env's `observation=` setting.
-        env: The env to play in, unless any env of this game will do.
-        observation_maps: What wrappers make of each observation, innermost first.
+        view: Converts observations as the env's `observation=` setting asks.
+        env: The env to play in, or None if any env of this game will do.
+        observation_maps: What wrappers do to a batch of observations, innermost first.
         action_map: The game's action for each action of a policy, if wrappers map them.
-        why_not_exact: Why play has to go through `env`, if it has to.
+        why_not_exact: Why values can only be simulated in `env`, if that is so.
         why_no_optimum: Why the game's optimum may not be this env's.
-        keeps_rewards: Whether returns are still those of the bare game.
+        keeps_rewards: Whether returns are still those of the game.
         wrappers: The names of the layers that may change observations or actions.
         has_own_masks: Whether `env` gives other action masks than the game's.
-        author: Of the least known code between the game's model and a policy.
+        author: Who wrote the least known code between the game's model and a policy.
         is_foreign: Whether the innermost env is another library's, or a user's own.
-        must_play_env: Whether a simulation has to play `env` even where it plays as the game.
+        must_play_env: Whether a simulation has to play `env` even where it agrees with the game.
         peers: The other envs of a vector env, which must play as `env` does.
-        checked_for: The objective under which play has agreed with the model, once it has.
-        best_play_checked: How much best play that took, where the env has a user's code.
-        unplayed: Layers of the user's vector env for which something else is played.
+        checked_for: The objective under which real play has agreed with the model, once it has.
+        best_play_checked: How much optimal play that check had, if the env has a user's code.
+        unplayed: The layers of a vector env that play bypasses, which a policy must not read.
         is_vector: Whether `env` stands for the envs of a vector env.
-        is_listed: Whether `game` was listed from `env`, and so takes in its wrappers.
-        effort_tried: The most that has gone into an attempt to list it.
-        first_doubt: Why it had no optimum before that attempt.
-        make_env: What made `env`, where the user gave only its name.
+        is_listed: Whether `game` was listed from `env`, and so includes its wrappers.
+        effort_tried: The greatest effort with which listing has failed.
+        why_before_listing: Why it had no optimum before listing was tried.
+        make_env: Makes a new `env`, if the user gave only its name.
     """
 
     game: Game
@@ -88,12 +88,12 @@ class ResolvedEnv:
     is_vector: bool = False
     is_listed: bool = False
     effort_tried: float = 0
-    first_doubt: str | None = None
+    why_before_listing: str | None = None
     make_env: Callable[[], gym.Env[Any, Any]] | None = None
 
     @property
     def is_bare(self) -> bool:
-        """Whether it plays just as the game does, apart from the time limit and the view."""
+        """Whether the env plays just as the game does, apart from the time limit and the view."""
         return not (self.why_not_exact or self.observation_maps or self.action_map is not None)
 
     @property
@@ -103,6 +103,7 @@ class ResolvedEnv:
 
     @property
     def return_range(self) -> tuple[float, float]:
+        """Bounds on the return of an episode."""
         horizon, gamma = self.objective
         if not self.keeps_rewards:
             return -math.inf, math.inf
@@ -126,26 +127,26 @@ class ResolvedEnv:
 
     @property
     def first_action(self) -> int:
-        """What the env calls the game's action 0."""
+        """The env's number for the game's action 0."""
         return self.game.env_actions.start if isinstance(self.game, EnvGame) else 0
 
     def playable_env(self) -> gym.Env[Any, Any]:
-        """The user's env if there is one, and else a new one."""
+        """Returns the user's env if there is one, and else a new one."""
         return self.env or env_of(self.game, self.objective.horizon, None, self.observation_setting)
 
     def played_through(self, why: str, keeps_rewards: bool = False) -> "ResolvedEnv":
-        """The same env, with no exact values and no optimum."""
+        """Returns a copy that can only be simulated, with no optimum, for the reason `why`."""
         keeps_rewards &= self.keeps_rewards
         return replace(self, why_not_exact=why, why_no_optimum=why, keeps_rewards=keeps_rewards)
 
     def own_observations(self, inner: list[Any]) -> Array:
-        """The game's own observations, from those that the innermost env gave."""
+        """Converts observations of the innermost env to a batch of the game's own."""
         batch: Any = inner if self.view and self.view.takes_objects else np.array(inner)
         own: Array = self.view.decode(batch) if self.view else batch
         return own.astype(self.game.observation_space.dtype, copy=False)
 
     def shown(self, observations: Array) -> Any:
-        """What a policy gets for a batch of the game's own observations."""
+        """Converts a batch of the game's own observations to those that a policy gets."""
         if isinstance(self.game, EnvGame):
             return self.game.as_the_env_gives(observations)
         batch = self.view.encode(observations) if self.view else observations
@@ -156,15 +157,14 @@ class ResolvedEnv:
         return batch
 
     def masks(self, observations: Array) -> Bools:
-        """The masks that a policy gets. Wrappers pass on the game's, if those fit their actions."""
+        """Returns the game's action masks, or all True if wrappers change the action count."""
         actions = self.game.actions if self.is_listed else count_of(self.action_space)
-        fits = actions == self.game.actions
-        return (
-            self.game.masks(observations) if fits else np.ones((len(observations), actions), bool)
-        )
+        if actions == self.game.actions:
+            return self.game.masks(observations)
+        return np.ones((len(observations), actions), bool)
 
     def played(self, action_probs: Array) -> Array:
-        """The probabilities of the game's actions, from those of a policy's."""
+        """Converts probabilities of a policy's actions to those of the game's."""
         if self.action_map is None:
             return action_probs
         return np.asarray(action_probs @ (self.action_map[:, None] == np.arange(self.game.actions)))
@@ -174,24 +174,24 @@ class ResolvedEnv:
 
 
 def bare(game: Game, time_limit: int | None = None, view: View | None = None) -> ResolvedEnv:
-    """A time limit longer than any episode is none."""
+    """Returns a game with no wrappers. A time limit that no episode can exceed is dropped."""
     if time_limit and time_limit >= (game.longest_episode or math.inf):
         time_limit = None
     return ResolvedEnv(game, Objective(time_limit), view)
 
 
 def key_of(obs: Any) -> Any:
-    """Equal for two observations if they hold the same numbers, whatever their types."""
+    """Returns a key that is equal for observations with the same numbers, whatever their types."""
     if isinstance(obs, dict):
         return tuple((name, key_of(part)) for name, part in sorted(obs.items()))
     try:
-        return (np.asarray(obs, np.float64) + 0.0).tobytes()
+        return (np.asarray(obs, np.float64) + 0.0).tobytes()  # The sum turns -0.0 into 0.0.
     except (TypeError, ValueError):
         return tuple(map(key_of, obs)) if isinstance(obs, tuple | list) else repr(obs)
 
 
 def each_of(batch: Any) -> list[Any]:
-    """A batch's observations, each as an env would give it and safe to write to."""
+    """Splits a batch into copies of its observations, each as an env would give it."""
     if isinstance(batch, np.ndarray):
         return batch.tolist() if batch.ndim == 1 else list(batch.copy())
     return deepcopy(batch)  # type: ignore[no-any-return]

@@ -1,4 +1,4 @@
-"""Takes apart whatever a user hands over as `env`."""
+"""Turns whatever a user passes as `env` into a `ResolvedEnv`."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -34,35 +34,35 @@ from .vector import is_vector_env, resolve_vector
 
 
 def resolve_env(env: Any, gamma: float | None = None, effort: float = 0) -> ResolvedEnv:
-    """Take apart an id, a problem, an env or a vector env.
+    """Resolves an id, a problem, an env or a vector env, and checks its model by play.
 
-    `gamma` is the discount to grade by. With some `effort`, an env with no model is listed.
+    `gamma` is the discount to grade by. With an `effort` above 0, an env with no model is listed.
     """
-    return with_optimum(checked(_discounted(_resolve(env), gamma)), effort)
+    return with_optimum(checked(_with_gamma(_resolve(env), gamma)), effort)
 
 
 def with_model(env: Any, gamma: float | None) -> Any:
-    """For a caller that needs a model, and will pair the env with a policy."""
+    """Resolves an env, and lists it if it has no model. A text env is returned as it is."""
     return env if isinstance(env, TextEnv) else resolve_env(env, gamma, FULL)
 
 
 def resolve_for_training(env: Any) -> ResolvedEnv:
-    """Under wrappers an agent learns in the env itself, so that its file can name them."""
+    """Resolves an env to train in. Wrappers prevent listing, as a saved agent must name them."""
     resolved = resolve_env(env)
     return resolved if resolved.wrappers else with_optimum(resolved, QUICK)
 
 
 def resolve_for_its_table(env: Any, gamma: float | None) -> ResolvedEnv:
-    """For a caller that reads only the table. One of Gymnasium's own then needs no play."""
+    """Resolves an env for a caller that reads only its table. Gymnasium's own need no check."""
     if isinstance(env, gym.Env) and is_as_shipped(env):
-        resolved = _discounted(resolve_single(env.unwrapped), gamma)
+        resolved = _with_gamma(resolve_single(env.unwrapped), gamma)
         if isinstance(resolved.game, CompiledGame):
             return resolved
     resolved = resolve_env(env, gamma, FULL)
     return resolved if resolved.is_bare else listed_if_possible(resolved, FULL)
 
 
-def _discounted(resolved: ResolvedEnv, gamma: float | None) -> ResolvedEnv:
+def _with_gamma(resolved: ResolvedEnv, gamma: float | None) -> ResolvedEnv:
     if gamma is None:
         return resolved
     return replace(resolved, objective=resolved.objective._replace(gamma=number("gamma", gamma)))
@@ -71,18 +71,18 @@ def _discounted(resolved: ResolvedEnv, gamma: float | None) -> ResolvedEnv:
 def resolve_name(
     name: str, options: Mapping[str, Any], gamma: float | None = None, effort: float = QUICK
 ) -> ResolvedEnv:
-    """An id or "file.py:Class", with options as `gym.make` takes them."""
-    return resolve_env(_named(name, options), gamma, effort)
+    """Resolves an id or "file.py:Class", with options as `gym.make` takes them."""
+    return resolve_env(_from_name(name, options), gamma, effort)
 
 
-def _named(name: str, options: Mapping[str, Any]) -> ResolvedEnv:
+def _from_name(name: str, options: Mapping[str, Any]) -> ResolvedEnv:
     if names_code(name):
-        return _in_file(name, options)
+        return _from_file(name, options)
     name = full_id(name)
     if is_own_id(name):
-        return _own(name, options)
+        return _own_game(name, options)
     try:
-        resolved = _made_by(partial(make_foreign, name, options))
+        resolved = _from_maker(partial(make_foreign, name, options))
     except gym.error.DependencyNotInstalled as error:
         raise ImportError(f"{name} needs another package: {error}") from None
     except gym.error.Error as error:
@@ -90,17 +90,17 @@ def _named(name: str, options: Mapping[str, Any]) -> ResolvedEnv:
             f"unknown game {name!r}; choose from {', '.join(REGISTRY)}, or give a Gymnasium id "
             f"or file.py:Class. Gymnasium says: {error}"
         ) from None
-    # Gymnasium's own env, as we have just made it, does what its table does.
-    is_listed = isinstance(resolved.game, ListedGame)
-    return replace(resolved, must_play_env=not (is_listed and resolved.author is Author.LIBRARY))
+    # A new env of Gymnasium's own does what its table does, so the table can be simulated.
+    is_trusted = isinstance(resolved.game, ListedGame) and resolved.author is Author.LIBRARY
+    return replace(resolved, must_play_env=not is_trusted)
 
 
-def _made_by(make_env: Callable[[], gym.Env[Any, Any]]) -> ResolvedEnv:
+def _from_maker(make_env: Callable[[], gym.Env[Any, Any]]) -> ResolvedEnv:
     return replace(resolve_single(make_env()), make_env=make_env)
 
 
 def resolve_with(env: Any, options: Mapping[str, Any], gamma: float | None) -> ResolvedEnv:
-    """As `resolve_env`, with options for a game that is given as an id or a problem."""
+    """Resolves an env as `resolve_env` does. An id or a problem may come with options."""
     if not options:
         return resolve_env(env, gamma, QUICK)
     if not (isinstance(env, str) or is_problem(env)):
@@ -108,49 +108,33 @@ def resolve_with(env: Any, options: Mapping[str, Any], gamma: float | None) -> R
             f"to set {', '.join(options)}, give the game as an id or a problem; "
             "the options of an env are fixed when it is made"
         )
-    return resolve_env((_named if isinstance(env, str) else _own)(env, options), gamma, QUICK)
+    resolved = _from_name(env, options) if isinstance(env, str) else _own_game(env, options)
+    return resolve_env(resolved, gamma, QUICK)
 
 
 def resolve_saved(game: Game, options: Mapping[str, Any]) -> ResolvedEnv:
-    """The game that an agent was saved with, if it can be made without running a user's file."""
-    is_others = game.id in gym.registry and not is_own_id(game.id)
-    if isinstance(game, SavedGame) and not (is_others and game.has_all_options):
+    """Rebuilds the game that an agent was saved with. It never runs a user's file."""
+    is_foreign = game.id in gym.registry and not is_own_id(game.id)
+    if isinstance(game, SavedGame) and not (is_foreign and game.has_all_options):
         raise ValueError(
             f"the agent is for {game}, which its file cannot rebuild; name the game too, "
             "as the env itself or as file.py:Class"
         )
-    return resolve_name(
-        game.id, {**game.options, **options}, effort=QUICK * (NUMBERED in game.layout)
-    )
+    effort = QUICK if NUMBERED in game.layout else 0  # Only listing gives those numbers again.
+    return resolve_name(game.id, {**game.options, **options}, effort=effort)
 
 
 @lru_cache(maxsize=16)
-def _defined_in(path: Path, content: bytes, name: str) -> tuple[UserFile, Any]:
-    """A file is run once while it stays the same, though a sweep asks for it at each setting."""
+def _load_from_file(path: Path, content: bytes, name: str) -> tuple[UserFile, Any]:
+    """Loads a name from a file. The cache spares a sweep from running the file at each setting."""
     file = UserFile(path)
     with file.modules.active():
         return file, file.load(name)
 
 
-def problem_in_file(reference: str) -> tuple[UserFile, Any]:
-    """The file that "file.py:Class" names, and the problem or the env that it defines."""
-    path, name = split_reference(reference)
-    with prints_to_stderr():
-        file, found = _defined_in(path, path.read_bytes(), name)
-    if not (is_problem(found) or isinstance(found, gym.Env) or _is_env_class(found)):
-        raise ValueError(
-            f"{reference} is not a subclass of knowwhen.Problem or gymnasium.Env, nor a table"
-        )
-    return file, found
-
-
-def _is_env_class(thing: Any) -> bool:
-    return isinstance(thing, type) and issubclass(thing, gym.Env)
-
-
 def _env_of_class(cls: Any, options: Mapping[str, Any]) -> gym.Env[Any, Any]:
-    own = {name: value for name, value in options.items() if name != "max_episode_steps"}
-    check_options(cls.__name__, cls, own)
+    arguments = {name: value for name, value in options.items() if name != "max_episode_steps"}
+    check_options(cls.__name__, cls, arguments)
     spec = EnvSpec(cls.__name__, cls, order_enforce=False, disable_env_checker=True)
     try:
         with prints_to_stderr():
@@ -159,16 +143,24 @@ def _env_of_class(cls: Any, options: Mapping[str, Any]) -> gym.Env[Any, Any]:
         raise ValueError(f"{cls.__name__} could not be made: {describe_error(error)}") from None
 
 
-def _in_file(reference: str, options: Mapping[str, Any]) -> ResolvedEnv:
-    file, found = problem_in_file(reference)
-    with prints_to_stderr(), file.modules.active():
-        if _is_env_class(found):
-            resolved = _made_by(partial(_env_of_class, found, options))
-        elif is_problem(found):
-            resolved = _own(found, options)
-        else:
-            _check_no_options(reference, options)
-            resolved = resolve_single(found)
+def _from_file(reference: str, options: Mapping[str, Any]) -> ResolvedEnv:
+    """Resolves the problem, env class or env that "file.py:name" names."""
+    path, name = split_reference(reference)
+    with prints_to_stderr():
+        file, source = _load_from_file(path, path.read_bytes(), name)
+        with file.modules.active():
+            if isinstance(source, type) and issubclass(source, gym.Env):
+                resolved = _from_maker(partial(_env_of_class, source, options))
+            elif is_problem(source):
+                resolved = _own_game(source, options)
+            elif isinstance(source, gym.Env):
+                _check_no_options(reference, options)
+                resolved = resolve_single(source)
+            else:
+                raise ValueError(
+                    f"{reference} is not a subclass of knowwhen.Problem or gymnasium.Env, "
+                    "nor a table"
+                )
     file.modules.share()  # The game's methods are called later too, and its envs may be pickled.
     return resolved
 
@@ -181,7 +173,8 @@ def _check_no_options(name: str, options: Mapping[str, Any]) -> None:
         )
 
 
-def _own(source: Any, options: Mapping[str, Any]) -> ResolvedEnv:
+def _own_game(source: Any, options: Mapping[str, Any]) -> ResolvedEnv:
+    """Resolves a problem, or the id of one of knowwhen's games."""
     if isinstance(source, EnvProblem):
         _check_no_options(source.resolved.game.id, options)
         return source.resolved
@@ -195,9 +188,9 @@ def _resolve(env: Any) -> ResolvedEnv:
     if isinstance(env, ResolvedEnv):
         return env
     if isinstance(env, str):
-        return _named(env, {})
+        return _from_name(env, {})
     if is_problem(env):
-        return _own(env, {})
+        return _own_game(env, {})
     if isinstance(env, SavedGame) or type(env) is GameOutline:
         return resolve_saved(env, {})
     if isinstance(env, Game):

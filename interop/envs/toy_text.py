@@ -1,4 +1,4 @@
-"""Another library's env as a game, which has a table if the env has a `P` or is Blackjack."""
+"""Reads the game of another library's env from its `P`, with the maps of Gymnasium's grids."""
 
 from typing import Any
 
@@ -24,21 +24,18 @@ _TAXI_STANDS = "red", "green", "yellow", "blue"
 
 
 def game_of_env(env: gym.Env[Any, Any]) -> Game:
-    """The game that an unwrapped env claims to play."""
+    """Returns the game that an unwrapped env claims to play. Without a table it is an outline."""
     usual = getattr(gym.registry.get(env.spec.id) if env.spec else None, "kwargs", {})
-    options = {
-        name: one
-        for name, one in (env.spec.kwargs if env.spec else {}).items()
-        if name != "render_mode"
-    }
-    changed = {name: one for name, one in options.items() if repr(one) != repr(usual.get(name))}
+    options = dict(env.spec.kwargs if env.spec else {})
+    options.pop("render_mode", None)
+    changed = {key: value for key, value in options.items() if repr(value) != repr(usual.get(key))}
     name = env.spec.id if env.spec else type(env).__name__
     identity = Identity(name, options, changed, (type(env).__name__,))
     try:
         if isinstance(env, toy_text.BlackjackEnv):
             # Another dealer or deck shifts the odds by less than play can show.
-            own_play = not all(is_defined_in(one, "gymnasium") for one in (env.step, env.reset))
-            if own_play or sorted(toy_text.blackjack.deck) != [*range(1, 10), *[10] * 4]:
+            is_shipped = all(is_defined_in(method, "gymnasium") for method in (env.step, env.reset))
+            if not is_shipped or sorted(toy_text.blackjack.deck) != [*range(1, 10), *[10] * 4]:
                 raise NotExactError("has another deck, step or reset than Gymnasium's Blackjack")
             return BlackjackGame(identity, env)
         if getattr(env, "fickle_passenger", False):  # Taxi. It may be too rare for play to show.
@@ -46,41 +43,42 @@ def game_of_env(env: gym.Env[Any, Any]) -> Game:
         listing = _read_listing(env)
     except NotExactError as refusal:
         return GameOutline(identity, env.observation_space, env.action_space, f"{name} {refusal}")
-    actions, grid = _words_and_map(env)
-    if grid and (len(grid.cells), len(actions)) == (
-        len(listing.start),
-        listing.actions,
-    ):  # A subclass may differ.
+    actions, grid = _action_names_and_grid(env)
+    # A subclass may have other states or actions than the map.
+    if grid and len(grid.cells) == len(listing.start) and len(actions) == listing.actions:
         return ListedGame(identity, listing, actions, None, grid, rules_of(env, options))
     return ListedGame(identity, listing)
 
 
 def _read_listing(env: Any) -> Listing:
+    """Reads `P` and the start distribution. Raises `NotExactError` if they are absent or wrong."""
     states, actions = count_of(env.observation_space), count_of(env.action_space)
     start = getattr(env, "initial_state_distrib", getattr(env, "isd", None))
     if not (states and actions and hasattr(env, "P") and start is not None):
         raise NotExactError("does not give its probabilities as a table")
     if states > MOST_STATES or states * actions > MOST_TRANSITIONS:
         raise NotExactError(f"has over {MOST_STATES:,} states or {MOST_TRANSITIONS:,} transitions")
-    no_sum = NotExactError("has probabilities in P or initial_state_distrib that do not sum to 1")
+    bad_sum = NotExactError("has probabilities in P or initial_state_distrib that do not sum to 1")
     try:
         start, moves = np.array(start, float).reshape(states), _moves(env.P, states, actions)
     except (TypeError, ValueError):
         raise NotExactError("has a P or an initial_state_distrib of another shape") from None
     if not (abs(start.sum() - 1) <= SUM_TOLERANCE and start.min() >= 0):
-        raise no_sum
+        raise bad_sum
     listing = listing_of_moves(start, moves, np.ones((states, actions), bool))
     if listing.unsound.any() and listing.unsound[listing.reached].any():
-        raise no_sum
+        raise bad_sum
     return listing
 
 
 def _moves(table: Any, states: int, actions: int) -> list[Any]:
+    """Returns `P[state][action]` for every state and action, in one flat list."""
     try:
-        return [row[a] for row in map(table.__getitem__, range(states)) for a in range(actions)]
+        rows = map(table.__getitem__, range(states))
+        return [row[action] for row in rows for action in range(actions)]
     except (LookupError, AttributeError):  # States that play never reaches are often left out.
-        rows = (_entry(table, state) for state in range(states))
-        return [_entry(row, action) for row in rows for action in range(actions)]
+        sparse_rows = (_entry(table, state) for state in range(states))
+        return [_entry(row, action) for row in sparse_rows for action in range(actions)]
 
 
 def _entry(table: Any, key: int) -> Any:
@@ -90,8 +88,8 @@ def _entry(table: Any, key: int) -> Any:
         return ()
 
 
-def _words_and_map(env: Any) -> tuple[tuple[str, ...], Grid | None]:
-    """The names of the actions, and the map, of one of Gymnasium's three games on a grid."""
+def _action_names_and_grid(env: Any) -> tuple[tuple[str, ...], Grid | None]:
+    """Returns the action names and the map, if the env is FrozenLake, CliffWalking or Taxi."""
     actions: tuple[str, ...]
     if isinstance(env, toy_text.FrozenLakeEnv) and hasattr(env, "desc"):
         actions = "left", "down", "right", "up"
@@ -105,23 +103,26 @@ def _words_and_map(env: Any) -> tuple[tuple[str, ...], Grid | None]:
         actions = "south", "north", "east", "west", "pick up", "drop off"
         squares, layers = np.divmod(np.arange(500), 20)
         places = [*(f"at {stand}" for stand in _TAXI_STANDS), "on board"]
-        names = [f"passenger {at}, going to {to}" for at in places for to in _TAXI_STANDS]
+        names = [f"passenger {place}, going to {goal}" for place in places for goal in _TAXI_STANDS]
+        layer_marks = [
+            {"destination": goal, "passenger": place}
+            for place in [*env.locs, None]
+            for goal in env.locs
+        ]
         return actions, _plain_grid((5, 5), actions, {})._replace(
             cells=np.column_stack(np.divmod(squares, 5)),
             marks=dict(zip(env.locs, _TAXI_STANDS, strict=False)),
             layers=layers,
             layer_names=tuple(names),
             walls=tuple(_cells_where(env.desc[1:-1, 2:-1:2] == b"|")),
-            layer_marks=tuple(
-                {"destination": to, "passenger": at} for at in [*env.locs, None] for to in env.locs
-            ),
+            layer_marks=tuple(layer_marks),
             piece="taxi",
         )
     return (), None
 
 
 def _plain_grid(shape: tuple[int, ...], actions: tuple[str, ...], marks: dict[str, Any]) -> Grid:
-    """With a state for each cell, row by row. `marks` has a map of where each word goes."""
+    """Returns a grid with a state for each cell, row by row. `marks` has a mask for each label."""
     cells = np.column_stack(np.divmod(np.arange(shape[0] * shape[1]), shape[1]))
     words = {cell: mark for mark, where in marks.items() for cell in _cells_where(where)}
     return Grid(range(shape[0]), range(shape[1]), cells, tuple(map(_STEPS.get, actions)), words)

@@ -1,4 +1,4 @@
-"""The rules in words of Gymnasium's three games on a grid."""
+"""States the rules of FrozenLake, CliffWalking and Taxi in words."""
 
 from collections.abc import Mapping
 from fractions import Fraction
@@ -11,10 +11,10 @@ _EDGE = "A step off the map leaves you where you are."
 
 
 def rules_of(env: Any, options: Mapping[str, Any]) -> str:
-    """There are none for a subclass, or for an env that was not made from its id and options."""
-    words = {toy_text.FrozenLakeEnv: _lake, toy_text.CliffWalkingEnv: _cliff}
-    own = partial(_taxi, env) if type(env) is toy_text.TaxiEnv else words.get(type(env))
-    return own(options) if own and env.spec else ""
+    """Returns the rules, or "" for a subclass or an env that was not made from an id."""
+    writers = {toy_text.FrozenLakeEnv: _lake, toy_text.CliffWalkingEnv: _cliff}
+    write = partial(_taxi, env) if type(env) is toy_text.TaxiEnv else writers.get(type(env))
+    return write(options) if write and env.spec else ""
 
 
 def _lake(options: Mapping[str, Any]) -> str:
@@ -48,7 +48,7 @@ def _taxi(env: Any, options: Mapping[str, Any]) -> str:
 def _rain(taxi: Any, success: float) -> str:
     corner, north = 0, 1
     if any(after != corner for _, after, *_ in taxi.P[corner][north]):  # Before Gymnasium 1.3.
-        return f"With the chance {_chance(1 - success)}, a move may slip to one side or fail."
+        return f"With the chance {_as_fraction(1 - success)}, a move may slip to one side or fail."
     return (
         "If you aim at a wall or the edge, you stay where you are. Any other move can slip. "
         + _slip(success)
@@ -57,11 +57,11 @@ def _rain(taxi: Any, success: float) -> str:
 
 def _slip(success: float) -> str:
     return (
-        f"You go where you aim with the chance {_chance(success)}, and to either side of that "
-        f"with the chance {_chance((1 - success) / 2)} each."
+        f"You go where you aim with the chance {_as_fraction(success)}, and to either side of that "
+        f"with the chance {_as_fraction((1 - success) / 2)} each."
     )
 
 
-def _chance(chance: float) -> str:
+def _as_fraction(chance: float) -> str:
     simple = Fraction(chance).limit_denominator(20)
     return str(simple) if abs(simple - chance) < 1e-12 else f"{chance:.10g}"

@@ -15,62 +15,65 @@ from typing import Any, NoReturn
 import numpy as np
 from gymnasium.utils import seeding
 
-from .forks import FORKS, MOST_WAYS, NEGLIGIBLE
+from .forks import FORKS, MOST_BRANCHES, NEGLIGIBLE
 from .uniform import CONTINUOUS, Uniform
 
 _OWN_GENERATOR = "draw from self.np_random, or from the random or numpy.random module"
+# The methods that have no stand-in are continuous draws, apart from these.
 _NOT_CONTINUOUS = "bytes", "get_state", "hypergeometric", "negative_binomial", "permuted", "spawn"
 
 
-def _many(draw: Callable[..., Any], size: Any, dtype: Any, *parameters: Any) -> Any:
-    """One draw, or an array of them, with the parameters broadcast as NumPy does it."""
+def _broadcast(draw: Callable[..., Any], size: Any, dtype: Any, *parameters: Any) -> Any:
+    """Returns one draw or an array of them, with the parameters broadcast as NumPy does it."""
     are_scalars = all(isinstance(value, int | float | np.number) for value in parameters)
     if size is None and (are_scalars or not any(map(np.ndim, parameters))):
         return draw(*parameters)
     shape = np.broadcast_shapes(*map(np.shape, parameters)) if size is None else size
     drawn = np.empty(shape, dtype)
     columns = [np.broadcast_to(value, drawn.shape).ravel().tolist() for value in parameters]
-    for FORKS.part in range(drawn.size):
-        drawn.flat[FORKS.part] = draw(*(column[FORKS.part] for column in columns))
-    FORKS.part = 0
+    for index in range(drawn.size):
+        FORKS.array_index = index
+        drawn.flat[index] = draw(*(column[index] for column in columns))
+    FORKS.array_index = 0
     return drawn
 
 
 def _without_replacement(weights: Sequence[float], size: int, are_counts: bool) -> list[int]:
-    """Indices, drawn one after another. With `are_counts`, each may come as often as it counts."""
+    """Draws `size` indices in turn. With `are_counts`, a weight is an index's number of copies."""
     left, drawn, chance = list(weights), [], 1.0
-    for FORKS.part in range(size):
-        drawn.append(index := FORKS.pick_by(left))
+    for position in range(size):
+        FORKS.array_index = position
+        drawn.append(index := FORKS.pick_by_weight(left))
         chance *= left[index] / sum(left)
         left[index] = left[index] - 1 if are_counts else 0
-        if are_counts and chance * MOST_WAYS < 1:
+        if are_counts and chance * MOST_BRANCHES < 1:
             FORKS.refuse(
                 f"puts {size:,} things in a random order, and the orders are too many to try; "
                 "draw each when it is needed, or write the game as a knowwhen.Problem"
             )
-    FORKS.part = 0
+    FORKS.array_index = 0
     return drawn
 
 
 def _shuffled(items: Sequence[Any]) -> list[Any]:
-    """Equal numbers or strings are not told apart, and their order beforehand is forgotten."""
-    kinds, counts = list(items), [1] * len(items)
-    if len({*map(type, kinds)}) == 1 and isinstance(kinds[0], int | float | str | np.number):
-        kinds, counts = map(list, zip(*sorted(Counter(kinds).items()), strict=True))
-    return [kinds[index] for index in _without_replacement(counts, len(items), True)]
+    """Returns the items in a random order. Equal numbers or strings share a branch of a fork."""
+    distinct, counts = list(items), [1] * len(items)
+    if len({*map(type, distinct)}) == 1 and isinstance(distinct[0], int | float | str | np.number):
+        distinct, counts = map(list, zip(*sorted(Counter(distinct).items()), strict=True))
+    return [distinct[index] for index in _without_replacement(counts, len(items), True)]
 
 
-def _chance(value: Any) -> float:
+def _probability(value: Any) -> float:
     if not 0 <= (chance := float(value)) <= 1:
         raise ValueError(f"a probability must be from 0 to 1, not {value}")
     return chance
 
 
 def _binomial(trials: Any, success: Any) -> int:
-    trials, success = int(trials), _chance(success)
+    trials, success = int(trials), _probability(success)
     if success in (0, 1):
         return int(trials * success)
-    return FORKS.pick_by(_binomial_chances(trials, success))
+    return FORKS.pick_by_weight(_binomial_chances(trials, success))
 
 
 @lru_cache(maxsize=256)
@@ -83,10 +86,10 @@ def _binomial_chances(trials: int, success: float) -> list[float]:
     ]
 
 
-def _endless(chances: Sequence[float]) -> int:
-    """A count with no upper bound, whose tail has been cut off."""
-    FORKS.drop(chances[-1])
-    return FORKS.pick_by(chances)
+def _poisson(mean: Any) -> int:
+    chances = _poisson_chances(float(mean))
+    FORKS.drop(chances[-1])  # The tail is cut off there.
+    return FORKS.pick_by_weight(chances)
 
 
 @lru_cache(maxsize=256)
@@ -101,6 +104,12 @@ def _poisson_chances(mean: float) -> list[float]:
     return chances
 
 
+def _geometric(success: Any) -> int:
+    chances = _geometric_chances(_probability(success))
+    FORKS.drop(chances[-1])
+    return 1 + FORKS.pick_by_weight(chances)
+
+
 @lru_cache(maxsize=256)
 def _geometric_chances(success: float) -> list[float]:
     if success < 1e-3:
@@ -109,14 +118,14 @@ def _geometric_chances(success: float) -> list[float]:
     return [success * (1 - success) ** failures for failures in range(longest + 1)]
 
 
-def _between(low: Any, high: Any) -> int:
-    if (ways := int(high) - int(low)) < 1:
-        raise ValueError(f"there is no whole number from {low} that is less than {high}")
-    return int(low) + FORKS.pick(ways)
+def _integer(low: Any, high: Any, endpoint: bool = False) -> int:
+    if (options := int(high) + endpoint - int(low)) < 1:
+        raise ValueError(f"there is no whole number from {low} up to {high}")
+    return int(low) + FORKS.pick_uniform(options)
 
 
-def _no_fixed_seed(seed: Any = None, *_: Any, **named: Any) -> None:
-    if seed is not None or named.get("a") is not None:
+def _refuse_seed(seed: Any = None, *_: Any, **keywords: Any) -> None:
+    if seed is not None or keywords.get("a") is not None:
         FORKS.refuse(
             "seeds a generator anew in play, so its draws repeat and are not random; "
             "seed it only when reset is given a seed"
@@ -129,47 +138,54 @@ class _StandIn:
 
 
 class _NumpyDraws(_StandIn):
-    """What `Generator` and `RandomState` have in common."""
+    """The methods that NumPy's `Generator` and `RandomState` have in common."""
 
     def random(self, size: Any = None, dtype: Any = None) -> Any:
-        return _many(Uniform.draw, size, object)
+        return _broadcast(Uniform.draw, size, object)
 
     def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
-        return _many(lambda low, high: low + (high - low) * Uniform.draw(), size, object, low, high)
+        def draw(low: float, high: float) -> Any:
+            return low + (high - low) * Uniform.draw()
+
+        return _broadcast(draw, size, object, low, high)
 
     def binomial(self, n: Any, p: Any, size: Any = None) -> Any:
-        return _many(_binomial, size, np.int64, n, p)
+        return _broadcast(_binomial, size, np.int64, n, p)
 
     def poisson(self, lam: Any = 1.0, size: Any = None) -> Any:
-        return _many(lambda mean: _endless(_poisson_chances(float(mean))), size, np.int64, lam)
+        return _broadcast(_poisson, size, np.int64, lam)
 
     def geometric(self, p: Any, size: Any = None) -> Any:
-        return _many(lambda p: 1 + _endless(_geometric_chances(_chance(p))), size, np.int64, p)
+        return _broadcast(_geometric, size, np.int64, p)
 
     def multinomial(self, n: Any, pvals: Any, size: Any = None) -> Any:
         if size is not None:
             rows = [self.multinomial(n, pvals) for _ in range(np.prod(size))]
             return np.reshape(rows, (*np.atleast_1d(size), -1))
-        counts, left, rest = [], operator.index(n), 1.0
-        for chance in map(_chance, pvals[:-1]):  # As in NumPy, the last takes what remains.
-            is_all = chance > rest - 1e-15
-            counts.append(left if is_all else _binomial(left, chance / rest))
-            left, rest = left - counts[-1], rest - chance
-        return np.array([*counts, left])
+        counts, trials, chance_left = [], operator.index(n), 1.0
+        for chance in map(_probability, pvals[:-1]):  # As in NumPy, the last takes what remains.
+            takes_all = chance > chance_left - 1e-15
+            counts.append(trials if takes_all else _binomial(trials, chance / chance_left))
+            trials, chance_left = trials - counts[-1], chance_left - chance
+        return np.array([*counts, trials])
 
     def choice(
         self, a: Any, size: Any = None, replace: bool = True, p: Any = None, axis: int = 0
     ) -> Any:
         values = np.asarray(a)
-        ways = values.shape[axis] if values.ndim else operator.index(values.item())
+        options = values.shape[axis] if values.ndim else operator.index(values.item())
         weights = None if p is None else np.asarray(p, np.float64).tolist()
-        if weights and (len(weights) != ways or min(weights) < 0 or abs(sum(weights) - 1) > 1e-3):
+        if weights and (
+            len(weights) != options or min(weights) < 0 or abs(sum(weights) - 1) > 1e-3
+        ):
             raise ValueError("p must have a probability for each value, with a sum of 1")
         if replace or size is None:
-            draw = partial(FORKS.pick_by, weights) if weights else partial(_between, 0, ways)
-            index = _many(draw, size, np.int64)
+            draw = (
+                partial(FORKS.pick_by_weight, weights) if weights else partial(_integer, 0, options)
+            )
+            index = _broadcast(draw, size, np.int64)
         else:
-            drawn = _without_replacement(weights or [1] * ways, int(np.prod(size)), not weights)
+            drawn = _without_replacement(weights or [1] * options, int(np.prod(size)), not weights)
             index = np.array(drawn, np.int64).reshape(size)
         return values.take(index, axis) if values.ndim else index
 
@@ -187,20 +203,20 @@ class _NumpyDraws(_StandIn):
         return values
 
 
-class _Generator(_NumpyDraws, np.random.Generator):  # type: ignore[misc]
+class _StandInGenerator(_NumpyDraws, np.random.Generator):  # type: ignore[misc]
     def integers(
         self, low: Any, high: Any = None, size: Any = None, dtype: Any = np.int64, endpoint: Any = 0
     ) -> Any:
         low, high = (0, low) if high is None else (low, high)
-        drawn = _many(lambda low, high: _between(low, int(high) + endpoint), size, dtype, low, high)
+        drawn = _broadcast(partial(_integer, endpoint=endpoint), size, dtype, low, high)
         if isinstance(drawn, np.ndarray):
             return drawn
         return dtype(drawn) if isinstance(dtype, type) else np.dtype(dtype).type(drawn)
 
 
-class _RandomState(_NumpyDraws, np.random.RandomState):
+class _StandInRandomState(_NumpyDraws, np.random.RandomState):
     random_sample = _NumpyDraws.random
-    seed = staticmethod(_no_fixed_seed)
+    seed = staticmethod(_refuse_seed)
 
     def rand(self, *shape: int) -> Any:
         return self.random(shape or None)
@@ -209,19 +225,19 @@ class _RandomState(_NumpyDraws, np.random.RandomState):
         return GENERATOR.integers(low, high, size, dtype)
 
 
-class _Random(_StandIn, random.Random):
-    """Python's other draws are all written in terms of these."""
+class _StandInRandom(_StandIn, random.Random):
+    """Overrides the few methods on which `random.Random` builds all its others."""
 
-    seed: Any = staticmethod(_no_fixed_seed)
+    seed: Any = staticmethod(_refuse_seed)
 
     def random(self) -> Any:
         return Uniform.draw()
 
-    def _randbelow(self, ways: int) -> int:
-        return FORKS.pick(ways)
+    def _randbelow(self, options: int) -> int:
+        return FORKS.pick_uniform(options)
 
     def getrandbits(self, bits: int, /) -> int:
-        return FORKS.pick(2**bits)
+        return FORKS.pick_uniform(2**bits)
 
     def shuffle(self, x: Any) -> None:
         GENERATOR.shuffle(x)
@@ -232,7 +248,7 @@ def _refuser(why: str) -> Callable[..., NoReturn]:
 
 
 def _refuse_the_rest(stand_in: type, real: type) -> None:
-    """No method is left to draw in earnest."""
+    """Makes each public method that the stand-in has not overridden refuse the env."""
     for name in dir(real):
         method = getattr(real, name)
         if not name.startswith("_") and callable(method) and getattr(stand_in, name) is method:
@@ -240,9 +256,10 @@ def _refuse_the_rest(stand_in: type, real: type) -> None:
             setattr(stand_in, name, _refuser(unknown if name in _NOT_CONTINUOUS else CONTINUOUS))
 
 
-_refuse_the_rest(_Generator, np.random.Generator)
-_refuse_the_rest(_RandomState, np.random.RandomState)
-GENERATOR, _LEGACY, _PYTHON = _Generator(np.random.PCG64(0)), _RandomState(0), _Random()
+_refuse_the_rest(_StandInGenerator, np.random.Generator)
+_refuse_the_rest(_StandInRandomState, np.random.RandomState)
+GENERATOR = _StandInGenerator(np.random.PCG64(0))
+_LEGACY, _PYTHON = _StandInRandomState(0), _StandInRandom()
 STAND_INS = GENERATOR, _LEGACY, _PYTHON
 _BY_CLASS: dict[type, Any] = {
     np.random.Generator: GENERATOR,
@@ -254,17 +271,20 @@ _listing = threading.local()
 
 
 def _while_listing(stand_in: Callable[..., Any], real: Any) -> Any:
-    """Other threads get the real thing, and so does whoever still holds this afterwards."""
+    """Returns a proxy that calls `stand_in` in the thread that is listing, and `real` otherwise.
 
-    def call(*arguments: Any, **named: Any) -> Any:
-        return (stand_in if getattr(_listing, "is_on", False) else real)(*arguments, **named)
+    The proxy for a class is a class too, so that `isinstance` and subclassing still work.
+    """
+
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        return (stand_in if getattr(_listing, "is_on", False) else real)(*arguments, **keywords)
 
     if not isinstance(real, type):
         return call
 
     class Metaclass(type):
-        def __call__(cls, *arguments: Any, **named: Any) -> Any:
-            return (call if cls is proxy else super().__call__)(*arguments, **named)
+        def __call__(cls, *arguments: Any, **keywords: Any) -> Any:
+            return (call if cls is proxy else super().__call__)(*arguments, **keywords)
 
         def __instancecheck__(cls, thing: Any) -> bool:
             return isinstance(thing, real) if cls is proxy else super().__instancecheck__(thing)
@@ -273,8 +293,8 @@ def _while_listing(stand_in: Callable[..., Any], real: Any) -> Any:
     return proxy
 
 
-def _maker(real: Callable[..., Any], unseeded: Any) -> Any:
-    """A generator that is made from a seed is no source of chance, so it stays a real one."""
+def _constructor(real: Callable[..., Any], unseeded: Any) -> Any:
+    """Returns a proxy for a constructor, which makes a real generator only if given a seed."""
 
     def make(seed: Any = None) -> Any:
         return unseeded if seed is None else real(seed)
@@ -286,20 +306,20 @@ _ENTROPY = _refuser(f"takes random numbers from the operating system; {_OWN_GENE
 _BY_ID = {
     id(real): stand_in
     for real, stand_in in [
-        (np.random.default_rng, _maker(np.random.default_rng, GENERATOR)),
-        (np.random.RandomState, _maker(np.random.RandomState, _LEGACY)),
-        (random.Random, _maker(random.Random, _PYTHON)),
-        (seeding.np_random, _maker(seeding.np_random, (GENERATOR, 0))),
-        (np.random.seed, _while_listing(_no_fixed_seed, np.random.seed)),
+        (np.random.default_rng, _constructor(np.random.default_rng, GENERATOR)),
+        (np.random.RandomState, _constructor(np.random.RandomState, _LEGACY)),
+        (random.Random, _constructor(random.Random, _PYTHON)),
+        (seeding.np_random, _constructor(seeding.np_random, (GENERATOR, 0))),
+        (np.random.seed, _while_listing(_refuse_seed, np.random.seed)),
         (os.urandom, _while_listing(_ENTROPY, os.urandom)),
     ]
 }
 
 
 def stand_in_for(value: Any) -> Any:
-    """What replaces a generator, one of its methods or a maker of them. Anything else stays."""
-    if found := _BY_CLASS.get(type(value)) or _BY_ID.get(id(value)):
-        return found
+    """Returns the stand-in for a generator, its method or its constructor, and else the value."""
+    if stand_in := _BY_CLASS.get(type(value)) or _BY_ID.get(id(value)):
+        return stand_in
     if callable(value) and not isinstance(value, type):
         with suppress(AttributeError):
             if owner := _BY_CLASS.get(type(object.__getattribute__(value, "__self__"))):
@@ -308,8 +328,8 @@ def stand_in_for(value: Any) -> Any:
 
 
 @contextmanager
-def modules_forking() -> Iterator[None]:
-    """In this thread, the functions of `random` and `numpy.random` fork."""
+def global_generators_replaced() -> Iterator[None]:
+    """Makes the functions of `random` and `numpy.random` fork, in this thread only."""
     with ExitStack() as undo:
         for module in random, np.random, seeding, os:
             for name, real in list(vars(module).items()):

@@ -1,4 +1,9 @@
-"""Finds everywhere that an env can keep something: attributes, classes, closures and globals."""
+"""Finds every place where an env can keep state: attributes, classes, closures and globals.
+
+Each such place is a `Store`. A *namespace* is a store whose keys are names, such as an object's
+attributes. A place is *inert* if play is not expected to change it, as with a space or a library's
+class, so that it need be checked only now and then.
+"""
 
 import dis
 import io
@@ -22,7 +27,7 @@ from ....core.stores import (
     parts_of,
 )
 from ...code.libraries import is_installed, is_users_module
-from .forks import Refusal
+from .forks import CannotList
 from .generators import STAND_INS
 
 _MOST_OBJECTS = 1_000_000
@@ -31,141 +36,138 @@ _DESCRIPTIONS = "spec", "_cached_spec", "_saved_kwargs", "metadata", "_metadata"
 
 
 @dataclass(eq=False)
-class Holding:
-    """The stores under one name, such as those of a list of lists.
+class NestedValue:
+    """The mutable objects and their stores under one name, such as all lists in a list of lists."""
 
-    Attributes:
-        name: That of the attribute, the global or the variable of a closure.
-        is_inert: Whether play is not expected to change it, as with a space or a library's class.
-    """
-
-    name: str
+    name: str  # That of an attribute, a global or a variable of a closure.
     is_inert: bool
     stores: list[Store] = field(default_factory=list)
     objects: list[Any] = field(default_factory=list)
 
 
-class _Way(NamedTuple):
+class _Route(NamedTuple):
     """How an object was reached."""
 
-    name: str
+    name: str  # The last name on the way.
     is_inert: bool = False
-    is_by_code: bool = False
-    holding: Holding | None = None  # None if it is itself the value of the name.
+    is_through_code: bool = False  # Whether a class or a function led to it.
+    container: NestedValue | None = None  # None if the object is itself the value of the name.
 
 
 class Inventory:
-    """All that an env's layers and their code can reach.
+    """A breadth-first walk of all that an env's layers and their code can reach.
 
     Attributes:
-        objects: All but the atoms, by id.
-        namespaces: The stores whose keys are names, each with whether it is inert.
-        holdings: All other stores.
-        uncopyable: Words for each object whose state can be neither read nor watched.
+        objects: Every object but the immutable ones, by id.
+        namespaces: Each namespace, with whether it is inert.
+        nested_values: All other stores, grouped by name.
+        refusals: A message for each object whose state can be neither copied nor watched.
     """
 
     def __init__(self, layers: list[Any], ignore: Collection[str] = ()) -> None:
         self.objects: dict[int, Any] = {id(stand_in): stand_in for stand_in in STAND_INS}
         self.namespaces: list[tuple[DictStore, bool]] = []
-        self.holdings: list[Holding] = []
-        self.uncopyable: list[str] = []
+        self.nested_values: list[NestedValue] = []
+        self.refusals: list[str] = []
         self._ignore, self._globals = ignore, set[tuple[int, str]]()
         bases = {base for layer in layers for base in type(layer).__mro__}
         self._packages = {_package_of(base.__module__) for base in bases} - sys.stdlib_module_names
-        self._waiting = deque((layer, _Way(type(layer).__name__)) for layer in layers)
-        self._ignored: list[tuple[Any, _Way]] = []
-        self._visit_all(is_ignored=False)
-        self._waiting += self._ignored  # Last, so that what has two names goes by the other.
-        self._visit_all(is_ignored=True)
+        self._queue = deque((layer, _Route(type(layer).__name__)) for layer in layers)
+        # Ignored names come last, so that an object with a second name goes by that one.
+        self._ignored: list[tuple[Any, _Route]] = []
+        self._walk(is_in_ignored=False)
+        self._queue += self._ignored
+        self._walk(is_in_ignored=True)
 
     @property
     def stores(self) -> list[Store]:
-        held = (store for holding in self.holdings for store in holding.stores)
-        return [*(namespace for namespace, _ in self.namespaces), *held]
+        nested = (store for value in self.nested_values for store in value.stores)
+        return [*(namespace for namespace, _ in self.namespaces), *nested]
 
-    def _visit_all(self, is_ignored: bool) -> None:
-        self._is_ignored = is_ignored
-        while self._waiting:
-            thing, way = self._waiting.popleft()
+    def _walk(self, is_in_ignored: bool) -> None:
+        self._is_in_ignored = is_in_ignored
+        while self._queue:
+            thing, route = self._queue.popleft()
             if id(thing) in self.objects:
                 continue
             if isinstance(thing, type | ModuleType):
                 self.objects[id(thing)] = thing
-                self._visit_definition(thing)
+                self._visit_class_or_module(thing)
             elif not is_atom(type(thing)):
                 self.objects[id(thing)] = thing
-                self._visit_object(thing, way)
+                self._visit_object(thing, route)
             if len(self.objects) > _MOST_OBJECTS:
-                raise Refusal(f"it holds over {_MOST_OBJECTS:,} objects, as in `{way.name}`")
+                raise CannotList(f"it holds over {_MOST_OBJECTS:,} objects, as in `{route.name}`")
 
-    def _visit_object(self, thing: Any, way: _Way) -> None:
+    def _visit_object(self, thing: Any, route: _Route) -> None:
+        """Records an object's stores, and queues all that it refers to."""
         is_function = isinstance(thing, FunctionType)
-        if is_function and not self._follows(thing.__globals__.get("__name__", "")):
-            return
         if is_function:
-            way = self._visit_function(thing)
+            if not self._is_envs_code(thing.__globals__.get("__name__", "")):
+                return
+            route = self._visit_function(thing)
         elif isinstance(thing, gym.Space):
-            way = way._replace(is_inert=True)
-        fixed, stores = parts_of(thing)
-        self._waiting.append((type(thing), way))
-        has_own_names = way.holding is None and way.name not in self._ignore
-        if has_own_names and fixed and fixed[-1] is _attributes_of(thing):
-            *fixed, attributes = fixed  # type: ignore[assignment]
+            route = route._replace(is_inert=True)
+        parts, stores = parts_of(thing)
+        self._queue.append((type(thing), route))
+        # An object that a name refers to directly has attributes that are names in their own right.
+        is_named = route.container is None and route.name not in self._ignore
+        if is_named and parts and type(thing).__dictoffset__ and parts[-1] is vars(thing):
+            parts, attributes = parts[:-1], parts[-1]
             if id(attributes) not in self.objects:
                 self.objects[id(attributes)] = attributes
-                is_unused = is_function and not attributes
-                self._add_namespace(
-                    DictStore(attributes), way.is_inert or is_unused, way.is_by_code
-                )
-        if stores and way.holding is None:
-            way = way._replace(holding=Holding(way.name, way.is_inert))
-            self.holdings.append(way.holding)  # type: ignore[arg-type]
-        if way.holding:
-            way.holding.objects.append(thing)
-            way.holding.stores += stores
+                is_inert = route.is_inert or (is_function and not attributes)
+                self._add_namespace(DictStore(attributes), is_inert, route.is_through_code)
+        if stores and route.container is None:
+            self.nested_values.append(NestedValue(route.name, route.is_inert))
+            route = route._replace(container=self.nested_values[-1])
+        if route.container:
+            route.container.objects.append(thing)
+            route.container.stores += stores
         for store in stores:
             if type(store) is OpaqueStore:
-                self._note_opaque(store, way)
+                self._check_opaque(store, route)
             elif store.holds_objects:
-                fixed = (*fixed, *store.read())
-        self._waiting += ((part, way) for part in fixed if type(part) not in (int, float, str))
+                parts = (*parts, *store.read())
+        self._queue += ((part, route) for part in parts if type(part) not in (int, float, str))
 
-    def _note_opaque(self, store: Store, way: _Way) -> None:
-        """Code may well name a lock or a file, and then seldom keeps the game in it."""
-        has_position = isinstance(store.thing, Iterator) and not isinstance(store.thing, io.IOBase)
-        if not (self._is_ignored or store.read() or (way.is_by_code and not has_position)):
-            self.uncopyable.append(cannot_copy(way.name, store.thing))
+    def _check_opaque(self, store: Store, route: _Route) -> None:
+        """Records a refusal for an object that cannot be pickled and may hold the game's state."""
+        # Code often names a lock or a file, and seldom keeps the game in one.
+        is_iterator = isinstance(store.thing, Iterator) and not isinstance(store.thing, io.IOBase)
+        if not (self._is_in_ignored or store.read() or (route.is_through_code and not is_iterator)):
+            self.refusals.append(cannot_copy(route.name, store.thing))
 
-    def _add_namespace(self, namespace: DictStore, is_inert: bool, is_by_code: bool) -> None:
+    def _add_namespace(self, namespace: DictStore, is_inert: bool, is_through_code: bool) -> None:
         self.namespaces.append((namespace, is_inert))
         for name, value in namespace.pairs(namespace.read()):
-            if isinstance(namespace, ClassStore) and _is_no_part_of_play(name, value):
-                continue
-            way = _Way(name, is_inert or name in _DESCRIPTIONS, is_by_code)
-            self._add(value, way)
+            if not (isinstance(namespace, ClassStore) and _is_unused_in_play(name, value)):
+                self._add(value, _Route(name, is_inert or name in _DESCRIPTIONS, is_through_code))
 
-    def _add(self, value: Any, way: _Way) -> None:
-        is_put_off = way.name in self._ignore and not self._is_ignored
-        (self._ignored if is_put_off else self._waiting).append((value, way))
+    def _add(self, value: Any, route: _Route) -> None:
+        is_put_off = route.name in self._ignore and not self._is_in_ignored
+        (self._ignored if is_put_off else self._queue).append((value, route))
 
-    def _visit_definition(self, thing: type | ModuleType) -> None:
+    def _visit_class_or_module(self, thing: type | ModuleType) -> None:
         if isinstance(thing, ModuleType):
             for name in list(vars(thing)) if is_users_module(thing) else ():
                 if not name.startswith("__"):
-                    self._add_global(vars(thing), name, False)
-        elif self._follows(thing.__module__):
+                    self._add_global(vars(thing), name, is_inert=False)
+        elif self._is_envs_code(thing.__module__):
             self._add_namespace(ClassStore(thing), _is_library(thing.__module__), True)
-            self._waiting += ((base, _Way(base.__name__)) for base in thing.__bases__)
+            self._queue += ((base, _Route(base.__name__)) for base in thing.__bases__)
 
-    def _visit_function(self, function: FunctionType) -> _Way:
+    def _visit_function(self, function: FunctionType) -> _Route:
+        """Queues a function's globals and closure, and returns the route to its defaults."""
         code, is_inert = function.__code__, _is_library(function.__globals__.get("__name__", ""))
         for name, is_assigned in _globals_named_in(code).items():
             if is_assigned or name in function.__globals__:
                 self._add_global(function.__globals__, name, is_inert and not is_assigned)
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-            self._add(cell, _Way(name, is_inert or name == "__class__", True))
+            self._add(cell, _Route(name, is_inert or name == "__class__", True))
         defaults = (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values())
-        return _Way(function.__name__, is_inert or all(is_atom(type(v)) for v in defaults), True)
+        are_immutable = all(is_atom(type(default)) for default in defaults)
+        return _Route(function.__name__, is_inert or are_immutable, True)
 
     def _add_global(self, module: dict[str, Any], name: str, is_inert: bool) -> None:
         if (id(module), name) not in self._globals:
@@ -173,8 +175,8 @@ class Inventory:
             is_module = isinstance(module.get(name), ModuleType)
             self._add_namespace(GlobalStore(module, name), is_inert or is_module, True)
 
-    def _follows(self, module: str) -> bool:
-        """Whether its code counts as the env's: a user's own, or that of the env's library."""
+    def _is_envs_code(self, module: str) -> bool:
+        """Tells whether a module is a user's own, or belongs to a library that the env is from."""
         return not _is_library(module) or _package_of(module) in self._packages
 
 
@@ -185,11 +187,7 @@ def cannot_copy(name: str, thing: Any) -> str:
     )
 
 
-def _attributes_of(thing: Any) -> Any:
-    return vars(thing) if type(thing).__dictoffset__ else NotImplemented
-
-
-def _is_no_part_of_play(name: str, value: Any) -> bool:
+def _is_unused_in_play(name: str, value: Any) -> bool:
     is_machinery = name.startswith(("__", "_abc_")) and not isinstance(value, FunctionType)
     return is_machinery or name in _NOT_IN_PLAY
 
@@ -207,7 +205,7 @@ def _is_library(module: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _globals_named_in(code: CodeType) -> dict[str, bool]:
-    """Each with whether the code assigns to it."""
+    """Returns the globals that some code uses, each with whether the code assigns to it."""
     uses = [
         (instruction.argval, instruction.opname != "LOAD_GLOBAL")
         for instruction in dis.get_instructions(code)

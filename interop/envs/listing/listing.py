@@ -1,11 +1,9 @@
-"""From an env to its game and its time limit."""
+"""`list_env`, which runs the steps that turn an env into a game and a time limit."""
 
-import os
 import sys
 import threading
 import warnings
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Collection
 from typing import Any
 
 import gymnasium as gym
@@ -14,14 +12,15 @@ from ....core.exact.model import NotExactError
 from ....core.objective import shortest
 from ....core.outline import Identity
 from ....core.progress import progress_bar
+from ...code.printing import prints_discarded
 from ..layers import Kind, kind_of, layers_of
-from .forks import Refusal
-from .game import EnvGame, Found, brief
-from .generators import modules_forking
-from .merging import are_alike, bisimulation_classes, outcomes_of, renumbered, truncation_as_ending
-from .search import Budget, EndlessPastTimeLimit, Search
-from .states import StateKeeper, preserved, put_in_stand_ins
-from .time_limits import counted_limit, ignored_limit
+from .forks import CannotList
+from .game import EnvGame, SearchResult, short_text
+from .generators import global_generators_replaced
+from .merging import are_close, bisimilar_representatives, merge_states, truncations_as_endings
+from .search import EndlessPastTimeLimit, Search, SearchLimits, arrivals_in
+from .states import StateKeeper, preserved, replace_generators
+from .time_limits import limit_of_ignored_counter, limit_of_listed_counter
 
 _ONE_AT_A_TIME = threading.RLock()  # The stand-ins for the generators are shared.
 
@@ -33,114 +32,89 @@ def list_env(
     ignore: Collection[str],
     effort: float,
 ) -> tuple[EnvGame, int | None]:
-    """Raises `NotExactError`, with the cause and the way out, if the env cannot be listed."""
-    label = f"listing the states of {identity.id}"
+    """Returns the game that an env plays, and its time limit. The env is left as it was.
+
+    `wrappers` are names for the game's title. `ignore` and `effort` are as in `from_env`. If the
+    env cannot be listed, `NotExactError` says why and what to do.
+    """
     try:
         with (
             _ONE_AT_A_TIME,
-            progress_bar(label, 1, sys.stderr.isatty()) as show,
-            unheard(),
+            progress_bar(f"listing the states of {identity.id}", 1, sys.stderr.isatty()) as show,
+            prints_discarded(),
             warnings.catch_warnings(action="ignore"),
         ):
-            budget = Budget(effort, show)
-            try:
-                found, time_limit = _found_in(env, wrappers, ignore, budget, lifts_time_limit=True)
+            limits = SearchLimits(effort, show)
+            try:  # Without the time limit's counter there are far fewer states, if they are finite.
+                result, time_limit = _search(env, ignore, limits, bypass_time_limit=True)
             except EndlessPastTimeLimit:
-                found, time_limit = _found_in(env, wrappers, ignore, budget, lifts_time_limit=False)
-    except Refusal as refusal:
+                result, time_limit = _search(env, ignore, limits, bypass_time_limit=False)
+    except CannotList as refusal:
         raise NotExactError(f"{identity.id} cannot be listed: {refusal}") from None
-    return EnvGame(identity, env.observation_space, found), time_limit
+    return EnvGame(identity, wrappers, result), time_limit
 
 
-@contextmanager
-def unheard() -> Iterator[None]:
-    """An env that prints at each step would fill the screen."""
-    with open(os.devnull, "w", encoding="utf-8") as nowhere, redirect_stdout(nowhere):
-        yield
-
-
-def _found_in(
-    env: gym.Env[Any, Any],
-    wrappers: tuple[str, ...],
-    ignore: Collection[str],
-    budget: Budget,
-    lifts_time_limit: bool,
-) -> tuple[Found, int | None]:
+def _search(
+    env: gym.Env[Any, Any], ignore: Collection[str], limits: SearchLimits, bypass_time_limit: bool
+) -> tuple[SearchResult, int | None]:
     if not isinstance(space := env.action_space, gym.spaces.Discrete):
-        raise Refusal(
+        raise CannotList(
             f"its actions are {space}, and only Discrete actions can be tried; "
             "number them with gymnasium.wrappers.TransformAction"
         )
-    actions = range(space.start, space.start + space.n)
-    layers = layers_of(env)
+    actions, layers = range(space.start, space.start + space.n), layers_of(env)
     with preserved(env) as inventory:
-        put_in_stand_ins(inventory)
-        time_limit = _bypass_idle_layers(layers, lifts_time_limit)
-        search = Search(env, StateKeeper(layers, ignore), actions, budget)
-        with modules_forking():
+        replace_generators(inventory)
+        time_limit = _bypass_wrappers(layers, bypass_time_limit)
+        search = Search(env, StateKeeper(layers, ignore), actions, limits)
+        with global_generators_replaced():
             search.run(time_limit)
             if ignore:
-                time_limit = shortest(time_limit, ignored_limit(search))
-        own_limit, ends_by_truncation, opening, moves = _merged(search)
-        attributes = {state: _attributes_in_words(search, state) for state in moves}
-    has_masks = search.has_masks or env.has_wrapper_attr("action_masks")
-    found = Found(
-        actions,
-        opening,
-        moves,
-        search.observations,
-        attributes,
-        ends_by_truncation,
-        has_masks,
-        wrappers,
-    )
-    return found, shortest(time_limit, own_limit)
+                time_limit = shortest(time_limit, limit_of_ignored_counter(search))
+        result, own_limit = _merged(search)
+    return result, shortest(time_limit, own_limit)
 
 
-def _bypass_idle_layers(layers: list[Any], lifts_time_limit: bool) -> int | None:
-    """Calls skip the layers that only check or log. Returns the time limit that they skip too."""
-    time_limit, may_see_truncation, skipped = None, not lifts_time_limit, []
+def _bypass_wrappers(layers: list[Any], bypass_time_limit: bool) -> int | None:
+    """Makes calls skip the wrappers that only check or log. Returns any time limit that is skipped.
+
+    A `TimeLimit` is kept if a wrapper outside it might read the truncation.
+    """
+    time_limit, skipped = None, []
     for layer in layers[:-1]:
         kind = kind_of(layer)
-        if kind is Kind.TIME_LIMIT and not may_see_truncation:
+        if kind is Kind.HARMLESS:
+            skipped.append(layer)
+        elif kind is Kind.TIME_LIMIT and bypass_time_limit:
             time_limit = shortest(time_limit, vars(layer)["_max_episode_steps"])
             vars(layer).pop("_elapsed_steps")  # Whatever reads it then fails, and is not misled.
-        elif kind is not Kind.HARMLESS:
+            skipped.append(layer)
+        elif kind is Kind.UNKNOWN:
             only_maps_rewards = getattr(layer.step, "__func__", None) is gym.RewardWrapper.step
-            may_see_truncation |= kind is Kind.UNKNOWN and not only_maps_rewards
-            continue
-        skipped.append(layer)
+            bypass_time_limit &= only_maps_rewards
     for layer in reversed(skipped):
         vars(layer).update(step=layer.env.step, reset=layer.env.reset)
     return time_limit
 
 
-def _merged(search: Search) -> tuple[int | None, bool, Any, Any]:
-    """The env's own time limit, whether it truncates otherwise, and its opening and moves."""
-    moves, openings, time_limit = search.moves, search.openings, None
-    truncates = any(outcome.truncated for own in moves.values() for outcome in outcomes_of(own))
-    if truncates and (found := counted_limit(search)):
-        time_limit, numbers = found
-        moves, openings = _with_numbers(moves, openings, numbers)
+def _merged(search: Search) -> tuple[SearchResult, int | None]:
+    """Returns the search's result with equivalent states merged, and the env's own time limit."""
+    moves, starts, time_limit = search.moves, search.starts, None
+    truncates = any(arrival.truncated for row in moves.values() for arrival in arrivals_in(row))
+    if truncates and (counter := limit_of_listed_counter(search)):
+        time_limit, representatives = counter
+        moves, starts = merge_states(moves, starts, representatives)
     elif truncates:
-        moves = truncation_as_ending(moves)
-    moves, openings = _with_numbers(moves, openings, bisimulation_classes(moves))
-    for merged, opening in zip(openings, search.openings, strict=True):
-        if not are_alike(merged, openings[0]):
-            raise search.depends_on_earlier_episodes(opening)
-    return time_limit, truncates and not time_limit, openings[0], moves
+        moves = truncations_as_endings(moves)
+    moves, starts = merge_states(moves, starts, bisimilar_representatives(moves))
+    for start, unmerged in zip(starts, search.starts, strict=True):
+        if not are_close(start, starts[0]):
+            raise search.starts_differ(unmerged)
 
+    def in_words(state: int) -> tuple[str, ...]:
+        variables = search.keeper.load_variables(search.states[state])
+        return tuple(f"{name}={short_text(value) or '...'}" for name, value in variables)
 
-def _with_numbers(moves: Any, openings: Any, numbers: dict[int, int]) -> tuple[Any, Any]:
-    kept = {
-        state: [renumbered(chances, numbers) for chances in own]
-        for state, own in moves.items()
-        if numbers[state] == state
-    }
-    return kept, [renumbered(opening, numbers) for opening in openings]
-
-
-def _attributes_in_words(search: Search, number: int) -> tuple[str, ...]:
-    search.keeper.load(state := search.states[number])
-    named = search.keeper.named_values(state)
-    return tuple(f"{variable.name}={brief(value) or '...'}" for variable, value in named)
+    words = {state: in_words(state) for state in moves}
+    ends_by_truncation = truncates and not time_limit
+    return SearchResult(search, starts[0], moves, words, ends_by_truncation), time_limit

@@ -1,105 +1,81 @@
-"""Merges the states that no play can tell apart, and takes a step counter for a time limit."""
+"""Merges the states that no play can tell apart, which is probabilistic bisimulation."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
 
 from ....core.exact.model import END
-from .search import Chances, Outcome
+from .paths import sum_by_key
+from .search import Arrival, Distribution, Moves, arrivals_in
 
-Moves = dict[int, list[Chances]]  # For each state, the outcomes of each action.
 _SPLITTER = 2.0**10 + 1  # Rounds a chance to 43 significant bits, by Veltkamp's method.
 
 
-def outcomes_of(moves: list[Chances]) -> Iterator[Outcome]:
-    return (outcome for chances in moves for outcome in chances)
+def merge_states(
+    moves: Moves, starts: list[Distribution], representatives: Mapping[int, int]
+) -> tuple[Moves, list[Distribution]]:
+    """Replaces each state by its representative, and clears the `truncated` flags."""
+
+    def merged(distribution: Distribution) -> Distribution:
+        return sum_by_key(
+            (Arrival(END if state == END else representatives[state], obs, reward), chance)
+            for (state, obs, reward, _), chance in distribution.items()
+        )
+
+    kept = [state for state in moves if representatives[state] == state]
+    return {state: list(map(merged, moves[state])) for state in kept}, list(map(merged, starts))
 
 
-def renumbered(chances: Chances, numbers: Mapping[int, int]) -> Chances:
-    """With other numbers for the states, and no mark on a truncation."""
-    merged = defaultdict[Outcome, float](float)
-    for (state, shown, reward, _), chance in chances.items():
-        merged[Outcome(END if state == END else numbers[state], shown, reward)] += chance
-    return dict(merged)
+def signature(by_action: list[Distribution], class_of: Mapping[int, int]) -> Hashable:
+    """Returns a key that is equal for two states whose actions do the same, up to `class_of`.
 
-
-def _signature(moves: list[Chances], numbers: Mapping[int, int]) -> Hashable:
-    """All that matters about a state. What is shown once the game is over does not."""
-    totals = defaultdict[Hashable, float](float)
-    for action, chances in enumerate(moves):
-        for (state, shown, reward, _), chance in chances.items():
-            totals[
-                (action, reward) if state == END else (action, reward, numbers[state], shown)
-            ] += chance
+    The observation that ends an episode is left out, as no decision follows it.
+    """
+    totals = sum_by_key(
+        ((action, reward) if state == END else (action, reward, class_of[state], obs), chance)
+        for action, distribution in enumerate(by_action)
+        for (state, obs, reward, _), chance in distribution.items()
+    )
     rounded = [(big := chance * _SPLITTER) - (big - chance) for chance in totals.values()]
     return frozenset(zip(totals, rounded, strict=True))
 
 
-def are_alike(first: Chances, second: Chances) -> bool:
+def are_close(first: Distribution, second: Distribution) -> bool:
     return first.keys() == second.keys() and all(
-        math.isclose(chance, second[outcome], rel_tol=1e-12) for outcome, chance in first.items()
+        math.isclose(chance, second[arrival], rel_tol=1e-12) for arrival, chance in first.items()
     )
 
 
-def bisimulation_classes(moves: Moves) -> dict[int, int]:
-    """For each state the first of those that play as it does, by partition refinement."""
+def bisimilar_representatives(moves: Moves) -> dict[int, int]:
+    """Maps each state to the first that is bisimilar to it, by partition refinement."""
     predecessors = defaultdict[int, set[int]](set)
-    for state, own in moves.items():
-        for outcome in outcomes_of(own):
-            predecessors[outcome.state].add(state)
-    classes, sizes, unsettled = dict.fromkeys(moves, 0), [len(moves)], set(moves)
+    for state, by_action in moves.items():
+        for arrival in arrivals_in(by_action):
+            predecessors[arrival.state].add(state)
+    class_of, sizes, unsettled = dict.fromkeys(moves, 0), [len(moves)], set(moves)
     while unsettled:
         splits = defaultdict[int, dict[Hashable, list[int]]](dict)
         for state in unsettled:
-            splits[classes[state]].setdefault(_signature(moves[state], classes), []).append(state)
+            splits[class_of[state]].setdefault(signature(moves[state], class_of), []).append(state)
         unsettled = set()
-        for old, by_signature in splits.items():
+        for old_class, by_signature in splits.items():
             parts = sorted(by_signature.values(), key=len)
-            if sum(map(len, parts)) == sizes[old]:  # The largest part keeps the class's number.
-                parts.pop()
+            if sum(map(len, parts)) == sizes[old_class]:
+                parts.pop()  # The largest part keeps the class's number.
             for part in parts:
-                classes.update(dict.fromkeys(part, len(sizes)))
-                sizes[old] -= len(part)
+                class_of.update(dict.fromkeys(part, len(sizes)))
+                sizes[old_class] -= len(part)
                 sizes.append(len(part))
                 unsettled.update(*(predecessors[state] for state in part))
-    firsts: dict[int, int] = {}
-    return {state: firsts.setdefault(classes[state], state) for state in moves}
+    first_in_class: dict[int, int] = {}
+    return {state: first_in_class.setdefault(class_of[state], state) for state in moves}
 
 
-def truncation_as_ending(moves: Moves) -> Moves:
-    def ended(chances: Chances) -> Chances:
-        merged = Counter[Outcome]()
-        for outcome, chance in chances.items():
-            merged[Outcome(END, *outcome[1:3]) if outcome.truncated else outcome] += chance  # type: ignore[assignment]
-        return dict(merged)
+def truncations_as_endings(moves: Moves) -> Moves:
+    def ended(distribution: Distribution) -> Distribution:
+        return sum_by_key(
+            (Arrival(END if truncated else state, obs, reward), chance)
+            for (state, obs, reward, truncated), chance in distribution.items()
+        )
 
-    return {state: list(map(ended, own)) for state, own in moves.items()}
-
-
-def times_under_a_limit(moves: Moves, openings: list[Chances]) -> dict[int, int] | None:
-    """The step at which each state occurs, if episodes are truncated at one step and no other."""
-    times = {outcome.state: 0 for opening in openings for outcome in opening}
-    steps_by_truncation: dict[bool, set[int]] = {False: {0}, True: set()}
-    for state, own in moves.items():  # They were found breadth first.
-        for outcome in outcomes_of(own):
-            if outcome.state != END:
-                if times.setdefault(outcome.state, times[state] + 1) != times[state] + 1:
-                    return None
-                steps_by_truncation[outcome.truncated].add(times[state] + 1)
-    is_limit = steps_by_truncation[True] == {max(steps_by_truncation[False]) + 1}
-    return times if is_limit else None
-
-
-def without_clock(moves: Moves, situations: Mapping[int, Hashable]) -> dict[int, int] | None:
-    """For each state the first in the same situation, if all of those play alike at any time."""
-    firsts: dict[Hashable, int] = {}
-    for state in moves:
-        firsts.setdefault(situations[state], state)
-    if not firsts.keys() >= set(situations.values()):
-        return None  # Time runs out before some situation is played, so its moves are not known.
-    numbers = {state: firsts[situation] for state, situation in situations.items()}
-    signatures = {state: _signature(moves[state], numbers) for state in firsts.values()}
-    is_same = all(
-        _signature(moves[state], numbers) == signatures[numbers[state]] for state in moves
-    )
-    return numbers if is_same else None
+    return {state: list(map(ended, by_action)) for state, by_action in moves.items()}

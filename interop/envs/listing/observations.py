@@ -1,4 +1,4 @@
-"""An env's observations as those of a game, which are arrays of one shape."""
+"""Converts an env's observations to hashable keys, and to the arrays that a game needs."""
 
 import hashlib
 from collections.abc import Hashable, Mapping, Sequence
@@ -16,7 +16,7 @@ NUMBERED = "numbered observations"
 
 
 def frozen(obs: Any) -> Hashable:
-    """Equal for two observations if they hold the same values, in arrays, lists or tuples."""
+    """Returns a hashable key that is equal for observations which hold the same values."""
     if type(obs) is int:
         return obs
     if isinstance(obs, np.ndarray) and obs.ndim:
@@ -32,24 +32,26 @@ def frozen(obs: Any) -> Hashable:
         return tuple(map(frozen, obs))
     if isinstance(obs, set):
         return frozenset(obs)
-    hashed_by: Any = type(obs).__hash__
-    if obs is not None and hashed_by in (None, object.__hash__):
+    hash_method: Any = type(obs).__hash__
+    if obs is not None and hash_method in (None, object.__hash__):
         raise TypeError(f"observations of the class {type(obs).__name__} cannot be compared")
     return "nan" if obs != obs else obs
 
 
 def space_that_holds(observations: Sequence[Any], space: gym.Space[Any]) -> gym.Space[Any] | None:
-    """The env's space, or one of float64 if that would round them. None if they are no arrays."""
+    """Returns the env's space, or a float64 copy if it would round them. None if neither fits."""
     spaces = [space]
     if isinstance(space, gym.spaces.Box):
         low, high = space.low.astype(np.float64), space.high.astype(np.float64)
         spaces.append(gym.spaces.Box(low, high, dtype=np.float64))
-    fitting = (s for s in spaces if all(as_array(obs, s) is not None for obs in observations))
-    return next(fitting, None)
+    for candidate in spaces:
+        if all(as_array(obs, candidate) is not None for obs in observations):
+            return candidate
+    return None
 
 
 def as_array(obs: Any, space: gym.Space[Any]) -> Array | None:
-    """The observation as its space has it, or None if that would change it."""
+    """Returns the observation with its space's dtype, or None if it does not fit the space."""
     array_space = as_array_space(space)
     if not isinstance(array_space, ARRAY_SPACES):
         return None
@@ -61,11 +63,12 @@ def as_array(obs: Any, space: gym.Space[Any]) -> Array | None:
         return None
     is_same = given.shape == array_space.shape and np.array_equal(given, array)
     is_inside = isinstance(space, gym.spaces.Box) or (is_same and array_space.contains(array))
+    # Adding 0 turns -0.0 into 0.0, as observations are looked up by their bytes.
     return np.asarray(array + array.dtype.type(0)) if is_same and is_inside else None
 
 
 class NumberedView(View):
-    """For observations such as dicts: the game shows numbers, and a policy gets them whole."""
+    """Numbers observations such as dicts for the game, and gives a policy the originals."""
 
     kind = None  # type: ignore[assignment]  # No `observation=` setting gives it.
     takes_objects = True
@@ -76,7 +79,7 @@ class NumberedView(View):
 
     @property
     def layout(self) -> tuple[str, str]:
-        """What tells this numbering from another."""
+        """Identifies this numbering, so that a saved agent is not used with another."""
         return NUMBERED, hashlib.sha256(repr(list(self._numbers)).encode()).hexdigest()[:12]
 
     def make_space(self) -> gym.Space[Any]:

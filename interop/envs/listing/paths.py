@@ -1,15 +1,15 @@
-"""Runs a call once for each way that its random draws can fall."""
+"""Enumerates the paths through a call, by running it once for each way that its draws can fall."""
 
 import math
 import random
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, cycle, islice
-from typing import Any
+from typing import TypeVar
 
-from .forks import FORKS, NEGLIGIBLE, Call, GoOn, Refusal, Run, Script, Sites
+from .forks import FORKS, NEGLIGIBLE, Call, CannotList, Chooser, Script, Sites, Trace
 
+Key = TypeVar("Key", bound=Hashable)
 _MOST_DROPPED = 1e-12
 _TRIAL_RUNS = 3
 _OTHER_DRAWS = (
@@ -18,70 +18,60 @@ _OTHER_DRAWS = (
 )
 
 
-class Paths:
-    """Finds the paths through the calls of one env.
+def sum_by_key(pairs: Iterable[tuple[Key, float]]) -> dict[Key, float]:
+    """Adds up the chances that have equal keys."""
+    totals: dict[Key, float] = {}
+    for key, chance in pairs:
+        totals[key] = totals.get(key, 0.0) + chance
+    return totals
+
+
+class PathEnumerator:
+    """Enumerates the paths through the calls of one env.
 
     Attributes:
-        most_dropped: The greatest chance that was dropped from any one call.
+        most_dropped: The greatest chance that was cut off from any one call.
     """
 
     def __init__(self) -> None:
         self.most_dropped, self._has_endless_paths = 0.0, False
 
-    def through(self, call: Call) -> list[Run]:
-        """The runs that finish, whose chances sum to 1 but for what was dropped."""
-        runs: list[Run] = []
+    def traces(self, call: Call) -> list[Trace]:
+        """Returns the traces that finish. Their chances sum to 1, apart from what was cut off."""
+        traces: list[Trace] = []
         if not self._has_endless_paths:
-            for run in _depth_first(call, _first_way, False):
-                runs.append(run)
-                if run.outcome is None:
+            for trace in _depth_first(call, lambda width, sites: 0, record_sites=False):
+                traces.append(trace)
+                if trace.outcome is None:
                     self._has_endless_paths = True
                     break
         if self._has_endless_paths:
-            runs = _RetrySearch(call).runs()
-        dropped = sum(run.dropped + run.chance * (run.outcome is None) for run in runs)
+            traces = _RetrySearch(call).traces()
+        dropped = sum(trace.dropped + trace.chance * (trace.outcome is None) for trace in traces)
         if dropped > _MOST_DROPPED:
-            raise Refusal(
+            raise CannotList(
                 "its draws can go on without end, and the paths that were too long to follow have "
                 f"a chance of {dropped:.2g}; put a bound on the draws"
             )
-        if abs(sum(run.chance for run in runs) - 1) > 1e-9:
-            raise Refusal(_OTHER_DRAWS)
+        if abs(sum(trace.chance for trace in traces) - 1) > 1e-9:
+            raise CannotList(_OTHER_DRAWS)
         self.most_dropped = max(self.most_dropped, dropped)
-        return [run for run in runs if run.outcome is not None]
+        return [trace for trace in traces if trace.outcome is not None]
 
 
-def chances_of(runs: list[Run]) -> dict[Any, float]:
-    """The chance of each outcome."""
-    chances = defaultdict[Any, float](float)
-    for run in runs:
-        chances[run.outcome] += run.chance
-    return dict(chances)
+def _depth_first(call: Call, chooser: Chooser, record_sites: bool) -> Iterator[Trace]:
+    """Yields a trace for each path, advancing the script like an odometer.
 
-
-def _first_way(width: int, sites: Sites) -> int:
-    return 0
-
-
-def _first_way_at_a_new_site(width: int, sites: Sites) -> int | None:
-    return None if _earlier_visits(sites) else 0
-
-
-def _earlier_visits(sites: Sites) -> list[int]:
-    """The earlier forks of a path that were at the same site as its last."""
-    return [at for at in range(len(sites) - 1) if sites[at][0] == sites[-1][0]]
-
-
-def _depth_first(call: Call, go_on: GoOn, notes_sites: bool) -> Iterator[Run]:
-    """A run that was stopped is taken further if the caller adds a way to its script."""
+    To go further along an abandoned path, the caller appends a branch to its trace's script.
+    """
     script: Script = ()
     widths: list[int] = []
     while True:
-        run = FORKS.run(call, script, go_on, notes_sites)
-        if len(run.widths) != len(run.script) or run.widths[: len(widths)] != widths:
-            raise Refusal(_OTHER_DRAWS)
-        yield run
-        script, widths = run.script, run.widths
+        trace = FORKS.run(call, script, chooser, record_sites)
+        if len(trace.widths) != len(trace.script) or trace.widths[: len(widths)] != widths:
+            raise CannotList(_OTHER_DRAWS)
+        yield trace
+        script, widths = trace.script, trace.widths
         if len(script) > len(widths):
             continue
         last = len(script) - 1
@@ -92,24 +82,31 @@ def _depth_first(call: Call, go_on: GoOn, notes_sites: bool) -> Iterator[Run]:
         script, widths = (*script[:last], script[last] + 1), widths[: last + 1]
 
 
+def _earlier_visits(sites: Sites) -> list[int]:
+    """Returns the positions of a path's earlier forks that have the same site as its last."""
+    return [position for position, (site, _) in enumerate(sites[:-1]) if site == sites[-1][0]]
+
+
 @dataclass
-class _Loop:
-    head: Script  # What leads to its first draw.
+class _RetryLoop:
+    """A loop in the env's code that draws again until it accepts the result."""
+
+    prefix: Script  # The script that leads to its first draw.
     chance: float  # Of getting there.
-    retries: list[Run] = field(default_factory=list)  # The runs that come back to that draw.
-    runs: list[Run] = field(default_factory=list)  # All that enter it.
+    retries: list[Trace] = field(default_factory=list)  # Those that come back to the first draw.
+    traces: list[Trace] = field(default_factory=list)  # All that enter the loop.
 
-    def finished(self) -> list[Run]:
-        return [run for run in self.runs if run.outcome is not None]
+    def exits(self) -> list[Trace]:
+        return [trace for trace in self.traces if trace.outcome is not None]
 
-    def after_retry(self, retry: Run, run: Run) -> Run:
-        """What a run should become if this retry comes first."""
-        start = len(self.head)
+    def after_retry(self, retry: Trace, trace: Trace) -> Trace:
+        """Returns the trace that is expected if `retry` comes first and `trace` follows."""
+        start = len(self.prefix)
         return replace(
-            run,
-            script=retry.script + run.script[start:],
-            widths=retry.widths + run.widths[start:],
-            chance=run.chance * retry.chance / self.chance,
+            trace,
+            script=retry.script + trace.script[start:],
+            widths=retry.widths + trace.widths[start:],
+            chance=trace.chance * retry.chance / self.chance,
         )
 
     def chance_of_retry(self) -> float:
@@ -117,99 +114,113 @@ class _Loop:
 
 
 class _RetrySearch:
-    """For a call that draws until it suits, whose paths may multiply too fast to be dropped.
+    """Enumerates a call that does rejection sampling, whose paths multiply too fast to cut off.
 
-    A retry starts its loop anew, so its chance is shared among the other ways on from there. A
-    path that comes back to the same draw counts as one only if trials show that it leaves no trace.
+    A retry starts its loop anew, so by the geometric series each way out of the loop has the chance
+    p / (1 - P(retry)). A path that comes back to the same draw counts as a retry only if trial runs
+    show that it has no effect on what follows.
     """
 
     def __init__(self, call: Call) -> None:
         self._call, self._random = call, random.Random(0)
-        self._not_retries: set[tuple[Script, Script]] = set()  # Each with its supposed head.
-        self._trials: dict[Script, list[Run]] = {}
+        self._not_retries: set[tuple[Script, Script]] = set()  # Each with its supposed prefix.
+        self._trials: dict[Script, list[Trace]] = {}
 
-    def runs(self) -> list[Run]:
+    def traces(self) -> list[Trace]:
+        """Returns every trace but the retries, whose chance is shared among the others."""
         while True:
-            runs, loops = self._search()
+            traces, loops = self._search()
             loop_of = {retry.script: loop for loop in loops for retry in loop.retries}
-            false_retries = [run for loop in loops for run in self._false_retries(loop, loop_of)]
-            if not false_retries:
+            disproved = [retry for loop in loops for retry in self._false_retries(loop, loop_of)]
+            if not disproved:
                 break
-            self._not_retries.update(
-                (run.script, loop_of[run.script].head) for run in false_retries
-            )
-        for loop in sorted(loops, key=lambda loop: -len(loop.head)):  # Inner loops come first.
-            share_that_leaves = 1 - loop.chance_of_retry()
-            for run in loop.runs:
-                run.chance /= share_that_leaves
-                run.dropped /= share_that_leaves
-        return [run for run in runs if run.script not in loop_of]
+            for retry in disproved:
+                self._not_retries.add((retry.script, loop_of[retry.script].prefix))
+        for loop in sorted(loops, key=lambda loop: -len(loop.prefix)):  # Inner loops come first.
+            chance_of_exit = 1 - loop.chance_of_retry()
+            for trace in loop.traces:
+                trace.chance /= chance_of_exit
+                trace.dropped /= chance_of_exit
+        return [trace for trace in traces if trace.script not in loop_of]
 
-    def _search(self) -> tuple[list[Run], list[_Loop]]:
-        runs: list[Run] = []
-        loops: dict[Script, _Loop] = {}
-        for run in _depth_first(self._call, _first_way_at_a_new_site, True):
-            if run.outcome is None and run.chance >= NEGLIGIBLE:
-                if (start := self._start_of_retry(run)) is None:
-                    run.script += (0,)
+    def _search(self) -> tuple[list[Trace], list[_RetryLoop]]:
+        """Enumerates the paths, and stops each where it seems to be a retry."""
+
+        def stop_at_a_repeated_site(width: int, sites: Sites) -> int | None:
+            return None if _earlier_visits(sites) else 0
+
+        traces: list[Trace] = []
+        loops: dict[Script, _RetryLoop] = {}
+        for trace in _depth_first(self._call, stop_at_a_repeated_site, record_sites=True):
+            if trace.outcome is None and trace.chance >= NEGLIGIBLE:
+                if (start := self._start_of_retry(trace)) is None:
+                    trace.script += (0,)
                     continue
-                loop = _Loop(run.script[:start], run.sites[start][1])
-                loops.setdefault(loop.head, loop).retries.append(run)
-            runs.append(run)
-        for run in runs:
-            for head in (run.script[:length] for length in range(len(run.script))):
-                if head in loops:
-                    loops[head].runs.append(run)
-        return runs, list(loops.values())
+                loop = _RetryLoop(trace.script[:start], trace.sites[start][1])
+                loops.setdefault(loop.prefix, loop).retries.append(trace)
+            traces.append(trace)
+        for trace in traces:
+            for length in range(len(trace.script)):
+                if (prefix := trace.script[:length]) in loops:
+                    loops[prefix].traces.append(trace)
+        return traces, list(loops.values())
 
-    def _start_of_retry(self, run: Run) -> int | None:
-        """The earlier fork from which some random ways on give the same with this detour."""
-        for start in _earlier_visits(run.sites):
-            if (run.script, run.script[:start]) in self._not_retries:
+    def _start_of_retry(self, trace: Trace) -> int | None:
+        """Returns the position of the fork that this path seems to have come back to, if any."""
+        for start in _earlier_visits(trace.sites):
+            if (trace.script, trace.script[:start]) in self._not_retries:
                 continue
-            trials = self._random_runs_from(run.script[:start])
-            if trials and all(self._gives_the_same(run.script, start, trial) for trial in trials):
+            trials = self._random_traces_from(trace.script[:start])
+            if trials and all(self._ends_alike(trace.script, start, trial) for trial in trials):
                 return start
         return None
 
-    def _random_runs_from(self, head: Script) -> list[Run]:
-        def any_way(width: int, sites: Sites) -> int:
+    def _random_traces_from(self, prefix: Script) -> list[Trace]:
+        def any_branch(width: int, sites: Sites) -> int:
             return self._random.randrange(width)
 
-        if head not in self._trials:
-            runs = (FORKS.run(self._call, head, any_way) for _ in range(_TRIAL_RUNS))
-            self._trials[head] = [run for run in runs if run.outcome is not None]
-        return self._trials[head]
+        if prefix not in self._trials:
+            traces = (FORKS.run(self._call, prefix, any_branch) for _ in range(_TRIAL_RUNS))
+            self._trials[prefix] = [trace for trace in traces if trace.outcome is not None]
+        return self._trials[prefix]
 
-    def _gives_the_same(self, detour: Script, start: int, run: Run) -> bool:
-        again = FORKS.run(self._call, detour + run.script[start:])
-        return again.outcome == run.outcome and again.widths[len(detour) :] == run.widths[start:]
+    def _ends_alike(self, detour: Script, start: int, trace: Trace) -> bool:
+        """Tells whether a trace ends as before if `detour` replaces its first `start` branches."""
+        rerun = FORKS.run(self._call, detour + trace.script[start:])
+        has_same_forks = rerun.widths[len(detour) :] == trace.widths[start:]
+        return rerun.outcome == trace.outcome and has_same_forks
 
-    def _false_retries(self, loop: _Loop, loop_of: dict[Script, _Loop]) -> list[Run]:
-        """Each way out must give the same after each retry, and after as many as could matter."""
-        finished, start = loop.finished(), len(loop.head)
-        if not finished or loop.chance_of_retry() > 0.999:
+    def _false_retries(self, loop: _RetryLoop, loop_of: dict[Script, _RetryLoop]) -> list[Trace]:
+        """Returns those of a loop's supposed retries that prove to affect what follows."""
+        exits, start = loop.exits(), len(loop.prefix)
+        if not exits or loop.chance_of_retry() > 0.999:
             return loop.retries
-        if any(len(loop_of.get(run.script, loop).head) < start for run in loop.runs):
+        if any(len(loop_of.get(trace.script, loop).prefix) < start for trace in loop.traces):
             return loop.retries  # It lies within another loop, so trials could mislead.
-        # What is a retry here or further in must still be one after a retry.
-        checked = list(finished)
-        for run in loop.runs:
-            if inner := loop_of.get(run.script):
-                ways_out = inner.finished()
-                checked += [inner.after_retry(run, way) for way in ways_out[:1] + ways_out[1:][-1:]]
 
-        def leaves_no_trace(retry: Run, run: Run) -> bool:
-            expected = loop.after_retry(retry, run)
-            again = FORKS.run(self._call, expected.script)
-            return again.outcome == run.outcome and math.isclose(again.chance, expected.chance)
+        # Each exit must be the same after each retry, and so must each retry here or further in.
+        sequels = list(exits)
+        for trace in loop.traces:
+            if inner := loop_of.get(trace.script):
+                first_and_last = inner.exits()
+                del first_and_last[1:-1]
+                sequels += [inner.after_retry(trace, way_out) for way_out in first_and_last]
 
-        if failed := [r for r in loop.retries if not all(leaves_no_trace(r, f) for f in checked)]:
-            return failed
+        def is_unaffected(sequel: Trace, retry: Trace) -> bool:
+            expected = loop.after_retry(retry, sequel)
+            rerun = FORKS.run(self._call, expected.script)
+            return rerun.outcome == sequel.outcome and math.isclose(rerun.chance, expected.chance)
+
+        def is_retry(retry: Trace) -> bool:
+            return all(is_unaffected(sequel, retry) for sequel in sequels)
+
+        if disproved := [retry for retry in loop.retries if not is_retry(retry)]:
+            return disproved
+
+        # A loop may give up after many rounds, so retry for as long as the chance could matter.
         rounds = math.ceil(math.log(_MOST_DROPPED, loop.chance_of_retry()))
         detours = islice(cycle(retry.script[start:] for retry in loop.retries), rounds)
-        long_way = (*loop.head, *chain.from_iterable(detours))
-        ends = finished[0], finished[-1]
-        return (
-            [] if all(self._gives_the_same(long_way, start, run) for run in ends) else loop.retries
-        )
+        long_detour = (*loop.prefix, *chain.from_iterable(detours))
+        if all(self._ends_alike(long_detour, start, trace) for trace in (exits[0], exits[-1])):
+            return []
+        return loop.retries

@@ -1,4 +1,4 @@
-"""A uniform draw that has no value yet. It forks when it is compared or rounded."""
+"""`Uniform`, a lazy uniform draw. It has no value, and forks when it is compared or rounded."""
 
 import math
 import operator
@@ -32,10 +32,13 @@ _REFLECTED: dict[np.ufunc, str] = {
 
 
 @lru_cache(maxsize=1024)
-def _pieces(
+def _split_span(
     low: float, high: float, scale: float, shift: float, thresholds: Any
 ) -> tuple[list[float], list[float], float]:
-    """The edges and the chances of the pieces of a span, and the chance of the slivers left out."""
+    """Cuts the span from `low` to `high` wherever `shift + scale * u` meets a threshold.
+
+    Returns the pieces' edges, their chances, and the chance of the slivers that are left out.
+    """
     values = np.frombuffer(thresholds).tolist() if isinstance(thresholds, bytes) else thresholds
     cuts = {(value - shift) / scale for value in values}
     edges, dropped = [low], 0.0
@@ -49,7 +52,7 @@ def _pieces(
 
 
 class Uniform:
-    """`shift + scale * u`, where `u` is uniform on `span`, which each comparison narrows.
+    """Stands for `shift + scale * u`, where `u` is uniform on `span`, which comparisons narrow.
 
     It is no `float`, since compiled code would then read a value from it unnoticed.
     """
@@ -67,70 +70,70 @@ class Uniform:
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         FORKS.refuse(CONTINUOUS, self._line)
 
-    def _number(self, other: Any) -> float:
+    def _as_float(self, other: Any) -> float:
         if not isinstance(other, _NUMBERS):
             self._refuse()
         return float(other)
 
-    def _settled(self, thresholds: Hashable) -> float:
-        """Fork at these thresholds. Any value in what is left will then do, such as the middle."""
-        edges, chances, dropped = _pieces(*self._span, self._scale, self._shift, thresholds)
+    def _fork_at(self, thresholds: Hashable) -> float:
+        """Forks over the pieces between these thresholds, and returns the middle of the piece."""
+        edges, chances, dropped = _split_span(*self._span, self._scale, self._shift, thresholds)
         if dropped:
             FORKS.drop(dropped)
-        piece = FORKS.pick_with(chances)
+        piece = FORKS.pick_by_chance(chances)
         low, high = self._span[:] = edges[piece : piece + 2]
         return self._shift + self._scale * (low + high) / 2
 
-    def _compared(self, compare: Callable[[Any, Any], Any], other: Any) -> Any:
+    def _compare(self, compare: Callable[[Any, Any], Any], other: Any) -> Any:
         if isinstance(other, np.ndarray | list | tuple):
             thresholds = np.asarray(other, np.float64)
-            return compare(self._settled(thresholds.tobytes()), thresholds)
+            return compare(self._fork_at(thresholds.tobytes()), thresholds)
         if other is self:  # NumPy's `searchsorted` asks this.
             return compare(0, 0)
-        threshold = self._number(other)
-        return compare(self._settled((threshold,)), threshold)
+        threshold = self._as_float(other)
+        return compare(self._fork_at((threshold,)), threshold)
 
     def __lt__(self, other: Any) -> Any:
-        return self._compared(operator.lt, other)
+        return self._compare(operator.lt, other)
 
     def __gt__(self, other: Any) -> Any:
-        return self._compared(operator.gt, other)
+        return self._compare(operator.gt, other)
 
     def __le__(self, other: Any) -> Any:
-        return self._compared(operator.le, other)
+        return self._compare(operator.le, other)
 
     def __ge__(self, other: Any) -> Any:
-        return self._compared(operator.ge, other)
+        return self._compare(operator.ge, other)
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Uniform | np.ndarray):
             self._refuse()
         return False
 
-    def _mapped(self, scale: float, shift: float) -> Any:
-        """`shift + scale * self`, which is the same draw."""
+    def _affine(self, scale: float, shift: float) -> Any:
+        """Returns `shift + scale * self`, which shares this draw's span."""
         scale, shift = scale * self._scale, scale * self._shift + shift
         if not math.isfinite(scale + shift):
             self._refuse()
         return Uniform(self._span, scale, shift, self._line) if scale else shift
 
     def __add__(self, other: Any) -> Any:
-        return self._mapped(1, self._number(other))
+        return self._affine(1, self._as_float(other))
 
     def __sub__(self, other: Any) -> Any:
-        return self._mapped(1, -self._number(other))
+        return self._affine(1, -self._as_float(other))
 
     def __rsub__(self, other: Any) -> Any:
-        return self._mapped(-1, self._number(other))
+        return self._affine(-1, self._as_float(other))
 
     def __mul__(self, other: Any) -> Any:
-        return self._mapped(self._number(other), 0)
+        return self._affine(self._as_float(other), 0)
 
     def __truediv__(self, other: Any) -> Any:
-        return self._mapped(1 / self._number(other), 0)
+        return self._affine(1 / self._as_float(other), 0)
 
     def __neg__(self) -> Any:
-        return self._mapped(-1, 0)
+        return self._affine(-1, 0)
 
     def __abs__(self) -> Any:
         return -self if self < 0 else self
@@ -139,7 +142,7 @@ class Uniform:
         low, high = sorted(self._shift + self._scale * edge for edge in self._span)
         if high - low > _MOST_WHOLE_VALUES:
             self._refuse()
-        return math.floor(self._settled(range(math.ceil(low), math.ceil(high))))
+        return math.floor(self._fork_at(range(math.ceil(low), math.ceil(high))))
 
     def __ceil__(self) -> int:
         return self.__floor__() + 1
@@ -155,9 +158,9 @@ class Uniform:
     def __floordiv__(self, other: Any) -> float:
         return float(math.floor(self / other))
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **named: Any) -> Any:
-        """NumPy calls this for `array < draw` and the like."""
-        if ufunc not in _REFLECTED or method != "__call__" or named or operands[0] is self:
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **keywords: Any) -> Any:
+        """Handles `array < draw` and the like, for which NumPy calls this."""
+        if ufunc not in _REFLECTED or method != "__call__" or keywords or operands[0] is self:
             self._refuse()
         return getattr(self, _REFLECTED[ufunc])(operands[0])
 
