@@ -12,7 +12,7 @@ from ..exact.table import MOST_STATES
 from .calls import SUM_TOLERANCE
 from .rounding import first_branches, may_have_remainders
 
-Branch = tuple[float, int, float]  # A chance, the code of the next state, and a reward.
+CodedBranch = tuple[float, int, float]  # A chance, the code of the next state, and a reward.
 
 
 class PendingMoves:
@@ -33,7 +33,7 @@ class PendingMoves:
         for column in self.chances, self.codes, self.rewards:
             del column[self.stops[-1] :]
 
-    def add(self, branches: Iterable[Branch]) -> None:
+    def add(self, branches: Iterable[CodedBranch]) -> None:
         for chance, code, reward in branches:
             self.chances.append(chance)
             self.codes.append(code)
@@ -63,7 +63,9 @@ class Branches:
         self.chance, self.reward = np.zeros(0), np.zeros(0)
         self.moves = self.count = 0
 
-    def store(self, pending: PendingMoves, ask_again: Callable[[int, bool], list[Branch]]) -> None:
+    def store(
+        self, pending: PendingMoves, ask_again: Callable[[int, bool], list[CodedBranch]]
+    ) -> None:
         """Checks and appends the pending moves.
 
         A move that is invalid, or may have a rounding remainder, gets the branches that

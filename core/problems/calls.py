@@ -22,7 +22,7 @@ from .rounding import LARGEST_REMAINDER, remainders_among
 from .state_parts import contents, part_count
 
 Outcome = tuple[float, Hashable, float, bool]  # (chance, next state, reward, terminated)
-Call = tuple[Any, ...]  # A method's name, followed by its arguments.
+MethodCall = tuple[Any, ...]  # A method's name, followed by its arguments.
 
 SUM_TOLERANCE = 1e-6
 ANSWERED_DIFFERENTLY = "answered differently when asked again"
@@ -131,7 +131,7 @@ class CheckedProblem:
         text = self._call(("rules",), _lists_to_tuples) if has_own_rules(self.problem) else None
         return cleandoc(text) if isinstance(text, str) else default_rules(self.problem)
 
-    def repeat(self, call: Call, times: int, expected: list[Outcome]) -> list[Outcome]:
+    def repeat(self, call: MethodCall, times: int, expected: list[Outcome]) -> list[Outcome]:
         """Calls `start` or `step` this many times, and returns the outcomes that all must give.
 
         For speed, an answer is parsed only if it differs from the first, or from `expected`.
@@ -153,7 +153,7 @@ class CheckedProblem:
 
     # Errors.
 
-    def call_text(self, call: Call) -> str:
+    def call_text(self, call: MethodCall) -> str:
         """Returns a call in words, such as `Game.step(state 3, action 1 "sell")`."""
         method, *arguments = call
         noun = "state" if method in ("step", "observe") else "observation"
@@ -163,23 +163,23 @@ class CheckedProblem:
             words.append(name if name == number else f'{number} "{name}"')
         return f"{self.name}.{method}({', '.join(words)})"
 
-    def error(self, call: Call, fault: str) -> ProblemError:
+    def error(self, call: MethodCall, fault: str) -> ProblemError:
         return ProblemError(f"{self.call_text(call)} {fault}")
 
-    def impurity(self, call: Call, fault: str) -> ImpureError:
+    def impurity(self, call: MethodCall, fault: str) -> ImpureError:
         return ImpureError(
             f"{self.call_text(call)} {fault}. It must not draw random numbers or change "
             "anything. Let `start` and `step` list every outcome with its chance, and use states "
             "that cannot be changed and compare by value, such as tuples"
         )
 
-    def check_same(self, call: Call, answer: Any, again: Any) -> None:
+    def check_same(self, call: MethodCall, answer: Any, again: Any) -> None:
         """Raises `ImpureError` if two answers to one call differ."""
         if again != answer:
             answers = f"{brief(answer)}, then {brief(again)}"
             raise self.impurity(call, f"{ANSWERED_DIFFERENTLY}: {answers}")
 
-    def check_unchanged(self, call: Call, record: Callable[[Any], Any], before: Any) -> None:
+    def check_unchanged(self, call: MethodCall, record: Callable[[Any], Any], before: Any) -> None:
         """Raises `ImpureError` if `record(call)` is not what it was before the call was made."""
         try:
             is_unchanged = record(call) == before
@@ -190,7 +190,7 @@ class CheckedProblem:
 
     # Making a call.
 
-    def _call(self, call: Call, convert: Callable[[Any], Any]) -> Any:
+    def _call(self, call: MethodCall, convert: Callable[[Any], Any]) -> Any:
         """Returns the converted answer, and checks that no state or random generator changed."""
         record = _hash_and_contents if self._left_to_watch > 0 else hash
         before, generator_states = record(call), self.read_generators and self.read_generators()
@@ -201,7 +201,9 @@ class CheckedProblem:
             if self.read_generators and self._always_draws(call, convert, generator_states):
                 raise self.impurity(call, "draws random numbers")
 
-    def _always_draws(self, call: Call, convert: Callable[[Any], Any], before: object) -> bool:
+    def _always_draws(
+        self, call: MethodCall, convert: Callable[[Any], Any], before: object
+    ) -> bool:
         """Whether a call moved a generator and does so each time, unlike a cache or a thread."""
         assert self.read_generators
         for _ in range(_DRAWS_TO_BE_SURE):
@@ -212,7 +214,7 @@ class CheckedProblem:
                 self._answer(call, convert)
         return True
 
-    def _answer(self, call: Call, convert: Callable[[Any], Any]) -> Any:
+    def _answer(self, call: MethodCall, convert: Callable[[Any], Any]) -> Any:
         """Returns the converted answer, or raises a `ProblemError` with the line that failed."""
         try:
             return convert(getattr(self.problem, call[0])(*call[1:]))
@@ -225,11 +227,11 @@ class CheckedProblem:
                     place = f" ({Path(frame.filename).name}, line {frame.lineno})"
             raise self.error(call, f"raised {type(error).__name__}: {error}{place}") from error
 
-    def _outcomes(self, call: Call) -> list[Outcome]:
+    def _outcomes(self, call: MethodCall) -> list[Outcome]:
         convert = partial(self._as_watched_list, call) if self._left_to_watch > 0 else _as_list
         return self._parse(call, self._call(call, convert))
 
-    def _as_watched_list(self, call: Call, answer: Any) -> list[Any]:
+    def _as_watched_list(self, call: MethodCall, answer: Any) -> list[Any]:
         """Lists an answer's entries, and checks that none changes after it is yielded."""
         entries, records = [], []
         is_iterator = hasattr(answer, "__next__")
@@ -242,7 +244,7 @@ class CheckedProblem:
             raise self.impurity(call, "changed a state after yielding it")
         return entries
 
-    def _parse(self, call: Call, entries: list[Any]) -> list[Outcome]:
+    def _parse(self, call: MethodCall, entries: list[Any]) -> list[Outcome]:
         """Validates what `start` or `step` yielded, and returns the outcomes that can happen."""
         is_step = call[0] == "step"
         form = "(chance, next state, reward, terminated)" if is_step else "(chance, state)"
@@ -299,7 +301,7 @@ def observe_by_default(states: list[Hashable]) -> list[Hashable]:
     return list(map(_lists_to_tuples, states)) if has_numpy else states
 
 
-def _hash_and_contents(call: Call) -> object:
+def _hash_and_contents(call: MethodCall) -> object:
     return hash(call), contents(call)
 
 

@@ -18,11 +18,11 @@ from ..arrays import Bools
 from ..exact.model import END
 from ..exact.table import MOST_STATES, MOST_TRANSITIONS
 from ..progress import Show, progress_bar
-from .branches import Branch, Branches, PendingMoves
+from .branches import Branches, CodedBranch, PendingMoves
 from .calls import (
     ANSWERED_DIFFERENTLY,
-    Call,
     CheckedProblem,
+    MethodCall,
     Outcome,
     ProblemError,
     TooLargeError,
@@ -39,7 +39,7 @@ _WORTH_A_BAR = 300_000  # Outcomes.
 # Measuring a state's memory is slow, so next_state the first states only a sample is measured. The
 # stride is a prime, so that the sample does not fall in step with the actions.
 _ALL_MEASURED, _SAMPLE_STRIDE = 1000, 17
-_FORFEIT: list[Branch] = [(1.0, END, 0.0)]
+_FORFEIT: list[CodedBranch] = [(1.0, END, 0.0)]
 _as_flag = (False, True).index  # It raises for a value that equals neither.
 
 ActionFlags = Sequence[tuple[int, bool]]  # Each action, and whether it is known to be allowed.
@@ -199,10 +199,10 @@ class Enumeration:
     def _next_move(self) -> int:
         return self.branches.moves + len(self._pending.stops) - 1
 
-    def call_of(self, move: int) -> Call:
+    def call_of(self, move: int) -> MethodCall:
         return "step", self.states[move // self._actions], move % self._actions
 
-    def _ask_slowly(self, move: int) -> list[Branch]:
+    def _ask_slowly(self, move: int) -> list[CodedBranch]:
         """Returns a move's branches by the slow path."""
         problem, (_, state, action) = self.problem, self.call_of(move)
         if self._sees_and_allows_all or self.masks[self.observed_in[move // self._actions]][action]:
@@ -230,7 +230,7 @@ class Enumeration:
         if not (isinstance(error, _DoubtError) or move in self.rejected):
             raise self.problem.impurity(call, ANSWERED_DIFFERENTLY)
 
-    def _ask_again(self, move: int, seemed_valid: bool) -> list[Branch]:
+    def _ask_again(self, move: int, seemed_valid: bool) -> list[CodedBranch]:
         """Redoes by the slow path a move that the check of its batch has doubts about."""
         counts = len(self.states), len(self.endings)
         branches = self._ask_slowly(move)

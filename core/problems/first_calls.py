@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats
-from .calls import Call, Outcome, ProblemError
+from .calls import MethodCall, Outcome, ProblemError
 from .repetition import BUDGET, MOST_ASKED_IN_FULL, RecordedMoves, sample_of
 from .stored_state import SavedStore, StoredState, restore
 
@@ -85,7 +85,7 @@ class FirstCallCheck:
         growth = final.size - saved.size
         return (now.size - saved.size) / growth if growth > 0 else 1
 
-    def _sample_calls(self, most_calls: int) -> Iterator[tuple[Call, Callable[[], Any], Any]]:
+    def _sample_calls(self, most_calls: int) -> Iterator[tuple[MethodCall, Callable[[], Any], Any]]:
         """Yields (call, a function that makes it, its recorded answer), alternating the methods."""
         problem, listed, branches = self._problem, self._listed, self._listed.branches
         count = min(most_calls, branches.moves * BUDGET // branches.count)

@@ -150,6 +150,7 @@ class StoredState:
     """
 
     def __init__(self, root: Any, apart_from: "StoredState | None" = None) -> None:
+        """Objects that `apart_from` has already reached are left out."""
         self.stores: list[SavedStore] = []
         self._generators: list[GeneratorStore] = []  # These are never put back.
         self.cached_functions: list[Any] = []
@@ -185,7 +186,8 @@ class StoredState:
             if cls is FunctionType:
                 yield from self._names_used_by(thing)
                 name = f"a default of {thing.__name__}"
-            self.cached_functions += [thing] if cls is _CACHED_FUNCTION else []
+            elif cls is _CACHED_FUNCTION:
+                self.cached_functions.append(thing)
             fixed, own_stores = parts_of(thing)
             if cls.__dictoffset__ or issubclass(cls, threading.local):
                 self._visited[id(vars(thing))] = vars(thing)
