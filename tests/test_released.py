@@ -39,7 +39,7 @@ def of_each_release(index):
 def test_an_agent_keeps_its_value(name, entry):
     env_id, options, value = entry
     agent = knowwhen.load(RELEASED / f"{name}.zip")
-    own_options = {key: one for key, one in options.items() if key != "observation"}
+    own_options = {key: option for key, option in options.items() if key != "observation"}
     assert (agent.game.id, agent.game.changed_options) == (env_id, own_options)
     result = knowwhen.evaluate(agent, gym.make(env_id, **options))
     assert (result.exact, result.value) == (True, pytest.approx(value, abs=1e-12))
@@ -106,9 +106,9 @@ def test_a_spec_makes_its_game():
 
 def fields_of(data, path=""):
     if isinstance(data, list):
-        return {field for one in data for field in fields_of(one, path)}
+        return {field for item in data for field in fields_of(item, path)}
     if isinstance(data, dict):
-        return {field for name, one in data.items() for field in fields_of(one, f"{path}/{name}")}
+        return {field for name, item in data.items() for field in fields_of(item, f"{path}/{name}")}
     return {path}
 
 

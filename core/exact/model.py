@@ -85,7 +85,7 @@ class Model(ABC):
 
     @cached_property
     def node_of(self) -> Ints:
-        """[state]: the chance node that owns it."""
+        """The chance node that owns each state."""
         return np.repeat(np.arange(len(self.graph.start)), np.diff(self.graph.first_state))
 
     def steps_under(self, objective: Objective) -> int | None:

@@ -52,7 +52,7 @@ class Solution(ABC):
     @property
     @abstractmethod
     def plan(self) -> Array:
-        """[steps left - 1, state]: the best action. The last row serves for any more steps."""
+        """The best action by [steps left - 1, state]. The last row serves for any more steps."""
 
     def best_actions(self, stage: int = 0) -> Array:
         steps_left = self.stages - stage if self.stages else 1
@@ -93,7 +93,7 @@ class _Induction(Solution):
 
     def __init__(self, model: Model, objective: Objective) -> None:
         super().__init__(model, objective)
-        self._rows = 0
+        self._rows = 0  # How many V[k] there are before they stop changing.
         for values in self._values_by_steps_left():
             self.value, self._rows = float(model.graph.start @ values), self._rows + 1
 
@@ -116,9 +116,8 @@ class _Induction(Solution):
         return list(self._values_by_steps_left())
 
     def action_values(self, stage: int = 0) -> Floats:
-        return self._action_values_from(
-            self._value_history[min(self.stages - stage, self._rows) - 1]
-        )
+        steps_left = min(self.stages - stage, self._rows)
+        return self._action_values_from(self._value_history[steps_left - 1])
 
     @cached_property
     def plan(self) -> Array:

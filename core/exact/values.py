@@ -35,7 +35,8 @@ def policy_values(model: Model, policy: StatePolicy, objective: Objective) -> It
     if model.order is None:
         visits, endless = _visits_with_loops(model, probs)
     else:
-        reach, states = graph.start.copy(), np.argsort(np.argsort(model.order)[model.node_of])
+        reach = graph.start.copy()
+        states = np.argsort(np.argsort(model.order)[model.node_of])  # In topological order.
         lazy_kernel(push_forward)(graph, states, model.node_of, 1.0, reach, reach, probs[states])
         visits, endless = reach[model.node_of] * graph.arrival, np.zeros(len(probs))
     action_values = model.with_masked_unknown(action_values)

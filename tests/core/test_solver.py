@@ -29,7 +29,8 @@ def best_over_histories(game, steps, gamma):
 
     seen = {game.observe(state) for _, state in game.starts}
     return sum(
-        best([one for one in game.starts if game.observe(one[1]) == obs], steps) for obs in seen
+        best([start for start in game.starts if game.observe(start[1]) == obs], steps)
+        for obs in seen
     )
 
 
@@ -57,7 +58,7 @@ def assert_graded_soundly(game, gamma, truth_of, seed):
         table = knowwhen.as_policy(policy, returns="probabilities")
         result = knowwhen.evaluate(table, game, exact=True, gamma=gamma)
         assert result.value == pytest.approx(truth_of(policy), abs=1e-8)
-        costs = [one.cost for one in knowwhen.explain(table, game, gamma=gamma)]
+        costs = [mistake.cost for mistake in knowwhen.explain(table, game, gamma=gamma)]
         assert sum(costs) == pytest.approx(result.regret, abs=1e-8)
     assert knowwhen.evaluate("optimal", game, exact=True, gamma=gamma).regret == 0
 
@@ -126,6 +127,12 @@ def test_an_optimum_that_has_no_value_is_refused_by_name(moves, cause):
         game = Table(moves, max_episode_steps=limit)
         truth = by_value_iteration(game, limit or 300, gamma)
         assert knowwhen.optimal_value(game, gamma=gamma) == pytest.approx(truth, abs=1e-10)
+
+
+def test_best_play_does_not_wait_just_because_there_is_time():
+    """Waiting is free, so it ties with taking the prize until the last step."""
+    game = Table([[[to(0)], [to(None, 1)]]], max_episode_steps=5)
+    assert knowwhen.make_agent("optimal", game).act(0) == 1
 
 
 def test_a_policy_is_graded_where_the_optimum_is_unbounded():

@@ -62,5 +62,5 @@ def test_a_table_whose_states_are_cells_has_words_and_a_map():
 
 def test_the_bars_suspects_are_named_in_words():
     mistakes = knowwhen.explain("never-sure", gym.make("BarBrawl-v0", patrons=2))
-    assert any("leave only instigator 1 with peacemaker 2:" in str(one) for one in mistakes)
-    assert not any("(" in str(one) for one in mistakes)
+    assert any("leave only instigator 1 with peacemaker 2:" in str(mistake) for mistake in mistakes)
+    assert not any("(" in str(mistake) for mistake in mistakes)
