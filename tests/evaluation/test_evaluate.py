@@ -9,11 +9,13 @@ import pytest
 from games import BAR, CARDS, MONTY, assert_agrees
 from gymnasium import wrappers
 from sb3_contrib import MaskablePPO, RecurrentPPO
+from small_tables import Table, to
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 import knowwhen
+from knowwhen.evaluation.result import Result
 
 
 def switch(obs):
@@ -208,3 +210,22 @@ def test_observations_of_one_shape_but_another_meaning_are_refused():
 def test_a_models_policy_is_not_taken_for_a_function():
     with pytest.raises(TypeError, match="the Stable-Baselines3 model itself"):
         knowwhen.evaluate(PPO("MlpPolicy", gym.make(MONTY)).policy, MONTY)
+
+
+def test_a_mistake_says_with_how_many_steps_left_it_is_one():
+    go_on, cash_in = [to(0, 1)], [to(None, 2.5)]
+    game = Table([[go_on, cash_in]], max_episode_steps=5)  # Only the last step should cash in.
+    mistakes = knowwhen.explain("random", game)
+    assert {mistake.action: mistake.situation.partition(", with ")[2] for mistake in mistakes} == {
+        0: "1 step left",
+        1: "2 to 5 steps left",
+    }
+
+
+@pytest.mark.parametrize(
+    ("decision_high", "shown"),
+    [(0.03, "regret 0.0100 (by its decisions"), (0.9, "regret 0.0200 (95% interval -0.0300 to")],
+)
+def test_a_result_shows_the_estimate_of_regret_with_the_narrower_interval(decision_high, shown):
+    result = Result(0.58, 0.53, 0.63, False, 100, 0.6, 0.02, {}, 0, None, 0.01, 0, decision_high)
+    assert shown in str(result)
