@@ -103,7 +103,7 @@ def _read(
 
 @lru_cache(maxsize=1)
 def answer_key_for_tables(resolved: ResolvedEnv) -> Key | None:
-    """Returns the key for best play, or None if there is none that a table could be held to."""
+    """Returns the key for best play, or None if there is none to compare a table with."""
     with suppress(NotExactError):
         if resolved.is_bare:
             rows, solved = best_play_by_row(resolved)
@@ -117,6 +117,7 @@ def tables_can_go_by(rows: KeyRows) -> bool:
 
 
 def _as_policy(given: Any) -> Any:
+    """Checks that it is a policy. A network keeps any wrappers that it was trained under."""
     if not (callable(given) or hasattr(given, "act") or hasattr(given, "predict")):
         raise _unexpected(given)
     return WrappedModel(model) if needs_its_wrappers(model := model_in(given)) else given

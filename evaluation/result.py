@@ -98,7 +98,7 @@ def mean_of(results: Sequence[Result]) -> Result:
     )
 
 
-class Regret(NamedTuple):
+class RegretEstimate(NamedTuple):
     """An estimate of the regret, with its 95% interval."""
 
     amount: float
@@ -120,22 +120,22 @@ class Regret(NamedTuple):
         return f"{self.amount:z.4f} (95% interval {self.interval}{doubt})"
 
 
-def sharpest_regret(result: Result) -> Regret | None:
+def sharpest_regret(result: Result) -> RegretEstimate | None:
     """Returns the estimate with the narrower interval, or `decision_regret` if that is 0."""
     best, amount = result.optimal, result.decision_regret
     if best is None or result.regret is None:
         return None
     if result.exact:
-        return Regret(result.regret, result.regret, result.regret, False)
+        return RegretEstimate(result.regret, result.regret, result.regret, False)
     low, high = result.decision_low, result.decision_high
     if amount is not None and low is not None and high is not None:
         is_narrower = high - low <= result.high - result.low
         if is_narrower or amount == 0:
-            return Regret(amount, low, high, True)
-    return Regret(result.regret, best - result.high, best - result.low, False)
+            return RegretEstimate(amount, low, high, True)
+    return RegretEstimate(result.regret, best - result.high, best - result.low, False)
 
 
-def noisy_regret(result: Result) -> Regret | None:
+def noisy_regret(result: Result) -> RegretEstimate | None:
     """Returns `sharpest_regret` if a simulated value's gap to the optimum may be only noise."""
     regret = None if result.exact else sharpest_regret(result)
     if regret is None or result.optimal is None:
@@ -143,7 +143,7 @@ def noisy_regret(result: Result) -> Regret | None:
     return regret if regret.low <= 0 or result.optimal <= result.high else None
 
 
-def in_words(result: Result, estimate: Regret | None) -> str:
+def in_words(result: Result, estimate: RegretEstimate | None) -> str:
     """Returns the result as one line. An `estimate` is shown in place of its `regret`."""
     if result.exact:
         text = f"{result.value:.6f} (exact)"

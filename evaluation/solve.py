@@ -32,7 +32,7 @@ from .key_rows import KeyRows, Solved
 from .key_slips import state_values
 from .rounding import tie_margins
 
-_HIGHEST_SWEPT_GAMMA = 0.9999  # Above it, value iteration's rounding errors are too large.
+_HIGHEST_SWEPT_GAMMA = 0.9999  # Above it, the iteration's rounding errors are too large.
 _TOLERANCE = 1e-10
 _FEW_STATES = 2000  # A game this small gets no tolerance, and is solved down to rounding.
 
@@ -102,6 +102,7 @@ def best_play_by_row(resolved: ResolvedEnv) -> tuple[KeyRows, Solved]:
 
 
 def _rows_of(game: Game, objective: Objective) -> KeyRows:
+    """Returns a row for each state of the game, or for each belief if its state is hidden."""
     if isinstance(game, ListedGame):
         if (game.listing.unsound & ~game.listing.is_blank).any():
             raise NotExactError(f"{game} has rows in its P whose chances do not sum to 1")
@@ -123,7 +124,11 @@ def _start_chances(rows: KeyRows) -> Floats:
 
 
 def _best_play(rows: KeyRows, objective: Objective) -> tuple[Solved, Array | None]:
-    """Returns the optimal values, and an action for each state unless any best action will do."""
+    """Returns the optimal values, and an action for each state unless any best action will do.
+
+    A discounted game with loops is solved by iteration on its matrices. Any other, or one on which
+    that does not converge, goes to the general solver.
+    """
     game, (horizon, gamma) = rows.game, objective
     is_listed = isinstance(game, ListedGame)
     if gamma <= _HIGHEST_SWEPT_GAMMA and not horizon and (is_listed or rows.model.order is None):
@@ -173,9 +178,9 @@ def _best_agent(rows: KeyRows, solved: Solved, plan: Array | None, resolved: Res
     game, best = rows.game, solved.action_values.argmax(axis=1) if plan is None else plan
     if resolved.first_action:  # Our agents number their actions from 0.
         if rows.model.hidden_history:
-            raise NotExactError("best play needs memory, and so actions that start at 0")
+            raise NotExactError("best play needs memory, which works only if actions start at 0")
         return agent_for(policy_by_row(rows, np.eye(game.actions)[best], resolved), resolved)
-    if rows.model.hidden_history:  # The observation does not tell the row.
+    if rows.model.hidden_history:  # The agent must track its belief to know its row.
         agent: Agent = tracking_agent(game, Objective(solved.horizon, solved.gamma))
     else:
         observations = rows.observations().reshape(rows.live, -1)[:, game.table_columns()]

@@ -93,7 +93,7 @@ def train(
             agent.training.curve.append(grade_point(agent, resolved, done, seed))
 
     def watch(agent: Agent, done: int, planned: int) -> None:
-        """Is called during training, and grades the agent when the next point is due."""
+        """Grades the agent during training, when the next point of the curve is due."""
         gap = min(planned / _CURVE_POINTS, max(graded_at, planned / 1e5))
         if not done and learner not in ALGORITHMS:
             with suppress(NotExactError):
@@ -116,9 +116,8 @@ def train(
     else:
         played = resolved.playable_env()
         training.wrappers = wrappers_that_change(played)
-        if (resolved.wrappers or resolved.view) and not (
-            learner in ALGORITHMS and isinstance(game, CompiledGame)
-        ):
+        keeps_its_game = learner in ALGORITHMS and isinstance(game, CompiledGame)
+        if (resolved.wrappers or resolved.view) and not keeps_its_game:
             game = _as_seen_through(played, game, learner)
     if learner in ALGORITHMS:
         check_fits_a_network(learner, (played or game).observation_space)
@@ -146,8 +145,8 @@ def train_users_learner(
     with learner.running():
         learned, budget = run_learner(learner.policy, resolved, steps, seed, **settings)
         agent = agent_for(learned.policy, resolved)
-        agent.name, agent.training = learner.name, Training(seed, budget.used)
-        agent.training.time_limit = resolved.objective.horizon
+        agent.name = learner.name
+        agent.training = Training(seed, budget.used, time_limit=resolved.objective.horizon)
         agent.training.observation = resolved.observation_setting
         agent.training.wrappers = wrappers_that_change(resolved.env) if resolved.env else ()
         if record:
