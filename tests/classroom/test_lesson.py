@@ -63,6 +63,13 @@ class Dawdle(Walk):
     def step(self, place, action):
         yield 1.0, place, -1, action == 0
 
+class Savings(Walk):
+    def step(self, is_invested, action):
+        if is_invested:
+            yield 1.0, 1, 3, False
+        else:
+            yield 1.0, 1, 1 - action, action == 0
+
 class Endless(Walk):
     def step(self, place, action):
         yield 1.0, 0, 1, False
@@ -123,6 +130,22 @@ def test_the_slider_follows_the_secretary_formula(chapters):
         assert values == pytest.approx([1 / cards, *formula])
 
 
+def test_the_values_behind_ask_why_agree_with_the_optimum_and_the_secretary_formula(chapters):
+    for table in (table for chapter in chapters for table in chapter["tables"]):
+        at_start = sum(chance * table["nodeValues"][-1][node] for chance, node in table["start"])
+        assert at_start == pytest.approx(table["optimum"])
+    # Before card 9 of 10 is turned, best play is worth as much as skipping 8 cards.
+    assert chapters[1]["tables"][0]["nodeValues"][-1][8] == pytest.approx(8 / 10 * (1 / 8 + 1 / 9))
+
+
+def test_best_play_goes_by_the_steps_that_are_left(lesson):
+    """Cashing in pays 1 at once, and investing pays 3 at each later step."""
+    (table,) = chapter_of("games.py:Savings", {"max_episode_steps": 4})["tables"]
+    policies = table["strategies"][0]["policies"]
+    assert [policy["distinct"][policy["index"][0]] for policy in policies] == [[1, 0], [0, 1]]
+    assert [values[0] for values in table["nodeValues"]] == [1, 3, 6, 9]
+
+
 def test_options_give_one_form_and_a_plain_page_where_the_board_cannot_draw_it():
     four_doors = chapter_of("MontyHall-v0", {"doors": 4})
     assert four_doors["board"] == "games/monty_hall"
@@ -165,6 +188,12 @@ def test_pairs_of_numbers_that_are_no_places_get_no_map(name):
     assert chapter_of(name, {})["board"] == "web/plain"
 
 
+def test_only_a_game_that_is_solved_over_beliefs_has_its_hidden_state_dealt():
+    tables = [chapter_of(name, {})["tables"][0] for name in ("BiasedHost-v0", "Blackjack-v1")]
+    assert [table["dealer"] for table in tables] == ["web/plain", "web/episode"]
+    assert {"text": "22 with no usable ace, against 2"} in tables[1]["outcomes"]
+
+
 def test_the_teacher_is_told_if_a_seed_cannot_share_the_games(lesson):
     assert "seed" not in lesson("games.py:OwnDeck").err
     assert "seed" not in lesson("HighCardUnknown-v0 --set deck_size=100").err
@@ -189,12 +218,12 @@ def map_of(lesson, line):
 def test_a_goal_with_no_state_is_drawn_where_it_is(lesson, goal, gusts):
     options = f"--set goal_row={goal[0]} --set goal_column={goal[1]} --set gusts={gusts}"
     stated, _ = map_of(lesson, f"games.py:Windy {options}")
-    drawn, told = map_of(lesson, f"games.py:WindyToNone {options}")
+    drawn, message = map_of(lesson, f"games.py:WindyToNone {options}")
     assert [*goal, "end"] in drawn["marks"]
     exits = [mark for mark in drawn["marks"] if mark[2] == "exit"]
     assert sorted(drawn["marks"]) == sorted(stated["marks"] + exits)
     assert gusts or not exits  # A gust might also have blown the player off the map.
-    assert ("cannot tell" in told) == bool(exits)
+    assert ("cannot tell" in message) == bool(exits)
 
 
 def test_jumps_back_to_the_start_do_not_hide_a_goal_with_no_state(lesson):
@@ -204,9 +233,9 @@ def test_jumps_back_to_the_start_do_not_hide_a_goal_with_no_state(lesson):
 
 @pytest.mark.parametrize("risk", [0, 0.6])
 def test_an_ending_off_the_map_or_by_bad_luck_turns_no_wall_into_a_goal(lesson, risk):
-    drawn, told = map_of(lesson, f"games.py:Ledge --set walled=True --set risk={risk}")
+    drawn, message = map_of(lesson, f"games.py:Ledge --set walled=True --set risk={risk}")
     assert sorted(drawn["marks"]) == [[0, 2, "exit"], [1, 1, "blocked"]]
-    assert "end the game with that cell as the state" in told
+    assert "end the game with that cell as the state" in message
 
 
 @pytest.mark.parametrize(
