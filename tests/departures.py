@@ -64,6 +64,8 @@ def _in_c():
 
 
 def _counting(make_counter):
+    """Returns a maker of triggers that fire once in every `1 / rate` calls."""
+
     def make(rate, seed):
         count, period = make_counter(), round(1 / rate) if rate else 2**62
         phase = random.Random(seed).randrange(period)
@@ -73,6 +75,8 @@ def _counting(make_counter):
 
 
 def _drawing(make_source):
+    """Returns a maker of triggers that fire with the chance `rate`."""
+
     def make(rate, seed):
         draw = make_source(seed)
         return lambda: draw() < rate
@@ -123,7 +127,11 @@ class Corridor(gym.Env):
 
 
 class Game(NamedTuple):
-    """`is_crucial` holds once in each game. There `wrong` plays badly, as `best` does at `lure`."""
+    """A game, with one decision in each episode at which a culprit can spoil optimal play.
+
+    `is_crucial` recognises that decision, and `wrong` gives a bad action there. `lure` changes the
+    observation so that `best` takes the bad action.
+    """
 
     make: Callable[[], gym.Env]
     best: Callable[[Any], int]
@@ -188,13 +196,13 @@ def _function(game, fires, rate):
 
 
 def _network(game, fires, rate):
-    one = _function(game, fires, rate)
+    case = _function(game, fires, rate)
 
     class Network(torch.nn.Module):
         def forward(self, batch):
-            return torch.tensor([one.policy(obs) for obs in batch.numpy()])
+            return torch.tensor([case.policy(obs) for obs in batch.numpy()])
 
-    return one._replace(policy=knowwhen.as_policy(Network(), batched=True))
+    return case._replace(policy=knowwhen.as_policy(Network(), batched=True))
 
 
 def _observation_wrapper(game, fires, rate):
@@ -268,7 +276,7 @@ CULPRITS = {
 
 
 def draw_case(culprit, rate, seed, games=tuple(GAMES), triggers=tuple(TRIGGERS)):
-    """A case with a game and a trigger that the seed chooses, and its name."""
+    """Returns a case with a game and a trigger that the seed chooses, and its name."""
     choose = random.Random(f"{culprit} {rate} {seed}").choice
     game, trigger = choose(games), choose(triggers)
     case = CULPRITS[culprit](GAMES[game], TRIGGERS[trigger](rate, seed), rate)

@@ -396,3 +396,21 @@ def test_a_state_that_grows_in_size_is_refused_before_it_fills_the_memory():
 
     with pytest.raises(ValueError, match="`pot` keeps growing"):
         from_env(Squares(), effort=0.05)
+
+
+def test_states_that_differ_only_in_what_they_will_show_are_not_merged():
+    class ShowsACoinOnce(gym.Env):
+        """The first step shows a coin as 1 or 2 and forgets it. The second pays the action."""
+
+        observation_space, action_space = gym.spaces.Discrete(3), gym.spaces.Discrete(2)
+
+        def reset(self, *, seed=None, options=None):
+            self.coin = random.choice([1, 2])
+            return 0, {}
+
+        def step(self, action):
+            coin, self.coin = self.coin, 0
+            return coin, 0 if coin else action, not coin, False, {}
+
+    result = knowwhen.evaluate(lambda obs: int(obs == 2), ShowsACoinOnce(), exact=True)
+    assert result.value == pytest.approx(0.5)

@@ -202,8 +202,8 @@ def test_only_a_call_with_errors_is_resumed_and_old_runs_are_left(module, monkey
     for divisor in "0", "1", "1":
         monkeypatch.setenv("DIVISOR", divisor)
         card = knowwhen.scorecard("mine.py:train", **SETTINGS | {"seeds": 2}, out=".", jobs=1)
-        said = "Kept 1 run of" in capsys.readouterr().err
-        seen.append((len(card.errors), said, len(Path("log").read_text())))
+        was_resumed = "Kept 1 run of" in capsys.readouterr().err
+        seen.append((len(card.errors), was_resumed, len(Path("log").read_text())))
     assert seen == [(1, False, 1), (0, True, 1), (0, False, 2)]
     assert list(Path("runs").iterdir()) == [old]
 
@@ -300,7 +300,7 @@ import os, subprocess, sys, time
 sleeper = [sys.executable, "-c", "import time; time.sleep(600)"]
 others = [subprocess.Popen(sleeper, start_new_session=detached) for detached in (False, True)]
 with open("started", "w") as file:
-    print(os.getpid(), *(one.pid for one in others), file=file)
+    print(os.getpid(), *(other.pid for other in others), file=file)
 """
 
 
@@ -369,11 +369,13 @@ def test_nothing_outlives_a_killed_caller(module, send, number):
         ):
             time.sleep(0.05)
         started = caller.children(recursive=True)
-        workers = [one for one in caller.children() if "popen_loky" in " ".join(one.cmdline())]
+        workers = [
+            child for child in caller.children() if "popen_loky" in " ".join(child.cmdline())
+        ]
         assert list(temporary.iterdir())
         getattr(os, send)(caller.pid, getattr(signal, number))
     assert len(workers) == 1
-    assert not still_running([one.pid for one in started])
+    assert not still_running([process.pid for process in started])
     assert not list(temporary.iterdir())
 
 

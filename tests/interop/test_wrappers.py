@@ -302,9 +302,9 @@ def test_a_map_that_loses_nothing_keeps_the_optimum(make, wrap):
     bare = knowwhen.evaluate("random", make())
     assert result.optimal == bare.optimal
     assert result.value == pytest.approx(bare.value)
-    assert sum(one.cost for one in knowwhen.explain("random", wrap(make()))) == pytest.approx(
-        result.regret
-    )
+    assert sum(
+        mistake.cost for mistake in knowwhen.explain("random", wrap(make()))
+    ) == pytest.approx(result.regret)
 
 
 def test_intervals_cover_a_rare_loss_under_a_reward_wrapper():
@@ -429,7 +429,7 @@ def random_stack(rng):
 
     def make():
         return functools.reduce(
-            lambda env, at: choices[at](env), chosen, gym.make(env_id, **options)
+            lambda env, index: choices[index](env), chosen, gym.make(env_id, **options)
         )
 
     return make, all(chosen < 8)
@@ -440,7 +440,9 @@ def random_policy(rng, env):
     salt, kind, actions, last = rng.integers(2**30), rng.integers(7), env.action_space.n, [0]
 
     def chances(*things):
-        code = zlib.crc32(np.concatenate([np.ravel(one) for one in things]).astype(float).tobytes())
+        code = zlib.crc32(
+            np.concatenate([np.ravel(thing) for thing in things]).astype(float).tobytes()
+        )
         return cached_chances(salt, code, actions)
 
     def remembers(obs):
