@@ -47,7 +47,10 @@ def with_model(env: Any, gamma: float | None) -> Any:
 
 
 def resolve_for_training(env: Any) -> ResolvedEnv:
-    """Resolves an env to train in. Wrappers prevent listing, as a saved agent must name them."""
+    """Resolves an env to train in. It is listed only if it has no wrappers.
+
+    Under wrappers an agent learns in the env itself, so that its saved file can name them.
+    """
     resolved = resolve_env(env)
     return resolved if resolved.wrappers else with_optimum(resolved, QUICK)
 
@@ -96,6 +99,7 @@ def _from_name(name: str, options: Mapping[str, Any]) -> ResolvedEnv:
 
 
 def _from_maker(make_env: Callable[[], gym.Env[Any, Any]]) -> ResolvedEnv:
+    """Resolves a new env, and keeps its maker so that listing can compare several."""
     return replace(resolve_single(make_env()), make_env=make_env)
 
 

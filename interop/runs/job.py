@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from ...agents.global_generators import borrowed_generators
-from ...core.seeds import spawn_seeds
+from ...agents.seed_uses import SeedUse, seed_for
 from ..code.errors import describe_error
 from ..code.modules import imported_files
 from ..code.user_file import Announce, LoadError
@@ -78,7 +78,7 @@ class Job:
         try:
             self.code.enter_run(scratch, announce)
             with self.code.importable():
-                with borrowed_generators(spawn_seeds(self.work.seed, 6)[5]):
+                with borrowed_generators(seed_for(SeedUse.JOB_GENERATORS, self.work.seed)):
                     loaded = self.code.load()
                 on_loaded()
                 is_loaded = True

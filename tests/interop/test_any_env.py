@@ -241,7 +241,8 @@ def test_what_cannot_be_listed_is_refused_or_simulated():
     with pytest.raises(ValueError, match="only Discrete actions"):
         from_env(gym.make("Pendulum-v1"))
     assert knowwhen.optimal_value("CartPole-v1") is None
-    result = knowwhen.compare("CartPole-v1", agents=["random"], seed=0)["random"]
+    brief = {"max_episode_steps": 2}
+    result = knowwhen.compare("CartPole-v1", agents=["random"], options=brief, seed=0)["random"]
     assert (result.exact, "continuous draw" in result.reason) == (False, True)
 
 

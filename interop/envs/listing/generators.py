@@ -119,12 +119,13 @@ def _geometric_chances(success: float) -> list[float]:
 
 
 def _integer(low: Any, high: Any, endpoint: bool = False) -> int:
-    if (options := int(high) + endpoint - int(low)) < 1:
+    if (width := int(high) + endpoint - int(low)) < 1:
         raise ValueError(f"there is no whole number from {low} up to {high}")
-    return int(low) + FORKS.pick_uniform(options)
+    return int(low) + FORKS.pick_uniform(width)
 
 
 def _refuse_seed(seed: Any = None, *_: Any, **keywords: Any) -> None:
+    """Stands in for `seed`, whose argument is called `a` in Python's `random`."""
     if seed is not None or keywords.get("a") is not None:
         FORKS.refuse(
             "seeds a generator anew in play, so its draws repeat and are not random; "
@@ -173,19 +174,15 @@ class _NumpyDraws(_StandIn):
         self, a: Any, size: Any = None, replace: bool = True, p: Any = None, axis: int = 0
     ) -> Any:
         values = np.asarray(a)
-        options = values.shape[axis] if values.ndim else operator.index(values.item())
+        width = values.shape[axis] if values.ndim else operator.index(values.item())
         weights = None if p is None else np.asarray(p, np.float64).tolist()
-        if weights and (
-            len(weights) != options or min(weights) < 0 or abs(sum(weights) - 1) > 1e-3
-        ):
+        if weights and (len(weights) != width or min(weights) < 0 or abs(sum(weights) - 1) > 1e-3):
             raise ValueError("p must have a probability for each value, with a sum of 1")
         if replace or size is None:
-            draw = (
-                partial(FORKS.pick_by_weight, weights) if weights else partial(_integer, 0, options)
-            )
-            index = _broadcast(draw, size, np.int64)
+            pick = partial(FORKS.pick_by_weight, weights)
+            index = _broadcast(pick if weights else partial(_integer, 0, width), size, np.int64)
         else:
-            drawn = _without_replacement(weights or [1] * options, int(np.prod(size)), not weights)
+            drawn = _without_replacement(weights or [1] * width, int(np.prod(size)), not weights)
             index = np.array(drawn, np.int64).reshape(size)
         return values.take(index, axis) if values.ndim else index
 
@@ -233,8 +230,8 @@ class _StandInRandom(_StandIn, random.Random):
     def random(self) -> Any:
         return Uniform.draw()
 
-    def _randbelow(self, options: int) -> int:
-        return FORKS.pick_uniform(options)
+    def _randbelow(self, width: int) -> int:
+        return FORKS.pick_uniform(width)
 
     def getrandbits(self, bits: int, /) -> int:
         return FORKS.pick_uniform(2**bits)
@@ -303,7 +300,7 @@ def _constructor(real: Callable[..., Any], unseeded: Any) -> Any:
 
 
 _ENTROPY = _refuser(f"takes random numbers from the operating system; {_OWN_GENERATOR}")
-_BY_ID = {
+_BY_ID = {  # The stand-ins for functions, by the id of the real one.
     id(real): stand_in
     for real, stand_in in [
         (np.random.default_rng, _constructor(np.random.default_rng, GENERATOR)),
