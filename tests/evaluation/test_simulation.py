@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from games import BAR, CARDS, MONTY, assert_agrees
 from scipy import stats
+from stable_baselines3 import PPO
 
 import knowwhen
 from knowwhen.evaluation.intervals import mean_interval, win_rate_interval
@@ -51,6 +52,16 @@ def test_the_compiled_loop_plays_the_games_that_the_env_does(name, env_id):
     assert (fast.value, fast.stats) == (slow.value, slow.stats)
     assert fast.decision_regret == pytest.approx(slow.decision_regret)
     assert (fast.low, fast.high) == pytest.approx((slow.low, slow.high))
+
+
+def test_a_network_is_discounted_from_its_second_step():
+    model = PPO("MlpPolicy", gym.make(MONTY), seed=0)
+    plain, discounted = (
+        knowwhen.evaluate(model, MONTY, episodes=200, seed=0, gamma=gamma, deterministic=False)
+        for gamma in (1, 0.5)
+    )
+    assert plain.value > 0
+    assert discounted.value == pytest.approx(plain.value / 2)  # The prize comes at the second step.
 
 
 def test_agents_under_one_seed_meet_the_same_deals():

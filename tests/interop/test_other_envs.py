@@ -6,7 +6,7 @@ import pickle
 import gymnasium as gym
 import numpy as np
 import pytest
-from games import TAXI, assert_agrees
+from games import MONTY, TAXI, assert_agrees
 from gymnasium.envs.toy_text.frozen_lake import FrozenLakeEnv, generate_random_map
 
 import knowwhen
@@ -172,3 +172,33 @@ def test_the_lake_can_be_played(command):
         f"play {LAKE} --set is_slippery=False --hints --games 1", "1\n1\n2\n1\n2\n2\n"
     ).out
     assert "Score: 1 in 1 game" in out
+
+
+def test_every_env_of_a_vector_that_is_played_whole_gets_its_turn():
+    envs = gym.wrappers.vector.TransformReward(
+        gym.make_vec(MONTY, 2, "sync"), lambda rewards: rewards * [0, 3]
+    )
+    assert_agrees(knowwhen.evaluate("switch", envs, episodes=200, seed=0), 1)
+
+
+class TenfoldProxy:
+    """Changes the rewards, and is no `gym.Wrapper`."""
+
+    def __init__(self):
+        self._env = gym.make(MONTY)
+
+    def __getattr__(self, name):
+        return getattr(self._env, name)
+
+    def step(self, action):
+        obs, reward, *rest = self._env.step(action)
+        return obs, 10 * reward, *rest
+
+
+@pytest.mark.slow
+def test_a_proxy_in_a_worker_is_not_taken_for_the_env_inside_it():
+    envs = gym.vector.AsyncVectorEnv([TenfoldProxy], context="fork")
+    try:
+        assert_agrees(knowwhen.evaluate(np.argmin, envs, episodes=200, seed=0), 20 / 3)
+    finally:
+        envs.close()
