@@ -50,6 +50,7 @@ class Contest:
         self.agent = self._favourite.agent
 
     def learn(self, steps: int, report: Callable[[int], None]) -> None:
+        """Shares the steps among the favourite, the rival and the match, and keeps the winner."""
         # The favourite is usually right, so it keeps at least three quarters of the steps.
         rival_steps = min(steps // 5, _MOST_RIVAL_STEPS, _MOST_RIVAL_CELLS // self._game.state_size)
         match_steps = min(steps // 40, _MOST_MATCH_STEPS)
@@ -80,13 +81,12 @@ class Contest:
         """Returns whether the rival leads in a paired z-test, and the steps that were played."""
         assert self._game.longest_episode
         episodes = steps // self._game.longest_episode
-        (ours, our_steps), (theirs, their_steps) = (
-            _greedy_returns(agent, self._game, self._objective, episodes, self._seed)
-            for agent in (self.agent, rival)
-        )
-        lead = theirs - ours
+        match = self._game, self._objective, episodes, self._seed
+        favourite_returns, favourite_steps = _greedy_returns(self.agent, *match)
+        rival_returns, rival_steps = _greedy_returns(rival, *match)
+        lead = rival_returns - favourite_returns
         is_clear = len(lead) > 1 and lead.mean() * len(lead) ** 0.5 > _STANDARD_ERRORS * lead.std()
-        return bool(is_clear), our_steps + their_steps
+        return bool(is_clear), favourite_steps + rival_steps
 
 
 def _greedy_returns(

@@ -98,6 +98,7 @@ class SavedGame(GameOutline):
 def write_manifest(
     archive: ZipFile, learner: str, game: Game, training: Training, features: str
 ) -> None:
+    """Adds the manifest, in the oldest format that can describe this agent."""
     is_registered = game.id in REGISTRY and type(game) not in (GameOutline, SavedGame)
     manifest = {
         "format": OWN_GAME_FORMAT if is_registered else OTHER_GAME_FORMAT,

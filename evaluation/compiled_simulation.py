@@ -160,6 +160,7 @@ class CompiledSimulator:
     def _sample(
         self, first: int, last: int, limits: Limits | None = None, record: Episodes | None = None
     ) -> Sample:
+        """Plays the episodes from `first` up to `last`, and fills the `record` if there is one."""
         game, agent, limits = self._game, self._agent, limits or self._limits
         state, obs = np.zeros(game.state_size, np.int64), game.blank_observations()
         mask = np.zeros(game.actions, np.int8)

@@ -145,6 +145,7 @@ def _check_overrides(
 
 
 def _check_buffers(settings: dict[str, Any], n_envs: int, width: int) -> None:
+    """Refuses settings whose buffers would not fit in memory."""
     rows_held = {
         "n_envs * n_steps": n_envs * settings.get("n_steps", 1),
         "buffer_size": settings.get("buffer_size", 1),

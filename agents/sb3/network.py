@@ -193,6 +193,7 @@ class NetworkAgent(Agent):
 
     @classmethod
     def read_from(cls, archive: ZipFile, game: Game | None) -> "NetworkAgent":
+        """Loads the model on the CPU, with the algorithm that its saved data point to."""
         require("sb3", "a saved network")
         import cloudpickle
 

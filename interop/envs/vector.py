@@ -56,7 +56,8 @@ def resolve_vector(venv: Any) -> ResolvedEnv:
     """Resolves a vector env, and notes the layers that play bypasses, so no policy reads them."""
     resolved = _resolve_stack(in_this_process(venv))
     played = layers_of(resolved.env) if resolved.env else []
-    has_single_envs = "envs" in vars(venv.unwrapped)  # It asks them, and the first is played.
+    # A vector of single envs may be read, as it asks the very env that is being played.
+    has_single_envs = "envs" in vars(venv.unwrapped)
     unplayed = [
         layer
         for layer in layers_of(venv)
