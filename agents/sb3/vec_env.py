@@ -12,7 +12,7 @@ from gymnasium.envs.registration import EnvSpec
 from ...core.adapters.batch import Batch, Steps, checked_size
 from ...core.adapters.problem_envs import MOST_PYTHON_ENVS, env_of
 from ...core.adapters.single import Info
-from ...core.adapters.sub_envs import shared_attribute, single_spec
+from ...core.adapters.sub_envs import set_attr_error, shared_attribute, single_spec
 from ...core.adapters.views import View, view_of
 from ...core.arrays import Array, WritableWhenUnpickled
 from ...core.checks import count_up_to, whole_number
@@ -177,7 +177,7 @@ class GameVecEnv(WritableWhenUnpickled, VecEnv):
         return [shared for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        raise AttributeError(f"cannot set {attr_name}: a game's options are fixed when it is made")
+        raise set_attr_error(attr_name)
 
     def env_method(
         self,
