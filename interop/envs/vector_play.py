@@ -1,6 +1,7 @@
 """Plays a vector env as one env, and fetches copies of the envs that run in worker processes."""
 
 import sys
+from functools import partial
 from typing import Any
 
 import cloudpickle
@@ -52,6 +53,11 @@ class OneOfMany(gym.Env[Any, Any]):
         prefix = "single_" if self._is_gymnasiums else ""
         self.observation_space = getattr(venv, f"{prefix}observation_space")
         self.action_space = getattr(venv, f"{prefix}action_space")
+        # An AsyncVectorEnv's `observations` are a view of memory that its workers write to.
+        # `borrowed` would leave it a frozen copy of them, but does not copy what a partial holds.
+        core, self._reattach = venv.unwrapped, None
+        if isinstance(core, gym.vector.AsyncVectorEnv) and core.shared_memory:
+            self._reattach = partial(setattr, core, "observations", core.observations)
 
     def _followed_observation(self, batch: Any) -> Any:
         if self._is_gymnasiums:
@@ -79,6 +85,8 @@ class OneOfMany(gym.Env[Any, Any]):
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, Info]:
         self._followed = 0 if seed is not None else (self._followed + 1) % self.venv.num_envs
         seed = None if seed is None else seed % 2**31
+        if self._reattach:
+            self._reattach()
         if self._is_gymnasiums:
             batch, infos = self.venv.reset(seed=seed)
             return self._followed_observation(batch), self._followed_info(infos)

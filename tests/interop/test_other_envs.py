@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import threading
 
 import gymnasium as gym
 import numpy as np
@@ -195,10 +196,17 @@ class TenfoldProxy:
         return obs, 10 * reward, *rest
 
 
+def with_a_lock():
+    env = gym.make(MONTY)
+    env.unwrapped.lock = threading.Lock()  # It cannot be pickled.
+    return env
+
+
 @pytest.mark.slow
-def test_a_proxy_in_a_worker_is_not_taken_for_the_env_inside_it():
-    envs = gym.vector.AsyncVectorEnv([TenfoldProxy], context="fork")
+@pytest.mark.parametrize(("make", "value"), [(TenfoldProxy, 20 / 3), (with_a_lock, 2 / 3)])
+def test_an_env_that_cannot_be_copied_from_its_worker_is_played_there(make, value):
+    envs = gym.vector.AsyncVectorEnv([make], context="fork")
     try:
-        assert_agrees(knowwhen.evaluate(np.argmin, envs, episodes=200, seed=0), 20 / 3)
+        assert_agrees(knowwhen.evaluate(np.argmin, envs, episodes=200, seed=0), value)
     finally:
         envs.close()
