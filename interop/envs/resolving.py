@@ -71,13 +71,6 @@ def _with_gamma(resolved: ResolvedEnv, gamma: float | None) -> ResolvedEnv:
     return replace(resolved, objective=resolved.objective._replace(gamma=number("gamma", gamma)))
 
 
-def resolve_name(
-    name: str, options: Mapping[str, Any], gamma: float | None = None, effort: float = QUICK
-) -> ResolvedEnv:
-    """Resolves an id or "file.py:Class", with options as `gym.make` takes them."""
-    return resolve_env(_from_name(name, options), gamma, effort)
-
-
 def _from_name(name: str, options: Mapping[str, Any]) -> ResolvedEnv:
     if names_code(name):
         return _from_file(name, options)
@@ -103,17 +96,22 @@ def _from_maker(make_env: Callable[[], gym.Env[Any, Any]]) -> ResolvedEnv:
     return replace(resolve_single(make_env()), make_env=make_env)
 
 
-def resolve_with(env: Any, options: Mapping[str, Any], gamma: float | None) -> ResolvedEnv:
-    """Resolves an env as `resolve_env` does. An id or a problem may come with options."""
+def resolve_with(
+    env: Any, options: Mapping[str, Any], gamma: float | None = None, effort: float = QUICK
+) -> ResolvedEnv:
+    """Resolves an env as `resolve_env` does. A name or a problem may come with options."""
     if not options:
-        return resolve_env(env, gamma, QUICK)
+        return resolve_env(env, gamma, effort)
     if not (isinstance(env, str) or is_problem(env)):
         raise TypeError(
             f"to set {', '.join(options)}, give the game as an id or a problem; "
             "the options of an env are fixed when it is made"
         )
     resolved = _from_name(env, options) if isinstance(env, str) else _own_game(env, options)
-    return resolve_env(resolved, gamma, QUICK)
+    return resolve_env(resolved, gamma, effort)
+
+
+resolve_name = resolve_with
 
 
 def resolve_saved(game: Game, options: Mapping[str, Any]) -> ResolvedEnv:
@@ -125,7 +123,7 @@ def resolve_saved(game: Game, options: Mapping[str, Any]) -> ResolvedEnv:
             "as the env itself or as file.py:Class"
         )
     effort = QUICK if NUMBERED in game.layout else 0  # Only listing gives those numbers again.
-    return resolve_name(game.id, {**game.options, **options}, effort=effort)
+    return resolve_with(game.id, {**game.options, **options}, effort=effort)
 
 
 @lru_cache(maxsize=16)

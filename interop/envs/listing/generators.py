@@ -175,7 +175,7 @@ class _NumpyDraws(_StandIn):
     ) -> Any:
         values = np.asarray(a)
         width = values.shape[axis] if values.ndim else operator.index(values.item())
-        weights = None if p is None else np.asarray(p, np.float64).tolist()
+        weights = [] if p is None else np.asarray(p, np.float64).tolist()
         if weights and (len(weights) != width or min(weights) < 0 or abs(sum(weights) - 1) > 1e-3):
             raise ValueError("p must have a probability for each value, with a sum of 1")
         if replace or size is None:
