@@ -98,10 +98,10 @@ class GridChapter(TableChapter):
         for branch in np.flatnonzero(graph.allowed[states, actions] & (graph.chance > 0)).tolist():
             before, after = table.observation_of[states[branch]], table.shown[branch]
             origin, to = map(tuple, self._grid.cells[[before, after]].tolist())
-            if graph.leads_to[branch] == END and after == before:  # The final state is None.
-                to = None
+            has_state = graph.leads_to[branch] != END or after != before
             chance, reward = round(graph.chance.item(branch), 9), graph.reward.item(branch)
-            moves[branch] = GridMove(origin, actions.item(branch), chance, reward, to)
+            action = actions.item(branch)
+            moves[branch] = GridMove(origin, action, chance, reward, to if has_state else None)
         return moves
 
     @cached_property

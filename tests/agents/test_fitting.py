@@ -16,7 +16,7 @@ TABULAR = pytest.mark.parametrize("learner", ["q-learning", "sarsa", "monte-carl
 
 
 def share_of_the_way(agent, env):
-    result, at_random = (knowwhen.evaluate(one, env, exact=True) for one in (agent, "random"))
+    result, at_random = (knowwhen.evaluate(player, env, exact=True) for player in (agent, "random"))
     return 1 - result.regret / at_random.regret
 
 
@@ -104,7 +104,9 @@ def test_features_are_saved(learner, env_id, options, features, tmp_path):
     agent.save(path)
     assert json.loads(ZipFile(path).read("knowwhen.json"))["format"] == 3
     copies = [knowwhen.load(path), *([PPO.load(path)] if learner == "ppo" else [])]
-    values = {knowwhen.evaluate(one, env, deterministic=False).value for one in [agent, *copies]}
+    values = {
+        knowwhen.evaluate(player, env, deterministic=False).value for player in [agent, *copies]
+    }
     assert len(values) == 1
     assert copies[0].features == features
 
@@ -133,14 +135,16 @@ def test_ppo_is_trained_by_stable_baselines(env_id, options, features):
     assert type(model) is PPO
     assert model._n_updates == 2 * model.n_epochs
     weights = list(model.policy.parameters())
-    assert all(model.policy.optimizer.state[one]["step"] == 4 * model.n_epochs for one in weights)
+    assert all(
+        model.policy.optimizer.state[weight]["step"] == 4 * model.n_epochs for weight in weights
+    )
     assert all(map(torch.equal, weights, with_a_default_given.policy.parameters()))
 
 
 @pytest.mark.lengthy
 def test_a_run_that_ends_far_from_the_optimum_says_what_to_change(command):
-    told = command("train HighCard-v0 --steps 500 --param bonus=0 --seed 0").err
-    assert "q-learning with seed 0 ended far from the optimum" in told
-    assert "--steps 2000" in told
-    assert "leave out --param for bonus" in told
+    advice = command("train HighCard-v0 --steps 500 --param bonus=0 --seed 0").err
+    assert "q-learning with seed 0 ended far from the optimum" in advice
+    assert "--steps 2000" in advice
+    assert "leave out --param for bonus" in advice
     assert "far from" not in command("train MontyHall-v0 --steps 20000 --seed 0").err

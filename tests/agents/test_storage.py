@@ -38,8 +38,8 @@ def test_an_agent_comes_back_as_it_was(learner, tmp_path):
     loaded = knowwhen.load(tmp_path / "agent")
     assert (loaded.name, loaded.game, loaded.training) == (learner, agent.game, agent.training)
     before, after = (
-        knowwhen.evaluate(one, env, episodes=500, seed=0, deterministic=False)
-        for one in (agent, loaded)
+        knowwhen.evaluate(player, env, episodes=500, seed=0, deterministic=False)
+        for player in (agent, loaded)
     )
     assert before == after
 
@@ -48,7 +48,9 @@ def test_a_plain_stable_baselines_zip_loads(tmp_path):
     model = A2C("MlpPolicy", gym.make(MONTY), seed=0)
     model.save(tmp_path / "plain.zip")
     graded = (model, knowwhen.load(tmp_path / "plain.zip"))
-    assert len({knowwhen.evaluate(one, MONTY, deterministic=False).value for one in graded}) == 1
+    assert (
+        len({knowwhen.evaluate(player, MONTY, deterministic=False).value for player in graded}) == 1
+    )
 
 
 def test_a_damaged_file_is_refused_or_still_whole(tmp_path):

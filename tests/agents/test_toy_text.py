@@ -37,7 +37,9 @@ def test_dqn_finds_the_way_along_the_cliff():
 @pytest.mark.parametrize("settings", [{}, {"epsilon": 0.1, "steps": 500_000}])
 def test_sarsa_walks_further_from_the_cliff_and_earns_more_while_it_learns(settings):
     """Example 6.6 of Sutton and Barto, where the two earn about -25 and -50."""
-    safe, bold = (knowwhen.train(one, CLIFF, seed=0, **settings) for one in ("sarsa", "q-learning"))
+    safe, bold = (
+        knowwhen.train(name, CLIFF, seed=0, **settings) for name in ("sarsa", "q-learning")
+    )
     assert knowwhen.evaluate(bold, CLIFF).regret == 0
     assert round((result := knowwhen.evaluate(safe, CLIFF)).value) in (-15, -17)
     assert result.note is None
@@ -77,6 +79,6 @@ def test_a_preset_that_falls_short_says_so_in_its_result(monkeypatch):
 
 def test_a_run_is_not_called_near_for_beating_a_random_walk_by_the_cliff(command):
     line = "train CliffWalkingSlippery-v1 --agent sarsa --param epsilon=0.6 --steps 300000 --seed 0"
-    told = command(line).err
-    assert "where best play has -64.71" in told
-    assert "--agent q-learning" in told
+    advice = command(line).err
+    assert "where best play has -64.71" in advice
+    assert "--agent q-learning" in advice

@@ -32,14 +32,14 @@ NOTE_ERRORS = 'addEventListener("error", ({ message }) => { window.pageError = m
 RAISE_ERRORS = "if (window.pageError) throw new Error(window.pageError);"
 FIND = """
 const name = arguments[0];
-const shown = [...document.querySelectorAll("button")].filter((one) => one.offsetWidth);
+const shown = [...document.querySelectorAll("button")].filter((button) => button.offsetWidth);
 const words = (button) => (button.querySelector(".tag") ?? button).textContent.trim();
-const named = shown.find((one) => words(one).startsWith(name));
-const found = name.startsWith(".") ? document.querySelector(name) : named;
-const { top, bottom } = found.getBoundingClientRect();
+const named = shown.find((button) => words(button).startsWith(name));
+const control = name.startsWith(".") ? document.querySelector(name) : named;
+const { top, bottom } = control.getBoundingClientRect();
 const mustBeReached = arguments[2] && (top < -1 || bottom > innerHeight + 1);
-if (arguments[1] || mustBeReached) found.scrollIntoView({ block: arguments[1] ?? "nearest" });
-const box = found.getBoundingClientRect();
+if (arguments[1] || mustBeReached) control.scrollIntoView({ block: arguments[1] ?? "nearest" });
+const box = control.getBoundingClientRect();
 """
 
 
@@ -123,7 +123,7 @@ class Page:
 
     def texts(self, selector):
         script = """return [...document.querySelectorAll(arguments[0])]
-          .map((one) => one.innerText ?? one.textContent)"""
+          .map((node) => node.innerText ?? node.textContent)"""
         return [" ".join(text.split()) for text in self.js(script, selector)]
 
     def text(self, selector):
@@ -197,9 +197,11 @@ class Page:
 
     def faults_of_access(self):
         """What axe finds, and whether the page is wider than the screen."""
-        found = self.js(
+        faults = self.js(
             AXE.read_text(encoding="utf-8")
             + ";return axe.run({ resultTypes: ['violations'] }).then((all) => all.violations)"
         )
         is_too_wide = self.js("return document.documentElement.scrollWidth") > self.size[0]
-        return [(one["id"], one["nodes"][0]["html"]) for one in found] + ["too wide"] * is_too_wide
+        return [(fault["id"], fault["nodes"][0]["html"]) for fault in faults] + [
+            "too wide"
+        ] * is_too_wide

@@ -268,7 +268,7 @@ def test_the_cards_numbers_keep_their_order_and_tell_nothing_of_the_rest(with_mo
           }));""",
     )
     for ranks, numbers in decks[0]:
-        assert ranks == [sum(one >= n for one in numbers[: k + 1]) for k, n in enumerate(numbers)]
+        assert ranks == [sum(seen >= n for seen in numbers[: k + 1]) for k, n in enumerate(numbers)]
     numbers = np.array(decks[1])[:, 1]
     looks_high = numbers[:, :3].max(axis=1) > np.median(numbers[:, :3].max(axis=1))
     holds_highest = numbers[looks_high].argmax(axis=1) < 3
@@ -341,9 +341,9 @@ def test_the_lazy_hosts_rows_have_the_games_own_chances_after_every_training(wit
     for rows in trainings:
         assert [situation for situation, _, _ in rows] == [*exact]
         for situation, chips, habit in rows:
-            found = re.findall(r"(Keep|Switch) \D*([\d.]+)% exact ([\d.]+)%", chips)
-            assert [float(truth) for _, _, truth in sorted(found)] == exact[situation]
-            estimates = {name: float(estimate) for name, estimate, _ in found}
+            matches = re.findall(r"(Keep|Switch) \D*([\d.]+)% exact ([\d.]+)%", chips)
+            assert [float(truth) for _, _, truth in sorted(matches)] == exact[situation]
+            estimates = {name: float(estimate) for name, estimate, _ in matches}
             if habit != "Undecided":
                 assert estimates[habit.removeprefix("Mostly: ")] == max(estimates.values())
 
@@ -379,12 +379,12 @@ def test_sarsa_earns_more_on_the_cliff_while_q_learning_finds_the_edge(with_modu
 
 def test_a_seed_gives_the_same_prizes_whichever_doors_are_picked(visit):
     def prizes(door, seed):
-        page, found = visit(size=DESKTOP, seed=seed), []
+        page, doors = visit(size=DESKTOP, seed=seed), []
         for _ in range(6):
             page.type(door, door)
-            found += re.findall(r"prize is behind door (\d)", page.text(".play .status"))
+            doors += re.findall(r"prize is behind door (\d)", page.text(".play .status"))
             page.type("ENTER")
-        return found
+        return doors
 
     first = prizes("1", 7)
     assert len(first) == 6
@@ -455,7 +455,7 @@ def test_the_bar_by_touch_never_misleads_a_player_who_reads_the_pairs(visit):
     assert status.endswith(f"You score {score}.")
     assert f"All yours 1 {score} Best play 16.01" in page.text(".tally")
     diary = re.findall(r"instigator (\d) with ([^;.]*)", page.text(".diary"))
-    named = {(one, other) for one, others in diary for other in re.findall(r"\d", others)}
+    named = {(first, other) for first, others in diary for other in re.findall(r"\d", others)}
     assert len(named) == 12 - left
     assert re.search(r"was patron (\d), and the .* (\d)\. You", status).groups() not in named
     for heading in page.texts(".diary b"):
@@ -642,8 +642,8 @@ def test_runs_settle_on_the_exact_rate_for_the_host_and_the_slider_chosen(visit)
 
 def test_the_learner_discovers_switching_and_then_unlearns_it_under_the_devil(visit):
     def estimates():
-        found = re.findall(r"(Keep|Switch) (?:under|over)? ?([\d.]+)%", page.text(".chips"))
-        return [float(figure) for _, figure in sorted(found)]
+        matches = re.findall(r"(Keep|Switch) (?:under|over)? ?([\d.]+)%", page.text(".chips"))
+        return [float(figure) for _, figure in sorted(matches)]
 
     page = visit()
     assert "is 50.0%" in page.text(".train .status")
