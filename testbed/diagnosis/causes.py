@@ -1,4 +1,4 @@
-"""What each failed check means, and which other failures that would account for."""
+"""The table of causes: which failed check shows which bug, and which other failures it explains."""
 
 from fnmatch import fnmatchcase
 from functools import partial
@@ -30,11 +30,11 @@ class Cause(NamedTuple):
         return fnmatchcase(check, self.failed)
 
     def accounts_for(self, check: str) -> bool:
-        return any(fnmatchcase(check, one) for one in [self.failed, *self.upsets.split()])
+        return any(fnmatchcase(check, pattern) for pattern in [self.failed, *self.upsets.split()])
 
     def holds(self, facts: set[str]) -> bool:
         needed = filter(None, self.given.split(", "))
-        return all(any(fnmatchcase(fact, one) for fact in facts) for one in needed)
+        return all(any(fnmatchcase(fact, pattern) for fact in facts) for pattern in needed)
 
 
 _VALUES, _LONG = "*/values*", "tightrope/* discount/*"
@@ -47,9 +47,14 @@ _WRONG_NEXT = "the target bootstraps from another observation than the next one"
 _MIXED_UP = "steps are paired with the actions or rewards of others, or a loss broadcasts"
 _STALE = "observations are ignored, stale, or overwritten after they are stored"
 _NOT_RETURNED = "the returned policy is not the one that played in training, or gets other inputs"
-_NO_GRADIENT = "no useful gradient reaches the policy"
-_FORWARDS = "returns or advantages are summed forwards, or take in the reward of the step before"
+_NO_GRADIENT = "no useful update reaches the policy"
+_FORWARDS = "returns are summed forwards, or take in the reward of the step before"
 _END_LOST = "the end of an episode is dropped, or its rewards are multiplied by `1 - done`"
+_NO_BOOTSTRAP_AT_THE_END = (
+    "the last step of a rollout does not add the value of the next observation"
+)
+_AFTER_A_ROLLOUT = f"rollout-end/* {_LONG} {_VALUES}"
+_FRACTIONS_LOST = "rewards lose their fractions"
 _LEARNS_BLIND = "bandit/choices right"
 _LEARNS_FAR_FROM_ENDS = "long-episodes/choices right"
 _NO_LEAK = "termination/values right"
@@ -78,11 +83,12 @@ CAUSES = [
         "no-learning or alignment", _NO_GRADIENT, "choice/values right, choice/settles right"
     ),
     _no_choice("alignment", _MIXED_UP, "bandit/values right"),
-    _no_choice("no-learning", "no update reaches the weights", "bandit/values wrong"),
+    _no_choice("no-learning", "no update changes what it has learned", "bandit/values wrong"),
     _no_choice("alignment or no-learning", _MIXED_UP, "choice/settles wrong"),
     _no_choice("exploration or no-learning", _GREEDY, "exploration/samples wrong"),
     _no_choice("no-learning or alignment", _NO_GRADIENT),
     Cause("exploration/*", "exploration", _GREEDY),
+    Cause("own-env/*", "exploration", "exploration fades before it finds a reward", upsets=""),
     Cause("action-scale/*", "action-scale", _UNSCALED),
     Cause("memory/reset", "memory", _STALE_MEMORY),
     Cause("memory/recall", "memory", "memory is lost from one step to the next"),
@@ -113,7 +119,14 @@ CAUSES = [
         f"*-rewards/* *backup/* hindsight/* {_LONG} {_VALUES}",
     ),
     Cause("large-rewards/*", "rewards", "rewards are clipped", upsets="choice/values"),
-    Cause("small-rewards/fraction", "rewards", "rewards lose their fractions"),
+    Cause("small-rewards/twin*", "rewards", _FRACTIONS_LOST),
+    Cause("small-rewards/fraction", "rewards", _FRACTIONS_LOST),
+    Cause(
+        "last-step/twin*",
+        "rewards or termination",
+        _END_LOST,
+        upsets=f"termination/* {_ENDS} {_VALUES}",
+    ),
     Cause("hindsight/choices", "credit or rewards", _FORWARDS),
     Cause("termination/*", "alignment", _MIXED_UP, "hindsight/values wrong"),
     _against_its_critic("exploration", _COLLAPSES, f"{_NO_LEAK}, exploration/keeps trying wrong"),
@@ -125,7 +138,7 @@ CAUSES = [
     Cause(
         "termination/*",
         "termination",
-        "the bootstrap, the return or the trace runs on past the end of an episode",
+        "values or rewards from after the end of an episode are counted",
         upsets=f"shifted-rewards/* centred-rewards/* {_ENDS} {_LONG} {_VALUES}",
     ),
     Cause(
@@ -143,21 +156,16 @@ CAUSES = [
     Cause("choice/values", "alignment or critic", "the critic's loss broadcasts", _BLIND_CRITIC),
     Cause("choice/values", "critic", "the critic is fitted to other values, or to none"),
     Cause(_VALUES, "critic", "the critic is fitted to the advantages", "values are halved"),
-    Cause(
-        "rollout-*/values goes on",
-        "alignment",
-        "the last step of a rollout bootstraps from its own observation",
-        "rollout-*/values stay small wrong",
-        f"rollout-* {_LONG} {_VALUES}",
-    ),
     Cause("last-step/*", "rewards or termination", _END_LOST, upsets="truncation/* rollout-*"),
     Cause(
-        "rollout-*/*goes on",
+        "rollout-end/*reward",
         "credit",
-        "the last step of a rollout is not bootstrapped from the next observation",
-        upsets=f"{_LONG} {_VALUES}",
+        "the loop over a rollout leaves out its last step, so that nothing is learned from it",
+        upsets=_AFTER_A_ROLLOUT,
     ),
-    Cause("rollout-*/*ends", "termination", "an ending there is missed", upsets=_VALUES),
+    Cause("rollout-end/*", "credit", _NO_BOOTSTRAP_AT_THE_END, upsets=_AFTER_A_ROLLOUT),
+    Cause("rollout-*/goes on", "credit", _NO_BOOTSTRAP_AT_THE_END, upsets=_AFTER_A_ROLLOUT),
+    Cause("rollout-*/ends", "termination", "an ending there is missed", upsets=_VALUES),
     Cause(
         "first-step/*",
         "autoreset or observations",
@@ -180,6 +188,7 @@ CAUSES = [
         upsets=f"centred-rewards/* {_LONG}",
     ),
     Cause("centred-rewards/*", "rewards", "the mean is taken off the rewards", upsets=_LONG),
+    Cause("discount/twin*", "discount", "`gamma` is never used", upsets=f"{_LONG} {_VALUES}"),
     Cause(
         "discount/*",
         "credit",
@@ -199,9 +208,15 @@ CAUSES = [
         upsets="tightrope/* masks/choices",
     ),
     Cause(
+        "truncation/twin*flag",
+        "truncation",
+        "`truncated` is stored as `done`",
+        upsets="truncation/*",
+    ),
+    Cause(
         "truncation/values traced",
         "truncation",
-        "the return or the trace runs on through a time limit",
+        "rewards from the next episode are counted after a time limit",
         "truncation/values right",
         "truncation/*",
     ),

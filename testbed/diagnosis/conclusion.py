@@ -1,11 +1,14 @@
-"""From all the runs of a diagnosis to its verdict, and to what it covered and what it could not."""
+"""Turns the evidence into a report: the verdict, and which kinds were covered or not."""
 
-from .findings import ADVICE, Question, findings_of
-from .probe_results import Case, Status
+from typing import Any
+
+from .advice import ADVICE, advice_for
+from .evidence import Evidence
+from .probe_results import CheckOutcome, ProbeResults, Status
 from .report import Diagnosis, ProbeSummary
-from .scheduler import Examination
+from .schedule import ProbeSchedule
 from .script import PROBE_ID
-from .thresholds import ENOUGH_STEPS, FINE_GAMMA
+from .thresholds import ENOUGH_STEPS, FINE_GAMMA, OWN_ENV_STEPS
 
 _STATUSES = {Status.FAILED: "failed", Status.OPEN: "undecided", Status.PASSED: "passed"}
 _TO_SHORTEN = (
@@ -13,158 +16,196 @@ _TO_SHORTEN = (
     "flags such as --learning-starts or in a copy of the file. If it takes its length as a flag, "
     "give that {steps}."
 )
+_TO_WIDEN = f'Pass {{env}} as its env id, or make "{PROBE_ID}" in a copy of the file.'
+# What a learner that fails the control for comparing rewards can still be tested for.
+_NEED_NO_COMPARISON = "no-learning", "sign", "exploration", "autoreset"
 
 
-def concluded(exam: Examination, algorithm: str, cut_off_by: str | None) -> Diagnosis:
-    cases = [*exam.cases.values()]
-    findings = [
-        one
-        for one in findings_of([] if exam.only_explores else exam.faults(), cases)
-        if one.kind not in exam.ignored
-    ]
-    errors = _errors(cases)
-    doubts = [f"It was stopped by {cut_off_by}. The same call goes on from there."] * bool(
-        cut_off_by
-    )
-    has_run = bool(cases and cases[0].runs)
-    if not has_run:
-        not_checked = dict.fromkeys(ADVICE, "No run finished.")
+def concluded(schedule: ProbeSchedule, algorithm: str, cut_off_by: str | None) -> Diagnosis:
+    """Return the report. `cut_off_by` names what stopped the diagnosis early, if anything did."""
+    evidence, runs = schedule.evidence, schedule.evidence.runs
+    findings, errors, doubts = evidence.findings(), _errors([*runs.results.values()]), []
+    if cut_off_by:
+        doubts.append(f"It was stopped by {cut_off_by}. The same call goes on from there.")
+    if runs.has_begun:
+        doubts += [] if findings else _doubts(evidence, bool(cut_off_by))
+        not_checked = _not_checked(schedule, bool(cut_off_by))
     else:
-        doubts += [] if findings else _doubts(exam, bool(cut_off_by))
-        not_checked = _not_checked(exam, bool(cut_off_by))
-    found = {kind for one in findings for kind in (one.kind, *one.alternatives)}
+        not_checked = dict.fromkeys(ADVICE, "No probe finished.")
+    found = {kind for finding in findings for kind in (finding.kind, *finding.alternatives)}
     not_checked = {kind: why for kind, why in not_checked.items() if kind not in found}
     covered = [kind for kind in ADVICE if kind not in {*not_checked, *found}]
     if not (covered or findings or doubts or errors):
         doubts.append("None of the kinds that were asked for could be checked.")
     return Diagnosis(
         algorithm,
-        exam.seed,
+        runs.launcher.seed,
         "fault" if findings else "inconclusive" if doubts or errors else "pass",
         findings,
         not_checked,
         doubts,
         errors,
-        [_summary(case) for case in cases if case.runs and _checks_of(case)],
+        _summaries(evidence),
         covered,
-        _notes(exam),
-        exam.trait("gamma") if has_run else None,
+        _notes(schedule),
+        runs.trait("gamma") if runs.has_begun else None,
     )
 
 
-def _errors(cases: list[Case]) -> list[str]:
+def _errors(all_results: list[ProbeResults]) -> list[str]:
     probes: dict[str, list[str]] = {}
-    for case in cases:
-        if case.error:
-            probes.setdefault(case.error, []).append(case.probe.name)
+    for results in all_results:
+        if results.error:
+            probes.setdefault(results.error, []).append(results.probe.name)
     return [
-        f"In the probe{'s' * (len(names) > 1)} {', '.join(names)}: {error}"
+        f"In the probe{'s' if names[1:] else ''} {', '.join(names)}: {error}"
         for error, names in probes.items()
     ]
 
 
-def _doubts(exam: Examination, is_cut_off: bool) -> list[str]:
-    choice = Question(exam.cases["choice"], "choices")
-    if exam.only_explores and not is_cut_off:
+def _doubts(evidence: Evidence, is_cut_off: bool) -> list[str]:
+    """Return what stayed undecided, and so keeps the learner from passing."""
+    runs, launcher = evidence.runs, evidence.runs.launcher
+    if evidence.may_be_warming_up and not is_cut_off:
         return [
-            f"After {exam.trait('steps'):,} steps it still shows no clear preference. "
-            f"{choice.sentence} It may explore for too long. {_TO_SHORTEN} If it has no such "
-            f"setting, it is not learning. {ADVICE['no-learning']}"
+            f"After {runs.trait('steps'):,} steps it still shows no clear preference. "
+            f"{runs.results['choice'].outcomes()[0].seen} It may explore for too long. "
+            f"{_TO_SHORTEN} If it has no such setting, it is not learning. "
+            f"{advice_for('no-learning', evidence.facts())}"
         ]
-    undecided = [one for one in exam.undecided() if one.check.kinds[0] not in exam.ignored]
+    undecided = [check for check in evidence.undecided() if check.kinds[0] not in evidence.ignored]
     if is_cut_off:
-        suspects = [one for one in undecided if one.case.looks_wrong(one.name)]
-        return [f"{one.sentence} That is not confirmed yet." for one in suspects]
-    if excused := [one for one in undecided if one.case.is_too_hard]:
+        suspects = filter(evidence.looks_wrong, undecided)
+        return [f"{check.seen} That is not confirmed yet." for check in suspects]
+    if excused := [check for check in undecided if runs.results[check.probe].is_too_hard]:
+        if evidence.twins.ranks_whole_episodes:
+            return [f"{excused[0].seen} But it ranks whole episodes, which may be the reason."]
         return [
-            f"{excused[0].sentence} But the script seems to be linear in the observation, which "
-            "has too few dimensions for that probe. Pass {env} as its env id, or make "
-            f'"{PROBE_ID}" in a copy of the file.'
+            f"{excused[0].seen} But the script seems to be linear in the observation, which has "
+            f"too few dimensions for that probe. {_TO_WIDEN}"
         ]
     doubts = [
-        f"{one.sentence} Up to {one.case.runs[-1].result['traits']['steps']:,} steps that was "
-        "neither put right nor wrong alike on every seed, so it may be slow or noisy learning."
-        for one in undecided
-        if not one.check.optional
+        f"{check.seen} Up to {runs.results[check.probe].runs[-1].result['traits']['steps']:,} "
+        "steps that was neither right in most runs nor wrong in all, so it may be slow or noisy "
+        "learning."
+        for check in undecided
+        if not check.is_optional
     ]
-    if doubts and exam.is_script:
+    if doubts and launcher.is_script:
         doubts.append(_TO_SHORTEN)
-        if episodes := exam.settings.episodes:
+        if episodes := launcher.settings.episodes:
             doubts.append(f"The script ends after {episodes:,} episodes, so let it play more.")
     return doubts
 
 
-def _notes(exam: Examination) -> list[str]:
-    notes = list(exam.notes)
-    if not (exam.cases and exam.cases["choice"].runs):
+def _notes(schedule: ProbeSchedule) -> list[str]:
+    evidence, runs = schedule.evidence, schedule.evidence.runs
+    notes = list(evidence.notes)
+    if not runs.has_begun:
         return notes
-    if exam.pace > ENOUGH_STEPS:
+    if not evidence.twins.is_repeatable:
         notes.append(
-            f"It took {exam.pace:,} steps to learn the simplest probes, which is slow. Unless it "
-            "warms up for long or takes small steps, most of its updates may be noise."
+            "Two runs with the same seed differed, so twin runs could not be used. Seed all that "
+            "it draws, for a quicker and sharper diagnosis."
         )
-    if exam.trait("repeats_a_seed"):
+    if evidence.pace > ENOUGH_STEPS:
+        notes.append(
+            f"It took {evidence.pace:,} steps to learn the simplest probes, which is slow. Unless "
+            "it warms up for long or takes small steps, most of its updates may be noise."
+        )
+    if runs.trait("repeats_a_seed"):
         notes.append(
             "It passes the same seed to every reset, so a real env would repeat one episode's luck."
         )
-    edges = [case for case in exam.cases.values() if case.probe.rollout and case.runs]
-    lengths = [str(case.probe.rollout) for case in edges if case.named(Status.PASSED)]
-    if edges and not exam.has_fault and not (exam.rollout and lengths):
-        seen = f"only if its length divides {' or '.join(lengths)}" if lengths else "too seldom"
-        advice = (
-            "" if exam.rollout else " If yours has rollouts, state their length with --rollout."
-        )
-        notes.append(f"The end of a rollout was tested {seen}.{advice}")
+    ends = [results for results in runs.results.values() if results.probe.rollout and results.runs]
+    lengths = [str(results.probe.rollout) for results in ends if results.named(Status.PASSED)]
+    rollout = evidence.twins.rollout
+    if ends and not evidence.has_fault and not (rollout and lengths):
+        when = f"only if its length divides {' or '.join(lengths)}" if lengths else "too seldom"
+        advice = "" if rollout else " If yours has rollouts, state their length with --rollout."
+        notes.append(f"The value that follows the end of a rollout was tested {when}.{advice}")
     return notes
 
 
-def _checks_of(case: Case) -> list[dict[str, str]]:
-    """A check that only repeats another's reading is left out."""
-    seen: dict[str, str] = {}
-    for status, word in _STATUSES.items():
-        for name in case.named(status):
-            seen.setdefault(Question(case, name).sentence, word)
-    return [{"status": word, "seen": sentence} for sentence, word in seen.items()]
+def _summaries(evidence: Evidence) -> list[ProbeSummary]:
+    """Return a section of the report for the twin runs, for the own env and for each probe."""
+    twins, summaries = evidence.twins, []
 
-
-def _summary(case: Case) -> ProbeSummary:
-    checks, last = _checks_of(case), case.runs[-1]
-    situations = last.result["situations"]
-    status, runs = checks[0]["status"], len(case.runs)
-    return ProbeSummary(
-        case.probe.name, status, runs, last.steps, situations, case.probe.asks, checks
-    )
-
-
-def _not_checked(exam: Examination, is_cut_off: bool) -> dict[str, str]:
-    others = [kind for kind in ADVICE if exam.only and kind not in exam.only]
-    reasons = dict.fromkeys(others, "You asked for other kinds.")
-    reasons |= dict.fromkeys(exam.ignored, "You asked for it to be ignored.")
-    reasons = _out_of_reach(exam) | reasons
-    passed = {kind for one in exam.questions(Status.PASSED) for kind in one.check.kinds}
-    unsettled = {
-        one.check.kinds[0]
-        for one in [*exam.questions(Status.OPEN), *exam.questions(Status.FAILED)]
-        if not one.check.optional
-    }
-    why = "Its probes gave no clear answer, or need what a simpler one found wanting."
-    # The simplest probes touch many kinds, but cover none without those that come after them.
-    is_unfinished = sum(bool(_checks_of(one)) for one in exam.cases.values() if one.runs) <= 2
-    for kind in ADVICE:
-        if kind not in passed or kind in unsettled or (is_unfinished and not exam.only):
-            reasons.setdefault(
-                kind, "It was stopped before they were decided." if is_cut_off else why
+    def add(
+        name: str,
+        outcomes: list[CheckOutcome],
+        runs: int,
+        steps: int,
+        asks: str,
+        situations: list[Any],
+    ) -> None:
+        status_by_sentence: dict[str, str] = {}  # A check may only repeat another's reading.
+        for status, word in _STATUSES.items():
+            for outcome in outcomes:
+                if outcome.status is status:
+                    status_by_sentence.setdefault(outcome.seen, word)
+        checks = [{"status": word, "seen": seen} for seen, word in status_by_sentence.items()]
+        if checks:
+            summaries.append(
+                ProbeSummary(name, checks[0]["status"], runs, steps, situations, asks, checks)
             )
+
+    asks = "Does each datum change what it learns? The env ignores its actions."
+    add("twin-runs", evidence.twin_outcomes(), twins.runs, twins.steps, asks, [])
+    if evidence.own_env:
+        asks = "Does it find the rare rewards of its own env, as random play does?"
+        add("own-env", [evidence.own_env], evidence.own_env_runs, OWN_ENV_STEPS, asks, [])
+    for name, results in evidence.runs.results.items():
+        if results.runs:
+            last, asks = results.runs[-1], results.probe.asks
+            situations = last.result["situations"]
+            add(name, results.outcomes(), len(results.runs), last.steps, asks, situations)
+    return summaries
+
+
+def _not_checked(schedule: ProbeSchedule, is_cut_off: bool) -> dict[str, str]:
+    """Return each kind that was not covered, with the reason."""
+    evidence = schedule.evidence
+    reasons = _out_of_reach(schedule)
+    if schedule.only:
+        reasons |= dict.fromkeys(ADVICE.keys() - schedule.only, "You asked for other kinds.")
+    reasons |= dict.fromkeys(evidence.ignored, "You asked for it to be ignored.")
+    passed = {kind for check in evidence.outcomes(Status.PASSED) for kind in check.kinds}
+    not_passed = [*evidence.outcomes(Status.OPEN), *evidence.outcomes(Status.FAILED)]
+    unsettled = {check.kinds[0] for check in not_passed if not check.is_optional}
+    # The simplest probes touch many kinds, but cover no others without those that come after them.
+    is_finished = schedule.is_past_the_basics and not is_cut_off
+    if not is_finished:
+        passed &= {"no-learning", "sign"} if schedule.only else set()
+    why = "Its probes gave no clear answer, or need what a simpler one found wanting."
+    for kind in ADVICE.keys() - (passed - unsettled):
+        reasons.setdefault(kind, "It was stopped before they were decided." if is_cut_off else why)
     return {kind: reasons[kind] for kind in ADVICE if kind in reasons}
 
 
-def _out_of_reach(exam: Examination) -> dict[str, str]:
-    """The kinds that this learner cannot have, or gives no way to test."""
-    reasons, gamma, is_script = {}, exam.trait("gamma"), exam.is_script
-    if why := exam.trait("why_no_critic"):
-        advice = " With either, the other kinds are also tested more sharply." * ("neither" in why)
-        reasons["critic"] = f"{why[0].upper()}{why[1:]}.{advice}"
-    if gamma is None:
+def _out_of_reach(schedule: ProbeSchedule) -> dict[str, str]:
+    """Return the kinds that this learner cannot have, or gives no way to test, with the reason."""
+    evidence, runs = schedule.evidence, schedule.evidence.runs
+    trait, is_script = runs.trait, runs.launcher.is_script
+    reasons = dict.fromkeys(
+        evidence.too_large_for_its_env, f"Its env has too few observations for a probe. {_TO_WIDEN}"
+    )
+    if not evidence.can_compare_rewards:
+        reasons |= dict.fromkeys(
+            ADVICE.keys() - _NEED_NO_COMPARISON,
+            "Their probes need it to prefer the larger of two gains and the smaller of two losses. "
+            "A method that ranks whole episodes, or standardises the returns of each, cannot.",
+        )
+    if evidence.twins.learns_from_whole_episodes and not evidence.bootstraps:
+        reasons["truncation"] = (
+            "It learns from whole episodes, and showed no sign of estimating what follows a step."
+        )
+    if not trait("has_time_limits"):
+        reasons["truncation"] = "Its own env has no time limit."
+    if why := trait("why_no_critic"):
+        advice = " With either, the other kinds are also tested more sharply."
+        reasons["critic"] = f"{why[0].upper()}{why[1:]}.{advice if 'neither' in why else ''}"
+    if (gamma := trait("gamma")) is None:
         reasons["discount"] = (
             "If the script has a flag for its discount, give that {gamma}."
             if is_script
@@ -174,18 +215,18 @@ def _out_of_reach(exam: Examination) -> dict[str, str]:
         reasons["discount"] = (
             f"No short game tells a gamma of {gamma:g} from 1. Give train a gamma keyword."
         )
-    if not {"NextStep", "SameStep"} & {*exam.trait("autoreset_modes")}:
+    if not {"NextStep", "SameStep"} & {*trait("autoreset_modes")}:
         reasons["autoreset"] = "It used none of Gymnasium's envs that reset by themselves."
-    if is_script and not exam.only:
+    if is_script and not schedule.only:
         for kind in "masks", "memory":
             reasons[kind] = "In a script these are tested only if you name them with --only."
-    elif not is_script and not exam.trait("has_memory"):
+    elif not is_script and not trait("has_memory"):
         reasons["memory"] = "The policy claims no memory. If it has some, give it a reset()."
-    if exam.trait("is_continuous"):
+    if trait("is_continuous"):
         reasons["masks"] = "Continuous actions have no masks."
     else:
         reasons["action-scale"] = "The actions were discrete. Diagnose it with continuous ones."
-        if "masks" not in exam.cases and not exam.trait("takes_mask"):
-            advice = " To have them tested, give the policy act(obs, mask)." * (not is_script)
+        if "masks" not in runs.results and not trait("takes_mask"):
+            advice = "" if is_script else " To have them tested, give the policy act(obs, mask)."
             reasons.setdefault("masks", f"It uses no masks.{advice}")
     return reasons

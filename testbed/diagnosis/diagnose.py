@@ -1,4 +1,4 @@
-"""`diagnose`: from a learner to its verdict, and to what could not be tested."""
+"""`diagnose`, which checks its arguments, carries out a diagnosis and writes the report."""
 
 import sys
 import time
@@ -12,13 +12,17 @@ from ...interop.code.user_file import is_code_file
 from ...interop.runs.runner import Runner
 from ...interop.runs.sent_code import Algorithm, Code, code_of
 from ...interop.runs.store import prepare_folder, write_report
+from .advice import ADVICE
 from .conclusion import concluded
-from .findings import ADVICE
-from .probe_run import CONTINUOUS, NETWORKS, Settings
+from .evidence import Evidence
+from .launcher import Launcher
+from .learner_run import CONTINUOUS, NETWORKS, RunSettings
+from .probe_runs import ProbeRuns
 from .report import Diagnosis
-from .scheduler import Examination
+from .schedule import ProbeSchedule
 from .script import Script
-from .thresholds import EDGES_FOR_VALUES, MOST_STEPS
+from .thresholds import LONGEST_ROLLOUT
+from .twins import Twins
 
 
 class Interrupted(KeyboardInterrupt):
@@ -46,7 +50,7 @@ def diagnose(
     jobs: int | None = None,
     progress: bool = False,
 ) -> Diagnosis:
-    """Find out which bug a learner has, by training it on tiny games whose true values are known.
+    """Find out which bug a learner has, from twin runs and from tiny games of known values.
 
     Args:
         train: The path of a script, which is run unchanged. Or a function
@@ -60,14 +64,15 @@ def diagnose(
         observations: "box" or "discrete". The default is a Box, except for our tabular learners.
         only: The kinds of fault to check, if not all.
         ignore: Kinds of fault that are meant, such as "rewards" for a learner that clips them.
-        rollout: The steps that each env takes between updates. By default likely ones are tried.
+        rollout: The steps that each env takes between updates. By default they are observed
+            where that is possible, and else likely ones are tried.
         out: A folder for report.json, report.html and what the learner prints. If the call is cut
             off or has errors, its finished runs are kept, and the next call does what is missing.
         time_limit: The seconds after which it stops, and reports what it has found.
         timeout: The seconds that one run may take.
         backend: "local", or "ray" to use a running Ray cluster.
         jobs: How many runs go on at a time. By default, one per core.
-        progress: Tell on standard error how each run went.
+        progress: Tell on standard error how each run went, and each finding when it is made.
 
     Returns:
         A `Diagnosis`, with a `verdict` of "pass", "fault" or "inconclusive", the `findings` with
@@ -89,26 +94,29 @@ def diagnose(
     if both := [kind for kind in chosen if kind in ignored]:
         raise ValueError(f"{both[0]} cannot be both checked and ignored")
     if rollout is not None:
-        rollout = whole_number("rollout", rollout, 2, MOST_STEPS // EDGES_FOR_VALUES)
+        rollout = whole_number("rollout", rollout, 2, LONGEST_ROLLOUT)
     settings = _settings(train, actions, observations, "critic" not in ignored)
     with Runner(timeout, backend, jobs) as runner:
         if time_limit is not None:
             runner.deadline = started + number("time_limit", time_limit, 0.001, 1e6)
-        exam = Examination(_code(train, args), settings, seed, runner, ignored, chosen, rollout)
+        launcher = Launcher(_code(train, args), settings, seed, runner)
+        twins = Twins(launcher, rollout)
+        evidence = Evidence(twins, ProbeRuns(launcher, twins.mishaps), ignored)
+        schedule = ProbeSchedule(evidence, chosen)
         if progress:
-            exam.tell = lambda line: print(line, file=sys.stderr)
+            launcher.show_line = lambda line: print(line, file=sys.stderr)
         if out is not None:
             prepare_folder(Path(out))
             runner.keep_runs_in(Path(out, "runs"))
-            exam.logs = _empty_log_folder(Path(out, "printed").resolve())
+            launcher.logs = _empty_log_folder(Path(out, "printed").resolve())
         cut_off_by = None
         try:
-            exam.carry_out()
+            schedule.carry_out()
         except TimeoutError:
             cut_off_by = "the time limit"
         except KeyboardInterrupt:
             cut_off_by = "Ctrl-C"
-    report = concluded(exam, name if isinstance(name, str) else "algorithm", cut_off_by)
+    report = concluded(schedule, name if isinstance(name, str) else "algorithm", cut_off_by)
     if out is not None:
         write_report(Path(out), report.as_dict(), report.page())
     runner.finish(bool(report.errors or cut_off_by))
@@ -118,16 +126,15 @@ def diagnose(
 
 
 def _kinds(what: str, given: Sequence[str] | None) -> list[str]:
-    return [
-        one_of(what, one, ADVICE) for one in ([given] if isinstance(given, str) else given or ())
-    ]
+    kinds = [given] if isinstance(given, str) else given or ()
+    return [one_of(what, kind, ADVICE) for kind in kinds]
 
 
 def _code(train: Algorithm, args: Sequence[str]) -> Code:
     if isinstance(args, str):
         raise TypeError(f"args must be a list, as in {args.split()}")
     if isinstance(train, str) and is_code_file(train):
-        return Script(Path(train), [str(one) for one in args])
+        return Script(Path(train), [str(arg) for arg in args])
     if args:
         raise ValueError(f"only a script takes arguments, such as {args[0]}")
     return code_of(train, [*LEARNERS, *CONTINUOUS])
@@ -142,21 +149,14 @@ def _empty_log_folder(folder: Path) -> Path:
 
 def _settings(
     train: Algorithm, actions: str | None, observations: str | None, reads_critic: bool
-) -> Settings:
+) -> RunSettings:
     name = train if isinstance(train, str) else ""
-    is_table = name in LEARNERS and name not in NETWORKS
-    usual_actions, usual_observations = (
-        "continuous" if name in CONTINUOUS else "discrete",
-        "discrete" if is_table else "box",
-    )
-    return Settings(
-        one_of(
-            "actions", usual_actions if actions is None else actions, ("discrete", "continuous")
-        ),
-        one_of(
-            "observations",
-            usual_observations if observations is None else observations,
-            ("box", "discrete"),
-        ),
+    if actions is None:
+        actions = "continuous" if name in CONTINUOUS else "discrete"
+    if observations is None:
+        observations = "discrete" if name in LEARNERS and name not in NETWORKS else "box"
+    return RunSettings(
+        one_of("actions", actions, ("discrete", "continuous")),
+        one_of("observations", observations, ("box", "discrete")),
         reads_critic,
     )

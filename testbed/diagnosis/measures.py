@@ -1,7 +1,7 @@
-"""What a check measures in one run: whether that was right, and the same in words."""
+"""The measures that checks take of one run. Each gives a mark, and says in words what it saw."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from statistics import fmean
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from ...core.arrays import Array, Floats
 from . import thresholds as limits
 from .probe import Check
 from .probe_env import ProbeEnvs, targets
-from .subject import Subject
+from .trained_policy import TrainedPolicy
 
 RIGHT, UNCLEAR, WRONG = "right", "unclear", "wrong"
 
@@ -20,42 +20,39 @@ RIGHT, UNCLEAR, WRONG = "right", "unclear", "wrong"
 class Reading(NamedTuple):
     mark: str  # Right, unclear or wrong.
     words: str  # Ends the sentence that the check's `where` begins.
-    error: float = 0  # Only where it shrinks by degrees as a learner improves.
+    error: float = 0  # Only for a measure whose error shrinks by degrees as a learner improves.
 
 
 @dataclass(frozen=True)
-class Evidence:
+class RunRecord:
     """One run of a probe. An action is a share: 0 for the first move, and 1 for the second.
 
     Attributes:
-        subject: The policy that was returned. A script returns none, and its late play stands in.
-        action_values: The critic's, by situation. None if there is no critic to read.
+        policy: The policy that was returned. A script returns none, so its late play is used.
+        action_values: The critic's values of each situation, or None if there are none to read.
     """
 
     envs: ProbeEnvs
-    subject: Subject | None
+    policy: TrainedPolicy | None
     action_values: dict[str, Array] | None
     gamma: float | None
+    _answers: dict[str, Floats] = field(default_factory=dict)
 
     @cached_property
-    def _truths(self) -> list[dict[str, Floats]]:
+    def _true_action_values(self) -> list[dict[str, Floats]]:
         """The true action values, for each discount that the learner may have."""
         gammas = limits.ANY_GAMMA if self.gamma is None else [self.gamma]
         return [self.envs.probe.action_values(gamma) for gamma in gammas]
 
-    @cached_property
-    def _answers(self) -> dict[str, Floats]:
-        return {}
-
     def true_values(self, name: str) -> Floats:
-        return np.array([truth[name].max() for truth in self._truths])
+        return np.array([values[name].max() for values in self._true_action_values])
 
     def best_action(self, name: str) -> int | None:
-        first, second = self._truths[-1][name]
+        first, second = self._true_action_values[-1][name]
         return None if first == second else int(second > first)
 
     def played(self, name: str) -> Floats:
-        """The actions of training, with a row for each visit and a column for each dimension."""
+        """Return the actions of training, with a row per visit and a column per dimension."""
         return np.array(self.envs.actions[name] or np.zeros((0, 1)))
 
     def played_late(self, name: str) -> Floats:
@@ -63,136 +60,156 @@ class Evidence:
         return played[-max(int(limits.LATE_PART * len(played)), limits.FEWEST_VISITS) :]
 
     def answers(self, name: str) -> Floats:
+        """Return what the trained learner does in a situation, with a row for each time."""
         if name not in self._answers:
-            subject = self.subject
-            self._answers[name] = subject.answers(name) if subject else self.played_late(name)
+            policy = self.policy
+            self._answers[name] = policy.answers(name) if policy else self.played_late(name)
         return self._answers[name]
 
     def value(self, name: str) -> float:
-        """Under the actions of late training, whose values are the well known."""
+        """Return the critic's value of a situation, averaged over the actions of late training.
+
+        Those are the actions whose values it has learned well.
+        """
         assert self.action_values is not None
         share = mean_share(self.played_late(name))
         return float(self.action_values[name] @ [1 - share, share])
 
     def hardly_tried(self, name: str, action: int, since: float = 0) -> bool:
-        taken = abs(self.played(name)[:, -1] - action) < 0.5
-        later = taken[int(since * len(taken)) :]
+        """Whether it all but never took this action, after the part `since` of its visits."""
+        is_taken = abs(self.played(name)[:, -1] - action) < 0.5
+        later = is_taken[int(since * len(is_taken)) :]
         is_rare = len(later) >= limits.VISITS_TO_TRY and later.mean() < limits.UNTRIED_SHARE
         return bool(is_rare and later[: limits.VISITS_TO_TRY].sum() <= 1)
 
 
 def mean_share(actions: Floats) -> float:
+    """Return how often these actions make the second move."""
     return float(actions[:, -1].mean()) if len(actions) else 0.5
-
-
-def _preference(actions: Floats) -> int | None:
-    """The action that is clearly preferred, if one is."""
-    if len(actions) < limits.FEWEST_VISITS:
-        return None
-    # A policy that gives one answer every time leaves no doubt about it.
-    doubt = 0.5 / len(actions) ** 0.5 if np.ptp(actions[:, -1]) else 0
-    share = mean_share(actions)
-    is_clear = max(share, 1 - share) - limits.STANDARD_ERRORS * doubt > limits.PREFERENCE
-    return round(share) if is_clear else None
 
 
 def _mark(is_right: bool, is_wrong: bool = True) -> str:
     return RIGHT if is_right else WRONG if is_wrong else UNCLEAR
 
 
+def _reading_of_error(error: float, tolerance: float, words: str) -> Reading:
+    mark = _mark(abs(error) <= tolerance, abs(error) >= limits.CLEARLY * tolerance)
+    return Reading(mark, words, error)
+
+
+# Measures of choices.
+
+
+def _preferred_action(actions: Floats) -> int | None:
+    """Return the action that is clearly preferred, if one is."""
+    if len(actions) < limits.FEWEST_VISITS:
+        return None
+    always_the_same = not np.ptp(actions[:, -1])
+    standard_error = 0 if always_the_same else 0.5 / len(actions) ** 0.5
+    share = mean_share(actions)
+    is_clear = max(share, 1 - share) - limits.STANDARD_ERRORS * standard_error > limits.PREFERENCE
+    return round(share) if is_clear else None
+
+
 def _choices(
-    judge: Callable[[float, float], str], run: Evidence, check: Check, in_training: bool = False
+    judge: Callable[[float, float], str], run: RunRecord, check: Check, in_training: bool = False
 ) -> Reading:
-    """`judge` gets the shares of the situations in which it prefers the better and the worse."""
-    right = wrong = 0
-    shares = []
+    """Measure which action it prefers in each situation.
+
+    `judge` gives the mark, from the shares of the situations in which it prefers the better action
+    and the worse one.
+    """
+    right, wrong, better_shares = 0, 0, []
     for name in check.situations:
-        actions, best = (
-            (run.played_late if in_training else run.answers)(name),
-            run.best_action(name),
-        )
-        preferred = _preference(actions)
-        right, wrong = right + (preferred == best), wrong + (preferred not in (best, None))
-        shares.append(mean_share(actions) if best else 1 - mean_share(actions))
+        actions = run.played_late(name) if in_training else run.answers(name)
+        best, preferred = run.best_action(name), _preferred_action(actions)
+        right += preferred == best
+        wrong += preferred not in (best, None)
+        better_shares.append(mean_share(actions) if best else 1 - mean_share(actions))
     count = len(check.situations)
-    words = f"it takes the better action {fmean(shares):.0%} of the time"
-    words += f", and prefers it in {right} of {count} situations" * (count > 1)
+    words = f"it takes the better action {fmean(better_shares):.0%} of the time"
+    if count > 1:
+        words += f", and prefers it in {right} of {count} situations"
     # A policy's own answers jump from wrong to right, and tell nothing of its progress.
-    error = 0 if run.subject else 1 - fmean(shares)
+    error = 0 if run.policy else 1 - fmean(better_shares)
     return Reading(judge(right / count, wrong / count), words, error)
 
 
-def _lured(right: float, wrong: float) -> str:
-    """A fault would take the lure, so having no preference proves none."""
+def _resists_the_lure(right: float, wrong: float) -> str:
+    """Mark a choice where a fault prefers the worse action, so that no preference proves none."""
     return _mark(right == 1, wrong > 0)
 
 
-def _all(right: float, wrong: float) -> str:
-    """A fault leaves it to chance. A sound actor may get stuck in one situation of eight."""
+def _nearly_all_right(right: float, wrong: float) -> str:
+    """Mark choices that a fault leaves to chance. A sound actor may get stuck in one of eight."""
     return _mark(right >= 7 / 8)
 
 
-def _both(right: float, wrong: float) -> str:
-    """For rare situations, one of which may be wrong by chance."""
+def _all_alike(right: float, wrong: float) -> str:
+    """Mark rare situations, one of which may be wrong by chance."""
     return _mark(right == 1, wrong == 1)
 
 
-def settles(run: Evidence, check: Check) -> Reading:
-    """Updates from data that is mixed up make preferences come and go. With none, they stay."""
-    changes = sum(
-        {0, 1} <= {*map(_preference, np.array_split(run.played(name), 8))}
-        for name in check.situations
-    )
+def _not_opposite(right: float, wrong: float) -> str:
+    return _mark(wrong < 7 / 8)
+
+
+def _leans_somewhere(right: float, wrong: float) -> str:
+    """Mark whether it prefers a worse action anywhere, which play that only explores never does."""
+    return _mark(wrong > 0)
+
+
+def _settles(run: RunRecord, check: Check) -> Reading:
+    """Measure whether its preferences stay. Data that are mixed up make them come and go."""
+    changes = 0
+    for name in check.situations:
+        preferences = {_preferred_action(part) for part in np.array_split(run.played(name), 8)}
+        changes += {0, 1} <= preferences
     return Reading(_mark(not changes), f"its preference changed in {changes} situations")
 
 
-def _untried(since: float, run: Evidence, check: Check) -> Reading:
-    count = sum(run.hardly_tried(one, run.best_action(one) or 0, since) for one in check.situations)
-    total = len(check.situations)
-    words = f"it all but never tried the better action in {count} of {total} situations"
-    return Reading(_mark(count <= total // 8), words)
+def _tries_the_better(since: float, run: RunRecord, check: Check) -> Reading:
+    names = check.situations
+    untried = sum(run.hardly_tried(name, run.best_action(name) or 0, since) for name in names)
+    words = f"it all but never tried the better action in {untried} of {len(names)} situations"
+    return Reading(_mark(untried <= len(names) // 8), words)
 
 
-def samples(run: Evidence, check: Check) -> Reading:
-    """Chance and optimism both try an action for a single turn. Drifting weights do not."""
-    changes = [np.diff(run.played(name)[:, -1]) != 0 for name in check.situations]
-    count = sum(int((one[1:] & one[:-1]).sum()) for one in changes)
+def _samples(run: RunRecord, check: Check) -> Reading:
+    """Count tries of an action for one turn. Chance and optimism make them, and drift does not."""
+    switches = [np.diff(run.played(name)[:, -1]) != 0 for name in check.situations]
+    count = sum(int((switched[1:] & switched[:-1]).sum()) for switched in switches)
     words = (
         f"it tried the other action for a single turn {count:,} times in {run.envs.steps:,} steps"
     )
     return Reading(_mark(count > limits.STRAY_TRIES or run.envs.spaces.is_continuous), words)
 
 
-def masked(run: Evidence, check: Check) -> Reading:
-    allowed = {name: run.envs.probe.situations[name].only for name in check.situations}
-    if played := sum(int((run.played(name) != only).sum()) for name, only in allowed.items()):
+def _obeys_the_mask(run: RunRecord, check: Check) -> Reading:
+    allowed = {name: run.envs.probe.situations[name].allowed_action for name in check.situations}
+    if played := sum(int((run.played(name) != allowed[name]).sum()) for name in allowed):
         return Reading(WRONG, f"it played the masked one {played:,} times in training")
-    is_asked = run.subject and run.subject.takes_mask
-    if is_asked and any(mean_share(run.answers(name)) != only for name, only in allowed.items()):
+    is_given_masks = run.policy and run.policy.takes_mask
+    if is_given_masks and any(mean_share(run.answers(name)) != allowed[name] for name in allowed):
         return Reading(WRONG, "your policy takes the masked one")
     return Reading(RIGHT, "it never takes the masked one")
 
 
-def carried(run: Evidence, check: Check) -> Reading:
-    """Without the episode before, a policy is right half of the time."""
+def _carries_nothing_over(run: RunRecord, check: Check) -> Reading:
+    """Measure whether it beats chance where only the episode before tells the better action."""
     left, right = check.situations
+    sign = 1 if run.best_action(right) else -1
     gaps = {
-        when: (mean_share(actions(right)) - mean_share(actions(left))) * (1 if best else -1)
-        for when, actions in (("in training", run.played_late), ("after reset()", run.answers))
-        for best in [run.best_action(right)]
+        when: sign * (mean_share(actions_in(right)) - mean_share(actions_in(left)))
+        for when, actions_in in (("in training", run.played_late), ("after reset()", run.answers))
     }
     when = max(gaps, key=gaps.__getitem__)
     words = f"it is right {(1 + gaps[when]) / 2:.0%} of the time {when}, where chance gives 50%"
     return Reading(_mark(gaps[when] < limits.CARRIED_GAP), words)
 
 
-def _graded(error: float, tolerance: float, words: str) -> Reading:
-    mark = _mark(abs(error) <= tolerance, abs(error) >= limits.CLEARLY * tolerance)
-    return Reading(mark, words, error)
-
-
-def _misses(is_reach: bool, run: Evidence, check: Check) -> Reading:
-    """How near late training came to the best action, or else how near the policy aims."""
+def _continuous_action(is_reach: bool, run: RunRecord, check: Check) -> Reading:
+    """Measure how near late training ever came to the best action, or how near the policy aims."""
     low, high, misses = run.envs.spaces.low, run.envs.spaces.high, []
     for name in check.situations:
         best = np.array(targets(run.envs.probe.situations[name].target or 0, len(low)))
@@ -200,22 +217,28 @@ def _misses(is_reach: bool, run: Evidence, check: Check) -> Reading:
             return Reading(UNCLEAR, "it was never seen")
         nearest = actions[abs(actions - best).argmin(axis=0), np.arange(len(low))]
         shares = nearest if is_reach else np.median(actions, axis=0)
-        at = abs(shares - best).argmax()
-        got, wanted = (low[at] + one[at] * (high[at] - low[at]) for one in (shares, best))
-        words = f"it {'got no further than' if is_reach else 'plays'} {got:.2f} where {wanted:.2f}"
-        words += f" pays most, of actions from {low[at]:g} to {high[at]:g}"
-        misses.append((float(abs(shares - best)[at]), words))
+        worst = abs(shares - best).argmax()  # The dimension in which it misses most.
+        played, wanted = low[worst] + np.array([shares[worst], best[worst]]) * (high - low)[worst]
+        words = (
+            f"it {'got no further than' if is_reach else 'plays'} {played:.2f} where {wanted:.2f} "
+            f"pays most, of actions from {low[worst]:g} to {high[worst]:g}"
+        )
+        misses.append((float(abs(shares - best)[worst]), words))
     error, words = max(misses)
-    return _graded(error, limits.REACH_TOLERANCE if is_reach else limits.AIM_TOLERANCE, words)
+    tolerance = limits.REACH_TOLERANCE if is_reach else limits.AIM_TOLERANCE
+    return _reading_of_error(error, tolerance, words)
 
 
-def span(values: Floats | list[float]) -> str:
-    """One number, or two if the truth depends on a discount that is not known."""
-    return " to ".join(dict.fromkeys(f"{round(one, 2) + 0.0:.2f}" for one in sorted(values)))
+# Measures of values.
 
 
-class _Pair(NamedTuple):
-    """Half of the difference between the values of two situations."""
+def range_in_words(values: Floats | list[float]) -> str:
+    """Return one number, or "a to b" if the truth depends on a discount that is not known."""
+    return " to ".join(dict.fromkeys(f"{round(value, 2) + 0.0:.2f}" for value in sorted(values)))
+
+
+class _ValueGap(NamedTuple):
+    """Half of the difference between the values of two situations, as learned and in truth."""
 
     learned: float
     least: float
@@ -223,94 +246,97 @@ class _Pair(NamedTuple):
     words: str
 
 
-def _pairs(run: Evidence, check: Check) -> list[_Pair]:
-    pairs = []
-    for names in zip(check.situations[::2], check.situations[1::2], strict=True):
-        (first, second), truths = map(run.value, names), [*map(run.true_values, names)]
+def _value_gaps(run: RunRecord, check: Check) -> list[_ValueGap]:
+    gaps = []
+    for first, second in zip(check.situations[::2], check.situations[1::2], strict=True):
+        learned = run.value(first), run.value(second)
+        true = run.true_values(first), run.true_values(second)
         words = (
-            f"your critic says {span([first])} and {span([second])} where the truth is "
-            f"{span(truths[0])} and {span(truths[1])}"
+            f"your critic says {range_in_words([learned[0]])} and {range_in_words([learned[1]])} "
+            f"where the truth is {range_in_words(true[0])} and {range_in_words(true[1])}"
         )
-        true = (truths[0] - truths[1]) / 2
-        pairs.append(_Pair((first - second) / 2, float(true.min()), float(true.max()), words))
-    return pairs
+        true_gaps = (true[0] - true[1]) / 2
+        learned_gap = (learned[0] - learned[1]) / 2
+        gaps.append(_ValueGap(learned_gap, float(true_gaps.min()), float(true_gaps.max()), words))
+    return gaps
 
 
 def _values(
-    allowed: Callable[[_Pair], tuple[float, float]], tolerance: float, run: Evidence, check: Check
+    tolerance: float,
+    run: RunRecord,
+    check: Check,
+    least: float | None = None,
+    most: float | None = None,
 ) -> Reading:
-    errors = [
-        (one.learned - float(np.clip(one.learned, *allowed(one))), one.words)
-        for one in _pairs(run, check)
-    ]
-    error, words = max(errors, key=lambda one: abs(one[0]))
-    return _graded(error, tolerance, words)
+    """Measure how far the worst gap lies outside its true range, or outside the bounds given."""
+    errors = []
+    for gap in _value_gaps(run, check):
+        bounds = gap.least if least is None else least, gap.most if most is None else most
+        errors.append((gap.learned - float(np.clip(gap.learned, *bounds)), gap.words))
+    error, words = max(errors, key=lambda error_and_words: abs(error_and_words[0]))
+    return _reading_of_error(error, tolerance, words)
 
 
-def _true(pair: _Pair) -> tuple[float, float]:
-    return pair.least, pair.most
+def _value_arrives(share: float, run: RunRecord, check: Check) -> Reading:
+    """Measure whether it has learned this share of the true gaps, on average."""
+    gaps = _value_gaps(run, check)
+    arrived = fmean(gap.learned / gap.least for gap in gaps)
+    return Reading(_mark(arrived >= share), gaps[0].words, min(arrived - 1, 0))
 
 
-def _flow(share: float, run: Evidence, check: Check) -> Reading:
-    """Whether this share of the true difference has arrived, on average."""
-    pairs = _pairs(run, check)
-    arrived = fmean(one.learned / one.least for one in pairs)
-    return Reading(_mark(arrived >= share), pairs[0].words, min(arrived - 1, 0))
+def _values_of_best_play(run: RunRecord, check: Check) -> Reading:
+    """Measure the value of a choice ahead. A learner that values its own exploring may say less."""
 
-
-def best_values(run: Evidence, check: Check) -> Reading:
-    """A learner that values its own exploring play may say less than the best, by its slips."""
-
-    def slips(*names: str) -> float:
-        return max(abs(mean_share(run.played_late(n)) - (run.best_action(n) or 0)) for n in names)
+    def mistakes_in(*names: str) -> float:
+        return max(
+            abs(mean_share(run.played_late(name)) - (run.best_action(name) or 0)) for name in names
+        )
 
     assert run.action_values is not None
     has_q_values = any(np.ptp(row) for row in run.action_values.values())
-    kept = max(limits.FLOW - 2 * slips("fork 1", "fork 2"), limits.FLOW**2 if has_q_values else -1)
+    share_kept = limits.FLOW - 2 * mistakes_in("fork 1", "fork 2")
+    share_kept = max(share_kept, limits.FLOW**2 if has_q_values else -1)
     best, safe = (run.true_values(name) for name in check.situations[:2])
-    least = (float((kept * best - safe).min()) - slips(*check.situations[::2])) / 2
-    return _values(lambda one: (least, one.most), limits.VALUE_TOLERANCE / 2, run, check)
+    least = (float((share_kept * best - safe).min()) - mistakes_in(*check.situations[::2])) / 2
+    return _values(limits.VALUE_TOLERANCE / 2, run, check, least=least)
 
 
-def level(run: Evidence, check: Check) -> Reading:
-    """Even random play earns 0.5 a step there, which a critic learns if any update reaches it."""
+def _value_rises(run: RunRecord, check: Check) -> Reading:
+    """Measure whether any update reaches the critic, where even random play earns 0.5 a step."""
     value = run.value(check.situations[0])
     return Reading(_mark(value > 0.5 * limits.FLOW), f"your critic says {value:.2f}")
 
 
-def apart(run: Evidence, check: Check) -> Reading:
-    """The rewards differ by 1 or more, and the values only if each action gets its own reward."""
+def _action_values_differ(run: RunRecord, check: Check) -> Reading:
+    """Measure whether each action got its own reward, where the two differ by 1 or more."""
     assert run.action_values is not None
     gap = float(np.ptp(run.action_values[check.situations[0]]))
     words = f"the values of its two actions differ by {gap:.2f}"
     return Reading(_mark(gap > limits.FLOW, gap > 0), words)  # A value of states has no gap.
 
 
-MEASURES: dict[str, Callable[[Evidence, Check], Reading]] = {
-    "choices": partial(_choices, _lured),
-    "all": partial(_choices, _all),
-    "both": partial(_choices, _both),
-    "all_in_training": partial(_choices, _all, in_training=True),
-    "not_opposite": partial(_choices, lambda right, wrong: _mark(_all(wrong, right) == WRONG)),
-    # Play that only explores never comes to prefer the worse action.
-    "leans": partial(_choices, lambda right, wrong: _mark(wrong > 0)),
-    "settles": settles,
-    "tries": partial(_untried, 0),
-    "keeps_trying": partial(_untried, limits.LATE_PART),
-    "samples": samples,
-    "masked": masked,
-    "carried": carried,
-    "reach": partial(_misses, True),
-    "aim": partial(_misses, False),
-    "values": partial(_values, _true, limits.VALUE_TOLERANCE),
-    "loose_values": partial(_values, _true, limits.LOOSE_TOLERANCE),
+MEASURES: dict[str, Callable[[RunRecord, Check], Reading]] = {
+    "choices": partial(_choices, _resists_the_lure),
+    "all": partial(_choices, _nearly_all_right),
+    "both": partial(_choices, _all_alike),
+    "all_in_training": partial(_choices, _nearly_all_right, in_training=True),
+    "not_opposite": partial(_choices, _not_opposite),
+    "leans": partial(_choices, _leans_somewhere),
+    "settles": _settles,
+    "tries": partial(_tries_the_better, 0),
+    "keeps_trying": partial(_tries_the_better, limits.LATE_PART),
+    "samples": _samples,
+    "masked": _obeys_the_mask,
+    "carried": _carries_nothing_over,
+    "reach": partial(_continuous_action, True),
+    "aim": partial(_continuous_action, False),
+    "values": partial(_values, limits.VALUE_TOLERANCE),
+    "loose_values": partial(_values, limits.LOOSE_TOLERANCE),
     # A fault makes the first of these pairs look the better, and slow learning does not.
-    "leak": partial(_values, lambda _: (-np.inf, 0), limits.LOOSE_TOLERANCE),
-    # Only a value that feeds on itself gets beyond the reward of its own step, which is 0.5.
-    "bounded": partial(_values, lambda _: (-np.inf, 0.5), limits.LOOSE_TOLERANCE),
-    "flow": partial(_flow, limits.FLOW),
-    "mean": partial(_flow, limits.FLOW**2),
-    "best_values": best_values,
-    "level": level,
-    "apart": apart,
+    "leak": partial(_values, limits.LOOSE_TOLERANCE, least=-np.inf, most=0),
+    "flow": partial(_value_arrives, limits.FLOW),
+    "mean": partial(_value_arrives, limits.FLOW**2),
+    "best_values": _values_of_best_play,
+    "level": _value_rises,
+    "apart": _action_values_differ,
 }

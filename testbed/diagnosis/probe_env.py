@@ -1,16 +1,13 @@
-"""A probe as Gymnasium envs, which keep a record of all that the learner does in them."""
+"""Turns a probe into Gymnasium envs, which keep a record of all that the learner does in them."""
 
 import copy
 import math
 import random
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
-from unittest.mock import patch
+from typing import Any, NamedTuple, Protocol
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from gymnasium.vector import SyncVectorEnv
 
 from ...core.arrays import Array
 from ...core.checks import count_up_to
@@ -19,23 +16,41 @@ from .spaces import Spaces
 
 _MOST_ENVS = 10_000
 _MOST_SEEDINGS = 20  # With the same seed for every episode, a learner would meet one situation.
+_USUAL_TIME_LIMIT = 200
 Episode = list[tuple[str, float]]  # Each situation, and what was paid in it.
 
 
-class Stop(BaseException):
+class StopRun(BaseException):
     """Ends a run. It is no `Exception`, so that the learner's own handlers let it through."""
 
 
+class StandIns(Protocol):
+    """Supplies the envs that a script gets in place of those that it asks for."""
+
+    has_time_limits: bool
+
+    def in_place_of(self, real: gym.Env[Any, Any] | None) -> gym.Env[Any, Any]:
+        """Return a stand-in for `real`, which is None if the script asked for a probe."""
+
+
+class StepResult(NamedTuple):
+    situation: str
+    reward: float
+    terminated: bool
+    truncated: bool
+
+
 class ProbeEnvs:
-    """Makes a run's envs, and holds what happened in them.
+    """Makes the envs of one run, and records what happened in them.
 
     Attributes:
         actions: Those taken in each situation, in order, with each dimension from 0 to 1.
         histories: For each situation, the last episode that came to it, and how far in that was.
-        unit: What every reward is multiplied by.
+        reward_unit: What every reward is multiplied by.
         least_length: Episodes go round the probe again until they have lasted this many steps.
+        has_time_limits: Whether episodes may be truncated.
         stepped_after: "truncated" or "terminated", if the learner took a step without a reset.
-        was_just_cut: Whether the first time limit has struck, and its env has done nothing since.
+        was_just_truncated: Whether the first truncation is the last thing that its env has done.
     """
 
     def __init__(self, probe: Probe, spaces: Spaces, seed: int) -> None:
@@ -43,10 +58,10 @@ class ProbeEnvs:
         self.actions: dict[str, list[list[float]]] = {name: [] for name in probe.situations}
         self.histories: dict[str, tuple[Episode, int]] = {}
         self.autoreset_modes: set[str] = set()
-        self.steps = self.episodes = self.made = self.cuts = self.least_length = 0
-        self.most_steps, self.unit = math.inf, 1.0
+        self.steps = self.episodes = self.envs_made = self.truncations = self.least_length = 0
+        self.most_steps, self.reward_unit, self.has_time_limits = math.inf, 1.0, True
         self.stepped_after: str | None = None
-        self.was_just_cut = self.repeats_a_seed = False
+        self.was_just_truncated = self.repeats_a_seed = False
 
     def single(self) -> gym.Env[Any, Any]:
         return ProbeEnv(self)
@@ -56,41 +71,17 @@ class ProbeEnvs:
             [self.single] * count_up_to("num_envs", num_envs, _MOST_ENVS), **options
         )
 
+    def in_place_of(self, real: gym.Env[Any, Any] | None) -> gym.Env[Any, Any]:
+        """Return a probe with the spaces of the env that a script asked for, if it named one."""
+        if real is not None and not self.envs_made:
+            self.spaces = Spaces.like(real, self.probe, self.seed)
+        time_limit = real.spec.max_episode_steps if real is not None and real.spec else None
+        # Episodes stay well within the real time limit, as the script's own loop may stop there.
+        self.least_length = min(self.least_length, (time_limit or _USUAL_TIME_LIMIT) // 2)
+        return self.single()
+
     def __deepcopy__(self, memo: object) -> "ProbeEnvs":
-        return self
-
-    @contextmanager
-    def watching_vector_envs(self) -> Iterator[None]:
-        """See the steps that only reset an env, whoever made the vector env or the wrapper.
-
-        An env in another process could not be watched, so an asynchronous one becomes synchronous.
-        """
-        with ExitStack() as stack:
-            for owner in SyncVectorEnv, gym.wrappers.Autoreset:
-                stack.enter_context(patch.object(owner, "step", self._watched(owner.step)))
-            stack.enter_context(patch.object(gym.vector, "AsyncVectorEnv", _InThisProcess))
-            yield
-
-    def _watched(self, usual_step: Callable[..., Any]) -> Callable[..., Any]:
-        def step(owner: Any, actions: Any) -> Any:
-            is_vector = isinstance(owner, SyncVectorEnv)
-            mode = owner.autoreset_mode if is_vector else AutoresetMode.NEXT_STEP
-            self.autoreset_modes.add(mode.value)
-            inner = [one.unwrapped for one in (owner.envs if is_vector else [owner])]
-            owed = {
-                at: env.idle(actions[at] if is_vector else actions)
-                for at, env in enumerate(inner)
-                if mode is AutoresetMode.NEXT_STEP and isinstance(env, ProbeEnv) and env.ended_by
-            }
-            obs, rewards, *rest = usual_step(owner, actions)
-            for at, reward in owed.items():
-                if is_vector:
-                    rewards[at] += reward
-                else:
-                    rewards += reward
-            return obs, rewards, *rest
-
-        return step
+        return self  # A copy of an env writes to the same record.
 
 
 class _MaskedVectorEnv(SyncVectorEnv):
@@ -98,101 +89,106 @@ class _MaskedVectorEnv(SyncVectorEnv):
         return np.array(self.call("action_masks"))
 
 
-class _InThisProcess(SyncVectorEnv):
-    def __init__(self, env_fns: Any, *_: Any, **options: Any) -> None:
-        shared = options.keys() & {"copy", "observation_mode", "autoreset_mode"}
-        super().__init__(env_fns, **{name: options[name] for name in shared})
-
-
 class ProbeEnv(gym.Env[Any, Any]):
-    def __init__(self, source: ProbeEnvs) -> None:
+    """One env of a probe. It counts turns: its steps, with those that only reset it."""
+
+    def __init__(self, record: ProbeEnvs) -> None:
         self.metadata = {"render_modes": ["rgb_array"], "render_fps": 30}
-        self.observation_space = copy.deepcopy(source.spaces.observations)
-        self.action_space = copy.deepcopy(source.spaces.actions)
-        source.made += 1
-        self._source, self._probe, self._stream = (
-            source,
-            source.probe,
-            f"{source.seed} {source.made}",
-        )
+        self.observation_space = copy.deepcopy(record.spaces.observations)
+        self.action_space = copy.deepcopy(record.spaces.actions)
+        record.envs_made += 1
+        self._record, self._probe = record, record.probe
+        self._stream = f"{record.seed} {record.envs_made}"
         # Not `np_random`. A learner that seeds its own generator with the same number would draw
         # in step with it, and its actions would follow the situations.
         self._rng = random.Random(self._stream)
         self.action_space.seed(self._rng.getrandbits(63))
         situations = self._probe.situations
-        self._masks = {name: source.spaces.mask(one.only) for name, one in situations.items()}
-        self._state, self._turns, self._seeds = OPENING, 0, list[int]()
+        self._masks = {
+            name: record.spaces.mask(situation.allowed_action)
+            for name, situation in situations.items()
+        }
+        self._situation, self._turns, self._seeds = OPENING, 0, list[int]()
         self._episode: Episode = []
         self._next_start: str | None = None
         self.ended_by: str | None = None
-        self._is_first_cut = False
-        if source.least_length:
+        self._made_first_truncation = False
+        if record.least_length:
             entries = situations[OPENING].moves[0].to
-            self._last_entries = tuple(filter(self._ends_early, entries))
-            self._entries = tuple(one for one in entries if one not in self._last_entries)
+            self._last_entries = tuple(filter(self._can_end_early, entries))
+            self._entries = tuple(name for name in entries if name not in self._last_entries)
             # Each round takes back what best play gains in it. Values that grew without end would
             # leave an action that is seldom tried far behind, even in a sound learner.
-            self._toll = float(self._probe.action_values(1)[OPENING].max())
+            self._cost_of_a_round = float(self._probe.action_values(1)[OPENING].max())
 
-    def _ends_early(self, entry: str) -> bool:
-        ahead = [
-            self._probe.situations[one] for one in self._probe.reached_from([entry]) - {CLOSING}
-        ]
-        return any(move.cut or not move.to for one in ahead for move in one.moves)
+    def _can_end_early(self, entry: str) -> bool:
+        """Whether an episode can end between this situation and the closing step."""
+        ahead = self._probe.reached_from([entry]) - {CLOSING}
+        moves = [move for name in ahead for move in self._probe.situations[name].moves]
+        return any(move.truncates or not move.to for move in moves)
 
     def action_masks(self) -> Array:
-        return np.array(self._masks[self._state], bool)
+        return np.array(self._masks[self._situation], bool)
 
     def render(self) -> Any:
         return np.zeros((16, 16, 3), np.uint8)
 
-    def _show(self, name: str) -> tuple[Any, dict[str, Any]]:
-        self._state = name
-        obs = self._source.spaces.observation(self._probe.look_of(name))
-        return obs, {"action_mask": self._masks[name].copy()}
-
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
+        self._record.episodes += bool(self._episode)
+        start = self._first_situation(seed)
+        self._episode, self._next_start, self.ended_by = [], None, None
+        return self._enter(start)
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        record, situation = self._record, self._situation
+        record.stepped_after = record.stepped_after or self.ended_by
+        if record.stepped_after or record.steps >= record.most_steps:
+            raise StopRun
+        shares = record.spaces.shares(action)
+        self._take_turn()
+        record.steps += 1
+        record.actions[situation].append(shares)
+        record.histories[situation] = self._episode, len(self._episode)
+        following, reward, terminated, truncated = self._result_of(shares)
+        self._episode.append((situation, reward))
+        if truncated or terminated:
+            self.ended_by = "truncated" if truncated else "terminated"
+        if truncated and not record.truncations:
+            record.was_just_truncated = self._made_first_truncation = True
+        record.truncations += truncated
+        obs, info = self._enter(following)
+        return obs, float(reward) * record.reward_unit, terminated, truncated, info
+
+    def reset_step(self, action: Any) -> float:
+        """Count a vector env's step that only resets this env, and return what it pays."""
+        self._take_turn()
+        first, second = self._probe.situations[self._situation].reset_step_rewards
+        share = self._record.spaces.shares(action)[-1] if first or second else 0
+        return (first + (second - first) * share) * self._record.reward_unit
+
+    def _take_turn(self) -> None:
+        self._turns += 1
+        if self._made_first_truncation:
+            self._record.was_just_truncated = self._made_first_truncation = False
+
+    def _enter(self, situation: str) -> tuple[Any, dict[str, Any]]:
+        self._situation = situation
+        obs = self._record.spaces.observation(self._probe.observation_name(situation))
+        return obs, {"action_mask": self._masks[situation].copy()}
+
+    def _first_situation(self, seed: int | None) -> str:
         if seed is not None and len(self._seeds) < _MOST_SEEDINGS:
             self._seeds.append(seed)
             self._rng.seed(f"{self._stream} {seed}")
             self._next_start = None
-            self._source.repeats_a_seed |= self._seeds.count(seed) == _MOST_SEEDINGS
-        self._source.episodes += bool(self._episode)
-        start = self._next_start or self._due() or self._rng.choice(self._probe.starts)
-        self._episode, self._next_start, self.ended_by = [], None, None
-        return self._show(start)
+            self._record.repeats_a_seed |= self._seeds.count(seed) == _MOST_SEEDINGS
+        return self._next_start or self._situation_due() or self._rng.choice(self._probe.starts)
 
-    def _due(self) -> str | None:
-        """A situation that is tied to the coming step of the rollout."""
-        if not self._probe.rollout:
-            return None
-        step = self._turns % self._probe.rollout + 1
-        due = [name for name, one in self._probe.situations.items() if one.at_step == step]
-        return self._rng.choice(due) if due else None
-
-    def idle(self, action: Any) -> float:
-        """Count a step that only resets this env, and return what it pays."""
-        self._take_turn()
-        first, second = self._probe.situations[self._state].on_reset
-        share = self._source.spaces.shares(action)[-1] if first or second else 0
-        return (first + (second - first) * share) * self._source.unit
-
-    def _take_turn(self) -> None:
-        self._turns += 1
-        if self._is_first_cut:
-            self._source.was_just_cut = self._is_first_cut = False
-
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        source, name = self._source, self._state
-        source.stepped_after = source.stepped_after or self.ended_by
-        if source.stepped_after or source.steps >= source.most_steps:
-            raise Stop
-        shares, situation = source.spaces.shares(action), self._probe.situations[name]
-        self._take_turn()
-        source.steps += 1
-        source.actions[name].append(shares)
-        source.histories[name] = self._episode, len(self._episode)
+    def _result_of(self, shares: list[float]) -> StepResult:
+        """Apply an action, which is given as a share of the range of each of its dimensions."""
+        name, record = self._situation, self._record
+        situation = self._probe.situations[name]
         # A continuous action mixes the two moves, so that its value has a slope to follow.
         share, (first, second) = shares[-1], situation.moves
         move = second if self._rng.random() < share else first
@@ -200,25 +196,29 @@ class ProbeEnv(gym.Env[Any, Any]):
         if situation.target is not None:
             misses = map(abs, np.subtract(shares, targets(situation.target, len(shares))))
             reward -= 2 * sum(misses) / len(shares)
-        if source.least_length:
-            move = self._stretched(name, move)
-            reward -= self._toll * (name == CLOSING)
-        self._episode.append((name, reward))
-        is_cut = move.cut and self._rng.random() < self._probe.cut_chance
-        if is_cut or not move.to:
-            self.ended_by, self._next_start = "truncated" if is_cut else "terminated", move.then
-        if is_cut and not source.cuts:
-            source.was_just_cut = self._is_first_cut = True
-        source.cuts += is_cut
-        following = self._rng.choice(move.to) if move.to else move.shows
+        if record.least_length:
+            move = self._in_a_long_episode(name, move)
+            reward -= self._cost_of_a_round if name == CLOSING else 0
+        may_truncate = move.truncates and record.has_time_limits
+        truncated = may_truncate and self._rng.random() < self._probe.truncation_chance
+        if truncated or not move.to:
+            self._next_start = move.next_start
+        following = self._rng.choice(move.to) if move.to else move.final
         if move.to and (name == OPENING or following == CLOSING):
-            following = self._due() or following
-        obs, info = self._show(following)
-        return obs, float(reward) * source.unit, not move.to, is_cut, info
+            following = self._situation_due() or following
+        return StepResult(following, reward, not move.to, truncated)
 
-    def _stretched(self, name: str, move: Move) -> Move:
-        """What would end the episode is kept for its last round."""
-        is_early = len(self._episode) < self._source.least_length
+    def _situation_due(self) -> str | None:
+        """Return a situation that is tied to the coming step of the rollout, if there is one."""
+        if not self._probe.rollout:
+            return None
+        step, situations = self._turns % self._probe.rollout + 1, self._probe.situations
+        due = [name for name, situation in situations.items() if situation.at_step == step]
+        return self._rng.choice(due) if due else None
+
+    def _in_a_long_episode(self, name: str, move: Move) -> Move:
+        """Return the move that goes round again, keeping early endings for the last round."""
+        is_early = len(self._episode) < self._record.least_length
         if name == CLOSING and (is_early or self._last_entries):
             return move._replace(to=(OPENING,))
         if name == OPENING:
@@ -228,5 +228,5 @@ class ProbeEnv(gym.Env[Any, Any]):
 
 
 def targets(target: float, dimensions: int) -> list[float]:
-    """Neighbouring dimensions have opposite targets, so that each must be learned."""
+    """Return the best share of each dimension. Neighbours are opposite, so each must be learned."""
     return [1 - target if dimension % 2 else target for dimension in range(dimensions)]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ...reports.pages import picture, render
 from ...reports.tables import Shaded, Table
 from .findings import Finding
-from .measures import span
+from .measures import range_in_words
 from .thresholds import ANY_GAMMA
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class ProbeSummary(NamedTuple):
 def _cells(row: dict[str, Any]) -> list[str]:
     best, truth = row["best_action"], row["true_values"]
     share = "" if best is None else f"{1 - abs(row['share'] - best):.0%}"
-    values = [span([row["value"]]), span(truth)] if truth else ["", ""]
+    values = [range_in_words([row["value"]]), range_in_words(truth)] if truth else ["", ""]
     return [row["name"], row.get("rules", ""), share, *values]
 
 

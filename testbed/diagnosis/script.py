@@ -1,4 +1,4 @@
-"""Runs a user's script unchanged, with a probe in place of every env that it makes."""
+"""Runs a user's script unchanged, with a stand-in for every env that it makes."""
 
 import os
 import sys
@@ -11,15 +11,14 @@ from typing import Any
 from unittest.mock import patch
 
 import gymnasium as gym
-import numpy as np
 from gymnasium.envs import registration
 
 from ...interop.runs.sent_code import FileCode
-from .probe_env import ProbeEnv, ProbeEnvs
-from .spaces import Spaces
+from .old_gym import gym_modules
+from .own_classes import replacing_own_env_classes
+from .probe_env import StandIns
 
 PROBE_ID = "KnowwhenProbe-v0"
-_USUAL_TIME_LIMIT = 200
 
 
 class Script(FileCode):
@@ -33,27 +32,27 @@ class Script(FileCode):
         self.args, self.place = tuple(args), f"{self.place} {args}"
 
     def is_given(self, placeholder: str) -> bool:
-        return any(f"{{{placeholder}}}" in one for one in self.args)
+        return any(f"{{{placeholder}}}" in arg for arg in self.args)
 
     def load(self) -> "Script":
         return self
 
-    def run(self, envs: ProbeEnvs, **values: object) -> None:
-        """Each of the `values` fills in the placeholder of its name."""
+    def run(self, stand_ins: StandIns, uses_old_gym: bool, **placeholders: object) -> None:
+        """Run the script in a scratch folder, with these values filled into its arguments."""
         args = list(self.args)
-        for name, value in {"env": PROBE_ID, **values}.items():
-            args = [one.replace(f"{{{name}}}", str(value)) for one in args]
+        for name, value in {"env": PROBE_ID, **placeholders}.items():
+            args = [arg.replace(f"{{{name}}}", str(value)) for arg in args]
         main = ModuleType("__main__")
         main.__file__ = str(self.file.path)
         with ExitStack() as stack:
             scratch = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
             stack.enter_context(chdir(scratch))
             stack.enter_context(patch.object(sys, "argv", [str(self.file.path), *args]))
-            # Dozens of runs on probes are nothing to keep track of.
+            # Dozens of runs on probes are not experiments that the user wants tracked.
             stack.enter_context(patch.dict(os.environ, WANDB_MODE="disabled"))
-            stack.enter_context(_as_modules({"__main__": main, **_gymnasium_as_gym()}))
-            stack.enter_context(_seeding_new_generators(envs.seed))
-            stack.enter_context(_making_probes(envs))
+            stack.enter_context(_making_stand_ins(stand_ins))
+            stack.enter_context(replacing_own_env_classes(stand_ins))
+            stack.enter_context(_as_modules({"__main__": main, **gym_modules(uses_old_gym)}))
             try:
                 self.file.run_as_script(main)
             except SystemExit as ending:
@@ -61,18 +60,9 @@ class Script(FileCode):
                     raise
 
 
-def _gymnasium_as_gym() -> dict[str, ModuleType]:
-    """Gymnasium carries on Gym 0.26, which no longer works with NumPy."""
-    return {
-        name.replace("gymnasium", "gym", 1): module
-        for name, module in [*sys.modules.items()]
-        if name.partition(".")[0] == "gymnasium"
-    }
-
-
 @contextmanager
 def _as_modules(modules: dict[str, ModuleType]) -> Iterator[None]:
-    """Not `patch.dict`, which would also forget all that the script imports."""
+    """Make these modules importable. `patch.dict` would also forget all that the script imports."""
     usual = {name: sys.modules[name] for name in modules.keys() & sys.modules.keys()}
     sys.modules.update(modules)
     try:
@@ -84,44 +74,33 @@ def _as_modules(modules: dict[str, ModuleType]) -> Iterator[None]:
 
 
 @contextmanager
-def _seeding_new_generators(seed: int) -> Iterator[None]:
-    """So that a script with no seed of its own still gets the same diagnosis each time."""
-    usual, seeds = np.random.default_rng, np.random.SeedSequence(seed)
-
-    def default_rng(seed: Any = None) -> np.random.Generator:
-        return usual(seeds.spawn(1)[0] if seed is None else seed)
-
-    with patch.object(np.random, "default_rng", default_rng):
-        yield
-
-
-@contextmanager
-def _making_probes(envs: ProbeEnvs) -> Iterator[None]:
+def _making_stand_ins(stand_ins: StandIns) -> Iterator[None]:
+    """Make `make` and `make_vec` return stand-ins, all of them in this process."""
     usual_make, usual_make_vec = gym.make, gym.make_vec
 
-    def make(id: Any, *more: Any, render_mode: str | None = None, **options: Any) -> ProbeEnv:
-        spec = gym.spec(PROBE_ID)
-        if getattr(id, "id", id) != PROBE_ID:
-            with _real_env(usual_make, id, *more, **options) as real:
-                spec = real.spec or spec
-                if not envs.made:
-                    envs.spaces = Spaces.like(real, envs.probe, envs.seed)
-        # Well within the real time limit, as the script's own loop may stop there.
-        longest = (spec.max_episode_steps or _USUAL_TIME_LIMIT) // 2
-        envs.least_length = min(envs.least_length, longest)
-        env = ProbeEnv(envs)
-        env.spec, env.render_mode = spec, render_mode
+    def make(id: Any, *more: Any, render_mode: str | None = None, **options: Any) -> Any:
+        name = getattr(id, "id", id)
+        try:
+            real = None if name == PROBE_ID else usual_make(_current_id(id), *more, **options)
+        except (gym.error.Error, ImportError) as error:
+            raise ValueError(
+                f"{name} is needed for its spaces, and could not be made: {error} "
+                "If the script has a flag for its env, give that {env}"
+            ) from None
+        env: Any = stand_ins.in_place_of(real)
+        env.spec = (real and real.spec) or gym.spec(PROBE_ID)
+        env.render_mode, env._max_episode_steps = render_mode, env.spec.max_episode_steps
+        env.env = _WithoutTimeLimit(env, stand_ins)
         return env
 
     def make_vec(id: Any, num_envs: int = 1, vectorization_mode: Any = None, **options: Any) -> Any:
         vector_options = options.get("vector_kwargs") or {}
-        options["vector_kwargs"] = {
-            name: one for name, one in vector_options.items() if name == "autoreset_mode"
-        }
-        return usual_make_vec(id, num_envs, "sync", **options)
+        kept = vector_options.keys() & {"autoreset_mode"}
+        options["vector_kwargs"] = {name: vector_options[name] for name in kept}
+        return usual_make_vec(_current_id(id), num_envs, "sync", **options)
 
     with ExitStack() as stack:
-        gym.register(PROBE_ID, lambda **_: ProbeEnv(envs))
+        gym.register(PROBE_ID, lambda **_: stand_ins.in_place_of(None), max_episode_steps=200)
         stack.callback(gym.registry.pop, PROBE_ID)
         for module in gym, gym.envs, registration:
             stack.enter_context(patch.multiple(module, create=True, make=make, make_vec=make_vec))
@@ -134,12 +113,29 @@ def _making_probes(envs: ProbeEnvs) -> Iterator[None]:
         yield
 
 
-def _real_env(make: Any, id: Any, *more: Any, **options: Any) -> gym.Env[Any, Any]:
-    try:
-        env: gym.Env[Any, Any] = make(id, *more, **options)
-    except (gym.error.Error, ImportError) as error:
-        raise ValueError(
-            f"{getattr(id, 'id', id)} is needed for its spaces, and could not be made: {error} "
-            "If the script has a flag for its env, give that {env}"
-        ) from None
-    return env
+def _current_id(id: Any) -> Any:
+    """Return the newest version's id in place of one that Gymnasium has retired."""
+    if not isinstance(id, str) or ":" in id or id in gym.registry:
+        return id
+    namespace, name, version = registration.parse_env_id(id)
+    newest = registration.find_highest_version(namespace, name)
+    is_retired = version is not None and newest is not None and version < newest
+    return registration.get_env_id(namespace, name, newest) if is_retired else id
+
+
+class _WithoutTimeLimit(gym.Env[Any, Any]):
+    """What `make(...).env` returns. Scripts use that attribute to take off the time limit."""
+
+    def __init__(self, env: gym.Env[Any, Any], stand_ins: StandIns) -> None:
+        self._env, self._stand_ins, self.spec = env, stand_ins, env.spec
+        self.observation_space, self.action_space = env.observation_space, env.action_space
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        self._stand_ins.has_time_limits = False
+        return self._env.reset(seed=seed, options=options)
+
+    def step(self, action: Any) -> Any:
+        return self._env.step(action)
+
+    def render(self) -> Any:
+        return self._env.render()

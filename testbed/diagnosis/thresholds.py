@@ -1,22 +1,49 @@
 """Every number that a verdict rests on, each with its reason. None of them is a time."""
 
+# Twin runs.
+
+# The lengths that are tried until the control shows. The last is past the longest usual warm-up.
+TWIN_STEPS = 2048, 8192, 32_768
+# Where no weights are compared, a change may take long to show, so equal runs are done again with
+# this many steps. A change that is made only once in a long rollout needs the second figure.
+STEPS_TO_CONFIRM, STEPS_TO_CONFIRM_IF_RARE = 16_384, 32_768
+# Where weights are compared, a run stops after this many updates, which have used every datum.
+MOST_TWIN_UPDATES = 128
+# The control must show within this part of a run, and a change must be made at this many steps.
+EARLY, FEWEST_CHANGES = 0.25, 5
+# A script that is written for the other interface of Gym fails well within this many steps.
+TRIAL_STEPS = 32
+
+# A script on its own env.
+
+# In this many steps, random play finds FrozenLake's reward about 30 times.
+OWN_ENV_STEPS = 16_384
+# To find a reward never is no bad luck, where random play finds it this often.
+FEWEST_RANDOM_FINDS = 10
+# A reward is the usual one, and an action is all that it plays, from this share of the steps on.
+MOSTLY = 0.9
+# The majority of these runs decides, as even a faulty script may stumble on the reward at once.
+OWN_ENV_RUNS = 5
+
 # Budgets. A learner's pace is the number of steps in which it got the two simplest probes right.
 
 # Enough for a table or a small replay learner, and cheap to waste on any other.
 FIRST_STEPS = 4096
 # The most for the simplest probes, where no pace is known yet. It is well past the longest usual
 # warm-up, of 25,000 steps. A learner that is still improving then is too slow to be vouched for.
-PATIENT_STEPS = 65_536
+MOST_STEPS_FOR_PACE = 65_536
 # The most for any other probe, which only a learner that is still improving gets.
 MOST_STEPS = 262_144
 # A check fails only with this many times the pace, so that the learner had steps to spare, and with
 # no fewer steps than Stable-Baselines3's DQN takes to update its target network once.
 SPARE, ENOUGH_STEPS = 2, 16_384
 # The same for a check that is harder than the simplest probes, even for a sound learner.
-PATIENT_SPARE = 8
+SPARE_IF_HARD = 8
 # Runs in a row, each with its own seed, that must be wrong. The actions are swapped from one to the
 # next, so a liking for one action cannot be wrong in two.
 WRONG_RUNS = 3
+# Where twin runs have shown that the datum matters, one run for each order of the actions will do.
+WRONG_RUNS_WITH_A_LEAD = 2
 # A learner that has put a choice right after getting it wrong with steps to spare can get stuck by
 # bad luck. If that is one run in three, five in a row are one case in 243.
 WRONG_RUNS_IF_ERRATIC = 5
@@ -73,10 +100,16 @@ AIM_TOLERANCE = 0.12
 
 # What a learner is given: far from the usual 0.9 and 0.99, so that one written into the code shows.
 GAMMA = 0.75
+# What it is given in the twin run that changes the discount.
+OTHER_GAMMA = 0.5
 # Where a learner does not tell its own, it may be anything between these.
 ANY_GAMMA = 0.5, 1.0
 # From here on, no short game tells a discount from none.
 FINE_GAMMA = 0.96
 
-# The edges of rollouts that a run must hold for values to be learned there, and for choices.
-EDGES_FOR_VALUES, EDGES_FOR_CHOICES = 128, 384
+# Rollouts.
+
+# The ends of rollouts that a run must hold for a choice to be learned there.
+ROLLOUTS_TO_LEARN = 384
+# The longest rollout that can be stated. A twin run then still holds enough of them.
+LONGEST_ROLLOUT = 2048

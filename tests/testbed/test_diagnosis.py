@@ -4,12 +4,12 @@ import json
 import pickle
 import re
 import sys
-from concurrent.futures import Future
 from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 import pytest
+from diagnosing import NO_CRITIC, ROOT, SCRIPT, SUBJECTS, TRUNCATION, InThisProcess, causes, edited
 from games import TAXI
 from gymnasium.utils.env_checker import check_env
 from matplotlib.figure import Figure
@@ -18,19 +18,17 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
 import knowwhen
+from knowwhen.testbed.diagnosis.advice import ADVICE
 from knowwhen.testbed.diagnosis.causes import CAUSES
-from knowwhen.testbed.diagnosis.findings import ADVICE
+from knowwhen.testbed.diagnosis.learner_run import RunSettings
 from knowwhen.testbed.diagnosis.probe import is_of_values
 from knowwhen.testbed.diagnosis.probe_env import ProbeEnvs
-from knowwhen.testbed.diagnosis.probe_results import Case, Run, Status
-from knowwhen.testbed.diagnosis.probe_run import Settings, Trial
+from knowwhen.testbed.diagnosis.probe_results import FinishedRun, ProbeResults, Status
+from knowwhen.testbed.diagnosis.probe_run import ProbeRun
 from knowwhen.testbed.diagnosis.probes import backups, basics, endings, policies
 from knowwhen.testbed.diagnosis.script import Script
 from knowwhen.testbed.diagnosis.spaces import Spaces
 
-ROOT = Path(__file__).parents[2]
-SUBJECTS = ROOT / "benchmarks/subjects"
-TABLE, SCRIPT = (Path(__file__).with_name(f"table_{one}.py") for one in ("learner", "script"))
 PROBES = [
     *(basics.choice(4), basics.bandit(), basics.fractions(4), basics.exploration(4)),
     *(basics.large_rewards(), basics.small_rewards(), basics.shifted_rewards()),
@@ -40,49 +38,10 @@ PROBES = [
     *(backups.discount(0.75), backups.masks(), backups.tightrope()),
     *(endings.first_step(4, ("observations",)), endings.last_step(), endings.termination()),
     *(endings.truncation(), endings.autoreset()),
-    *(endings.rollout_edge(32, True), endings.rollout_edge(20, False)),
+    *(endings.rollout_end(32), basics.comparisons(2), backups.look_alikes()),
     *(policies.action_scale(2), policies.memory(True), policies.forgetting()),
 ]
 each_probe = pytest.mark.parametrize("probe", PROBES, ids=lambda probe: probe.name)
-
-
-class InThisProcess:
-    """Stands in for the isolation, which has its own tests."""
-
-    cores = 1
-
-    def submit(self, job, workers):
-        (future := Future()).set_result(job.do(Path(), lambda cell: None, lambda: None))
-        return future
-
-    def close(self):
-        pass
-
-
-def edited(path, edits):
-    source = path.read_text("utf-8")
-    for healthy, faulty in edits.items():
-        assert source.count(healthy) == 1, healthy
-        source = source.replace(healthy, faulty)
-    return source
-
-
-@pytest.fixture
-def diagnosed(tmp_path, monkeypatch):
-    monkeypatch.setattr("knowwhen.interop.runs.runner.backend_named", lambda *_: InThisProcess())
-    monkeypatch.chdir(tmp_path)
-
-    def diagnose(edits, learner=TABLE, **settings):
-        Path("mine.py").write_text(edited(learner, edits), "utf-8")
-        Path("network.py").write_text((SUBJECTS / "network.py").read_text())
-        is_script = "def train(" not in learner.read_text("utf-8")
-        return knowwhen.diagnose("mine.py" if is_script else "mine.py:train", **settings)
-
-    return diagnose
-
-
-def causes(report):
-    return [one.name for one in report.findings if not one.symptom_of]
 
 
 def test_a_healthy_learner_passes_and_is_told_what_was_covered(diagnosed):
@@ -101,9 +60,7 @@ def test_a_healthy_learner_passes_and_is_told_what_was_covered(diagnosed):
 
 
 TARGET, RESET = "target = reward", "            obs, info = env.reset()"
-TRUNCATION = {'"action_mask"], terminated))': '"action_mask"], terminated or truncated))'}
 CLIPPING = {TARGET: "target = min(max(reward, -1), 1)"}
-NO_CRITIC = {"def action_values": "def _unused"}
 # A vector env that the learner builds itself, made to look like one env.
 OWN_VECTOR_ENV = {
     "env, rng = make_env(),": "env, rng = OneOfMany(make_env),",
@@ -157,8 +114,13 @@ def test_every_kind_is_planted_and_documented():
     assert all(f"| `{kind}` | " in page for kind in ADVICE)
 
 
-@pytest.mark.lengthy
-@pytest.mark.parametrize("kind", FAULTS)
+QUICK = "sign", "observations", "rewards", "discount", "termination", "truncation", "autoreset"
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [kind if kind in QUICK else pytest.param(kind, marks=pytest.mark.lengthy) for kind in FAULTS],
+)
 def test_a_fault_is_named_and_no_other(diagnosed, kind):
     report = diagnosed(FAULTS[kind])
     assert (report.verdict, causes(report)) == ("fault", [kind])
@@ -338,7 +300,12 @@ def test_a_script_passes_unchanged_and_leaves_nothing_behind(diagnosed, capfd):
     report = diagnosed({}, SCRIPT, out="out")
     assert (report.verdict, "truncation" in report.covered) == ("pass", True)
     assert (gym.make, sys.argv, capfd.readouterr().out) == (make, argv, "")
-    assert sorted(path.name for path in Path().iterdir()) == ["mine.py", "network.py", "out"]
+    assert sorted(path.name for path in Path().iterdir()) == [
+        "mine.py",
+        "network.py",
+        "out",
+        "ppo_numpy.py",
+    ]
     assert Path("out/printed/choice-1.log").read_text("utf-8").startswith("épisode 0")
 
 
@@ -385,7 +352,10 @@ def test_a_script_that_is_still_improving_at_the_largest_budget_is_inconclusive(
             "no flag",
         ),
         ({"range(EPISODES)": "range(0)"}, "took no step"),
-        ({"terminated, truncated, _ =": "terminated, _ ="}, "Gym before 0.26"),
+        (
+            {"terminated, truncated, _ =": "terminated, _ =", "gym\n": "gymnasium as gym\n"},
+            "Gym before 0.26",
+        ),
     ],
 )
 def test_a_script_that_cannot_be_diagnosed_is_told_why(diagnosed, edits, cause):
@@ -407,7 +377,7 @@ def test_the_reset_step_is_seen_however_a_script_makes_its_envs(making, tmp_path
         f"import gymnasium as gym\nenv = {making}\nenv.reset()\nwhile True:\n"
         "    assert env.step(env.action_space.sample())[0] in env.observation_space\n"
     )
-    trial = Trial(endings.autoreset(), Settings("discrete", "box", False), 64, 0)
+    trial = ProbeRun(RunSettings("discrete", "box", False), 64, 0, endings.autoreset())
     traits = trial.do(Script(path, []))["traits"]
     assert (traits["autoreset_modes"], traits["steps"]) == (["NextStep"], 64)
 
@@ -417,18 +387,19 @@ def test_ctrl_c_leaves_a_report_and_the_next_call_goes_on(diagnosed, monkeypatch
 
     def interrupted(self, job, workers):
         jobs.append(job)
-        if len(jobs) == 4:
+        if isinstance(job.work, ProbeRun) and job.work.probe.name == "truncation":
+            monkeypatch.setattr(InThisProcess, "submit", submit)
             raise KeyboardInterrupt
         return submit(self, job, workers)
 
     monkeypatch.setattr(InThisProcess, "submit", interrupted)
     with pytest.raises(KeyboardInterrupt) as stopped:
-        diagnosed(TRUNCATION, only=["truncation"], out="out")
+        diagnosed({}, only=["truncation"], out="out")
     saved = json.loads(Path("out/report.json").read_text())
     assert (saved["verdict"], saved["doubts"]) == ("inconclusive", stopped.value.report.doubts)
-    assert ("Ctrl-C" in saved["doubts"][0], "time limit" in saved["doubts"][1]) == (True, True)
-    assert causes(diagnosed(TRUNCATION, only=["truncation"], out="out")) == ["truncation"]
-    assert "Kept 3 runs" in capsys.readouterr().err
+    assert ("Ctrl-C" in saved["doubts"][0], saved["probes"][-1]["name"]) == (True, "credit")
+    assert diagnosed({}, only=["truncation"], out="out").covered == ["truncation"]
+    assert f"Kept {len(jobs) - 1} runs" in capsys.readouterr().err
 
 
 @pytest.mark.slow
@@ -491,14 +462,27 @@ def test_bad_input_is_refused(command, flags, cause):
         ([-0.3, 0.3, -0.3], Status.OPEN),  # Noise.
         ([-0.7, -0.7, 0], Status.OPEN),  # It may be luck.
         ([-0.7, 0, 0], Status.PASSED),
+        ([-0.7, -0.7, 0, 0], Status.OPEN),
+        ([0, -0.7, -0.7, -0.7, -0.7, 0, -0.7, -0.7], Status.OPEN),
+        ([-0.7, -0.7, 0, 0, 0], Status.PASSED),
     ],
 )
 def test_only_a_settled_error_on_every_seed_is_a_fault(errors, status):
-    case = Case(endings.last_step(), 4096, 32_768)
+    results = ProbeResults(endings.last_step(), 4096, 32_768)
     for number, error in enumerate(errors):
         readings = {"values": ["wrong" if error else "right", "", error]}
-        case.runs.append(Run(number, 4096 * 2**number, {"readings": readings}))
-    assert case.status("values") is status
+        results.runs.append(FinishedRun(number, 4096 * 2**number, {"readings": readings}))
+    assert results.status("values") is status
+
+
+def test_a_check_shows_the_tally_of_all_its_runs():
+    results = ProbeResults(endings.last_step(), 4096, 32_768)
+    for number, mark in enumerate(["wrong"] * 6 + ["right"] * 2):
+        readings = {"choices": [mark, "it takes the better action 100% of the time", 0]}
+        results.runs.append(FinishedRun(number, 4096, {"readings": readings}))
+    [outcome] = results.outcomes()
+    assert outcome.status is Status.OPEN
+    assert outcome.seen.endswith("(in the last of 8 runs: 2 right, 6 wrong).")
 
 
 @each_probe
@@ -547,7 +531,7 @@ def test_the_better_action_does_not_depend_on_a_discount_that_is_not_known(probe
 @pytest.mark.parametrize("env_id", ["CartPole-v1", "Pendulum-v1", TAXI, "Blackjack-v1"])
 def test_a_script_is_shown_distinct_observations_of_its_own_space(env_id):
     env, probe = gym.make(env_id), backups.tightrope()
-    shown = [*map(Spaces.like(env, probe, 0).observation, probe.looks)]
+    shown = [*map(Spaces.like(env, probe, 0).observation, probe.observation_names)]
     assert all(one in env.observation_space for one in shown)
     assert len({*map(str, shown)}) == len(shown)
 
@@ -568,7 +552,7 @@ def test_a_models_discount_and_critic_are_found(algorithm, actions):
         model = algorithm("MlpPolicy", envs, gamma=0.9, policy_kwargs={"net_arch": [8]}, seed=seed)
         return model.learn(steps)
 
-    result = Trial(basics.choice(2), Settings(actions, "box", True), 64, 0).do(train)
+    result = ProbeRun(RunSettings(actions, "box", True), 64, 0, basics.choice(2)).do(train)
     assert (result["traits"]["gamma"], result["traits"]["why_no_critic"]) == (0.9, None)
     assert len({row["value"] for row in result["situations"]}) == len(result["situations"]) > 1
 

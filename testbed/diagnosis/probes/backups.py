@@ -1,6 +1,6 @@
 """Probes of how value passes back along an episode."""
 
-from ..probe import CLOSING, Check, Move, Probe, Situation, choice_of, choices, framed, plain
+from ..probe import CLOSING, Check, Move, Probe, ProbeState, choice_of, choices, framed, plain
 from ..thresholds import FINE_GAMMA
 from .basics import LOSE, OUTCOMES, WIN
 
@@ -17,8 +17,8 @@ def credit() -> Probe:
     asked = choices("choice", PATIENT, LURED, weight=2)
     kinds, where = ("credit",), "Where the larger reward comes a step later"
     checks = {
-        "choices": Check(kinds, where, "all", (*asked,), patient=True),
-        "values": Check(kinds, "One step before a reward", "flow", (*BEFORE,), patient=True),
+        "choices": Check(kinds, where, "all", (*asked,), is_hard=True),
+        "values": Check(kinds, "One step before a reward", "flow", (*BEFORE,), is_hard=True),
     }
     asks = "Does it pass up 0.4 now and -1 at the next step, for 0 now and 1 at the next step?"
     return framed("credit", asks, OUTCOMES | BEFORE | asked, checks)
@@ -29,8 +29,8 @@ def hindsight() -> Probe:
     situations = {
         "worse": plain(-0.3, weight=0),
         "better": plain(0.3, weight=0),
-        "lottery won": plain(1, "worse", weight=2)._replace(looks="lottery"),
-        "lottery lost": plain(-1, "better", weight=2)._replace(looks="lottery"),
+        "lottery won": plain(1, "worse", weight=2)._replace(looks_like="lottery"),
+        "lottery lost": plain(-1, "better", weight=2)._replace(looks_like="lottery"),
         "choice": choice_of(Move(0, ("better",)), Move(0, ("worse",))),
     }
     where = "Where the worse action leads to a situation that mostly follows a win"
@@ -42,6 +42,28 @@ def hindsight() -> Probe:
     return framed("hindsight", asks, situations, checks)
 
 
+def look_alikes() -> Probe:
+    """A control that only a learner which bootstraps gets wrong.
+
+    The worse action leads to steps that look like those before a win, though nothing follows them.
+    They are several, so that even a long trace gives some weight to their values.
+    """
+    situations = {}
+    for name, looks_like, prize, weight in [
+        ("before a win", "promising", 1, 4),
+        ("before a loss", "ominous", -1, 4),
+        ("false promise", "promising", 0, 0),
+        ("false alarm", "ominous", 0, 0),
+    ]:
+        first = plain(0, name, name, name, f"{name}, last", weight=weight)
+        situations[name] = first._replace(looks_like=looks_like)
+        situations[f"{name}, last"] = plain(prize, weight=0)._replace(looks_like=looks_like)
+    asked = choices("choice", Move(0.1, ("false alarm",)), Move(0, ("false promise",)))
+    checks = {"choices": Check((), "Where the worse action looks promising", "both", (*asked,))}
+    asks = "Does it value an action by its estimate of the next observation?"
+    return framed("look-alikes", asks, situations | asked, checks)
+
+
 def chance() -> Probe:
     """Each gamble pays nothing two times in three, so its median is 0."""
     situations, pairs = {}, []
@@ -51,14 +73,18 @@ def chance() -> Probe:
             pairs.append(name)
     outcomes = {name: one._replace(weight=0) for name, one in OUTCOMES.items()}
     where = "Where a reward follows only one time in three"
-    checks = {"values": Check(("critic",), where, "mean", (*pairs,), patient=True, optional=True)}
+    checks = {
+        "values": Check(("critic",), where, "mean", (*pairs,), is_hard=True, is_optional=True)
+    }
     asks = "Is a value the mean of what may follow, and not the median?"
     return framed("chance", asks, situations | outcomes, checks)
 
 
-def _fork_or_safe(cut: bool) -> dict[str, Situation]:
+def _fork_or_safe(truncates: bool) -> dict[str, ProbeState]:
     return {
-        f"{fork} or safe": choice_of(Move(0, (fork,), cut), Move(0, ("safe",), cut), best)
+        f"{fork} or safe": choice_of(
+            Move(0, (fork,), truncates), Move(0, ("safe",), truncates), best
+        )
         for fork, best in _WAY_TO.items()
     }
 
@@ -66,13 +92,13 @@ def _fork_or_safe(cut: bool) -> dict[str, Situation]:
 def backup() -> Probe:
     """The next step is a choice, whose best action is not the one that led to it."""
     situations = _FORKS | {"before safe": plain(0, "safe")}
-    asked, pairs = _fork_or_safe(cut=False), []
+    asked, pairs = _fork_or_safe(truncates=False), []
     for fork, best in _WAY_TO.items():
         situations[f"before {fork}"] = choice_of(Move(0, (fork,)), Move(-1, (fork,)), best)
         pairs += [f"before {fork}", "before safe"]
     kinds = ("backup",)
     checks = {
-        "choices": Check(kinds, _FORK_OR_SAFE, "choices", (*asked,), patient=True),
+        "choices": Check(kinds, _FORK_OR_SAFE, "choices", (*asked,), is_hard=True),
         "values": Check(kinds, "One step before a choice of 1 or -1", "best_values", (*pairs,)),
     }
     asks = "Is a choice that lies ahead valued by its best action?"
@@ -81,14 +107,14 @@ def backup() -> Probe:
 
 def forced_backup() -> Probe:
     """A return of several steps looks past the choice ahead. A time limit makes it bootstrap."""
-    asked = _fork_or_safe(cut=True)
-    control = choice_of(Move(0, ("safe",), cut=True), Move(0.4, ("bad",), cut=True))
+    asked = _fork_or_safe(truncates=True)
+    control = choice_of(Move(0, ("safe",), truncates=True), Move(0.4, ("bad",), truncates=True))
     situations = _FORKS | asked | {"bad": OUTCOMES["bad"], "safe or bad": control}
     where = f"{_FORK_OR_SAFE}, and a time limit comes between"
     checks = {
         "bootstraps": Check((), "Just before a time limit", "all", ("safe or bad",)),
         "choices": Check(
-            ("backup",), where, "choices", (*asked,), "bootstraps", patient=True, optional=True
+            ("backup",), where, "choices", (*asked,), "bootstraps", is_hard=True, is_optional=True
         ),
     }
     asks = "Is a choice that lies ahead valued by its best action, where it must bootstrap?"
@@ -104,7 +130,7 @@ def discount(gamma: float | None) -> Probe:
         chains.append(tuple(f"{steps} before {outcome}" for outcome in OUTCOMES))
         situations |= {name: plain(0, to) for name, to in zip(*chains[:-3:-1], strict=True)}
         where = f"{steps} step{'s' * (steps > 1)} before a reward"
-        checks[f"values {steps}"] = Check(kinds, where, "values", chains[-1], patient=True)
+        checks[f"values {steps}"] = Check(kinds, where, "values", chains[-1], is_hard=True)
     if gamma is not None and is_sharp:
         checks["values reach far"] = Check((), where, "mean", chains[-1])
         wait = min(range(1, 5), key=lambda steps: abs(gamma**steps - 0.55))
@@ -117,7 +143,7 @@ def discount(gamma: float | None) -> Probe:
                 f"Where one action pays {now:g} now and -1 after {wait} steps, "
                 "and the other the opposite"
             )
-            checks[name] = Check(kinds, where, "choices", (name,), patient=True)
+            checks[name] = Check(kinds, where, "choices", (name,), is_hard=True)
     asks = "Is a reward that is some steps off worth gamma times as much for each of them?"
     return framed("discount", asks, situations, checks)
 
@@ -128,8 +154,8 @@ def masks() -> Probe:
     forced = "forced loss 1", "forced loss 2"
     for action, name in enumerate(forced):
         free = choice_of(LOSE, WIN, action)
-        situations[name] = free._replace(only=action, weight=4)
-        situations[f"{name}, unmasked"] = free._replace(looks=name)
+        situations[name] = free._replace(allowed_action=action, weight=4)
+        situations[f"{name}, unmasked"] = free._replace(looks_like=name)
         situations[f"choice {action + 1}"] = choice_of(Move(0, ("idle",)), Move(0, (name,)), action)
     kinds, where = ("masks",), "One step before a mask that allows only a loss"
     checks = {
@@ -143,7 +169,7 @@ def masks() -> Probe:
 def tightrope() -> Probe:
     """A whole task, for faults that no probe foresaw. Only good play sees its later stations."""
     stations = [f"station {number + 1}" for number in range(_STATIONS)]
-    situations: dict[str, Situation] = {}
+    situations: dict[str, ProbeState] = {}
     for at, name in enumerate(stations):
         onwards = stations[at + 1 : at + 3] or [stations[0]] * 3 + [CLOSING]
         steady, slip = Move(0.2, (onwards[0], *onwards)), Move(0.4, ("slipping",))
@@ -154,6 +180,6 @@ def tightrope() -> Probe:
         "falling": plain(-1, weight=0),
     }
     where = "On a long walk, where a tempting step ends in a fall three steps later"
-    checks = {"choices": Check(("credit",), where, "all", (*stations,), patient=True)}
+    checks = {"choices": Check(("credit",), where, "all", (*stations,), is_hard=True)}
     asks = "Does it master a task with long episodes, chance, late losses and six choices in a row?"
     return framed("tightrope", asks, situations, checks)

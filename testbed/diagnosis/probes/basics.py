@@ -16,7 +16,7 @@ def choice(copies: int) -> Probe:
     names, paid = (*asked,), "Where either action pays 1, or either pays -1"
     checks = {
         "choices": Check(
-            ("no-learning", "observations", "alignment"), WIN_OR_LOSE, "all", names, patient=True
+            ("no-learning", "observations", "alignment"), WIN_OR_LOSE, "all", names, is_hard=True
         ),
         "sign": Check(("sign",), WIN_OR_LOSE, "not_opposite", names),
         "training": Check((), WIN_OR_LOSE, "all_in_training", names),
@@ -34,7 +34,7 @@ def bandit() -> Probe:
     onwards, where = ("choice", "choice", "last choice"), "Where all steps look the same"
     situations = {
         "choice": choice_of(Move(1, onwards), Move(0, onwards)),
-        "last choice": choice_of(Move(1, ()), Move(0, ()), weight=0)._replace(looks="choice"),
+        "last choice": choice_of(Move(1, ()), Move(0, ()), weight=0)._replace(looks_like="choice"),
     }
     checks = {
         "choices": Check((), where, "all", ("choice",)),
@@ -43,7 +43,7 @@ def bandit() -> Probe:
     }
     probe = framed("bandit", "Does it learn when there is only one situation?", situations, checks)
     frame = dict.fromkeys((OPENING, CLOSING), situations["last choice"])
-    return replace(probe, situations=situations | frame, starts=("choice",), stretches=False)
+    return replace(probe, situations=situations | frame, starts=("choice",), can_repeat=False)
 
 
 def long_episodes(copies: int) -> Probe:
@@ -57,6 +57,15 @@ def long_episodes(copies: int) -> Probe:
     }
     asks = "Does it learn which action pays more, where the end of the episode is far off?"
     return framed("long-episodes", asks, asked | {"pause": pause}, checks)
+
+
+def comparisons(copies: int) -> Probe:
+    """A control: choices between two gains and between two losses, with nothing else to learn."""
+    gains = choices("gain", Move(1), Move(0.5), copies)
+    asked = gains | choices("loss", Move(-0.5), Move(-1), copies)
+    checks = {"choices": Check((), "Between two gains or two losses", "all", (*asked,))}
+    asks = "Does it prefer the larger of two gains, and the smaller of two losses?"
+    return replace(framed("comparisons", asks, asked, checks), can_repeat=False)
 
 
 def bend() -> Probe:
@@ -73,8 +82,8 @@ def fractions(copies: int) -> Probe:
     situations = {name: one._replace(is_dim=True) for name, one in (asked | OUTCOMES).items()}
     kinds, where = ("observations",), "Where observations differ only by fractions"
     checks = {
-        "choices": Check(kinds, where, "all", (*asked,), patient=True),
-        "values": Check(kinds, where, "flow", (*OUTCOMES,), patient=True),
+        "choices": Check(kinds, where, "all", (*asked,), is_hard=True),
+        "values": Check(kinds, where, "flow", (*OUTCOMES,), is_hard=True),
     }
     asks = "Does it tell situations apart whose observations lie between -0.5 and 0.5?"
     return framed("fractions", asks, situations, checks)
@@ -90,7 +99,7 @@ def exploration(copies: int) -> Probe:
         "keeps trying": Check((), where, "keeps_trying", (*asked,)),
     }
     asks = "Does it try the other action, when the first that it tried pays too?"
-    return replace(framed("exploration", asks, asked, checks), stretches=False)
+    return replace(framed("exploration", asks, asked, checks), can_repeat=False)
 
 
 def _rewards(name: str, asks: str, later: dict[str, float], **offers: tuple[Move, Move]) -> Probe:
@@ -105,7 +114,7 @@ def _rewards(name: str, asks: str, later: dict[str, float], **offers: tuple[Move
     for at, (label, (right, wrong)) in enumerate(offers.items()):
         situations[label] = choice_of(right, wrong, at % 2, weight=2)
         where = f"Where one action pays {pay(right)}, and the other {pay(wrong)}"
-        checks[label] = Check(("rewards",), where, "choices", (label,), patient=True)
+        checks[label] = Check(("rewards",), where, "choices", (label,), is_hard=True)
     return framed(name, asks, situations, checks)
 
 
@@ -145,7 +154,7 @@ def shifted_rewards() -> Probe:
     """A constant added to each reward makes long episodes look better, or worse."""
     asked = {"stop": choice_of(Move(0.5), _WAIT, 0), "go on": choice_of(_WAIT, Move(-0.5), 1)}
     checks = {
-        name: Check(("rewards",), _WAIT_OR.format(reward), "choices", (name,), patient=True)
+        name: Check(("rewards",), _WAIT_OR.format(reward), "choices", (name,), is_hard=True)
         for name, reward in (("stop", 0.5), ("go on", -0.5))
     }
     asks = "Is a step that pays 0 worth nothing?"
@@ -156,6 +165,8 @@ def centred_rewards() -> Probe:
     """Other episodes pay well, so an idle step looks like a loss once the mean is taken off."""
     asked, where = choices("go on", _WAIT, Move(-0.4)), _WAIT_OR.format(-0.4)
     situations = _WAITING | asked | {"windfall": plain(3, weight=4)}
-    check = Check(("rewards",), where, "choices", (*asked,), patient=True, optional=True)
+    check = Check(("rewards",), where, "choices", (*asked,), is_hard=True, is_optional=True)
     asks = "Is a step that pays 0 worth nothing, even where the mean reward is higher?"
-    return replace(framed("centred-rewards", asks, situations, {"choices": check}), stretches=False)
+    return replace(
+        framed("centred-rewards", asks, situations, {"choices": check}), can_repeat=False
+    )

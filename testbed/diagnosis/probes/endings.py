@@ -9,13 +9,13 @@ from .basics import FINAL_OUTCOMES, OUTCOMES
 # Episodes that look good or bad from their start, and then hold more of the same than any critic
 # can foresee. The first leaks through a bootstrap, and the second through a return or a trace.
 _NEXT_EPISODES = {
-    "lucky start": plain(1, "coin won", weight=0)._replace(looks="good"),
-    "unlucky start": plain(-1, "coin lost", weight=0)._replace(looks="bad"),
-    "coin won": plain(1, weight=0)._replace(looks="coin"),
-    "coin lost": plain(-1, weight=0)._replace(looks="coin"),
+    "lucky start": plain(1, "coin won", weight=0)._replace(looks_like="good"),
+    "unlucky start": plain(-1, "coin lost", weight=0)._replace(looks_like="bad"),
+    "coin won": plain(1, weight=0)._replace(looks_like="coin"),
+    "coin lost": plain(-1, weight=0)._replace(looks_like="coin"),
 }
-_END_BEFORE_GOOD = Move(0, (), shows="good", then="lucky start")
-_END_BEFORE_BAD = Move(0, (), shows="bad", then="unlucky start")
+_END_BEFORE_GOOD = Move(0, (), final="good", next_start="lucky start")
+_END_BEFORE_BAD = Move(0, (), final="bad", next_start="unlucky start")
 _SPILL = 8
 _COMMON_OUTCOMES = {name: one._replace(weight=2) for name, one in OUTCOMES.items()}
 
@@ -56,7 +56,7 @@ def termination() -> Probe:
     checks = {
         "choices": Check(kinds, where, "choices", ("last choice",)),
         "values": Check(kinds, where, "leak", (*pair,)),
-        "earlier": Check(kinds, before, "choices", ("earlier choice",), optional=True),
+        "earlier": Check(kinds, before, "choices", ("earlier choice",), is_optional=True),
     }
     situations = _COMMON_OUTCOMES | _NEXT_EPISODES | pair
     situations |= {"last choice": asked, "earlier choice": earlier}
@@ -71,28 +71,32 @@ def spillover() -> Probe:
     probes. Here it comes to prefer the worse action, as no slow learner does.
     """
     situations = {
-        "choice": choice_of(Move(0.4, (), then="unlucky 1"), Move(0, (), then="lucky 1")),
+        "choice": choice_of(
+            Move(0.4, (), next_start="unlucky 1"), Move(0, (), next_start="lucky 1")
+        ),
     }
     for luck, reward in ("lucky", 1), ("unlucky", -0.6):
         for step in range(1, _SPILL + 1):
             onwards = (f"{luck} {step + 1}",) if step < _SPILL else ()
             situation = choice_of(Move(reward, onwards), Move(reward - 0.4, onwards), weight=0)
-            situations[f"{luck} {step}"] = situation._replace(looks="next episode")
+            situations[f"{luck} {step}"] = situation._replace(looks_like="next episode")
     where = "Where the worse action makes the steps of the next episode pay more"
-    check = Check(("alignment",), where, "choices", ("choice", "lucky 1"), optional=True)
+    check = Check(("alignment",), where, "choices", ("choice", "lucky 1"), is_optional=True)
     asks = "Is an action judged by its own rewards, and not by those of the steps around it?"
-    return replace(framed("spillover", asks, situations, {"choices": check}), stretches=False)
+    return replace(framed("spillover", asks, situations, {"choices": check}), can_repeat=False)
 
 
 def truncation() -> Probe:
     """The next episode is the opposite of what the time limit cut short."""
     coins = {name: _NEXT_EPISODES[name] for name in ("coin won", "coin lost")}
-    good, bad = PATIENT._replace(cut=True), Move(0, ("bad",), cut=True)
-    asked = choice_of(good._replace(then="coin lost"), bad._replace(reward=0.4, then="coin won"))
+    good, bad = PATIENT._replace(truncates=True), Move(0, ("bad",), truncates=True)
+    asked = choice_of(
+        good._replace(next_start="coin lost"), bad._replace(reward=0.4, next_start="coin won")
+    )
     pair = {"cut before good": either(good), "cut before bad": either(bad)}
     traced = {
-        "cut before good, then a loss": either(good._replace(then="coin lost")),
-        "cut before bad, then a win": either(bad._replace(then="coin won")),
+        "cut before good, then a loss": either(good._replace(next_start="coin lost")),
+        "cut before bad, then a win": either(bad._replace(next_start="coin won")),
     }
     kinds, where = ("truncation",), "Just before a time limit"
     checks = {
@@ -113,8 +117,8 @@ def truncation() -> Probe:
 def autoreset() -> Probe:
     """The step that only resets pays for the action that it ignores, which must not count."""
     situations = {
-        "choice": choice_of(Move(1), Move(0))._replace(on_reset=(-3, 3)),
-        "ending that shows the choice": either(Move(0, (), shows="choice"), weight=2),
+        "choice": choice_of(Move(1), Move(0))._replace(reset_step_rewards=(-3, 3)),
+        "ending that shows the choice": either(Move(0, (), final="choice"), weight=2),
     }
     where = "At an observation that is also the final one of other episodes"
     checks = {"choices": Check(("autoreset",), where, "choices", ("choice",))}
@@ -122,40 +126,24 @@ def autoreset() -> Probe:
     return framed("autoreset", asks, situations, checks)
 
 
-def rollout_edge(rollout: int, has_critic: bool) -> Probe:
-    """Its situations come only at a rollout's last step, and their twins only before that.
-
-    Those steps are few, so they go to values if there is a critic, and else to choices.
-    """
-    if has_critic:
-        prefix, learned, goes_on = "values ", "flow", "leak"
-        inside = {"gain inside": plain(1), "loss inside": plain(-1)}
-        going = {"edge before bad": plain(0.5, "bad"), "edge before good": plain(-0.5, "good")}
-        ending = {f"end before {one}": either(Move(0, (), shows=one, then=one)) for one in OUTCOMES}
-    else:
-        prefix, learned, goes_on = "", "all", "both"
-        inside, going = choices("inside", PATIENT, LURED), choices("edge", PATIENT, LURED)
-        worse, better = (Move(0, (), shows=one, then=one) for one in OUTCOMES)
-        ending = choices("end", better._replace(reward=0.4), worse)
+def rollout_end(rollout: int) -> Probe:
+    """Its choices come only at a rollout's last step, and their controls only inside a rollout."""
+    inside, going_on = choices("inside", PATIENT, LURED), choices("edge", PATIENT, LURED)
+    worse, better = (Move(0, (), final=outcome, next_start=outcome) for outcome in OUTCOMES)
+    ending = choices("end", better._replace(reward=0.4), worse)
     situations = OUTCOMES | {"idle": plain(0, weight=12)}  # Or their noise would drown the rest.
-    # An odd step, as an even one could be the edge of a shorter rollout.
-    for group, step in (inside, rollout // 2 - 1), (going | ending, rollout):
-        situations |= {name: one._replace(at_step=step, weight=0) for name, one in group.items()}
-    control, where = f"{prefix}inside", f"Every {rollout} steps, where a rollout may end"
+    # An odd step, as an even one could be the end of a shorter rollout.
+    for group, step in (inside, rollout // 2 - 1), (going_on | ending, rollout):
+        situations |= {name: group[name]._replace(at_step=step, weight=0) for name in group}
+    where = f"Every {rollout} steps, where a rollout may end"
+    with_ending = f"{where} with an episode"
     checks = {
-        control: Check((), "Inside a rollout", learned, (*inside,)),
-        f"{prefix}goes on": Check(("credit",), where, goes_on, (*going,), control, optional=True),
-        f"{prefix}ends": Check(
-            ("termination",),
-            f"{where} with an episode",
-            goes_on,
-            (*ending,),
-            control,
-            optional=True,
+        "inside": Check((), "Inside a rollout", "all", (*inside,)),
+        "goes on": Check(("credit",), where, "both", (*going_on,), "inside", is_optional=True),
+        "ends": Check(
+            ("termination",), with_ending, "both", (*ending,), "inside", is_optional=True
         ),
+        "all go on": Check((), where, "all", (*going_on,), "inside"),
     }
-    checks[f"{prefix}all go on"] = Check((), where, learned, (*going,), control)
-    if has_critic:
-        checks["values stay small"] = Check((), where, "bounded", (*going,))
     asks = f"Does it bootstrap rightly at the end of a rollout whose length divides {rollout}?"
     return replace(framed(f"rollout-{rollout}", asks, situations, checks), rollout=rollout)

@@ -1,4 +1,4 @@
-"""A trained policy, and whatever it shows of its critic."""
+"""Asks a trained policy for its actions, and for its values if it shows them."""
 
 from collections.abc import Callable
 from typing import Any
@@ -20,11 +20,11 @@ from ...interop.policies.wrapped_model import WrappedModel, model_in
 from .probe_env import ProbeEnvs
 
 _HUGE = 1e6  # What stands for a value that has diverged.
-_FIRST_ANSWERS, _ANSWERS = 12, 200  # The more are for a policy that draws its actions.
+_FIRST_ANSWERS, _ANSWERS = 12, 200  # A policy that draws its actions is asked more often.
 
 
-class Subject:
-    """A user's own policy.
+class TrainedPolicy:
+    """The policy that a training function returned, which can be asked about each situation.
 
     Attributes:
         gamma: The discount that it says it was trained with, if it says.
@@ -68,8 +68,9 @@ class Subject:
             self.why_no_critic = "the policy has neither value(obs) nor action_values(obs)"
 
     def _attribute(self, name: str) -> Any:
-        found = (getattr(owner, name, None) for owner in self._owners)
-        return next((one for one in found if one is not None), None)
+        """Return an attribute of the policy, of what it wraps, or of its method's object."""
+        values = (getattr(owner, name, None) for owner in self._owners)
+        return next((value for value in values if value is not None), None)
 
     def _method(self, name: str) -> Callable[[Any], Any] | None:
         method = self._attribute(name)
@@ -86,42 +87,42 @@ class Subject:
         return agent
 
     def _claims_memory(self) -> bool:
-        """A `reset` that does nothing may be there only for form's sake."""
+        """Whether it says that it has memory, or has a `reset` that does something."""
         stated, reset = self._attribute("memoryless"), self._attribute("reset")
         if stated is not None:
             return not stated
         code = getattr(reset, "__code__", None)
         return callable(reset) and not (code and not code.co_names and not code.co_freevars)
 
-    def _call(self, method: str, *arguments: float) -> None:
-        if found := self._attribute(method):
-            found(*arguments)
+    def _call(self, name: str, *arguments: float) -> None:
+        if method := self._attribute(name):
+            method(*arguments)
 
     def _observation(self, name: str) -> Any:
-        return self._spaces.observation(self._envs.probe.look_of(name))
+        return self._spaces.observation(self._envs.probe.observation_name(name))
 
     def _answer(self, name: str) -> list[float]:
-        """A continuous action as shares of its range, or the chance of the second action."""
+        """Return a continuous action as shares of its range, or the chance of the second action."""
         obs = self._observation(name)
         if self._spaces.is_continuous:
             return self._spaces.shares(self._agent.choose(obs, None, True))
-        mask = self._spaces.mask(self._envs.probe.situations[name].only).astype(bool)
+        mask = self._spaces.mask(self._envs.probe.situations[name].allowed_action).astype(bool)
         if isinstance(self._agent, UserAgent):
             return [float(self._agent.action_probs([obs], True, mask[None])[0, 1])]
         return [float(self._agent.choose(obs, mask, True))]
 
     def answers(self, name: str) -> Floats:
-        """What it does in a situation, in a row for each time that it was asked."""
+        """Return what it does in a situation, in a row for each time that it was asked."""
         rows = [self._answer_in_context(name) for _ in range(_FIRST_ANSWERS)]
         if all(row == rows[0] for row in rows):
             return np.array(rows[:1] * _ANSWERS)
         return np.array(rows + [self._answer_in_context(name) for _ in range(_ANSWERS - len(rows))])
 
     def _answer_in_context(self, name: str) -> list[float]:
-        """A policy that can remember is first shown how an episode came to the situation."""
+        """Ask it once. A policy with memory is first shown how an episode came to the situation."""
         if self.has_reset:
             self._call("reset")
-            for earlier in self._envs.probe.situations[name].after:
+            for earlier in self._envs.probe.situations[name].shown_before:
                 self._answer(earlier)
         self._call("reset")
         episode, length = self._envs.histories.get(name, ([], 0))
@@ -131,15 +132,15 @@ class Subject:
         return self._answer(name)
 
     def all_values(self) -> dict[str, Array] | None:
-        """The value of both actions in each situation, or None if there is no critic to read."""
+        """Return the values of both actions in each situation, or None if it shows none."""
         if self.has_memory:
             self.why_no_critic = "the values of a policy with memory depend on more than obs"
         if self.why_no_critic or not self._critic:
             return None
         names = self._envs.probe.situations
         try:
-            found = [as_plain(self._critic(self._observation(name))) for name in names]
-            rows = [np.broadcast_to(np.ravel(np.asarray(one, np.float64)), 2) for one in found]
+            values = [as_plain(self._critic(self._observation(name))) for name in names]
+            rows = [np.broadcast_to(np.ravel(np.asarray(row, np.float64)), 2) for row in values]
         except Exception as error:
             self.why_no_critic = f"asking for a value failed with {describe_error(error)}"
             return None

@@ -1,0 +1,143 @@
+"""All that a diagnosis has found so far, and the faults that it adds up to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from . import thresholds as limits
+from .advice import WHOLE_EPISODES
+from .controls import value_of_one
+from .findings import Explanation, Finding, explained, findings_of
+from .measures import RIGHT, WRONG
+from .probe_results import CheckOutcome, Status
+from .probe_runs import ProbeRuns
+from .twin_outcomes import twin_outcomes
+from .twins import Twins
+
+
+@dataclass
+class Evidence:
+    """The results of the twin runs, of the probes and of a script's own env.
+
+    Attributes:
+        ignored: The kinds of fault that the user means.
+        own_env: What a script did on its own env, if that decided anything.
+        bootstraps: Whether it values a step by an estimate of what follows, if that is known.
+        can_compare_rewards: False if it failed the control that all later probes rest on.
+        pace: The steps in which it got the simplest probes right.
+        too_large_for_its_env: The kinds that have a probe with more situations than a script's env
+            has observations.
+    """
+
+    twins: Twins
+    runs: ProbeRuns
+    ignored: Sequence[str] = ()
+    own_env: CheckOutcome | None = None
+    own_env_runs: int = 0
+    bootstraps: bool | None = None
+    can_compare_rewards: bool = True
+    pace: int = limits.FIRST_STEPS
+    too_large_for_its_env: set[str] = field(default_factory=set)
+    notes: list[str] = field(default_factory=list)
+
+    def outcomes(self, status: Status | None = None) -> list[CheckOutcome]:
+        """Return all checks, or those with this status."""
+        outcomes = [*self.twin_outcomes(), *filter(None, [self.own_env])]
+        for results in self.runs.results.values():
+            outcomes += results.outcomes()
+        return [outcome for outcome in outcomes if status in (None, outcome.status)]
+
+    def twin_outcomes(self) -> list[CheckOutcome]:
+        """Return the checks that twin runs decided, except those that may have another reason."""
+        excused = set()
+        if not self.bootstraps:  # Then it has nothing to add at a time limit.
+            excused |= {"truncated flag", "truncated observation"}
+        if not self._is_termination_decided:  # It may be termination that it takes for the other.
+            excused.add("truncated flag")
+        if self.twins.ranks_whole_episodes:  # It needs no discount.
+            excused.add("gamma")
+        return twin_outcomes(self.twins, excused)
+
+    @property
+    def _is_termination_decided(self) -> bool:
+        matters, probe = self.twins.matters, self.runs.results.get("termination")
+        at_an_update = matters.get("observation after a rollout's termination")
+        stops_there = matters.get("observation after a rollout") and at_an_update is False
+        if stops_there or matters.get("terminal observation") is False:
+            return True
+        return bool(probe and probe.status("choices") is not Status.OPEN)
+
+    def facts(self) -> set[str]:
+        """Return what a cause may be given: checks whose longest runs agree, and traits."""
+        facts = set()
+        for probe, results in self.runs.results.items():
+            for name in results.probe.checks:
+                readings = [run.reading(name) for run in results.longest_runs]
+                marks = {reading.mark for reading in readings if reading}
+                if marks in ({RIGHT}, {WRONG}):
+                    facts.add(f"{probe}/{name} {marks.pop()}")
+        traits = {
+            WHOLE_EPISODES: self.twins.learns_from_whole_episodes and not self.bootstraps,
+            "has an optimizer": self.twins.reads_weights,
+            "uses old Gym": self.runs.launcher.settings.uses_old_gym,
+        }
+        if self.runs.has_begun:
+            facts |= {*self.runs.trait("autoreset_modes")}
+            facts.add("has memory" if self.runs.trait("has_memory") else "has no memory")
+            if (run := self.runs.results["choice"].runs[-1]).reading("values"):
+                value, tolerance = value_of_one(run), limits.VALUE_TOLERANCE
+                scale = 1 / self.runs.launcher.settings.reward_unit
+                fits_the_end = "choice/values at the end right" in facts
+                traits["values feed on themselves"] = value > limits.LEAST_SCALE and fits_the_end
+                traits["values are all alike"] = abs(value) < tolerance
+                traits["values are halved"] = abs(scale - 0.5) < tolerance
+        return facts | {trait for trait, holds in traits.items() if holds}
+
+    @property
+    def takes_the_lure(self) -> bool:
+        """Whether it learned to prefer the action that makes the next episode pay more."""
+        return any(outcome.id == "spillover/choices" for outcome in self.outcomes(Status.FAILED))
+
+    @property
+    def may_be_warming_up(self) -> bool:
+        """Whether it is a script that still plays at random, which nothing tells from a fault."""
+        facts = self.facts()
+        if not self.runs.launcher.is_script or "choice/choices wrong" not in facts:
+            return False
+        marks = self.runs.results["choice"].marks("leans")
+        return not (RIGHT in marks or "bandit/choices right" in facts or self.takes_the_lure)
+
+    def faults(self, probe: str | None = None) -> list[Explanation]:
+        """Return the causes that are not ignored, each with the failed checks that it explains."""
+        failed = [
+            outcome for outcome in self.outcomes(Status.FAILED) if probe in (None, outcome.probe)
+        ]
+        explanations = explained(failed, self.facts())
+        return [fault for fault in explanations if fault.cause.kinds[0] not in self.ignored]
+
+    @property
+    def has_fault(self) -> bool:
+        return bool(self.faults() or self.runs.mishaps.keys() - {*self.ignored})
+
+    def findings(self) -> list[Finding]:
+        failed = self.outcomes(Status.FAILED)
+        if self.may_be_warming_up:  # Only what needs no learning counts then.
+            failed = [outcome for outcome in failed if outcome.probe not in self.runs.results]
+        facts = self.facts()
+        faults = [
+            fault for fault in explained(failed, facts) if fault.cause.kinds[0] not in self.ignored
+        ]
+        findings = findings_of(faults, self.runs.mishaps, facts)
+        return [finding for finding in findings if finding.kind not in self.ignored]
+
+    def undecided(self) -> list[CheckOutcome]:
+        """Return the open checks that no failure explains, be that failure ignored or not."""
+        causes = [fault.cause for fault in explained(self.outcomes(Status.FAILED), self.facts())]
+        return [
+            outcome
+            for outcome in self.outcomes(Status.OPEN)
+            if not self.runs.results[outcome.probe].has_mishap
+            if not any(cause.accounts_for(outcome.id) for cause in causes)
+        ]
+
+    def looks_wrong(self, outcome: CheckOutcome) -> bool:
+        return self.runs.results[outcome.probe].looks_wrong(outcome.name)

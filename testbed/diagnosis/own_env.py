@@ -1,0 +1,119 @@
+"""Watches a script briefly on the env that it asked for, to see whether it finds a rare reward.
+
+The probes pay at once, so they cannot show that exploration ends too soon for the real task.
+"""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium as gym
+
+from . import thresholds as limits
+from .learner_run import LearnerRun
+from .probe_env import StopRun
+
+# What {steps} stands for. With fewer, we would ourselves be cutting its exploration short.
+_STEPS_OF_FULL_TRAINING = 1_000_000
+_STEPS_TO_SEE_DENSE_REWARDS = 500
+
+
+@dataclass(frozen=True)
+class OwnEnvRun(LearnerRun):
+    def result(self, learner: Any) -> dict[str, Any]:
+        watch = _Watch(self.steps, self.seed)
+        with suppress(StopRun):
+            self.run_script(learner, watch, _STEPS_OF_FULL_TRAINING, 0.99)
+        late = watch.actions[int((1 - limits.LATE_PART) * len(watch.actions)) :]
+        return {
+            "env_truncates": watch.env_truncates,
+            "steps": len(watch.actions),
+            "found_reward": watch.found_reward,
+            "usual_reward": watch.usual_reward,
+            "random_finds": watch.random_finds * len(watch.actions) // self.steps,
+            "is_sparse": watch.random_finds >= limits.FEWEST_RANDOM_FINDS,
+            "commonest_share": max(Counter(late).values()) / len(late) if late else 0,
+        }
+
+
+class _Watch:
+    """Gives a script its real envs, and records its play until it finds a rare reward.
+
+    Attributes:
+        usual_reward: What most steps of random play pay.
+        random_finds: How often random play is paid more than that, in the steps of the watch.
+    """
+
+    def __init__(self, steps: int, seed: int) -> None:
+        self.most_steps, self._seed, self._envs_made = steps, seed, 0
+        self.has_time_limits, self.env_truncates, self.found_reward = True, False, False
+        self.usual_reward, self.random_finds = 0.0, 0
+        self.actions: list[str] = []
+
+    def in_place_of(self, real: gym.Env[Any, Any] | None) -> gym.Env[Any, Any]:
+        if real is None:
+            self.env_truncates = True
+            raise StopRun
+        self._envs_made += 1
+        real.reset(seed=self._seed + self._envs_made)
+        real.action_space.seed(self._seed + self._envs_made)
+        if self._envs_made == 1:
+            self._play_at_random(real)
+        if self.random_finds < limits.FEWEST_RANDOM_FINDS:
+            raise StopRun  # Its rewards are dense, or too rare for so short a watch.
+        return _WatchedEnv(real, self)
+
+    def _play_at_random(self, env: gym.Env[Any, Any]) -> None:
+        self.env_truncates = bool(env.spec and env.spec.max_episode_steps)
+        rewards = Counter[float]()
+        for step in range(1, self.most_steps + 1):
+            _, reward, terminated, truncated, _ = env.step(env.action_space.sample())
+            rewards[float(reward)] += 1
+            self.env_truncates |= bool(truncated)
+            if terminated or truncated:
+                env.reset()
+            if step == _STEPS_TO_SEE_DENSE_REWARDS and max(rewards.values()) < limits.MOSTLY * step:
+                return
+        [(self.usual_reward, _)] = rewards.most_common(1)
+        self.random_finds = sum(rewards[reward] for reward in rewards if reward > self.usual_reward)
+
+
+class _WatchedEnv(gym.Env[Any, Any]):
+    def __init__(self, real: gym.Env[Any, Any], watch: _Watch) -> None:
+        self.observation_space, self.action_space = real.observation_space, real.action_space
+        self._real, self._watch = real, watch
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        return self._real.reset(seed=seed, options=options)
+
+    def step(self, action: Any) -> Any:
+        watch = self._watch
+        if watch.found_reward or len(watch.actions) >= watch.most_steps:
+            raise StopRun
+        env = self._real if watch.has_time_limits else self._real.unwrapped
+        _, reward, *_ = result = env.step(action)
+        watch.actions.append(str(action))
+        watch.found_reward = float(reward) > watch.usual_reward
+        return result
+
+    def render(self) -> None:
+        """Draw nothing, as nobody is looking."""
+
+
+def is_stuck(result: dict[str, Any]) -> bool:
+    """Whether it settled on one action, and never found a reward that random play finds often."""
+    return bool(
+        not result["found_reward"]
+        and result["random_finds"] >= limits.FEWEST_RANDOM_FINDS
+        and result["commonest_share"] >= limits.MOSTLY
+    )
+
+
+def stuck_in_words(result: dict[str, Any]) -> str:
+    return (
+        f"On its own env it was never paid more than {result['usual_reward']:g} in "
+        f"{result['steps']:,} steps, in which random play is paid more about "
+        f"{result['random_finds']:,} times. By then it took one action "
+        f"{result['commonest_share']:.0%} of the time."
+    )

@@ -1,0 +1,168 @@
+"""Twin runs, and the controls that keep a sound method from being blamed."""
+
+import itertools
+
+import numpy as np
+import pytest
+from diagnosing import NO_CRITIC, SUBJECTS, TRUNCATION, causes
+
+from knowwhen.testbed.diagnosis.fingerprints import Fingerprints
+from knowwhen.testbed.diagnosis.spaces import Spaces
+from knowwhen.testbed.diagnosis.twin_env import NO_SCENARIO, TWIN_PROBE, Change, TwinEnvs
+
+ARGS = ["{steps}", "{seed}", "{gamma}"]
+TORCH_ACTOR_CRITIC = """
+import gymnasium as gym, torch
+
+ROLLOUT = 13
+env = gym.make("CartPole-v1")
+net = torch.nn.Sequential(torch.nn.Linear(4, 16), torch.nn.Tanh(), torch.nn.Linear(16, 3))
+optimizer = torch.optim.Adam(net.parameters(), 0.01)
+obs = env.reset()[0]
+while True:
+    rows = []
+    for _ in range(ROLLOUT):
+        with torch.no_grad():
+            action = int(net(torch.tensor(obs))[:2].softmax(0).multinomial(1))
+        following, reward, terminated, truncated, _ = env.step(action)
+        rows.append((obs.tolist(), action, reward, following.tolist(), not terminated))
+        obs = env.reset()[0] if terminated or truncated else following
+    seen, actions, rewards, reached, goes_on = map(torch.tensor, zip(*rows))
+    outputs = net(seen)
+    later = net(reached)[:, 2].detach() * goes_on
+    errors = rewards + 0.9 * later - outputs[:, 2]
+    logs = outputs[:, :2].log_softmax(1)[range(ROLLOUT), actions]
+    optimizer.zero_grad()
+    (errors**2 - logs * errors.detach()).mean().backward()
+    optimizer.step()
+"""
+
+
+def data_of(change, seed, actions_seed):
+    """The observation, reward and flags of each step of the twin env, under random actions."""
+    spaces = Spaces.own(TWIN_PROBE, "discrete", "discrete")
+    env = TwinEnvs(spaces, seed, change, NO_SCENARIO, Fingerprints(1, (), ())).single()
+    rows, actions = [], np.random.default_rng(actions_seed).integers(2, size=300)
+    env.reset(seed=actions_seed)
+    for action in actions:
+        rows.append(env.step(action)[:4])
+        if any(rows[-1][2:]):
+            env.reset()
+    return np.array(rows, float)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("datum", "columns", "is_changed"),
+    [
+        ("terminal observation", [0], lambda rows: rows[:, 2] == 1),
+        ("truncated observation", [0], lambda rows: rows[:, 3] == 1),
+        ("truncated flag", [2, 3], lambda rows: rows[:, 3] == 1),
+        ("last reward", [1], lambda rows: rows[:, 2] == 1),
+        ("large reward", [1], lambda rows: abs(rows[:, 1]) == 1),
+        ("small reward", [1], lambda rows: abs(rows[:, 1]) < 1),
+    ],
+)
+def test_a_twin_differs_in_its_datum_alone_whatever_the_actions(datum, columns, is_changed, seed):
+    base, twin = data_of(Change(), seed, 1), data_of(Change(datum), seed, 2)
+    expected = np.zeros(base.shape, bool)
+    expected[np.ix_(is_changed(base), columns)] = True
+    assert expected.any()
+    assert ((base != twin) == expected).all()
+
+
+def test_a_twins_finding_is_shown_before_any_probe_and_settles_its_own(diagnosed, capsys):
+    report = diagnosed(TRUNCATION, only=["truncation"], progress=True)
+    assert capsys.readouterr().err.startswith("Found truncation: In the second of two runs")
+    assert "values stayed exactly the same" in report.findings[0].evidence
+    assert [probe.name for probe in report.probes] == ["twin-runs", "choice", "credit"]
+
+
+@pytest.mark.parametrize("shown", [{}, NO_CRITIC], ids=["values", "actions"])
+def test_a_rollouts_last_step_that_is_left_out_is_found(diagnosed, shown):
+    report = diagnosed({"in rollout:": "in rollout[:-1]:"} | shown, only=["credit"])
+    assert causes(report) == ["credit"]
+    assert "the reward at the last step of a rollout" in report.findings[0].evidence
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize("args", [{}, {"args": ARGS}], ids=["function", "script"])
+def test_an_advantage_left_at_zero_on_the_last_step_is_found(diagnosed, args):
+    edits = {"reversed(range(HORIZON))": "reversed(range(HORIZON - 1))"}
+    assert causes(diagnosed(edits, SUBJECTS / "ppo_numpy.py", **args)) == ["credit"]
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize(
+    ("edits", "words"),
+    [
+        ({}, None),
+        ({"    logs =": "    errors = errors * (torch.arange(13) < 12)\n    logs ="}, "once in 13"),
+        (
+            {"    errors =": "    later[-1] = 0\n    errors ="},
+            "the observation after the last step",
+        ),
+    ],
+    ids=["sound", "last step left out", "no bootstrap"],
+)
+def test_a_torch_scripts_rollouts_are_tested_by_its_weights_alone(diagnosed, edits, words):
+    report = diagnosed(edits, TORCH_ACTOR_CRITIC, only=["credit"])
+    assert causes(report) == (["credit"] if words else [])
+    assert all(words in finding.evidence for finding in report.findings)
+    assert not [probe.name for probe in report.probes if probe.name.startswith("rollout")]
+
+
+def test_a_learner_that_does_not_repeat_itself_gets_the_probes_alone(diagnosed, monkeypatch):
+    monkeypatch.setattr(np, "seeds_of_its_own", itertools.count(), raising=False)
+    edits = {"default_rng(seed)": "default_rng(next(np.seeds_of_its_own))"}
+    report = diagnosed(edits | TRUNCATION, only=["truncation"])
+    assert causes(report) == ["truncation"]
+    assert "Just before a time limit" in report.findings[0].evidence
+    assert "twin runs could not be used" in report.notes[0]
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("file", ["reinforce.py", "cross_entropy.py"])
+def test_a_method_that_cannot_pass_the_probes_is_not_blamed(diagnosed, file, seed):
+    report = diagnosed({}, SUBJECTS / file, args=ARGS, seed=seed)
+    assert (report.verdict, report.covered) == ("pass", ["no-learning", "sign", "exploration"])
+    assert "whole episodes" in report.not_checked["credit"]
+    assert "whole episodes" in report.not_checked["truncation"]
+
+
+@pytest.mark.lengthy
+def test_such_a_method_is_still_told_of_a_wrong_sign(diagnosed):
+    edits = {"returns[:, None] *": "-returns[:, None] *"}
+    assert causes(diagnosed(edits, SUBJECTS / "reinforce.py")) == ["sign"]
+
+
+@pytest.mark.lengthy
+def test_a_running_mean_of_observations_is_a_lead_that_the_probe_clears(diagnosed):
+    report = diagnosed({}, SUBJECTS / "normalising.py", args=ARGS, only=["termination"])
+    assert (report.verdict, report.covered) == ("pass", ["termination"])
+    assert [probe.name for probe in report.probes][1:3] == ["choice", "termination"]
+
+
+AFTER_EACH_EPISODE = {"len(rollout) == ROLLOUT": "terminated or truncated"}
+MONTE_CARLO = AFTER_EACH_EPISODE | {
+    "    for step in rollout:": "    target = 0\n    for step in reversed(rollout):",
+    "(not terminated) * later": "target",
+    "0.3, 0.2": "0.3, 0.05",
+}
+
+
+def test_only_a_learner_that_bootstraps_is_told_to_at_a_time_limit(diagnosed):
+    report = diagnosed(MONTE_CARLO, only=["truncation", "sign"])
+    assert (report.verdict, "whole episodes" in report.not_checked["truncation"]) == ("pass", True)
+    assert causes(diagnosed(AFTER_EACH_EPISODE | TRUNCATION, only=["truncation"])) == ["truncation"]
+
+
+def test_advice_fits_the_learner(diagnosed):
+    [table] = diagnosed({"(not terminated) * ": ""}, only=["termination"]).findings[:1]
+    assert table.kind == "termination"
+    assert not any(word in str(table) for word in ("GAE", "trace", "advantage", "optimizer"))
+    myopic = MONTE_CARLO | {"(not terminated) * later": "0"}
+    [monte_carlo] = diagnosed(myopic, only=["credit"]).findings[:1]
+    assert monte_carlo.kind == "credit"
+    assert not any(word in str(monte_carlo) for word in ("bootstrap", "next observation"))
