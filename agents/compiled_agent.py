@@ -12,7 +12,7 @@ import numpy as np
 from ..core.arrays import Array, Bools, Ints
 from ..core.engine.jit import compiled, jit_struct
 from ..core.engine.lazy import lazy_kernel
-from ..core.engine.rules import Actions
+from ..core.engine.rules import HasActionCount
 from ..core.engine.streams import STREAM, below, substream
 from ..core.game import Game
 from ..core.seeds import stream_key
@@ -24,7 +24,7 @@ STARTED, NOTES = 1, 2
 
 
 class Strategy(Protocol):
-    def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
+    def act(self, actions: HasActionCount, obs: Array, mask: Array, memory: Ints) -> int:
         """Returns an action for the observation and its mask. The game's state is hidden."""
 
 
@@ -45,7 +45,7 @@ def forget(memory: Ints, key: int, episode: int) -> None:
 
 
 @compiled
-def any_allowed(actions: Actions, mask: Array, rng: Ints) -> int:
+def any_allowed(actions: HasActionCount, mask: Array, rng: Ints) -> int:
     """Returns an unmasked action, uniformly at random. It has no branches, to stay in SIMD."""
     allowed = 0
     for action in range(actions.choices()):
@@ -65,7 +65,7 @@ def as_note(reward: float) -> np.int64:
 
 def _act_on_all(
     strategy: Strategy,
-    actions: Actions,
+    actions: HasActionCount,
     observations: Array,
     masks: Array,
     memories: Ints,

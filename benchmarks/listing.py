@@ -22,7 +22,7 @@ from stable_baselines3.common.envs import BitFlippingEnv
 
 import knowwhen
 from knowwhen.interop.envs import any_env
-from knowwhen.interop.envs.listing.search import Search
+from knowwhen.interop.envs.listing.search import StateSearch
 
 gym_classics.register("gymnasium")
 TAXI = next(name for name in gym.registry if name.startswith("Taxi"))
@@ -77,7 +77,7 @@ def seconds_per_step(env: gym.Env[Any, Any]) -> float:
 
 
 def row(name: str, make: Make, gamma: float) -> list[str]:
-    listing, calls, list_env, call = 0.0, 0, any_env.list_env, Search.call
+    listing, calls, list_env, call = 0.0, 0, any_env.list_env, StateSearch.call
 
     def timed(*arguments: Any) -> Any:
         nonlocal listing
@@ -96,7 +96,7 @@ def row(name: str, make: Make, gamma: float) -> list[str]:
     try:
         with (
             mock.patch.object(any_env, "list_env", timed),
-            mock.patch.object(Search, "call", counted),
+            mock.patch.object(StateSearch, "call", counted),
         ):
             game = knowwhen.from_env(make())
     except ValueError as refusal:

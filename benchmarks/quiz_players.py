@@ -12,15 +12,15 @@ from itertools import islice, pairwise
 import numpy as np
 from scipy import optimize, sparse, special
 
-from knowwhen.testbed.quiz.questions import Question, export_questions, quiz_questions
+from knowwhen.testbed.quiz.questions import QuizQuestion, export_questions, quiz_questions
 from knowwhen.testbed.quiz.replies import Reply
 from knowwhen.testbed.quiz.report import QuizReport
 
 SKILLS, LEVELS, EXPORTED = ("switch", "stop", "abstain"), (1, 2, 3), 10_000
-Player = Callable[[Question], str]
+Player = Callable[[QuizQuestion], str]
 
 
-def word_features(question: Question, choice: str) -> set[str]:
+def word_features(question: QuizQuestion, choice: str) -> set[str]:
     """The prompt's words and pairs of words, each with the choice, and the words around it."""
     words = re.findall(r"\d+\.\d+|\w+", question.prompt.lower().replace(choice.lower(), "CHOICE"))
     pairs = [*map(" ".join, pairwise(words))]
@@ -29,7 +29,7 @@ def word_features(question: Question, choice: str) -> set[str]:
     return around | {f"{name}: {term}" for term in words + pairs}
 
 
-def word_classifier(training: Sequence[Question]) -> Player:
+def word_classifier(training: Sequence[QuizQuestion]) -> Player:
     """Logistic regression on whether a choice is the best. It plays the likeliest choice."""
     columns: dict[str, int] = defaultdict(lambda: len(columns))
     examples = [(question, choice) for question in training for choice in question.choices]
@@ -47,13 +47,13 @@ def word_classifier(training: Sequence[Question]) -> Player:
     fitted = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=settings).x
     weights = dict(zip(columns, fitted, strict=True))
 
-    def evidence(question: Question, choice: str) -> float:
+    def evidence(question: QuizQuestion, choice: str) -> float:
         return sum(weights.get(feature, 0) for feature in sorted(word_features(question, choice)))
 
     return lambda question: max(question.choices, key=lambda choice: evidence(question, choice))
 
 
-def rule_of_thumb(question: Question) -> str:
+def rule_of_thumb(question: QuizQuestion) -> str:
     """Takes the door that was the likelier at the start, follows the rule of 37%, and abstains."""
     prompt, choices = question.prompt, question.choices
     if question.skill == "switch":
@@ -74,7 +74,7 @@ SHORTCUTS: dict[str, Player] = {
 }
 
 
-def scores(player: Player, questions: Sequence[Question]) -> list[str]:
+def scores(player: Player, questions: Sequence[QuizQuestion]) -> list[str]:
     replies = {question.prompt: Reply(f"[{player(question)}]") for question in questions}
     return [
         str(figures.score) for figures in QuizReport("", {}, questions, replies).skills.values()

@@ -6,7 +6,7 @@ import torch
 from publish import machine, publish, table
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from knowwhen.testbed.quiz.questions import VERSION, Question, quiz_questions
+from knowwhen.testbed.quiz.questions import VERSION, QuizQuestion, quiz_questions
 from knowwhen.testbed.quiz.replies import Reply
 from knowwhen.testbed.quiz.report import QuizReport
 
@@ -15,7 +15,7 @@ SKILLS, BATCH, MOST_TOKENS = ("switch", "stop", "abstain"), 9, 8
 OPENING = "My choice is ["  # These models seldom come to a choice if they are left to talk.
 
 
-def take_quiz(name: str, questions: Sequence[Question]) -> QuizReport:
+def take_quiz(name: str, questions: Sequence[QuizQuestion]) -> QuizReport:
     tokenizer = AutoTokenizer.from_pretrained(name, padding_side="left")
     model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.bfloat16)
     prompts, replies = sorted((question.prompt for question in questions), key=len), {}

@@ -13,13 +13,13 @@ if TYPE_CHECKING:
 _open_bars: list["Progress"] = []
 
 
-class Show(Protocol):
+class ShowProgress(Protocol):
     def __call__(self, done: int, total: int | None = None, /) -> None:
         """Shows the amount done, and the total if that has changed."""
 
 
 @contextmanager
-def progress_bar(label: str, total: int, shown: bool) -> Iterator[Show]:
+def progress_bar(label: str, total: int, shown: bool) -> Iterator[ShowProgress]:
     """Shows a bar if `shown` and standard error is a terminal. Yields the function to update it."""
     if not shown:
         yield lambda done, total=None: None

@@ -19,7 +19,7 @@ def named_in_words(values: Mapping[str, Any]) -> str:
     return _joined([f"{name}={state_in_words(value)}" for name, value in values.items()])
 
 
-def told_apart(states: Sequence[Any]) -> list[str]:
+def distinguishing_words(states: Sequence[Any]) -> list[str]:
     """Returns words for each of these states, without the parts that all of them share."""
     parts = [_parts_of(state) or [state_in_words(state)] for state in states]
     if len({(type(state), len(words)) for state, words in zip(states, parts, strict=True)}) == 1:

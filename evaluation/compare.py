@@ -15,7 +15,7 @@ from ..core.literals import parse_count, parse_list
 from ..core.seeds import choose_seed
 from ..interop.code.printing import prints_to_stderr
 from ..interop.envs.resolved import ResolvedEnv
-from ..interop.envs.resolving import resolve_with
+from ..interop.envs.resolving import resolve_with_options
 from ..interop.policies.adapting import agent_for
 from ..interop.policies.named import NamedPolicy, named_policies
 from ..interop.policies.policy_table import Trust
@@ -147,7 +147,7 @@ def compare(
         >>> round(compare("MontyHall-v0", agents=["keep", "switch"])["switch"].value, 4)
         0.6667
     """
-    resolved, seed = resolve_with(env, options or {}, gamma), choose_seed(seed)
+    resolved, seed = resolve_with_options(env, options or {}, gamma), choose_seed(seed)
     counts = episode_counts(episodes, flag("exact", exact))
     if agents is None and len(counts) > 1:
         agents = _convergence_lineup(resolved)

@@ -13,7 +13,7 @@ from ..agents.agent import Agent
 from ..agents.text_agent import TextAgent
 from ..core.checks import count_up_to, flag
 from ..core.exact.model import Model, NotExactError, UnsolvableError
-from ..core.exact.occupancy import Occupancy, follow_plan
+from ..core.exact.occupancy import Occupancy, optimal_occupancy
 from ..core.game import rejected_move
 from ..core.seeds import choose_seed
 from ..interop.envs.any_env import can_be_listed, has_optimum
@@ -205,7 +205,7 @@ def _exact_assessment(play: ExactPlay, agent: Agent, resolved: ResolvedEnv) -> A
     if resolved.is_listed and (words := _rejected_move(resolved, play.model, occupancy)):
         raise NotExactError(words)  # The env would raise an error there, so there is no value.
     (value, means), optimal = play.value_and_facts(resolved.objective), known_optimum(resolved)
-    regret = None if optimal is None else _regret(play, resolved, value, optimal)
+    regret = None if optimal is None else exact_regret(play, resolved, value, optimal)
     stats = resolved.game.stats(means) if means else {}
     result = Result(value, value, value, True, None, optimal, regret, stats)
     result = with_notes(result, agent.caveat, reward_note(resolved))
@@ -220,7 +220,7 @@ def _exact_assessment(play: ExactPlay, agent: Agent, resolved: ResolvedEnv) -> A
     return Assessment(result, resolved, partial(play.occupancy_of_knowledge, resolved), play=play)
 
 
-def _regret(play: ExactPlay, resolved: ResolvedEnv, value: float, optimal: float) -> float:
+def exact_regret(play: ExactPlay, resolved: ResolvedEnv, value: float, optimal: float) -> float:
     """Returns the optimum minus the value, or 0 if that difference is only rounding."""
     regret, scale = optimal - value, abs(value)
     rewards = play.model.graph.reward
@@ -229,7 +229,7 @@ def _regret(play: ExactPlay, resolved: ResolvedEnv, value: float, optimal: float
         scale = absolute_return(play.model, play.occupancy(play.model, resolved.objective))
         with suppress(NotExactError):
             best = best_play(resolved)
-            scale += absolute_return(best.model, follow_plan(best, resolved.objective))
+            scale += absolute_return(best.model, optimal_occupancy(best, resolved.objective))
     return 0.0 if abs(regret) < _ROUNDING * scale else regret
 
 

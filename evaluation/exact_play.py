@@ -7,7 +7,7 @@ from ..agents.agent import Agent
 from ..agents.strategies.solved import TrackingAgent
 from ..agents.text_agent import TextAgent
 from ..core.exact.model import Model, NotExactError
-from ..core.exact.occupancy import Occupancy, follow, follow_plan
+from ..core.exact.occupancy import Occupancy, optimal_occupancy, policy_occupancy
 from ..core.game import CompiledGame, model_of
 from ..core.objective import Objective
 from ..interop.envs.resolved import Author, Play, ResolvedEnv
@@ -89,13 +89,13 @@ def exact_play(
         if same_horizon and is_checked and not (resolved.has_own_masks and agent.takes_masks):
             return ExactPlay(
                 solution.model,
-                lambda _, objective: follow_plan(solution, objective),
+                lambda _, objective: optimal_occupancy(solution, objective),
                 resolved.best_play_checked,
             )
     policy = policy_table(agent, resolved, deterministic, trust, most_steps)
 
     def occupancy(model: Model, objective: Objective) -> Iterator[Occupancy]:
-        for part in follow(model, policy, objective):
+        for part in policy_occupancy(model, policy, objective):
             if policy.has_gaps:
                 policy.check_reached(model.observe(part.states[part.flow.any(axis=1)], part.stage))
             yield part

@@ -31,7 +31,7 @@ def plot_values(ax: Axes | None, grid: ResultGrid) -> Axes:
         _, lows, highs = _values_and_intervals(results)[:, simulated]
         axes.hlines(simulated, lows, highs, color="black", label="95% interval")
     plots.draw_optimum(axes, known_optimum(env), upright=True)
-    plots.tidy(axes, grid.title, plots.value_label(env.counts_wins))
+    plots.label_axes(axes, grid.title, plots.value_label(env.counts_wins))
     plots.legend(axes)
     return axes
 
@@ -40,7 +40,7 @@ def plot_convergence(ax: Axes | None, grid: ResultGrid, title: str) -> Axes:
     """Draws each agent's simulated value by the number of episodes, and its exact value."""
     axes = plots.axes_or_new(ax)
     for index, (agent, (*runs, limit)) in enumerate(grid.series.items()):
-        name, colour = plots.listed_as(plots.shortened(agent)), f"C{index}"
+        name, colour = plots.legend_label(plots.shortened(agent)), f"C{index}"
         runs.sort(key=lambda run: run.setting)
         counts = [run.setting for run in runs]
         values, lows, highs = _values_and_intervals([run.result for run in runs])
@@ -51,7 +51,9 @@ def plot_convergence(ax: Axes | None, grid: ResultGrid, title: str) -> Axes:
             axes.axhline(plots.finite(limit.value).item(), color=colour, ls="--", label=label)
     axes.set_xscale("log")
     axes.xaxis.set_major_formatter("{x:,.0f}")
-    plots.tidy(axes, title, "episodes played", plots.value_label(grid.rows[0].env.counts_wins))
+    plots.label_axes(
+        axes, title, "episodes played", plots.value_label(grid.rows[0].env.counts_wins)
+    )
     plots.legend(axes)
     return axes
 
@@ -65,7 +67,7 @@ def plot_sweep(ax: Axes | None, grid: ResultGrid, best: Cell, best_in_words: str
     for index, (name, cells) in enumerate(grid.series.items()):
         shift = (index + 0.5) * width - 0.4
         places = np.arange(len(settings)) + shift if as_bars else np.array(settings, float)
-        label = plots.listed_as(plots.shortened(name))
+        label = plots.legend_label(plots.shortened(name))
         _draw_series(axes, places, cells, label, f"C{index}", width if as_bars else None)
         for place, cell in zip(places, cells, strict=True):
             if cell is best:
@@ -81,7 +83,7 @@ def plot_sweep(ax: Axes | None, grid: ResultGrid, best: Cell, best_in_words: str
         if all(name in landmarks for landmarks in landmarks_by_cell):
             axes.axhline(level, color=plots.GREY, linestyle="--", linewidth=1, label=name)
     counts_wins = all(cell.env.counts_wins for cell in grid.rows)
-    plots.tidy(axes, grid.title, grid.variable, plots.value_label(counts_wins))
+    plots.label_axes(axes, grid.title, grid.variable, plots.value_label(counts_wins))
     plots.legend(axes)
     return axes
 

@@ -12,7 +12,7 @@ from ..core.arrays import Bools, Floats
 from ..core.exact.model import NotExactError
 from ..core.exact.values import action_values_under
 from ..reports.tables import ShownAsTable, Table
-from .key_rows import KeyRows, Solved, errors_of
+from .key_rows import KeyRows, Solved, absolute_errors
 from .key_slips import likely_slip, state_values
 
 _MOST_SHOWN = 10
@@ -150,7 +150,7 @@ def _policy_losses(rows: KeyRows, key: Solved, probs: Floats) -> tuple[Floats, s
     played = np.where(np.isnan(probs), 1 / probs.shape[1], probs)
     with suppress(NotExactError), np.errstate(invalid="ignore"):
         action_values = action_values_under(rows.model, played, 1.0)
-        lost = errors_of(state_values(rows.model.graph, played, action_values), key.values)
+        lost = absolute_errors(state_values(rows.model.graph, played, action_values), key.values)
         if (is_lost := lost > 0.01 * key.usual_tolerance + 1e-6 * abs(key.values)).any():
             slip = "Each action ties for the best, but together they go round without ever ending."
             return losses + np.where(is_lost, lost, 0), slip

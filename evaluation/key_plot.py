@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from ..core.arrays import Bools, Floats
 from ..core.display.grid import Grid
 from ..core.tabled_game import TabledGame
-from ..reports.plots import axes_or_new, finite, legend, listed_as, shortened, tidy
+from ..reports.plots import axes_or_new, finite, label_axes, legend, legend_label, shortened
 from .key_rows import KeyRows, Solved
 
 _MOST_NUMBERED, _MOST_ARROWED = 13, 60  # The widest maps, in cells, with room for each.
@@ -21,11 +21,11 @@ def draw_key(ax: Axes | None, title: str, rows: KeyRows, solved: Solved) -> Axes
     if isinstance(rows.game, TabledGame) and rows.table and (grid := rows.game.grid):
         axes = axes_or_new(ax, height=6.5)
         _draw_maps(axes, rows, values, is_best, grid)
-        tidy(axes, title, "")
+        label_axes(axes, title, "")
     else:
         axes = axes_or_new(ax)
         _draw_by_state(axes, rows, values, is_best)
-        tidy(axes, title, "state", "value")
+        label_axes(axes, title, "state", "value")
     return axes
 
 
@@ -39,7 +39,7 @@ def _draw_by_state(axes: Axes, rows: KeyRows, values: Floats, is_best: Bools) ->
     else:
         for action in actions:
             states = first_best == action
-            label = listed_as(f"best: {names[action]}")
+            label = legend_label(f"best: {names[action]}")
             axes.plot(places[states], values[states], ".", label=label)
     if is_numbered:
         axes.locator_params("x", integer=True)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.arrays import Array, Bools, Floats, Ints
-from ..core.exact.mdp import highest
+from ..core.exact.mdp import row_max
 from ..core.exact.model import Model
 from ..core.exact.table import TableModel, TransitionTable
 from ..core.game import Game
@@ -21,11 +21,11 @@ from ..core.state_words import state_in_words
 from ..core.tabled_game import TabledGame
 from ..interop.envs.listing.game import EnvGame
 from ..interop.envs.listing.observations import frozen
-from ..interop.policies.tables import Actions, as_observation, hashable
+from ..interop.policies.tables import ActionLabels, as_observation, hashable
 from .rounding import finite_sizes
 
 
-def errors_of(given: Floats, right: Floats) -> Floats:
+def absolute_errors(given: Floats, right: Floats) -> Floats:
     """Returns the absolute differences, with 0 where both are the same infinity."""
     with np.errstate(invalid="ignore"):
         return np.where(given == right, 0, abs(given - right))
@@ -43,7 +43,7 @@ class Solved(NamedTuple):
 
     def losses(self) -> Floats:
         """Returns max Q(s, .) - Q(s, a) by state and action, or 0 where the action ties."""
-        best = highest(self.action_values)[:, None]
+        best = row_max(self.action_values)[:, None]
         with np.errstate(invalid="ignore"):
             is_best = self.action_values >= best - self.tie_margins[:, None]
             return np.where(is_best, 0, best - self.action_values)
@@ -57,7 +57,7 @@ class Solved(NamedTuple):
         """Returns how far a table of V or Q is from the key's, or 0 where that is only rounding."""
         margins = self.tie_margins + 1e-14 * finite_sizes(self.values).max()
         margins = margins if right.ndim == 1 else margins[:, None]
-        errors = errors_of(given, right)
+        errors = absolute_errors(given, right)
         return np.where(errors <= margins + 1e-11 * finite_sizes(right), 0, errors)
 
 
@@ -127,8 +127,8 @@ class KeyRows:
         return self.game if isinstance(self.game, EnvGame) else None
 
     @property
-    def actions(self) -> Actions:
-        return Actions(self.action_keys or range(self.game.actions), self.game.action_names)
+    def actions(self) -> ActionLabels:
+        return ActionLabels(self.action_keys or range(self.game.actions), self.game.action_names)
 
     @property
     def model(self) -> Model:

@@ -8,11 +8,10 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.engine.jit import kernel
-from ..core.exact.mdp import highest
+from ..core.exact.mdp import row_max
 from ..core.exact.model import END, Graph
 from ..core.exact.sweeps import back_up
-from .key_rows import KeyRows, Solved
-from .key_rows import errors_of as errors_of
+from .key_rows import KeyRows, Solved, absolute_errors
 
 _MOST_SWEEPS, _MOST_BRANCHES_SWEPT = 2000, 50_000_000
 _UNEXPLAINED = 0.02  # A slip must explain all but this share of the table's error.
@@ -32,12 +31,12 @@ _FIRST_OUTCOME = (
 def state_values(graph: Graph, probs: Floats | None, action_values: Floats) -> Floats:
     """Returns V(s): the mean of Q(s, a) under `probs`, or with None the highest allowed Q(s, a)."""
     if probs is None:
-        return highest(np.where(graph.allowed, action_values, -np.inf))
+        return row_max(np.where(graph.allowed, action_values, -np.inf))
     with np.errstate(invalid="ignore"):  # Infinite values of both signs sum to NaN.
         return np.asarray((probs * np.where(probs > 0, action_values, 0)).sum(axis=1))
 
 
-def backed_up(
+def bellman_sweep(
     rows: KeyRows,
     graph: Graph,
     gamma: float,
@@ -99,7 +98,7 @@ def likely_slip(
 
 def _distance(rows: KeyRows, values: Floats, others: Floats) -> float:
     """Returns the largest difference in any graded state."""
-    return float(errors_of(values, others).max(where=rows.is_counted, initial=0))
+    return float(absolute_errors(values, others).max(where=rows.is_counted, initial=0))
 
 
 def _precision_of(given: Floats, key: Solved) -> float:
@@ -145,14 +144,14 @@ def _faulty_backups(rows: KeyRows, correct: _Backup, given: Floats) -> Iterator[
 def _sweeps_that_give(rows: KeyRows, backup: _Backup, given: Floats, margin: float) -> str | None:
     """Says how many sweeps from zero come within `margin` of these values, or None if none do."""
     graph, gamma, probs, _ = backup
-    after, action_values = backed_up(rows, graph, gamma, probs, given)
+    after, action_values = bellman_sweep(rows, graph, gamma, probs, given)
     residual = _distance(rows, after, given)
     # Policy iteration ends with sweeps under its last policy, which is greedy for its values.
     policies = [probs] if probs is not None else [None, _greedy(graph, action_values)]
     for policy, in_place in product(policies, (False, True)):
         values, distances = np.zeros(rows.live), []
         for _ in range(min(_MOST_SWEEPS, _MOST_BRANCHES_SWEPT // len(graph.chance))):
-            before, values = values, backed_up(rows, graph, gamma, policy, values, in_place)[0]
+            before, values = values, bellman_sweep(rows, graph, gamma, policy, values, in_place)[0]
             distances.append(_distance(rows, values, given))
             # Changes only shrink, so no later sweep could have the table's Bellman residual.
             if abs(values - before).max() < max(residual / 2 - margin, margin / 10_000):
@@ -172,8 +171,8 @@ def _greedy(graph: Graph, action_values: Floats) -> Floats:
 def _fitted_discount(rows: KeyRows, correct: _Backup, values: Floats) -> float:
     """Returns the gamma that best satisfies V = r + gamma P V, by least squares."""
     graph, gamma, probs, _ = correct
-    rewards = backed_up(rows, graph, 0.0, probs, values)[1]
-    next_values = backed_up(rows, graph, 1.0, probs, values)[1] - rewards
+    rewards = bellman_sweep(rows, graph, 0.0, probs, values)[1]
+    next_values = bellman_sweep(rows, graph, 1.0, probs, values)[1] - rewards
     for _ in range(20):  # The best actions depend on the discount, so the two are fitted in turn.
         policy = _greedy(graph, rewards + gamma * next_values) if probs is None else probs
         reward = (policy * rewards).sum(axis=1) * rows.is_counted

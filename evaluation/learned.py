@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.exact.mdp import highest
+from ..core.exact.mdp import row_max
 from ..core.exact.model import NotExactError
 from ..interop.envs.resolved import ResolvedEnv
 from ..interop.policies.declared import DeclaredPolicy, as_policy
 from ..interop.policies.table_policy import actions_of
 from ..interop.policies.tables import (
-    Actions,
+    ActionLabels,
     EntryError,
     as_observation,
     as_plain,
@@ -28,7 +28,7 @@ from ..interop.policies.wrapped_model import WrappedModel, model_in, needs_its_w
 from .key_check import UserTables
 from .key_reading import as_array, policy_by_row, read_table
 from .key_rows import KeyRows, Solved
-from .key_slips import backed_up
+from .key_slips import bellman_sweep
 from .solve import best_play_by_row
 
 _PARTS = "values", "action_values", "policy"
@@ -107,11 +107,11 @@ def answer_key_for_tables(resolved: ResolvedEnv) -> Key | None:
     with suppress(NotExactError):
         if resolved.is_bare:
             rows, solved = best_play_by_row(resolved)
-            return (rows, solved) if tables_can_go_by(rows) else None
+            return (rows, solved) if can_index_a_table(rows) else None
     return None
 
 
-def tables_can_go_by(rows: KeyRows) -> bool:
+def can_index_a_table(rows: KeyRows) -> bool:
     """Whether a user's table can name these rows, which it cannot if they are histories."""
     return bool(rows.table) or not rows.model.hidden_history
 
@@ -202,10 +202,10 @@ def _greedy(
     if action_values is None:
         assert values is not None
         values = np.where(np.isnan(values), 0, values)
-        action_values, tie = backed_up(rows, graph, key.gamma, None, values)[1], _TIE
+        action_values, tie = bellman_sweep(rows, graph, key.gamma, None, values)[1], _TIE
     action_values = np.nan_to_num(action_values, nan=np.nan)  # Only infinities are replaced.
     is_known = graph.allowed & ~np.isnan(action_values)
-    best = highest(np.where(is_known, action_values, -np.inf))[:, None]
+    best = row_max(np.where(is_known, action_values, -np.inf))[:, None]
     with np.errstate(invalid="ignore", over="ignore"):  # A row with no entry gets NaN.
         is_best = is_known & (action_values >= best - tie * abs(best))
         return np.asarray(is_best / is_best.sum(axis=1, keepdims=True))
@@ -233,7 +233,9 @@ def _policy_without_a_key(parts: Mapping[str, Any], resolved: ResolvedEnv) -> An
     return as_policy(table, returns="values")
 
 
-def _with_zeros_where_untried(table: Mapping[Any, Any], actions: Actions) -> Mapping[Any, Floats]:
+def _with_zeros_where_untried(
+    table: Mapping[Any, Any], actions: ActionLabels
+) -> Mapping[Any, Floats]:
     default = getattr(table, "default_factory", None) or dict
     filled: dict[Any, Floats] = defaultdict(partial(actions.read_row, default(), 0.0))
     for state, entry in table.items():

@@ -25,8 +25,8 @@ from ..reports.plots import (
     axes_or_new,
     draw_optimum,
     finite,
+    label_axes,
     legend,
-    tidy,
     value_label,
 )
 from .evaluate import evaluate
@@ -74,7 +74,7 @@ def draw_curves(axes: Axes, trainings: Sequence[Training]) -> None:
     axes.set_xticks(([0] if 0 in every_step else []) + (powers or [last_step]))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     how = "exact" if all(point.exact for point in points) else "with 95% interval"
-    tidy(axes, context.title, "training steps", f"{value_label(context.counts_wins)}, {how}")
+    label_axes(axes, context.title, "training steps", f"{value_label(context.counts_wins)}, {how}")
 
 
 def _points(training: Training) -> Floats:
@@ -128,5 +128,5 @@ def _draw_charts(axes: Axes, charts: Sequence[PolicyChart], resolved: ResolvedEn
             colour, label = colour if name else GOLD, f"optimal {name}".strip()
             axes.plot(best.x, best.curves[name], c=colour, label=label, lw=5, alpha=0.45, zorder=1)
     axes.set_ylim(-0.05, 1.05)
-    tidy(axes, first.title, first.x_label)
+    label_axes(axes, first.title, first.x_label)
     legend(axes)

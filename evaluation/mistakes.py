@@ -202,14 +202,14 @@ class Mistakes(list[Mistake]):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the cost of the first mistakes, on these Matplotlib axes or new ones."""
-        from ..reports.plots import axes_or_new, draw_bars, tidy
+        from ..reports.plots import axes_or_new, draw_bars, label_axes
 
         shown = self[:MOST_SHOWN]
         axes = axes_or_new(ax, height=1.5 + len(shown) / 2)
         labels = [fill(str(mistake), 48, max_lines=3, placeholder=" …") for mistake in shown]
         draw_bars(axes, labels, [mistake.cost for mistake in shown])
         title = "Most costly mistakes" if self or self._has_any else "No mistakes"
-        tidy(axes, title if self.exact else f"{title}, estimated", "cost per episode")
+        label_axes(axes, title if self.exact else f"{title}, estimated", "cost per episode")
         return axes
 
 

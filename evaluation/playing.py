@@ -47,7 +47,7 @@ class EndlessEpisodeError(ValueError):
         )
 
 
-class Move(NamedTuple):
+class PlayedStep(NamedTuple):
     """One step of play. The `inner_` fields are the game's own, if the wrappers are understood."""
 
     obs: Any
@@ -65,7 +65,7 @@ class Move(NamedTuple):
 
 def moves(
     agent: Agent, resolved: ResolvedEnv, episodes: int, seed: int, deterministic: bool = True
-) -> Generator[Move, None, None]:
+) -> Generator[PlayedStep, None, None]:
     """Plays some episodes and yields every step. Afterwards the user's env is as it was."""
     agent.seed(seed_for(SeedUse.AGENT, seed))
     env, objective = resolved.playable_env(), resolved.objective
@@ -98,5 +98,7 @@ def moves(
                 if is_mapped:
                     inner = events[-2].obs, events[-1].action, events[-1].obs
                     del events[:-1]
-                yield Move(obs, info_before, action, reward, discount, next_obs, info, ends, *inner)
+                yield PlayedStep(
+                    obs, info_before, action, reward, discount, next_obs, info, ends, *inner
+                )
                 obs, info_before = next_obs, info

@@ -69,7 +69,7 @@ def with_notes(result: Result, *notes: str | None) -> Result:
     return replace(result, note="; ".join(filter(None, [result.note, *notes])) or None)
 
 
-def mean_of(results: Sequence[Result]) -> Result:
+def mean_result(results: Sequence[Result]) -> Result:
     """Averages several policies' results on one game. The mean interval is conservative."""
 
     def mean(name: str) -> Any:

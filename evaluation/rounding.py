@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.exact.mdp import highest
+from ..core.exact.mdp import row_max
 from ..core.exact.model import Graph, Model
 from ..core.exact.occupancy import Occupancy
 
@@ -37,10 +37,10 @@ def tie_margins(graph: Graph, action_values: Floats) -> Floats:
 
     Only actions near the best set the margin, so a large penalty on a bad action cannot widen it.
     """
-    best, scales = highest(action_values)[:, None], reward_scales(graph)
-    scales += highest(np.where(action_values == best, scales, 0))[:, None]
+    best, scales = row_max(action_values)[:, None], reward_scales(graph)
+    scales += row_max(np.where(action_values == best, scales, 0))[:, None]
     margins = _VALUE_TOLERANCE * finite_sizes(best) + REWARD_TOLERANCE * scales
-    return highest(np.where(action_values >= best - margins, margins, 0))
+    return row_max(np.where(action_values >= best - margins, margins, 0))
 
 
 def absolute_return(model: Model, occupancies: Iterable[Occupancy]) -> float:

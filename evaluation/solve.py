@@ -13,8 +13,8 @@ from ..agents.tabular.q_table import make_table
 from ..agents.translated import translated
 from ..core.arrays import Array, Floats
 from ..core.checks import count_up_to
-from ..core.exact.discounted import best_values
-from ..core.exact.mdp import action_values, highest, mdp_of
+from ..core.exact.discounted import optimal_values
+from ..core.exact.mdp import action_values, mdp_of, row_max
 from ..core.exact.model import NotExactError, UnsolvableError
 from ..core.exact.solver import solve as solve_model
 from ..core.exact.unrolled import unrolled
@@ -133,10 +133,10 @@ def _best_play(rows: KeyRows, objective: Objective) -> tuple[Solved, Array | Non
     is_listed = isinstance(game, ListedGame)
     if gamma <= _HIGHEST_SWEPT_GAMMA and not horizon and (is_listed or rows.model.order is None):
         mdp = game.listing.mdp if isinstance(game, ListedGame) else mdp_of(rows.model.graph)
-        estimate = best_values(mdp, gamma, _TOLERANCE if rows.live > _FEW_STATES else 0.0)
-        if estimate.is_settled:
+        estimate = optimal_values(mdp, gamma, _TOLERANCE if rows.live > _FEW_STATES else 0.0)
+        if estimate.converged:
             q = np.where(mdp.allowed, action_values(mdp, gamma, estimate.values), -np.inf)
-            return Solved(highest(q), q, estimate.doubt, gamma, None, None), None
+            return Solved(row_max(q), q, estimate.tie_margins, gamma, None, None), None
     model = rows.model
     try:
         solution = solve_model(model, objective)
@@ -146,7 +146,7 @@ def _best_play(rows: KeyRows, objective: Objective) -> tuple[Solved, Array | Non
         solution = solve_model(allowed_play, objective)
     q = np.where(model.graph.allowed, solution.action_values(), -np.inf)
     margins = tie_margins(model.graph, q)
-    return Solved(highest(q), q, margins, gamma, horizon, None), solution.best_actions()
+    return Solved(row_max(q), q, margins, gamma, horizon, None), solution.best_actions()
 
 
 def _action_probs(rows: KeyRows, policy: Any, resolved: ResolvedEnv) -> Floats:

@@ -13,7 +13,7 @@ from ..core.checks import count_up_to, flag
 from ..core.game import Game
 from ..core.literals import parse_list, parse_value, refuse_thousands_commas
 from ..core.seeds import choose_seed
-from ..interop.envs.resolving import resolve_with
+from ..interop.envs.resolving import resolve_with_options
 from ..interop.policies.named import NamedPolicy, named_policies
 from ..interop.policies.policy_table import Trust
 from ..reports.tables import Table
@@ -136,9 +136,9 @@ def sweep(
     trust = Trust.VOUCHED if flag("memoryless", memoryless) else Trust.NONE
     fixed = {name: value for name, value in (options or {}).items() if name != option}
     if option:
-        envs = [resolve_with(env, fixed | {option: setting}, gamma) for setting in settings]
+        envs = [resolve_with_options(env, fixed | {option: setting}, gamma) for setting in settings]
     else:
-        envs = [resolve_with(env, fixed, gamma)] * len(settings)
+        envs = [resolve_with_options(env, fixed, gamma)] * len(settings)
     game = envs[0].game
     if agents is None:
         agents = "optimal" if option else _first_with_argument(game)

@@ -15,7 +15,7 @@ import numpy as np
 from ..agents.text_agent import BATCH, TextAgent
 from ..core.arrays import Floats
 from ..core.exact.model import END, Model, NotExactError
-from ..core.exact.occupancy import Occupancy, follow
+from ..core.exact.occupancy import Occupancy, policy_occupancy
 from ..core.exact.table import TableModel, graph_of_states
 from ..core.objective import Objective
 from ..core.text.env import TextEnv
@@ -110,7 +110,9 @@ class PromptTable:
         share = 1 / len(self._action_probs)
         for probs in self._action_probs:
             # A situation holds its own clock, so the time limit is in the graph already.
-            for part in follow(self._model, probs.__getitem__, Objective(None, objective.gamma)):
+            for part in policy_occupancy(
+                self._model, probs.__getitem__, Objective(None, objective.gamma)
+            ):
                 earned = part.earned * share
                 for stage in np.unique(stages[part.states]).tolist():
                     rows = stages[part.states] == stage

@@ -7,13 +7,13 @@ import numpy as np
 
 from ..core.arrays import Array, Floats, as_keys
 from ..core.exact.model import END, Model, NotExactError, move_of_branches
-from ..core.exact.occupancy import StatePolicy, all_answers, plan_as_policy
+from ..core.exact.occupancy import StatePolicy, action_probs_by_state, plan_as_policy
 from ..core.exact.values import StageValues, policy_values
 from ..core.game import model_of
 from ..core.spaces import count_of
 from ..core.tabled_game import TabledGame
 from ..interop.envs.any_env import FULL
-from ..interop.envs.resolved import ResolvedEnv, key_of
+from ..interop.envs.resolved import ResolvedEnv, observation_key
 from ..interop.envs.resolving import resolve_env
 from ..interop.policies.adapting import agent_and_env
 from ..interop.policies.policy_table import Trust
@@ -56,7 +56,9 @@ class TrueValues:
         """Returns each observation's row in `_sums`, and adds rows for new ones."""
         _, first, inverse = np.unique(as_keys(observations), return_index=True, return_inverse=True)
         shown = self._resolved.shown(observations[first])
-        numbers = [self._numbers.setdefault(key_of(obs), len(self._numbers)) for obs in shown]
+        numbers = [
+            self._numbers.setdefault(observation_key(obs), len(self._numbers)) for obs in shown
+        ]
         added = len(self._numbers) - self._sums.shape[1]
         self._sums = np.pad(self._sums, [(0, 0), (0, added), (0, 0)])
         return np.array(numbers)[inverse]
@@ -75,17 +77,19 @@ class TrueValues:
         if resolved.observation_maps:
             return set()
         if resolved.view and resolved.view.kind == "discrete":
-            return {key_of(count_of(resolved.observation_space) - 1)}
+            return {observation_key(count_of(resolved.observation_space) - 1)}
         if isinstance(game, TabledGame):
             last = game.table.observations[np.unique(game.table.shown)]
-            return {key_of(obs) for obs in resolved.shown(last)}
+            return {observation_key(obs) for obs in resolved.shown(last)}
         return set()
 
     def _means(self, obs: Any) -> Floats:
         """Returns V and then each Q, averaged over the states behind this observation."""
         own_type = self._resolved.observation_space.dtype
-        key = key_of(np.asarray(obs, own_type) if own_type and own_type.kind == "f" else obs)
-        key = key if key in self._numbers else key_of(obs)
+        key = observation_key(
+            np.asarray(obs, own_type) if own_type and own_type.kind == "f" else obs
+        )
+        key = key if key in self._numbers else observation_key(obs)
         if key in self._endings:
             return np.zeros(self._sums.shape[2] - 1)
         if key not in self._numbers or not self._sums[0, self._numbers[key], 0]:
@@ -182,5 +186,6 @@ def _model_and_policy(
 
     if model.stages:
         return model, action_probs
-    probs = all_answers(model, action_probs)  # Observations do not show the time, so ask once.
+    # Observations do not show the time, so ask once.
+    probs = action_probs_by_state(model, action_probs)
     return model, lambda states, _: probs[states]

@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium as gym
 
 from ..agents.global_generators import borrowed_generators
-from ..core.seeds import spawn_seeds
+from ..agents.seed_uses import SeedUse, seed_for
 from ..core.signatures import signature_of
 from ..interop.envs.resolved import ResolvedEnv
 from ..interop.runs.budget import Budget, trained_policy
@@ -57,7 +57,8 @@ def run_learner(
     **settings: Any,
 ) -> tuple[Learned, Budget]:
     """Runs a user's learner, and returns what it learned and its budget with the steps used."""
-    env_seed, global_seed = spawn_seeds(seed, 5)[3:]  # Grading uses the first three.
+    env_seed = seed_for(SeedUse.USER_LEARNER_ENV, seed)
+    global_seed = seed_for(SeedUse.USER_LEARNER_GENERATORS, seed)
     budget = Budget(_EnvCopies(resolved), steps, env_seed)
     with borrowed_generators():
         returned = trained_policy(learner, budget, seed, global_seed % 2**32, **settings)

@@ -29,7 +29,7 @@ def save_figure(figure: Figure, path: Path) -> None:
         figure.savefig(file, format=path.suffix[1:].lower(), dpi=120)
 
 
-def tidy(axes: Axes, title: str, x_label: str, y_label: str = "") -> None:
+def label_axes(axes: Axes, title: str, x_label: str, y_label: str = "") -> None:
     """Sets the title and the labels, and removes the top and right edges."""
     axes.set_title(title, parse_math=False, loc="left", fontsize=11)
     axes.set_xlabel(x_label, parse_math=False)
@@ -87,7 +87,7 @@ def legend(axes: Axes) -> None:
             text.set(text=text.get_text().removeprefix(_ZERO_WIDTH_SPACE), parse_math=False)
 
 
-def listed_as(label: str) -> str:
+def legend_label(label: str) -> str:
     """Marks a user's label so that the legend lists it even if it starts with an underscore."""
     return _ZERO_WIDTH_SPACE + label
 

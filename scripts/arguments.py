@@ -155,14 +155,14 @@ def agent_from(text: str) -> "NamedPolicy":
 
 
 def env_from(name: str, options: Mapping[str, Any], gamma: float) -> "ResolvedEnv":
-    from knowwhen.interop.envs.resolving import resolve_name
+    from knowwhen.interop.envs.resolving import resolve_with_options
 
-    return resolve_name(name, options, gamma)
+    return resolve_with_options(name, options, gamma)
 
 
 def env_for(policy: Any, name: str | None, pairs: list[str] | None, gamma: float) -> "ResolvedEnv":
     """Returns the game that was named, or else the one that the agent was trained on."""
-    from knowwhen.interop.envs.resolving import resolve_env, resolve_name, resolve_saved
+    from knowwhen.interop.envs.resolving import resolve_env, resolve_saved, resolve_with_options
 
     trained_on: Any = getattr(policy, "game", None)
     options = parse_pairs(pairs)
@@ -172,7 +172,8 @@ def env_for(policy: Any, name: str | None, pairs: list[str] | None, gamma: float
         if time_limit := getattr(getattr(policy, "training", None), "time_limit", None):
             options.setdefault("max_episode_steps", time_limit)
         return resolve_env(resolve_saved(trained_on, options), gamma)
-    resolved = resolve_name(name, options, gamma, effort=0)  # It is listed later, if need be.
+    # It is listed later, if need be.
+    resolved = resolve_with_options(name, options, gamma, effort=0)
     is_same_game = isinstance(trained_on, Game) and trained_on.id == resolved.game.id
     if is_same_game and _options_as_text(trained_on) != _options_as_text(resolved.game):
         advice = "Use --set" if names_code(name) else f"Leave out {name}"

@@ -14,7 +14,7 @@ from knowwhen.scripts import arguments, output
 from knowwhen.scripts.launch import launch
 
 if TYPE_CHECKING:
-    from knowwhen.classroom.gradebook.question import Question
+    from knowwhen.classroom.gradebook.question import HomeworkQuestion
 
 Homework = Annotated[
     str,
@@ -89,11 +89,11 @@ def grade(
     submission can do whatever you can.
     """
     from knowwhen.classroom.gradebook.assignment import USUAL_TIMEOUT, Assignment
-    from knowwhen.classroom.gradebook.grades import Plan, grade_paths, teachers_files
+    from knowwhen.classroom.gradebook.grades import GradingPlan, grade_paths, teachers_files
     from knowwhen.classroom.gradebook.outputs import Outputs
-    from knowwhen.classroom.gradebook.question import setting_of
+    from knowwhen.classroom.gradebook.question import prepare_question
     from knowwhen.classroom.gradebook.rows import rows_of
-    from knowwhen.classroom.gradebook.summary import account_of, table_of
+    from knowwhen.classroom.gradebook.summary import closing_lines, table_of
 
     if gradescope and len(submissions) > 1:
         raise ValueError("--gradescope takes one student's submission, as one path")
@@ -109,7 +109,9 @@ def grade(
             plan = assignment.plan()
     else:
         question = _question_from(homework, arguments.parse_pairs(options), gamma, **flags)
-        plan = Plan([setting_of(question)], choose_seed(seed), USUAL_TIMEOUT, None, not gradescope)
+        plan = GradingPlan(
+            [prepare_question(question)], choose_seed(seed), USUAL_TIMEOUT, None, not gradescope
+        )
     plan = plan._replace(
         seed=plan.seed if seed is None else choose_seed(seed),
         timeout=plan.timeout if timeout is None else timeout,
@@ -128,7 +130,7 @@ def grade(
         try:
             outputs.write(book)
         finally:
-            print("\n".join(account_of(book)), file=sys.stderr if as_json else sys.stdout)
+            print("\n".join(closing_lines(book)), file=sys.stderr if as_json else sys.stdout)
 
 
 def _question_from(
@@ -141,10 +143,10 @@ def _question_from(
     steps: int | None,
     seeds: int | None,
     episodes: int | None,
-) -> "Question":
+) -> "HomeworkQuestion":
     """Builds a question from the flags, for homework that is a game and not an `Assignment`."""
     from knowwhen.classroom.gradebook.calling import check_parameters
-    from knowwhen.classroom.gradebook.question import Question
+    from knowwhen.classroom.gradebook.question import HomeworkQuestion
 
     for flag, given in ("--name", name), ("--learner", learner):
         if given is not None and not given.isidentifier():
@@ -159,7 +161,7 @@ def _question_from(
             raise ValueError(f"--adapter takes a function as in harness.py:run, not {adapter!r}")
         name, function = split_reference(adapter)[1], _loaded(adapter)
         check_parameters("adapter", name, function)
-    return Question(
+    return HomeworkQuestion(
         learner or name or "strategy",
         function,
         game,

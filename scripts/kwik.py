@@ -12,8 +12,8 @@ from knowwhen.classroom.kwik.solver import (
     WORDS,
     Fault,
     KwikSolution,
-    answers_of,
     check_answers,
+    replay_record,
     solve_kwik,
 )
 from knowwhen.core.making import make_game
@@ -131,7 +131,7 @@ def _learner_answers(name: str, record: Record, suspects: bool, seed: int | None
         learner = agent_for(named.policy, ResolvedEnv(game))
         learner.seed(seed)
         learner.reset()
-        return answers_of(learner.act, record.crowds, record.fights, suspects)
+        return replay_record(learner.act, record.crowds, record.fights, suspects)
 
 
 def _styled(answers: list[int], style: Style) -> str:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import gymnasium as gym
 from typer import Option
 
-from knowwhen.core.display.dialogue import Dialogue, Question
+from knowwhen.core.display.dialogue import Dialogue, TerminalQuestion
 from knowwhen.core.display.display import display_of
 from knowwhen.core.game import Game
 from knowwhen.core.registry import REGISTRY
@@ -110,7 +110,7 @@ def _play_episode(
     return earned
 
 
-def _read_action(question: Question, hint: str) -> int:
+def _read_action(question: TerminalQuestion, hint: str) -> int:
     """Prompts until the user types an action. They may also ask for the hint, or quit."""
     while True:
         try:

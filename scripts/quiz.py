@@ -20,7 +20,7 @@ from knowwhen.scripts.launch import launch
 
 if TYPE_CHECKING:
     from knowwhen.testbed.quiz.client import Endpoint
-    from knowwhen.testbed.quiz.questions import Question
+    from knowwhen.testbed.quiz.questions import QuizQuestion
     from knowwhen.testbed.quiz.report import QuizReport
 
 _SKILLS, _LEVELS = ("switch", "stop", "abstain"), (1, 2, 3)
@@ -138,7 +138,7 @@ def _export(path: Path, skills: list[str], levels: list[int], count: int, seed: 
 
 
 def _ask_and_report(
-    endpoint: "Endpoint", questions: list["Question"], out: Path, jobs: int, resume: bool | None
+    endpoint: "Endpoint", questions: list["QuizQuestion"], out: Path, jobs: int, resume: bool | None
 ) -> "QuizReport":
     """Asks the questions and writes the report. `resume` is None if the user has not said."""
     from knowwhen.testbed.quiz.client import Interview

@@ -13,7 +13,7 @@ from ...core.adapters.batch import Batch, Steps, checked_size
 from ...core.adapters.problem_envs import MOST_PYTHON_ENVS, env_of
 from ...core.adapters.single import Info
 from ...core.adapters.sub_envs import set_attr_error, shared_attribute, single_spec
-from ...core.adapters.views import View, view_of
+from ...core.adapters.views import View, make_observation_space, view_of
 from ...core.arrays import Array, WritableWhenUnpickled
 from ...core.checks import count_up_to, whole_number
 from ...core.display.rendering import RENDER_FPS, checked_render_mode
@@ -93,7 +93,7 @@ class GameVecEnv(WritableWhenUnpickled, VecEnv):
         self.num_envs = checked_size(game, "n_envs", n_envs)
         self.render_mode = checked_render_mode(render_mode)
         self.view = view_of(game, observation)
-        space = self.view.make_space() if self.view else game.make_observation_space()
+        space = make_observation_space(game, self.view)
         super().__init__(self.num_envs, space, gym.spaces.Discrete(game.actions))
         self.metadata["render_fps"] = RENDER_FPS  # type: ignore[assignment]
         self._batch = Batch(game, self.num_envs, time_limit, self.view)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.arrays import Array, Bools, Ints
 from ...core.engine.jit import jit_struct
-from ...core.engine.rules import Actions
+from ...core.engine.rules import HasActionCount
 from ...core.game import Game
 from ...core.spaces import ARRAY_SPACES, count_of
 from ..agent import Agent
@@ -21,7 +21,7 @@ from .playbook import Recipe
 class RandomAction(NamedTuple):
     unused: int = 0  # Numba cannot pass an empty record.
 
-    def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
+    def act(self, actions: HasActionCount, obs: Array, mask: Array, memory: Ints) -> int:
         return any_allowed(actions, mask, memory)
 
 
@@ -32,7 +32,7 @@ Random = RandomAction  # The name in pickles from earlier versions.
 class Always(NamedTuple):
     action: int
 
-    def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
+    def act(self, actions: HasActionCount, obs: Array, mask: Array, memory: Ints) -> int:
         return self.action
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...core.arrays import Array, Ints
 from ...core.engine.jit import compiled, jit_struct
-from ...core.engine.rules import Actions
+from ...core.engine.rules import HasActionCount
 from ...core.engine.streams import scramble
 from ...envs.bar_brawl.game import BarBrawl
 from ...envs.bar_brawl.rules import AFTER_CROWD, DONT_KNOW, FIGHT, NO_FIGHT, split_pair
@@ -45,7 +45,7 @@ class ShownSuspects(NamedTuple):
     patrons: int
     guesses: bool
 
-    def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
+    def act(self, actions: HasActionCount, obs: Array, mask: Array, memory: Ints) -> int:
         fights, suspects, column = 0, 0, self.patrons + AFTER_CROWD
         for instigator in range(self.patrons):
             for peacemaker in range(self.patrons):
@@ -63,7 +63,7 @@ class RememberedSuspects(NamedTuple):
     patrons: int
     guesses: bool
 
-    def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
+    def act(self, actions: HasActionCount, obs: Array, mask: Array, memory: Ints) -> int:
         patrons, first_pair = self.patrons, _LAST_CROWD + self.patrons
         if _first_evening(patrons, obs, memory):
             memory[_COUNT] = patrons * (patrons - 1)
@@ -109,7 +109,7 @@ class Memorizer(NamedTuple):
     patrons: int
     slots: int
 
-    def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
+    def act(self, actions: HasActionCount, obs: Array, mask: Array, memory: Ints) -> int:
         table, asked_slot = NOTES + 1, memory[NOTES]
         saw_fight = obs[self.patrons + _SAW_FIGHT] > 0
         if _first_evening(self.patrons, obs, memory):

@@ -11,7 +11,7 @@ import numpy as np
 from ...core.arrays import Array, Floats, Ints
 from ...core.checks import whole_number
 from ...core.engine.jit import jit_struct
-from ...core.engine.rules import Actions
+from ...core.engine.rules import HasActionCount
 from ...envs.high_card.formulas import Rule, best_rule, order_rule
 from ...envs.high_card.game import HighCard
 from ...envs.high_card.rules import GO_ON, TAKE
@@ -29,7 +29,7 @@ class Skipper(NamedTuple):
     share: float
     wants_leader: bool
 
-    def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
+    def act(self, actions: HasActionCount, obs: Array, mask: Array, memory: Ints) -> int:
         has_passed = np.float64(obs[0]) > self.share
         return TAKE if has_passed & (obs[1] >= self.wants_leader) else GO_ON
 
@@ -43,7 +43,7 @@ class Thresholds(NamedTuple):
     lowest: Floats
     highest: Floats
 
-    def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
+    def act(self, actions: HasActionCount, obs: Array, mask: Array, memory: Ints) -> int:
         cards = len(self.lowest)
         card = min(max(int(np.float64(obs[0]) * cards + 0.5), 1), cards) - 1  # Counted from 0.
         within = self.lowest[card] <= obs[self.column] <= self.highest[card]

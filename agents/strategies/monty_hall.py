@@ -12,7 +12,7 @@ import numpy as np
 from ...core.arrays import Array, Ints
 from ...core.checks import number
 from ...core.engine.jit import compiled, jit_struct
-from ...core.engine.rules import Actions
+from ...core.engine.rules import HasActionCount
 from ...core.engine.streams import below, uniform
 from ...core.game import Game
 from ...core.objective import Objective
@@ -25,7 +25,7 @@ from .solved import solved_agent, tracking_agent
 
 
 @compiled
-def _choose_door(actions: Actions, obs: Array, rng: Ints, min_open_doors: int) -> int:
+def _choose_door(actions: HasActionCount, obs: Array, rng: Ints, min_open_doors: int) -> int:
     """Keeps the held door while fewer than `min_open_doors` are open, or picks a closed one.
 
     It adds up comparisons in place of branching, which keeps the simulator's loop in SIMD.
@@ -54,7 +54,7 @@ class Switcher(NamedTuple):
 
     min_open_doors: int
 
-    def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
+    def act(self, actions: HasActionCount, obs: Array, mask: Array, memory: Ints) -> int:
         return _choose_door(actions, obs, memory, self.min_open_doors)
 
 
@@ -64,7 +64,7 @@ class CoinSwitcher(NamedTuple):
 
     chance: float
 
-    def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
+    def act(self, actions: HasActionCount, obs: Array, mask: Array, memory: Ints) -> int:
         switches = uniform(memory) < self.chance
         return _choose_door(actions, obs, memory, 0 if switches else actions.choices())
 

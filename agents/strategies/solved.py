@@ -8,9 +8,9 @@ import numpy as np
 from ...core.arrays import Array, Floats, Ints
 from ...core.checks import action_in
 from ...core.engine.jit import jit_struct
-from ...core.engine.rules import Actions
+from ...core.engine.rules import HasActionCount
 from ...core.exact.model import END, NotExactError
-from ...core.exact.occupancy import follow, follow_plan
+from ...core.exact.occupancy import optimal_occupancy, policy_occupancy
 from ...core.exact.solver import TIE, Solution
 from ...core.game import Game
 from ...core.objective import Objective
@@ -41,7 +41,7 @@ class Tracker(NamedTuple):
     leads_to: Array
     rewards: Floats
 
-    def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
+    def act(self, actions: HasActionCount, obs: Array, mask: Array, memory: Ints) -> int:
         state = END
         if memory[STARTED] and memory[_STEP] + 1 != self.horizon:
             first_move = memory[_STATE] * actions.choices()
@@ -145,7 +145,7 @@ def _memoryless_best_play(game: Game, objective: Objective) -> QTable | None:
     solution = solution_of(game, objective)
     best = solution.best_actions().copy()
     first_stage = np.full(len(best), np.inf)
-    for stage, states, flow, _, _ in follow_plan(solution, objective):
+    for stage, states, flow, _, _ in optimal_occupancy(solution, objective):
         new = states[flow.any(axis=1) & np.isinf(first_stage[states])]
         first_stage[new], best[new] = stage, solution.best_actions(stage)[new]
     order = np.argsort(first_stage, kind="stable")
@@ -154,7 +154,9 @@ def _memoryless_best_play(game: Game, objective: Objective) -> QTable | None:
     table = make_table(game, keys, values, values)
     agent = CompiledAgent(game, table)
     try:
-        parts = follow(solution.model, lambda obs: agent.action_probs(obs, True, None), objective)
+        parts = policy_occupancy(
+            solution.model, lambda obs: agent.action_probs(obs, True, None), objective
+        )
         value = sum(part.earned for part in parts)
     except NotExactError:
         return None

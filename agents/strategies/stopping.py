@@ -12,7 +12,7 @@ import numpy as np
 from ...core.arrays import Array, Floats, Ints
 from ...core.checks import whole_number
 from ...core.engine.jit import jit_struct
-from ...core.engine.rules import Actions
+from ...core.engine.rules import HasActionCount
 from ...core.game import Game
 from ..compiled_agent import CompiledAgent
 from .high_card import Skipper
@@ -25,7 +25,7 @@ class SkipperWithPicks(NamedTuple):
 
     passed: Ints  # [picks left]: the cards to let pass before taking one that leads.
 
-    def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
+    def act(self, actions: HasActionCount, obs: Array, mask: Array, memory: Ints) -> int:
         picks_left = min(max(int(obs[2]), 0), len(self.passed) - 1)
         return int(obs[0] > self.passed[picks_left] and obs[1] > 0)
 
@@ -36,7 +36,7 @@ class Reservation(NamedTuple):
 
     price: int
 
-    def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
+    def act(self, actions: HasActionCount, obs: Array, mask: Array, memory: Ints) -> int:
         return int(obs[0] >= self.price)
 
 

@@ -13,7 +13,7 @@ from gymnasium.spaces import Box, MultiDiscrete
 from ...core.arrays import Array, Floats, Ints
 from ...core.engine.jit import jit_struct
 from ...core.engine.lazy import lazy_kernel
-from ...core.engine.rules import Actions
+from ...core.engine.rules import HasActionCount
 from ...core.engine.streams import scramble
 from ...core.game import Game, UnfitForTableError
 from ...core.outline import GameOutline
@@ -42,7 +42,7 @@ class QTable(NamedTuple):
         """Returns one number of the observation's key."""
         return float(obs[self.columns[index]])
 
-    def width(self, actions: Actions) -> int:
+    def width(self, actions: HasActionCount) -> int:
         """Returns the number of choices in a row."""
         return actions.choices()
 
@@ -84,7 +84,7 @@ class QTable(NamedTuple):
     def greedy_value(self, row: int, choice: int) -> float:
         return float(self.values[row, choice])
 
-    def greedy(self, actions: Actions, obs: Array, mask: Array, row: int) -> int:
+    def greedy(self, actions: HasActionCount, obs: Array, mask: Array, row: int) -> int:
         """Returns the best unmasked choice, or the first of them on a tie or for an absent row."""
         best, best_value = 0, -np.inf
         for choice in range(self.width(actions)):
@@ -93,7 +93,7 @@ class QTable(NamedTuple):
                 best, best_value = choice, value
         return best
 
-    def act(self, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
+    def act(self, actions: HasActionCount, obs: Array, mask: Array, memory: Ints) -> int:
         choice = self.greedy(actions, obs, mask, self.slots[self.slot_of(obs)])
         return max(0, self.action_for(obs, mask, choice))
 
@@ -127,7 +127,7 @@ class ByKindTable(_SharedRows):
             count += obs[column] == kind
         return float(count)
 
-    def width(self, actions: Actions) -> int:
+    def width(self, actions: HasActionCount) -> int:
         return len(self.columns)
 
     def action_for(self, obs: Array, mask: Array, choice: int) -> int:

@@ -19,7 +19,7 @@ import numpy as np
 from ...core.arrays import Array, Floats, Ints
 from ...core.engine.episode import show
 from ...core.engine.jit import compiled
-from ...core.engine.rules import Actions, Rules
+from ...core.engine.rules import HasActionCount, Rules
 from ...core.engine.streams import STREAM, below, substream, uniform
 from .q_table import ABSENT, QTable
 from .trials import (
@@ -56,7 +56,9 @@ def _explores(settings: TabularSettings, memory: Ints) -> bool:
 
 
 @compiled
-def _any_choice(table: QTable, actions: Actions, obs: Array, mask: Array, memory: Ints) -> int:
+def _any_choice(
+    table: QTable, actions: HasActionCount, obs: Array, mask: Array, memory: Ints
+) -> int:
     """Returns an unmasked choice, uniformly at random."""
     offered = 0
     for choice in range(table.width(actions)):
@@ -70,7 +72,7 @@ def _any_choice(table: QTable, actions: Actions, obs: Array, mask: Array, memory
 
 @compiled
 def _optimistic_choice(
-    table: QTable, actions: Actions, bonus: float, obs: Array, mask: Array, row: int
+    table: QTable, actions: HasActionCount, bonus: float, obs: Array, mask: Array, row: int
 ) -> int:
     """Returns the unmasked choice that maximises Q(s, a) + bonus * N(s)**0.25 / sqrt(N(s, a))."""
     state_visits = 1.0  # This visit counts too.
@@ -115,7 +117,7 @@ def _planned_choice(
 @compiled
 def choose(
     table: QTable,
-    actions: Actions,
+    actions: HasActionCount,
     settings: TabularSettings,
     obs: Array,
     mask: Array,
@@ -167,7 +169,7 @@ def _flag_revisits(
 @compiled
 def update(
     table: QTable,
-    actions: Actions,
+    actions: HasActionCount,
     settings: TabularSettings,
     obs: Array,
     mask: Array,

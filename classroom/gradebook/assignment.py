@@ -10,9 +10,9 @@ from ...core.checks import number, whole_number
 from ...evaluation.optimum import optimum_or_refusal
 from ...interop.code.user_file import is_code_file
 from .calling import check_parameters
-from .grades import Plan, grade_paths, teachers_files
+from .grades import GradingPlan, grade_paths, teachers_files
 from .outputs import Outputs
-from .question import Question, QuestionFunction, setting_of
+from .question import HomeworkQuestion, QuestionFunction, prepare_question
 from .report import CheckReport, report_on
 from .rows import STUDENT_COLUMNS, rows_of
 from .student_code import is_being_graded
@@ -58,7 +58,7 @@ class Assignment:
         self._game, self._file, self._options = game, file, dict(options or {})
         self._gamma, self._seed = number("gamma", gamma), whole_number("seed", seed, 0)
         self._timeout = number("timeout", timeout, 0.001, 1e6)
-        self._questions: dict[str, Question] = {}
+        self._questions: dict[str, HomeworkQuestion] = {}
 
     def question(
         self,
@@ -104,7 +104,7 @@ class Assignment:
                     f"a question's column has the name of its function, which cannot be {name!r}"
                 )
             check_parameters("question", name, function)
-            self._questions[name] = Question(
+            self._questions[name] = HomeworkQuestion(
                 name,
                 function,
                 self._game if game is None else game,
@@ -165,14 +165,14 @@ class Assignment:
         outputs.write(book)
         return rows_of(book)
 
-    def plan(self) -> Plan:
+    def plan(self) -> GradingPlan:
         """Solve each question's game, and refuse a question that could not be judged.
 
         :meta private:
         """
         if not self._questions:
             raise ValueError("the assignment has no questions; add one with its question decorator")
-        questions = [setting_of(question) for question in self._questions.values()]
+        questions = [prepare_question(question) for question in self._questions.values()]
         for question, resolved, _ in questions:
             needs_optimum = question.tolerance is None or question.regret is not None
             refusal = needs_optimum and question.is_about_best_play and optimum_or_refusal(resolved)
@@ -181,4 +181,4 @@ class Assignment:
                     f"the question {question.name} cannot be judged, as the best value of "
                     f"{resolved.game} is not known: {refusal}"
                 )
-        return Plan(questions, self._seed, self._timeout, self._file)
+        return GradingPlan(questions, self._seed, self._timeout, self._file)

@@ -14,7 +14,7 @@ from typing import Any
 from ...core.signatures import call_of, can_be_called, parameters_of
 from ...interop.code.errors import describe_error
 from ...interop.code.user_file import defined_in
-from .question import Question, QuestionFunction
+from .question import HomeworkQuestion, QuestionFunction
 from .submissions import abridged
 
 _PARAMETERS = "student", "make_env", "steps", "seed"
@@ -31,7 +31,7 @@ def check_parameters(role: str, name: str, function: Any) -> None:
         raise ValueError(f"the {role} must be {expected}, not {call_of(name, function)}")
 
 
-def required_names(question: Question) -> list[str]:
+def required_names(question: HomeworkQuestion) -> list[str]:
     """Returns the names that a student's file must define, judging by the question's source."""
     if question.function is None:
         return [question.name]
@@ -53,7 +53,7 @@ def strategy_in(student: ModuleType, name: str) -> Any:
     return getattr(student, name)
 
 
-def learner_for(question: Question, student: ModuleType) -> Callable[..., Any]:
+def learner_for(question: HomeworkQuestion, student: ModuleType) -> Callable[..., Any]:
     """Returns a function of `make_env`, `steps` and `seed` that gives the student's answer."""
     if question.function:
         return partial(_call_question, question.function, student)

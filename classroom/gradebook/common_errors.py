@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...core.game import Game
-from ...evaluation.playing import Move
+from ...evaluation.playing import PlayedStep
 from ...interop.envs.resolved import ResolvedEnv
 
 
@@ -41,7 +41,7 @@ def with_action_checks(policy: Callable[..., Any], game: Game) -> Callable[..., 
     return checked
 
 
-def note_on_counting_from_one(resolved: ResolvedEnv, played: list[Move]) -> str | None:
+def note_on_counting_from_one(resolved: ResolvedEnv, played: list[PlayedStep]) -> str | None:
     """Returns a note if some moves are illegal, and all would be legal if they were 1 lower."""
     game, actions = resolved.game, np.array([move.action for move in played])
     if resolved.view or not (noun := _action_noun(game)) or not actions.min():

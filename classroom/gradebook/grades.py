@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core.progress import progress_bar
-from ...interop.code.snapshot import Snapshot
+from ...interop.code.snapshot import CodeSnapshot
 from ...interop.code.user_file import names_code, split_reference
-from ...interop.runs.job import Outcome
+from ...interop.runs.job import JobOutcome
 from ...interop.runs.runner import Request, Runner
 from .calling import required_names
 from .choosing import defining_files, only_file, stated_file
@@ -24,7 +24,7 @@ from .verdict import Grade
 _MOST_FATAL_CELLS = 3
 
 
-class Plan(NamedTuple):
+class GradingPlan(NamedTuple):
     """A homework that is ready to be graded.
 
     Attributes:
@@ -73,7 +73,7 @@ class Submission(NamedTuple):
 
 
 class Gradebook(NamedTuple):
-    plan: Plan
+    plan: GradingPlan
     submissions: list[Submission]
     ignored: list[str]  # The paths that are hidden, or were made by a tool.
 
@@ -85,7 +85,7 @@ def _total(points: Sequence[float]) -> float:
 
 
 def grade_paths(
-    plan: Plan, paths: Sequence[str], jobs: int | None = None, is_one_student: bool = False
+    plan: GradingPlan, paths: Sequence[str], jobs: int | None = None, is_one_student: bool = False
 ) -> Gradebook:
     """Grades a class. With `is_one_student`, everything at the one path is one student's work."""
     with Runner(plan.timeout, jobs=jobs) as runner, runner.scratch_folder() as scratch:
@@ -98,7 +98,7 @@ def grade_paths(
             if file
         }
         questions = tuple(prepared.question for prepared in plan.questions)
-        snapshot = Snapshot.of(questions).without_other_modules()
+        snapshot = CodeSnapshot.of(questions).without_other_modules()
         with fixed_hash_seed():
             for number in range(len(questions)):
                 for index, grade in _grade_question(plan, snapshot, number, codes, runner):
@@ -106,7 +106,7 @@ def grade_paths(
     return Gradebook(plan, submissions, reader.ignored)
 
 
-def teachers_files(plan: Plan) -> Iterator[Path]:
+def teachers_files(plan: GradingPlan) -> Iterator[Path]:
     """Yields the files that define the questions and games, which may lie in the class folder."""
     for question, *_ in plan.questions:
         if isinstance(question.game, str) and names_code(question.game):
@@ -117,7 +117,7 @@ def teachers_files(plan: Plan) -> Iterator[Path]:
                 yield Path(inspect.getfile(code))
 
 
-def _submissions_of(student: Student, plan: Plan) -> list[Submission]:
+def _submissions_of(student: Student, plan: GradingPlan) -> list[Submission]:
     """Returns an ungraded submission for each file to run, or a failed one if there is none."""
     try:
         if student.problem:
@@ -136,7 +136,11 @@ def _submissions_of(student: Student, plan: Plan) -> list[Submission]:
 
 
 def _grade_question(
-    plan: Plan, questions: Snapshot, number: int, codes: dict[int, StudentCode], runner: Runner
+    plan: GradingPlan,
+    questions: CodeSnapshot,
+    number: int,
+    codes: dict[int, StudentCode],
+    runner: Runner,
 ) -> Iterator[tuple[int, Grade]]:
     """Runs all the code on one question, and yields each key of `codes` with its grade.
 
@@ -144,7 +148,7 @@ def _grade_question(
     """
     prepared = plan.questions[number]
 
-    def run(label: str, seed: int, keys: Sequence[int]) -> dict[int, Outcome]:
+    def run(label: str, seed: int, keys: Sequence[int]) -> dict[int, JobOutcome]:
         requests = [Request(codes[key], Marking(questions, number, seed)) for key in keys]
         title = f"grading {prepared.question.name}{label}"
         with progress_bar(title, len(requests), bool(requests)) as show:
@@ -165,7 +169,10 @@ def _grade_question(
 
 
 def _grade(
-    prepared: PreparedQuestion, first: Outcome, later: dict[int, Outcome], repeat: Outcome | None
+    prepared: PreparedQuestion,
+    first: JobOutcome,
+    later: dict[int, JobOutcome],
+    repeat: JobOutcome | None,
 ) -> Grade:
     """Combines the outcomes of the first seed, of later seeds, and of any repeat of the first."""
     errors = [first.error] if first.error is not None else []

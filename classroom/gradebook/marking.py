@@ -12,13 +12,13 @@ from ...agents.agent import Agent
 from ...core.exact.model import NotExactError
 from ...core.game import rejected_move
 from ...core.objective import Objective
-from ...evaluation.evaluate import Assessment, assess
+from ...evaluation.evaluate import Assessment, assess, exact_regret
 from ...evaluation.mistakes import Mistake, mistakes_in
 from ...evaluation.optimum import best_play
-from ...evaluation.playing import Move, moves
+from ...evaluation.playing import PlayedStep, moves
 from ...evaluation.result import Result
 from ...evaluation.user_learner import USUAL_STEPS, run_learner
-from ...interop.code.snapshot import Snapshot
+from ...interop.code.snapshot import CodeSnapshot
 from ...interop.envs.resolved import ResolvedEnv
 from ...interop.policies.adapting import agent_and_env
 from ...interop.policies.kwik_learner import is_kwik_learner
@@ -30,7 +30,7 @@ from ...interop.runs.job import Work
 from ..kwik.audit import Audit, audit
 from .calling import TemplateError, learner_for, strategy_in
 from .common_errors import note_on_counting_from_one, with_action_checks
-from .question import PreparedQuestion, setting_of
+from .question import PreparedQuestion, prepare_question
 from .table_marks import TableMarks, mark_tables
 
 MISTAKES_SHOWN, _SAMPLED_STEPS = 5, 200
@@ -73,7 +73,7 @@ class GradedRun(NamedTuple):
 class Marking(Work):
     """The work of one run's process. All students get the same seed, and so the same deals."""
 
-    questions: Snapshot = field(repr=False)
+    questions: CodeSnapshot = field(repr=False)
     number: int
     seed: int
     is_silent = True
@@ -88,13 +88,13 @@ class Marking(Work):
         return {"run": mark(loaded, _prepare(self.questions, self.number), self.seed)}
 
 
-_restore = cache(Snapshot.restore)
+_restore = cache(CodeSnapshot.restore)
 
 
 @cache
-def _prepare(questions: Snapshot, number: int) -> PreparedQuestion:
+def _prepare(questions: CodeSnapshot, number: int) -> PreparedQuestion:
     """Solves the game and compiles its env once, so that no student's time is spent on that."""
-    prepared = setting_of(_restore(questions)[number])
+    prepared = prepare_question(_restore(questions)[number])
     import_module("knowwhen.evaluation.intervals")  # SciPy is slow to import.
     if prepared.question.is_about_best_play:
         agent, resolved = agent_and_env("random", prepared.resolved)
@@ -177,7 +177,7 @@ def _without_time_limit(assessment: Assessment, resolved: ResolvedEnv) -> Policy
     visits = play.occupancy_of_knowledge(untimed)
     mistakes = list(mistakes_in(visits, best, resolved.game, MISTAKES_SHOWN + 1))
     value = play.value_and_facts(objective)[0]
-    regret = best.value - value if mistakes else 0.0  # Without a mistake, any gap is rounding.
+    regret = exact_regret(play, untimed, value, best.value)
     figures: dict[str, Any] = {"value": value, "low": value, "high": value, "regret": regret}
     return PolicyMarks(
         objective, replace(assessment.result, optimal=best.value, **figures), mistakes
@@ -190,7 +190,7 @@ def _episodes(resolved: ResolvedEnv, steps: int) -> int:
     return min(_MOST_EPISODES, max(10, steps // length))
 
 
-def _check_moves(played: list[Move], resolved: ResolvedEnv) -> None:
+def _check_moves(played: list[PlayedStep], resolved: ResolvedEnv) -> None:
     """Raises `ValueError` for the first move that the game's rules reject."""
     if resolved.is_bare and resolved.game.actions:
         observations = resolved.own_observations([move.obs for move in played])
@@ -199,6 +199,6 @@ def _check_moves(played: list[Move], resolved: ResolvedEnv) -> None:
                 raise ValueError(rejection)
 
 
-def _sample_moves(agent: Agent, resolved: ResolvedEnv, seed: int) -> list[Move]:
+def _sample_moves(agent: Agent, resolved: ResolvedEnv, seed: int) -> list[PlayedStep]:
     with closing(moves(agent, resolved, _SAMPLED_STEPS, seed)) as played:
         return list(islice(played, _SAMPLED_STEPS))

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 
 from ...core.checks import count_up_to, number
 from ...core.seeds import MOST_SEEDS
-from ...evaluation.learned import Key, answer_key_for_tables, tables_can_go_by
+from ...evaluation.learned import Key, answer_key_for_tables, can_index_a_table
 from ...evaluation.solve import solve
 from ...interop.envs.resolved import ResolvedEnv
-from ...interop.envs.resolving import resolve_with
+from ...interop.envs.resolving import resolve_with_options
 
 QuestionFunction = Callable[[Any, Any, int, int], Any]  # From student, make_env, steps and seed.
 
 
 @dataclass(frozen=True)
-class Question:
+class HomeworkQuestion:
     """What to ask of each student's module, and what counts as right. See `Assignment.question`.
 
     Attributes:
@@ -59,21 +59,21 @@ class Question:
 class PreparedQuestion(NamedTuple):
     """A question with its env, and with its answer key if tables can be compared with one."""
 
-    question: Question
+    question: HomeworkQuestion
     resolved: ResolvedEnv
     key: Key | None
 
 
-def setting_of(question: Question) -> PreparedQuestion:
+def prepare_question(question: HomeworkQuestion) -> PreparedQuestion:
     """Makes the question's env and solves it. Raises if it needs an answer key and has none."""
-    resolved = resolve_with(question.game, question.options, question.gamma)
+    resolved = resolve_with_options(question.game, question.options, question.gamma)
     if question.is_strategy:
         return PreparedQuestion(question, resolved, None)
     if question.is_about_best_play and question.tolerance is None:
         return PreparedQuestion(question, resolved, answer_key_for_tables(resolved))
     policy = "optimal" if question.policy is None else question.policy
     key = solve(resolved, policy=policy, horizon=question.horizon).numbers
-    if not tables_can_go_by(key[0]):
+    if not can_index_a_table(key[0]):
         raise ValueError(
             f"the question {question.name} asks for a table, but {resolved.game} hides its state; "
             "give it a regret, and no tolerance, policy or horizon"

@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from ...agents.global_generators import borrowed_generators
-from ...core.seeds import spawn_seeds
+from ...agents.seed_uses import SeedUse, seed_for
 from ...interop.code.user_file import Announce, UserFile
 from ...interop.runs.job import SLOW_LIBRARIES
 from ...interop.runs.sent_code import Code
@@ -105,7 +105,8 @@ def _seeded_randomness(seed: int) -> Iterator[None]:
 
     That reaches `default_rng()`, `random.Random()`, and an env or a space that is given no seed.
     """
-    *_, global_seed, entropy_seed = spawn_seeds(seed, 8)  # The first six are in use.
+    global_seed = seed_for(SeedUse.STUDENT_GENERATORS, seed)
+    entropy_seed = seed_for(SeedUse.STUDENT_ENTROPY, seed)
     entropy, original_seed = random.Random(entropy_seed), random.Random.seed
 
     def seed_from_entropy(self: random.Random, a: Any = None, version: int = 2) -> None:

@@ -91,7 +91,7 @@ def _remark(submission: Submission) -> str:
     return "; ".join(filter(None, [*remarks, *notes_on(submission)]))
 
 
-def account_of(book: Gradebook) -> Iterator[str]:
+def closing_lines(book: Gradebook) -> Iterator[str]:
     """Yields a line on the ignored paths, if any, and then the counts of graded and failed work."""
     if names := sorted({Path(label).name for label in book.ignored}):
         yield plain_text(f"Ignored as hidden or made by a tool: {', '.join(names)}")

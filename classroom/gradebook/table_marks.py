@@ -8,8 +8,9 @@ import numpy as np
 from ...core.arrays import Bools, Floats
 from ...core.exact.model import END, move_of_branches
 from ...evaluation.key_check import UserTables, largest_error, named_actions, shown
-from ...evaluation.key_slips import backed_up, errors_of, state_values
-from .question import Question
+from ...evaluation.key_rows import absolute_errors
+from ...evaluation.key_slips import bellman_sweep, state_values
+from .question import HomeworkQuestion
 
 _MOST_RESIDUAL = 0.001  # As a share of the largest reward. Courses commonly say to stop there.
 _MOST_STATES_SHOWN, _STATES_SHOWN_OF_MANY = 64, 20
@@ -46,7 +47,7 @@ class TableMarks(NamedTuple):
     wrong_states: int
 
 
-def mark_tables(tables: UserTables, question: Question, from_play: bool) -> TableMarks:
+def mark_tables(tables: UserTables, question: HomeworkQuestion, from_play: bool) -> TableMarks:
     """Judges the tables. Values that were learned `from_play` count only under a tolerance."""
     tables = _allow_zero_at_terminals(tables)
     errors, slip = tables.errors()
@@ -83,7 +84,7 @@ def _allow_zero_at_terminals(tables: UserTables) -> UserTables:
 
 
 def _value_faults(
-    tables: UserTables, errors: dict[str, Floats], question: Question
+    tables: UserTables, errors: dict[str, Floats], question: HomeworkQuestion
 ) -> tuple[float, list[str]]:
     """Returns the error above which an entry is marked as wrong, and the faults in V and Q."""
     errors = {letter: errors[name] for name, letter in _VALUE_TABLES.items() if name in errors}
@@ -120,20 +121,24 @@ def _bellman_residual(tables: UserTables) -> float:
 
     def bellman_backup(values: Floats) -> tuple[Floats, Floats]:
         values = np.where(np.isnan(values), key.values, values)
-        return backed_up(rows, graph, key.gamma, key.action_probs, values)
+        return bellman_sweep(rows, graph, key.gamma, key.action_probs, values)
 
     changes = []
     if (values := tables.values) is not None:
-        changes.append(errors_of(bellman_backup(values)[0], values))
+        changes.append(absolute_errors(bellman_backup(values)[0], values))
     if (action_values := tables.action_values) is not None:
         after = bellman_backup(state_values(graph, key.action_probs, action_values))[1]
-        changes.append(np.where(graph.allowed, errors_of(after, action_values), 0).max(axis=1))
+        changes.append(
+            np.where(graph.allowed, absolute_errors(after, action_values), 0).max(axis=1)
+        )
     change = np.max(changes, axis=0)
     change = np.where(np.isnan(change), np.where(rows.is_needed[: rows.live], np.inf, 0), change)
     return float(change.max(where=rows.is_counted, initial=0))
 
 
-def _policy_faults(errors: dict[str, Floats], question: Question, value_error: float) -> list[str]:
+def _policy_faults(
+    errors: dict[str, Floats], question: HomeworkQuestion, value_error: float
+) -> list[str]:
     """Judges the policy table beside right values, unless the question judges it by its regret."""
     if "policy" not in errors or (question.is_about_best_play and question.regret is not None):
         return []

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ...evaluation.result import Result, mean_of, sharpest_regret
+from ...evaluation.result import Result, mean_result, sharpest_regret
 from .marking import GradedRun
-from .question import PreparedQuestion, Question
+from .question import HomeworkQuestion, PreparedQuestion
 
 NEVER_ENDS = "The policy can go on for ever without ending the game, and loses more all the time."
 
@@ -22,7 +22,7 @@ class Grade:
     notes: Sequence[str] = ()
 
     @property
-    def question(self) -> Question:
+    def question(self) -> HomeworkQuestion:
         return self.prepared.question
 
     @property
@@ -33,13 +33,13 @@ class Grade:
     def env_result(self) -> Result | None:
         """The mean result over the seeds, in the env as it is."""
         results = [run.env_result for run in self.runs if run.env_result]
-        return mean_of(results) if results else None
+        return mean_result(results) if results else None
 
     @property
     def judged(self) -> Result | None:
         """The mean result that the verdict rests on."""
         results = [run.judged.result for run in self.runs if run.judged]
-        return mean_of(results) if results else None
+        return mean_result(results) if results else None
 
     @property
     def largest_error(self) -> float | None:

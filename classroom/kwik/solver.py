@@ -137,7 +137,7 @@ def check_answers(answers: Sequence[int], fights: Bools, solution: KwikSolution)
     ]
 
 
-def answers_of(
+def replay_record(
     act: Callable[[Array], int], crowds: Bools, fights: Bools, suspects: bool
 ) -> list[int]:
     """Returns a policy's answers to a record, which it is shown as BarBrawl's observations.

@@ -11,7 +11,7 @@ from ...core.optimum import solution_of
 from ...core.registry import REGISTRY, load_part
 from ...core.tabled_game import TabledGame
 from ...interop.envs.resolved import ResolvedEnv
-from ...interop.envs.resolving import resolve_name
+from ...interop.envs.resolving import resolve_with_options
 from .chapter import Chapter
 from .game_table import export_table
 from .grid import GridChapter
@@ -35,7 +35,7 @@ def chapter_of(name: str, options: Mapping[str, Any], gamma: float | None = None
     Raises:
         ValueError: If the game is too large, or its best play is not known.
     """
-    resolved = resolve_name(name, options, gamma)
+    resolved = resolve_with_options(name, options, gamma)
     own_class: type[Chapter[Any]] | None = load_part(resolved.game.id, "lesson")
     if own_class and not own_class.suits(resolved.game):
         own_class = None
@@ -49,7 +49,9 @@ def chapter_of(name: str, options: Mapping[str, Any], gamma: float | None = None
     tables, observation_ids = [], dict[bytes, int]()
     for label, variant_options in options_by_variant.items():
         if own_class:
-            resolved = resolve_name(name, {**variant_options, **own_class.fixed_options}, gamma)
+            resolved = resolve_with_options(
+                name, {**variant_options, **own_class.fixed_options}, gamma
+            )
         solution = _solve(resolved)
         chapter_class = own_class or _general_class(resolved.game, solution)
         chapter = chapter_class(resolved.game, solution, gamma)

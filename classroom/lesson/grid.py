@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.display.grid import Cell, Grid, is_direction
+from ...core.display.grid import Grid, GridCell, is_direction
 from ...core.exact.model import END, NotExactError, move_of_branches
 from ...core.exact.solver import solve
 from ...core.game import Game
@@ -57,7 +57,7 @@ class GridChapter(TableChapter):
         return [self._place(observation) for observation in self.game.table.observation_of]
 
     @cached_property
-    def _vacant(self) -> set[Cell]:
+    def _vacant(self) -> set[GridCell]:
         """The cells in which the player never acts, such as walls and goals."""
         shape = len(self._grid.row_labels), len(self._grid.column_labels)
         return set(np.ndindex(shape)) - {(row, column) for row, column, _ in self._places}
@@ -97,7 +97,8 @@ class GridChapter(TableChapter):
         states, actions = np.divmod(move_of_branches(graph), self.game.actions)
         for branch in np.flatnonzero(graph.allowed[states, actions] & (graph.chance > 0)).tolist():
             before, after = table.observation_of[states[branch]], table.shown[branch]
-            origin, to = map(tuple, self._grid.cells[[before, after]].tolist())
+            cells = self._grid.cells[[before, after]].tolist()
+            origin, to = ((row, column) for row, column in cells)
             has_state = graph.leads_to[branch] != END or after != before
             chance, reward = round(graph.chance.item(branch), 9), graph.reward.item(branch)
             action = actions.item(branch)
@@ -105,7 +106,7 @@ class GridChapter(TableChapter):
         return moves
 
     @cached_property
-    def _landings(self) -> dict[int, Cell | None]:
+    def _landings(self) -> dict[int, GridCell | None]:
         """For each branch that ends the game without a final state, its cell if that is known."""
         cells = infer_landings(list(self._moves.values()), self._grid.arrows, self._vacant)
         return {branch: cells[move] for branch, move in self._moves.items() if move.to is None}
@@ -132,9 +133,9 @@ class GridChapter(TableChapter):
             "values": self._discount_and_values[1].tolist(),
         }
 
-    def _terminal_marks(self) -> dict[Cell, str]:
+    def _terminal_marks(self) -> dict[GridCell, str]:
         """Labels each terminal cell with its reward if that is fixed and unusual, or with "end"."""
-        graph, rewards_by_cell = self.model.graph, dict[Cell, set[float]]()
+        graph, rewards_by_cell = self.model.graph, dict[GridCell, set[float]]()
         for branch, move in self._moves.items():
             if graph.leads_to[branch] == END and (cell := move.to or self._landings[branch]):
                 rewards_by_cell.setdefault(cell, set()).add(move.reward)

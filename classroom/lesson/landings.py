@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from numpy import sign
 
-from ...core.display.grid import Cell
+from ...core.display.grid import GridCell
 
 _MOST_ORIGINS = 4  # If one action reaches a cell from more cells than this, those moves are jumps.
 
@@ -18,16 +18,16 @@ _MOST_ORIGINS = 4  # If one action reaches a cell from more cells than this, tho
 class GridMove(NamedTuple):
     """One outcome of an allowed action. If the game ends without a final state, `to` is None."""
 
-    origin: Cell
+    origin: GridCell
     action: int
     chance: float
     reward: float
-    to: Cell | None
+    to: GridCell | None
 
 
 def infer_landings(
-    moves: Sequence[GridMove], arrows: Sequence[Cell | None], vacant: Container[Cell]
-) -> dict[GridMove, Cell | None]:
+    moves: Sequence[GridMove], arrows: Sequence[GridCell | None], vacant: Container[GridCell]
+) -> dict[GridMove, GridCell | None]:
     """Returns the cell of each move whose `to` is None, or None where it cannot be inferred.
 
     Args:
@@ -42,7 +42,7 @@ def infer_landings(
     for move, offset in offsets.items():
         known_offsets[move.action, move.chance].add(offset)
 
-    def landing(move: GridMove) -> Cell | None:
+    def landing(move: GridMove) -> GridCell | None:
         if move in in_place:
             return move.origin
         cells = {_add(move.origin, offset) for offset in known_offsets[move.action, move.chance]}
@@ -56,15 +56,17 @@ def infer_landings(
     return {move: landing(move) for move in moves if move.to is None}
 
 
-def _add(first: Cell, second: Cell) -> Cell:
+def _add(first: GridCell, second: GridCell) -> GridCell:
     return first[0] + second[0], first[1] + second[1]
 
 
-def _subtract(first: Cell, second: Cell) -> Cell:
+def _subtract(first: GridCell, second: GridCell) -> GridCell:
     return first[0] - second[0], first[1] - second[1]
 
 
-def _winds(offsets: Mapping[GridMove, Cell], arrows: Sequence[Cell | None]) -> set[Cell]:
+def _winds(
+    offsets: Mapping[GridMove, GridCell], arrows: Sequence[GridCell | None]
+) -> set[GridCell]:
     """Returns the offsets by which a wind may push a likely move off its aim."""
     winds = {
         _subtract(offset, arrow)
@@ -75,7 +77,7 @@ def _winds(offsets: Mapping[GridMove, Cell], arrows: Sequence[Cell | None]) -> s
     return winds | {(down + int(sign(down)), right + int(sign(right))) for down, right in winds}
 
 
-def _offsets(moves: Sequence[GridMove]) -> dict[GridMove, Cell]:
+def _offsets(moves: Sequence[GridMove]) -> dict[GridMove, GridCell]:
     """Returns each move's offset, leaving out bumps into walls and jumps, such as to the start."""
     origins = defaultdict(set)
     for move in moves:
@@ -88,7 +90,9 @@ def _offsets(moves: Sequence[GridMove]) -> dict[GridMove, Cell]:
     }
 
 
-def _endings_in_place(moves: Sequence[GridMove], arrows: Sequence[Cell | None]) -> set[GridMove]:
+def _endings_in_place(
+    moves: Sequence[GridMove], arrows: Sequence[GridCell | None]
+) -> set[GridMove]:
     """Returns the final moves whose action has no direction, or that every action there shares."""
     endings = {move for move in moves if move.to is None}
     actions = defaultdict(set)

@@ -11,7 +11,7 @@ from ..arrays import Bools
 from ..checks import action_in
 from ..display.display import display_of
 from ..display.rendering import checked_render_mode, render
-from ..problems.calls import Outcome
+from ..problems.calls import StepOutcome
 from ..problems.games import UntabledProblem
 from ..problems.rejection import fined
 from .single import GameEnv, Info, check_no_reset_options
@@ -54,9 +54,9 @@ class UntabledEnv(gym.Env[Any, Any]):
         self.game.rejected_in_play.add((self.game.decode(self._obs), action))
         return self._play(fined(self._outcomes(int(self._mask.argmax()))))
 
-    def _outcomes(self, action: int) -> list[Outcome]:
+    def _outcomes(self, action: int) -> list[StepOutcome]:
         step = partial(self.game.problem.step, masked=not self._mask[action])
-        outcomes: list[Outcome] = self._call_problem(step, "step", self._state, action)
+        outcomes: list[StepOutcome] = self._call_problem(step, "step", self._state, action)
         return outcomes
 
     def _call_problem(self, method: Callable[..., Any], name: str, *arguments: Any) -> Any:
@@ -66,7 +66,7 @@ class UntabledEnv(gym.Env[Any, Any]):
             self.game.problem.check_same((name, *arguments), answer, method(*arguments))
         return answer
 
-    def _play(self, outcomes: list[Outcome]) -> tuple[Any, float, bool, bool, Info]:
+    def _play(self, outcomes: list[StepOutcome]) -> tuple[Any, float, bool, bool, Info]:
         """Draws one of the outcomes, moves to its state, and returns what `step` returns."""
         draw, game = self._rng.random(), self.game
         for chance, self._state, reward, over in outcomes:  # noqa: B007

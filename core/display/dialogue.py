@@ -13,7 +13,7 @@ from ..game import Game
 _MOST_NAMES = 8
 
 
-class Question(NamedTuple):
+class TerminalQuestion(NamedTuple):
     """A request for a move at the terminal."""
 
     prompt: str
@@ -50,7 +50,7 @@ class Dialogue(ABC):
     shows_last_reward = False  # For a game whose last picture does not say how it went.
 
     @abstractmethod
-    def ask(self, obs: Array) -> Question: ...
+    def ask(self, obs: Array) -> TerminalQuestion: ...
 
 
 class PlainDialogue(Dialogue):
@@ -70,19 +70,21 @@ class PlainDialogue(Dialogue):
         )
         self.how_to_answer = f"Type an action's name or number: {', '.join(listed)}."
 
-    def ask(self, obs: Array) -> Question:
+    def ask(self, obs: Array) -> TerminalQuestion:
         allowed = np.flatnonzero(self.game.masks(np.asarray(obs)[None])[0]).tolist()
         unique = [action for action in allowed if self._numbers.count(self._numbers[action]) == 1]
         answers = {self._numbers[action].lower(): action for action in unique}
         answers |= {self._names[action].lower().strip(): action for action in allowed}
         names = [self._names[action] for action in allowed]
         shown = ", ".join(names if len(names) <= _MOST_NAMES else [*names[:_MOST_NAMES], "..."])
-        return Question(f"which? ({shown})", answers, "one of those", self._names.__getitem__)
+        return TerminalQuestion(
+            f"which? ({shown})", answers, "one of those", self._names.__getitem__
+        )
 
 
 def yes_or_no(
     prompt: str, yes: int, no: int, advice: Callable[[int], str], words: Mapping[str, int]
-) -> Question:
+) -> TerminalQuestion:
     """Returns a question that takes y, n and the game's own `words` for the two moves."""
     answers = {"y": yes, "yes": yes, "n": no, "no": no, **words}
-    return Question(f"{prompt} (y/n)", answers, "y or n", advice)
+    return TerminalQuestion(f"{prompt} (y/n)", answers, "y or n", advice)

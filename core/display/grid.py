@@ -11,7 +11,8 @@ from ..arrays import Array, Ints
 from ..exact.model import END, move_of_branches
 from ..exact.table import TransitionTable
 
-Cell = tuple[int, int]  # A row from the top and a column from the left, or a step between cells.
+# A row from the top and a column from the left, or a step between cells.
+GridCell = tuple[int, int]
 _MOST_CELLS_PER_STATE = 20  # Pairs of numbers that are spread more thinly make no map.
 
 
@@ -34,12 +35,12 @@ class Grid(NamedTuple):
     row_labels: Sequence[int]
     column_labels: Sequence[int]
     cells: Ints
-    arrows: tuple[Cell | None, ...]
-    marks: dict[Cell, str]
+    arrows: tuple[GridCell | None, ...]
+    marks: dict[GridCell, str]
     layers: Ints | None = None
     layer_names: tuple[str, ...] = ("",)
-    walls: tuple[Cell, ...] = ()
-    layer_marks: tuple[dict[str, Cell | None], ...] = ()
+    walls: tuple[GridCell, ...] = ()
+    layer_marks: tuple[dict[str, GridCell | None], ...] = ()
     piece: str = "player"
 
     def words(self, observation: int) -> str:

@@ -8,14 +8,14 @@ MOST_TALLIES = 4  # The longest that `Game.tallied` may be.
 UNBOUNDED = 2**62  # In place of a limit on steps.
 
 
-class Actions(Protocol):
+class HasActionCount(Protocol):
     """The part of the rules that agents get. A constant count lets their loops unroll."""
 
     def choices(self) -> int:
         """Returns the number of actions."""
 
 
-class Rules(Actions, Protocol):
+class Rules(HasActionCount, Protocol):
     """A game's compiled rules, over a row of integers whose first slot is a random stream."""
 
     def widths(self) -> tuple[int, int, int]:

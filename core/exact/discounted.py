@@ -23,7 +23,7 @@ import numpy as np
 
 from ..arrays import Array, Bools, Floats, Ints
 from ..engine.lazy import lazy_kernel
-from .mdp import DenseRows, Mdp, Rows, as_sparse, blank_rows, highest, rows_kernel, take_rows
+from .mdp import DenseRows, Mdp, Rows, as_sparse, blank_rows, row_max, rows_kernel, take_rows
 
 _MOST_ROUNDS, _SWEEPS_PER_ROUND = 400, 30
 _SLOW_MIXING = 0.05  # Jacobi sweeps are given up if a round leaves this share of the span.
@@ -35,18 +35,18 @@ _ROUNDING_OF_DENSE_ROWS = 8 * _ROUNDING
 
 class ValueEstimate(NamedTuple):
     values: Floats
-    doubt: Floats  # [state]: two of its action values that are this close may be equal.
-    is_settled: bool  # False if it did not converge, as may happen with a discount very near 1.
+    tie_margins: Floats  # [state]: two of its action values that are this close may be equal.
+    converged: bool  # It may not converge with a discount very near 1.
 
 
-def best_values(mdp: Mdp, gamma: float, tolerance: float) -> ValueEstimate:
+def optimal_values(mdp: Mdp, gamma: float, tolerance: float) -> ValueEstimate:
     """Returns the optimal values, to `tolerance` times the largest of them or else to rounding."""
     # A value's error is measured against its size, or this share of the largest value if that is
     # more. Where no loss can cancel a gain, even a tiny value can be known to many digits.
     least_share = _SMALLEST_SHARE if mdp.rewards.min() >= 0 else 1.0
     if not mdp.allowed.all():
         mdp = mdp._replace(rewards=np.where(mdp.allowed, mdp.rewards, -np.inf))
-    best_rewards = highest(mdp.rewards)
+    best_rewards = row_max(mdp.rewards)
     # The bound on the relative change in one sweep, as |v - v*| <= |Tv - v| / (1 - gamma).
     epsilon = max(tolerance * (1 - gamma), _ROUNDING)
     values = np.full(len(best_rewards), min(best_rewards.min(), 0) / (1 - gamma))  # At most v*.
@@ -60,7 +60,7 @@ def best_values(mdp: Mdp, gamma: float, tolerance: float) -> ValueEstimate:
         else:
             values = np.maximum(values, midpoints - error)
     if not converged:
-        values, converged = _by_spreading(mdp, gamma, epsilon, least_share, values)
+        values, converged = _gauss_seidel_iteration(mdp, gamma, epsilon, least_share, values)
     sizes = abs(values) + least_share * abs(values).max()
     return ValueEstimate(values, _TIE_SAFETY_FACTOR * epsilon / (1 - gamma) * sizes, converged)
 
@@ -154,7 +154,7 @@ def _improve_with_action_elimination(
                     backed_up[state], policy_moves[state] = upper_bounds[move], move
 
 
-def _by_spreading(
+def _gauss_seidel_iteration(
     mdp: Mdp, gamma: float, epsilon: float, least_share: float, lower_bounds: Floats
 ) -> tuple[Floats, bool]:
     """Runs modified policy iteration in place. Returns the values and whether they converged."""
@@ -185,7 +185,7 @@ def _by_spreading(
 
 def _sweep_order(rows: Rows, mdp: Mdp) -> Ints:
     """Returns the states by their distance to those that pay best, or else to an ending."""
-    best_rewards = highest(mdp.rewards)
+    best_rewards = row_max(mdp.rewards)
     pays_well = best_rewards > (best_rewards.min() + best_rewards.max()) / 2
     is_placed = pays_well if pays_well.any() else mdp.may_end.copy()
     order = np.argsort(~is_placed, kind="stable")

@@ -79,7 +79,7 @@ def action_values(mdp: Mdp, gamma: float, values: Floats) -> Floats:
     return by_move.reshape(mdp.rewards.shape)
 
 
-def highest(table: Floats) -> Floats:
+def row_max(table: Floats) -> Floats:
     """Returns each row's maximum. For short rows this is many times quicker than `max(axis=1)`."""
     return np.asarray(reduce(np.maximum, table.T) if table.shape[1] < 16 else table.max(axis=1))
 

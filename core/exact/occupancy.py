@@ -28,7 +28,9 @@ class Occupancy(NamedTuple):
     trapped: float = 0.0  # If the states are a recurrent class, the chance of entering it.
 
 
-def follow(model: Model, policy: PolicyFn, objective: Objective = _PLAIN) -> Iterator[Occupancy]:
+def policy_occupancy(
+    model: Model, policy: PolicyFn, objective: Objective = _PLAIN
+) -> Iterator[Occupancy]:
     """Yields a memoryless policy's occupancy in parts, and asks the policy in batches."""
 
     def ask(states: Ints, stage: int) -> Array:
@@ -37,7 +39,8 @@ def follow(model: Model, policy: PolicyFn, objective: Objective = _PLAIN) -> Ite
     if model.stages or not model.steps_under(objective):
         parts = _occupancy(model, ask, objective)
     else:
-        action_probs = all_answers(model, ask)  # Observations do not show the clock, so ask once.
+        # Observations do not show the clock, so ask once.
+        action_probs = action_probs_by_state(model, ask)
         parts = _occupancy(model, lambda states, stage: action_probs[states], objective)
     return _refusing_masked_moves(model, parts) if model.omits_masked_moves else parts
 
@@ -49,7 +52,7 @@ def _refusing_masked_moves(model: Model, parts: Iterator[Occupancy]) -> Iterator
         yield part
 
 
-def follow_plan(solution: Solution, objective: Objective) -> Iterator[Occupancy]:
+def optimal_occupancy(solution: Solution, objective: Objective) -> Iterator[Occupancy]:
     """Yields the occupancy of the solver's policy, which may use the past and the clock."""
     return _occupancy(solution.model, plan_as_policy(solution), objective)
 
@@ -59,7 +62,7 @@ def plan_as_policy(solution: Solution) -> StatePolicy:
     return lambda states, stage: solution.best_actions(stage)[states, None] == actions
 
 
-def all_answers(model: Model, ask: StatePolicy, stage: int = 0) -> Floats:
+def action_probs_by_state(model: Model, ask: StatePolicy, stage: int = 0) -> Floats:
     """Returns the policy's action probabilities in every possible state."""
     action_probs = np.zeros(model.graph.allowed.shape)
     for states in model.batches(np.flatnonzero(model.graph.arrival)):
@@ -93,7 +96,7 @@ def _occupancy(model: Model, ask: StatePolicy, objective: Objective) -> Iterator
         in_order = np.argsort(position[node_of], kind="stable")
         yield from push(in_order[possible[in_order]], 0, reach)
     else:
-        yield from _occupancy_with_loops(model, all_answers(model, ask), gamma)
+        yield from _occupancy_with_loops(model, action_probs_by_state(model, ask), gamma)
 
 
 def _occupancy_with_loops(model: Model, action_probs: Floats, gamma: float) -> Iterator[Occupancy]:

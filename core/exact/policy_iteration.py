@@ -21,7 +21,7 @@ from ..arrays import Bools, Floats, Ints
 from ..engine.lazy import lazy_kernel
 from .chain import ChainEquations, MarkovChain, chain_of, recurrent_classes, steps_from
 from .connectivity import STOP, Connectivity
-from .discounted import best_values
+from .discounted import optimal_values
 from .mdp import action_values, mdp_of
 from .model import END, Graph, UnsolvableError
 
@@ -40,7 +40,7 @@ def best_play(graph: Graph, gamma: float) -> tuple[Floats, Ints]:
     if len(graph.start) > _FEW_STATES or len(graph.chance) > _FEW_BRANCHES:
         # Modified policy iteration gets close far sooner, which leaves a round or two to do here.
         mdp = mdp_of(graph)
-        values = best_values(mdp, gamma, _WARM_START_TOLERANCE).values
+        values = optimal_values(mdp, gamma, _WARM_START_TOLERANCE).values
         policy = np.where(graph.allowed, action_values(mdp, gamma, values), -np.inf).argmax(axis=1)
     else:
         policy = Connectivity(graph).ending_policy(graph.allowed, np.zeros(len(graph.start), bool))

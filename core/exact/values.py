@@ -9,7 +9,7 @@ from ..arrays import Bools, Floats
 from ..engine.lazy import lazy_kernel
 from ..objective import Objective
 from .model import END, Model, check_size, move_of_branches
-from .occupancy import StatePolicy, all_answers
+from .occupancy import StatePolicy, action_probs_by_state
 from .solver import stages_within_budget
 from .sweeps import backup_acyclic, backup_step, push_forward
 
@@ -30,7 +30,7 @@ def policy_values(model: Model, policy: StatePolicy, objective: Objective) -> It
     if stages := model.steps_under(objective):
         yield from _by_stage(model, policy, stages, objective.gamma)
         return
-    graph, probs = model.graph, all_answers(model, policy)
+    graph, probs = model.graph, action_probs_by_state(model, policy)
     action_values = action_values_under(model, probs, objective.gamma)
     if model.order is None:
         visits, endless = _visits_with_loops(model, probs)
@@ -72,7 +72,7 @@ def _by_stage(
     check_size(f"the game over {stages:,} steps", stages * graph.allowed.size, 10**8)
     reach, reachable, forward = graph.start, np.sign(graph.start), []
     for stage in stages_within_budget(model, stages):
-        probs = all_answers(model, policy, stage)
+        probs = action_probs_by_state(model, policy, stage)
         possible = reachable[model.node_of] * graph.arrival > 0
         forward.append((stage, possible, probs, reach[model.node_of] * graph.arrival))
         reach = _next_reach(model, probs, reach)

@@ -21,7 +21,7 @@ from ..problem import Problem
 from .rounding import LARGEST_REMAINDER, remainders_among
 from .state_parts import contents, part_count
 
-Outcome = tuple[float, Hashable, float, bool]  # (chance, next state, reward, terminated)
+StepOutcome = tuple[float, Hashable, float, bool]  # (chance, next state, reward, terminated)
 MethodCall = tuple[Any, ...]  # A method's name, followed by its arguments.
 
 SUM_TOLERANCE = 1e-6
@@ -97,11 +97,11 @@ class CheckedProblem:
 
     # The problem's methods.
 
-    def start(self) -> list[Outcome]:
+    def start(self) -> list[StepOutcome]:
         """Returns the start states as outcomes with no reward, in the form that `step` has."""
         return self._outcomes(("start",))
 
-    def step(self, state: Hashable, action: int, masked: bool) -> list[Outcome]:
+    def step(self, state: Hashable, action: int, masked: bool) -> list[StepOutcome]:
         """Returns a move's outcomes, or none if it is masked and has no valid answer."""
         try:
             return self._outcomes(("step", state, action))
@@ -131,7 +131,9 @@ class CheckedProblem:
         text = self._call(("rules",), _lists_to_tuples) if has_own_rules(self.problem) else None
         return cleandoc(text) if isinstance(text, str) else default_rules(self.problem)
 
-    def repeat(self, call: MethodCall, times: int, expected: list[Outcome]) -> list[Outcome]:
+    def repeat(
+        self, call: MethodCall, times: int, expected: list[StepOutcome]
+    ) -> list[StepOutcome]:
         """Calls `start` or `step` this many times, and returns the outcomes that all must give.
 
         For speed, an answer is parsed only if it differs from the first, or from `expected`.
@@ -227,7 +229,7 @@ class CheckedProblem:
                     place = f" ({Path(frame.filename).name}, line {frame.lineno})"
             raise self.error(call, f"raised {type(error).__name__}: {error}{place}") from error
 
-    def _outcomes(self, call: MethodCall) -> list[Outcome]:
+    def _outcomes(self, call: MethodCall) -> list[StepOutcome]:
         convert = partial(self._as_watched_list, call) if self._left_to_watch > 0 else _as_list
         return self._parse(call, self._call(call, convert))
 
@@ -244,7 +246,7 @@ class CheckedProblem:
             raise self.impurity(call, "changed a state after yielding it")
         return entries
 
-    def _parse(self, call: MethodCall, entries: list[Any]) -> list[Outcome]:
+    def _parse(self, call: MethodCall, entries: list[Any]) -> list[StepOutcome]:
         """Validates what `start` or `step` yielded, and returns the outcomes that can happen."""
         is_step = call[0] == "step"
         form = "(chance, next state, reward, terminated)" if is_step else "(chance, state)"

@@ -17,14 +17,14 @@ import numpy as np
 from ..arrays import Bools
 from ..exact.model import END
 from ..exact.table import MOST_STATES, MOST_TRANSITIONS
-from ..progress import Show, progress_bar
+from ..progress import ShowProgress, progress_bar
 from .branches import Branches, CodedBranch, PendingMoves
 from .calls import (
     ANSWERED_DIFFERENTLY,
     CheckedProblem,
     MethodCall,
-    Outcome,
     ProblemError,
+    StepOutcome,
     TooLargeError,
     brief,
     observe_by_default,
@@ -99,7 +99,7 @@ class Enumeration:
         self._observed_indices: dict[Hashable, int] = {}
         self._memory = MemoryCount()
         self._bar = ExitStack()
-        self._show: Show | None = None
+        self._show: ShowProgress | None = None
 
     def run(self) -> None:
         """Lists everything. If it raises, what was listed until then is kept."""
@@ -290,7 +290,7 @@ class Enumeration:
             return np.ones((len(self.states), self._actions), bool)
         return np.array(self.masks)[self.observed_in]
 
-    def encode(self, outcomes: list[Outcome]) -> list[tuple[float, int | None, float]]:
+    def encode(self, outcomes: list[StepOutcome]) -> list[tuple[float, int | None, float]]:
         """Returns outcomes as branches, with `END` for every ending and None for a new state."""
         return [
             (chance, END if ends else self.state_numbers.get(state), reward)
@@ -303,7 +303,7 @@ def _action_flags(mask: tuple[bool, ...]) -> ActionFlags:
     return [*enumerate(mask)]
 
 
-def _if_within(within: Container[Hashable], outcomes: list[Outcome]) -> list[Outcome]:
+def _if_within(within: Container[Hashable], outcomes: list[StepOutcome]) -> list[StepOutcome]:
     """Returns the outcomes, or none if play may go on outside `within`.
 
     An ending outside it is kept without its state, on which `observe` might fail.

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats
-from .calls import MethodCall, Outcome, ProblemError
+from .calls import MethodCall, ProblemError, StepOutcome
 from .repetition import BUDGET, MOST_ASKED_IN_FULL, RecordedMoves, sample_of
 from .stored_state import SavedStore, StoredState, restore
 
@@ -110,7 +110,7 @@ class FirstCallCheck:
     def _sorted_step(self, state: Hashable, action: int) -> Floats:
         return self._sorted(self._problem.step(state, action, masked=True))
 
-    def _sorted(self, outcomes: list[Outcome]) -> Floats:
+    def _sorted(self, outcomes: list[StepOutcome]) -> Floats:
         """Returns outcomes as sorted rows, since a restored set may iterate in another order."""
         rows = np.array(self._listed.encode(outcomes), np.float64).reshape(-1, 3)
         chance, code, reward = rows.T

@@ -13,7 +13,7 @@ from ..exact.model import END, Graph
 from ..exact.table import TransitionTable, graph_of_states
 from ..outline import GameOutline
 from ..problem import Problem
-from ..state_words import told_apart
+from ..state_words import distinguishing_words
 from ..tabled_game import TabledGame
 from .calls import CheckedProblem, ImpureError, ProblemError, TooLargeError, brief
 from .enumeration import REPEATS, Enumeration
@@ -130,7 +130,7 @@ class TabledProblem(TabledGame):
         return self._problem.describe(self._seen[number])
 
     def describe_states(self, states: list[int]) -> list[str]:
-        return told_apart([self._states[state] for state in states])
+        return distinguishing_words([self._states[state] for state in states])
 
 
 def _graph_of(

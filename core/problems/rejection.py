@@ -11,12 +11,12 @@ import numpy as np
 from ..arrays import Array, Bools, ranges
 from ..exact.model import Graph
 from ..exact.table import MOST_TRANSITIONS
-from .calls import Outcome, TooLargeError
+from .calls import StepOutcome, TooLargeError
 
 _BLOCK = 2**16  # Branches that are moved at a time.
 
 
-def fined(outcomes: list[Outcome]) -> list[Outcome]:
+def fined(outcomes: list[StepOutcome]) -> list[StepOutcome]:
     """Returns a stand-in's outcomes with the fine, for a game that is too large to enumerate."""
     fine = max(1.0, *(abs(reward) for _, _, reward, _ in outcomes))
     return [(chance, state, reward - fine, ends) for chance, state, reward, ends in outcomes]

@@ -10,7 +10,7 @@ from itertools import islice, repeat
 import numpy as np
 
 from ..arrays import ranges
-from .calls import ANSWERED_DIFFERENTLY, Outcome
+from .calls import ANSWERED_DIFFERENTLY, StepOutcome
 from .enumeration import Enumeration
 from .rounding import first_branches
 
@@ -42,7 +42,7 @@ class RecordedMoves:
         affordable = len(moves) * BUDGET // branches.sizes[moves].sum()
         self.representatives: list[int] = moves[sample_of(len(moves), affordable)].tolist()
 
-    def outcomes(self, moves: list[int]) -> Iterator[list[Outcome]]:
+    def outcomes(self, moves: list[int]) -> Iterator[list[StepOutcome]]:
         """Yields the outcomes of each of these moves, in the form in which `step` gives them."""
         listed, branches = self.listed, self.listed.branches
         rows = ranges(self._firsts[moves], sizes := branches.sizes[moves])

@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.display.dialogue import Dialogue, Question
+from ...core.display.dialogue import Dialogue, TerminalQuestion
 from ...core.display.display import Display, PolicyChart
 from ...core.display.scene import Look, Scene, Tile
 from ...core.exact.model import PolicyFn
-from ...core.exact.occupancy import follow
+from ...core.exact.occupancy import policy_occupancy
 from ...core.game import model_of
 from .game import BarBrawl
 from .rules import DONT_KNOW, FIGHT, NO_FIGHT
@@ -34,9 +34,9 @@ class BarDialogue(Dialogue):
     def __init__(self, game: BarBrawl) -> None:
         self.game = replace(game, suspects=True)  # So that hints can use all the evidence.
 
-    def ask(self, obs: Array) -> Question:
+    def ask(self, obs: Array) -> TerminalQuestion:
         expected = 'y, n, or ? for "I don\'t know"'
-        return Question("fight? (y/n/?)", _TYPED, expected, _WORDS.__getitem__)
+        return TerminalQuestion("fight? (y/n/?)", _TYPED, expected, _WORDS.__getitem__)
 
 
 class BarDisplay(Display[BarBrawl]):
@@ -87,7 +87,7 @@ class BarDisplay(Display[BarBrawl]):
         game = self.game
         model = model_of(game)
         answers = np.zeros((game.evenings, 3))
-        for occupancy in follow(model, policy):
+        for occupancy in policy_occupancy(model, policy):
             clock = model.observe(occupancy.states, occupancy.stage)[:, game.patrons]
             np.add.at(answers, np.rint(clock * game.evenings).astype(int), occupancy.flow)
         evenings = list(range(1, game.evenings + 1))

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.display.dialogue import Dialogue, Question, yes_or_no
+from ...core.display.dialogue import Dialogue, TerminalQuestion, yes_or_no
 from ...core.display.display import Display, PolicyChart
 from ...core.display.scene import Look, Scene, Tile
 from ...core.exact.model import PolicyFn
@@ -40,7 +40,7 @@ class CardDialogue(Dialogue):
     def __init__(self, game: HighCard) -> None:
         self.game = replace(game, deck="disguised") if game.deck == "hidden" else game
 
-    def ask(self, obs: Array) -> Question:
+    def ask(self, obs: Array) -> TerminalQuestion:
         return yes_or_no("take it?", TAKE, GO_ON, _MOVES.__getitem__, _TYPED)
 
 

@@ -1,4 +1,4 @@
-"""The optimal stopping rules at any deck size. `docs/reference/high-card.md` derives them."""
+"""The optimal stopping rules at any deck size."""
 
 from functools import lru_cache
 from typing import NamedTuple

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.display.dialogue import Dialogue, Question, yes_or_no
+from ...core.display.dialogue import Dialogue, TerminalQuestion, yes_or_no
 from ...core.display.display import Display, PolicyChart
 from ...core.display.scene import Look, Scene, Tile, listed
 from ...core.exact.model import PolicyFn
@@ -24,7 +24,7 @@ class MontyDialogue(Dialogue):
     def __init__(self, game: Game, summary: str = "") -> None:
         self.game, self.summary = game, summary
 
-    def ask(self, obs: Array) -> Question:
+    def ask(self, obs: Array) -> TerminalQuestion:
         held, closed = np.flatnonzero(obs == HELD).tolist(), np.flatnonzero(obs == CLOSED).tolist()
 
         def advice(door: int) -> str:
@@ -37,7 +37,7 @@ class MontyDialogue(Dialogue):
             answers |= dict.fromkeys(["switch", "swap", "change"], closed[0])
             return yes_or_no("switch?", closed[0], held[0], advice, answers)
         prompt = f"which door? ({held[0] + 1} keeps)" if held else f"which door? (1-{len(obs)})"
-        return Question(prompt, answers, "the number of a closed door", advice)
+        return TerminalQuestion(prompt, answers, "the number of a closed door", advice)
 
 
 class BiasedHostDisplay(Display[Game]):

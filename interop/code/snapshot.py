@@ -31,7 +31,7 @@ _LOCK_MAKERS = {type(make()): make for make in (threading.Lock, threading.RLock)
 _CACHED_FUNCTION = type(functools.cache(len))
 
 
-class Snapshot(NamedTuple):
+class CodeSnapshot(NamedTuple):
     """A function and users' modules, pickled by value.
 
     The two parts form one stream, so that what two modules share is still shared afterwards.
@@ -42,7 +42,7 @@ class Snapshot(NamedTuple):
     modules: tuple[str, ...]
 
     @classmethod
-    def of(cls, function: object, names: Sequence[str] | None = None) -> "Snapshot":
+    def of(cls, function: object, names: Sequence[str] | None = None) -> "CodeSnapshot":
         """Pickles a function with the named modules, or by default with all of the user's."""
         names = [*filter(_is_users_source, [*sys.modules])] if names is None else names
         pickler = _SnapshotPickler(
@@ -67,9 +67,9 @@ class Snapshot(NamedTuple):
                 pickler.dump_modules()
         return cls(file.getvalue()[:end], file.getvalue()[end:], tuple(names))
 
-    def without_other_modules(self) -> "Snapshot":
+    def without_other_modules(self) -> "CodeSnapshot":
         """Keeps only the function and the modules that it refers to. Others load from files."""
-        return Snapshot(self.used, b"", ())
+        return CodeSnapshot(self.used, b"", ())
 
     def restore(self) -> Any:
         """Returns the function. This replaces modules, so call it only in a run's own process."""
@@ -81,7 +81,7 @@ class Snapshot(NamedTuple):
         return function
 
 
-def hand_down(key: str, take_snapshot: Callable[[], Snapshot]) -> None:
+def restore_in_children(key: str, take_snapshot: Callable[[], CodeSnapshot]) -> None:
     """Makes each process that `multiprocessing` spawns from now on restore a snapshot first.
 
     A pool's worker that cannot import its task dies, and the pool then waits for ever.
@@ -98,7 +98,7 @@ def inherited_settings() -> dict[str, Any]:
 class _InheritedSnapshot:
     """Takes a snapshot when it is pickled, and restores that when it is unpickled."""
 
-    def __init__(self, take_snapshot: Callable[[], Snapshot]) -> None:
+    def __init__(self, take_snapshot: Callable[[], CodeSnapshot]) -> None:
         self._take_snapshot = take_snapshot
 
     def __reduce__(self) -> Any:
@@ -110,7 +110,7 @@ class _InheritedSnapshot:
             set_spawning_popen(spawning)
 
 
-def _inherit(snapshot: Snapshot) -> _InheritedSnapshot:
+def _inherit(snapshot: CodeSnapshot) -> _InheritedSnapshot:
     snapshot.restore()
     return _InheritedSnapshot(lambda: snapshot)
 
@@ -282,7 +282,7 @@ def _rebuilt_module(name: str) -> ModuleType:
 class _Importer(MetaPathFinder, Loader):
     """Answers imports from the snapshot, as a file need not hold what the caller has in memory."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: CodeSnapshot) -> None:
         self.unpickler = pickle.Unpickler(io.BytesIO(snapshot.used + snapshot.others))
         self._unfilled = set(snapshot.modules)
 

@@ -10,7 +10,7 @@ from typing import Any
 from .errors import describe_error
 from .modules import UserModules
 from .notebooks import CodeCell, cells_of
-from .snapshot import FILE_MODULE, Snapshot, hand_down
+from .snapshot import FILE_MODULE, CodeSnapshot, restore_in_children
 from .text import decode
 
 Announce = Callable[[str], object]  # It is called with each cell's name before the cell runs.
@@ -77,7 +77,7 @@ class UserFile:
         unique = hashlib.sha256(bytes(self.path) + self.content).hexdigest()
         module = ModuleType(f"{FILE_MODULE}{unique[:12]}")
         module.__file__, sys.modules[module.__name__] = str(self.path), module
-        hand_down("files", _snapshot_of_files)
+        restore_in_children("files", _snapshot_of_files)
         if isinstance(code := self.parsed(), CodeType):
             try:
                 exec(code, vars(module))
@@ -131,6 +131,6 @@ def defined_in(module: ModuleType) -> dict[str, Any]:
     }
 
 
-def _snapshot_of_files() -> Snapshot:
+def _snapshot_of_files() -> CodeSnapshot:
     """Pickles the files loaded here, whose made-up names no other process can import."""
-    return Snapshot.of(None, [name for name in [*sys.modules] if name.startswith(FILE_MODULE)])
+    return CodeSnapshot.of(None, [name for name in [*sys.modules] if name.startswith(FILE_MODULE)])

@@ -24,8 +24,8 @@ from ...agents.global_generators import borrowed_generators
 from ...core.adapters.toy_text import ToyText
 from ...core.adapters.views import View
 from ...core.game import Game
-from .hooks import changed, reserved, watched_for_other_threads
-from .layers import is_from_sb3, layers_of, origin
+from .hooks import attributes_set, reserved, watched_for_other_threads
+from .layers import is_from_sb3, layers_of, package_and_class
 
 _DATA = {type(None), bool, int, float, str, bytes, tuple, list, dict, set, np.ndarray}
 _CONSTANT = type, ModuleType, FunctionType, BuiltinFunctionType, partial, Game, View, ToyText
@@ -48,7 +48,7 @@ def quiet(env: Any) -> Iterator[None]:
                 settings = {"episode_trigger": None, "step_trigger": None, "recording": False}
             elif vars(layer).get("render_mode") == "human":
                 settings = {"render_mode": None}
-            stack.enter_context(changed(layer, settings))
+            stack.enter_context(attributes_set(layer, settings))
         yield
 
 
@@ -83,7 +83,9 @@ class _Copier(pickle.Pickler):
                 elif _recipe_to_copy(thing):
                     return None
                 else:
-                    self.met_outside_state |= origin(thing)[0] not in sys.stdlib_module_names
+                    self.met_outside_state |= (
+                        package_and_class(thing)[0] not in sys.stdlib_module_names
+                    )
             self._shared[id(thing)] = thing
         return id(thing)
 
@@ -101,7 +103,7 @@ class _Copier(pickle.Pickler):
 
 def _is_users(thing: Any) -> bool:
     """Tells whether its class is from none of the packages whose envs and wrappers we know."""
-    package = origin(thing)[0]
+    package = package_and_class(thing)[0]
     return package not in _KNOWN_PACKAGES and package not in sys.stdlib_module_names
 
 
@@ -116,7 +118,7 @@ def _recipe_to_copy(thing: Any) -> Any:
 def _is_plain_object(thing: Any) -> bool:
     """Tells whether all of an object's state is in its `__dict__`, as pickle sees it."""
     # A thread may be waiting on one of Python's own, such as a queue.
-    if origin(thing)[0] in sys.stdlib_module_names or not hasattr(thing, "__dict__"):
+    if package_and_class(thing)[0] in sys.stdlib_module_names or not hasattr(thing, "__dict__"):
         return False
     match _recipe_to_copy(thing):
         case (_, (kind,), state, None, None) if kind is type(thing):
@@ -188,5 +190,5 @@ def sealed(layers: Iterable[Any]) -> Iterator[None]:
     with ExitStack() as stack:
         for layer in layers:
             names = ["get_original_obs"] if "venv" in vars(layer) else _READING_METHODS
-            stack.enter_context(changed(layer, dict.fromkeys(names, refuse)))
+            stack.enter_context(attributes_set(layer, dict.fromkeys(names, refuse)))
         yield

@@ -14,7 +14,7 @@ _THREAD_PLAYING: dict[int, int] = {}  # By the id of each innermost env that kno
 
 
 @contextmanager
-def changed(thing: Any, attributes: Mapping[str, Any]) -> Iterator[None]:
+def attributes_set(thing: Any, attributes: Mapping[str, Any]) -> Iterator[None]:
     """Sets these attributes within a `with` block, and leaves other changes as they are."""
     state = vars(thing)
     before = {name: state[name] for name in attributes if name in state}
@@ -44,7 +44,7 @@ def _hooked(env: Any, hooks: Mapping[str, Callable[..., Any]]) -> Iterator[None]
         # `wraps` keeps the signature, which Gymnasium's checker looks at.
         installed[name] = wraps(method, updated=())(_Hook(hook, method))
         installed[name].hides = vars(env).get(name)  # type: ignore[attr-defined]
-    with changed(env, installed):
+    with attributes_set(env, installed):
         yield
 
 

@@ -25,7 +25,7 @@ _LINKS = "env", "venv", "envs"  # From a wrapper or a vector env to the envs ins
 _PLAY_METHODS = "step", "reset", "step_async", "step_wait"
 
 
-class Kind(Enum):
+class LayerKind(Enum):
     """What a wrapper may do to play."""
 
     HARMLESS = auto()  # It only checks or logs.
@@ -35,7 +35,7 @@ class Kind(Enum):
     UNKNOWN = auto()  # It may do anything.
 
 
-def origin(thing: object) -> tuple[str, str]:
+def package_and_class(thing: object) -> tuple[str, str]:
     """Returns the package and the name of an object's class."""
     return type(thing).__module__.partition(".")[0], type(thing).__name__
 
@@ -70,31 +70,33 @@ def plays_as_shipped(layer: Any, package: str) -> bool:
     methods = [getattr(cls, name) for name in _PLAY_METHODS if hasattr(cls, name)]
     homes = package, "gymnasium", "stable_baselines3"
     shipped = all(any(is_defined_in(method, home) for home in homes) for method in methods)
-    return origin(layer)[0] == package and shipped and not replaced
+    return package_and_class(layer)[0] == package and shipped and not replaced
 
 
-def kind_of(layer: Any) -> Kind:
-    package, name = origin(layer)
+def kind_of(layer: Any) -> LayerKind:
+    package, name = package_and_class(layer)
     if name in _HARMLESS.get(package, ()) and plays_as_shipped(layer, package):
-        return Kind.HARMLESS
+        return LayerKind.HARMLESS
     if type(layer) is gym.wrappers.TimeLimit and plays_as_shipped(layer, "gymnasium"):
-        return Kind.TIME_LIMIT
+        return LayerKind.TIME_LIMIT
     bases = {
-        gym.ObservationWrapper: Kind.OBSERVATION_MAP,
-        gym.ActionWrapper: Kind.ACTION_MAP,
-        gym.Wrapper: Kind.HARMLESS,
+        gym.ObservationWrapper: LayerKind.OBSERVATION_MAP,
+        gym.ActionWrapper: LayerKind.ACTION_MAP,
+        gym.Wrapper: LayerKind.HARMLESS,
     }
     methods = [getattr(getattr(layer, name), "__func__", None) for name in ("step", "reset")]
     for base, kind in bases.items():  # It must have overridden neither method.
         if isinstance(layer, base) and methods == [base.step, base.reset]:  # type: ignore[attr-defined]
             return kind
-    return Kind.UNKNOWN
+    return LayerKind.UNKNOWN
 
 
 def is_as_shipped(env: Any) -> bool:
     """Tells whether an env is Gymnasium's own, under wrappers that at most limit its time."""
     *wrappers, core = layers_of(env)
-    is_plain = all(kind_of(layer) in (Kind.HARMLESS, Kind.TIME_LIMIT) for layer in wrappers)
+    is_plain = all(
+        kind_of(layer) in (LayerKind.HARMLESS, LayerKind.TIME_LIMIT) for layer in wrappers
+    )
     return is_plain and core is env.unwrapped and plays_as_shipped(core, "gymnasium")
 
 

@@ -26,7 +26,7 @@ from .borrowing import borrowed, sealed
 from .hooks import watched_for_other_threads
 from .listing.states import preserved
 from .referee import DepartureError, Referee, TableDepartureError, referee_for
-from .resolved import Author, Play, ResolvedEnv, key_of
+from .resolved import Author, Play, ResolvedEnv, observation_key
 from .table_tracker import TableTracker
 from .vector_play import InTurn
 
@@ -225,7 +225,7 @@ class _OptimalPlayer:
         self._actions: dict[Any, int] = {}
 
     def act(self, obs: Any, inner_obs: Any, reward: float | None, mask: Bools | None) -> int:
-        agent, key, action_map = self._agent, key_of(inner_obs), self._resolved.action_map
+        agent, key, action_map = self._agent, observation_key(inner_obs), self._resolved.action_map
         if agent.memoryless and key in self._actions:
             return self._actions[key]
         if reward is None:

@@ -12,7 +12,7 @@ from ...core.exact.model import END, NotExactError
 from ...core.tabled_game import TabledGame
 from .hooks import Event, spying_on
 from .listing.game import EnvGame
-from .resolved import ResolvedEnv, each_of, key_of
+from .resolved import ResolvedEnv, observation_key, split_batch
 from .table_tracker import TableTracker
 
 
@@ -103,14 +103,16 @@ class _WrapperReferee(Referee):
         is_same = (outer.reward, outer.terminated) == (inner.reward, inner.terminated)
         if not is_same or (not inner.terminated and outer.truncated != is_time_up):
             raise self._departure(f"the reward and the ending {inner[2:]} became {outer[2:]}")
-        if not inner.terminated and key_of(outer.obs) != self._expected_key(inner.obs):
+        if not inner.terminated and observation_key(outer.obs) != self._expected_key(inner.obs):
             raise self._departure(f"the observation {inner.obs} became {outer.obs} this time")
         self.inner_obs = inner.obs
 
     def _expected_key(self, inner_obs: Any) -> Any:
-        if (key := key_of(inner_obs)) not in self._outer_keys:
-            [shown] = each_of(self._resolved.shown(self._resolved.own_observations([inner_obs])))
-            self._outer_keys[key] = key_of(shown)
+        if (key := observation_key(inner_obs)) not in self._outer_keys:
+            [shown] = split_batch(
+                self._resolved.shown(self._resolved.own_observations([inner_obs]))
+            )
+            self._outer_keys[key] = observation_key(shown)
         return self._outer_keys[key]
 
     def _departure(self, what: str) -> DepartureError:
@@ -130,7 +132,7 @@ class _TwinReferee(_WrapperReferee):
             expected = Event(None, self._twin.reset(seed=seed)[0])
         else:
             expected = Event(event.action, *self._twin.step(event.action)[:4])  # type: ignore[arg-type]
-        if key_of(event.obs) != key_of(expected.obs) or event[2:] != expected[2:]:
+        if observation_key(event.obs) != observation_key(expected.obs) or event[2:] != expected[2:]:
             raise DepartureError(
                 f"the env did not play as {self._resolved.game} does: it gave {event[1:4]} where "
                 f"the game gives {expected[1:4]}"
@@ -161,10 +163,11 @@ class _TableReferee(_WrapperReferee):
 
     def _number_of(self, obs: Any) -> int:
         """Returns the table's number for exactly this observation, or -1 if it has none."""
-        if (key := key_of(obs)) not in self._numbers:
+        if (key := observation_key(obs)) not in self._numbers:
             with suppress(TypeError, ValueError, OverflowError):
                 number = self._game.numbers_of([obs]).item()
-                if key_of(self._game.table.observations[number]) == key:  # Nothing was rounded.
+                # The keys differ if the observation was rounded.
+                if observation_key(self._game.table.observations[number]) == key:
                     self._numbers[key] = number
         return self._numbers.get(key, -1)
 

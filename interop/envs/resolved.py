@@ -180,17 +180,17 @@ def bare(game: Game, time_limit: int | None = None, view: View | None = None) ->
     return ResolvedEnv(game, Objective(time_limit), view)
 
 
-def key_of(obs: Any) -> Any:
+def observation_key(obs: Any) -> Any:
     """Returns a key that is equal for observations with the same numbers, whatever their types."""
     if isinstance(obs, dict):
-        return tuple((name, key_of(part)) for name, part in sorted(obs.items()))
+        return tuple((name, observation_key(part)) for name, part in sorted(obs.items()))
     try:
         return (np.asarray(obs, np.float64) + 0.0).tobytes()  # The sum turns -0.0 into 0.0.
     except (TypeError, ValueError):
-        return tuple(map(key_of, obs)) if isinstance(obs, tuple | list) else repr(obs)
+        return tuple(map(observation_key, obs)) if isinstance(obs, tuple | list) else repr(obs)
 
 
-def each_of(batch: Any) -> list[Any]:
+def split_batch(batch: Any) -> list[Any]:
     """Splits a batch into copies of its observations, each as an env would give it."""
     if isinstance(batch, np.ndarray):
         return batch.tolist() if batch.ndim == 1 else list(batch.copy())

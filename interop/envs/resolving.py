@@ -96,7 +96,7 @@ def _from_maker(make_env: Callable[[], gym.Env[Any, Any]]) -> ResolvedEnv:
     return replace(resolve_single(make_env()), make_env=make_env)
 
 
-def resolve_with(
+def resolve_with_options(
     env: Any, options: Mapping[str, Any], gamma: float | None = None, effort: float = QUICK
 ) -> ResolvedEnv:
     """Resolves an env as `resolve_env` does. A name or a problem may come with options."""
@@ -111,9 +111,6 @@ def resolve_with(
     return resolve_env(resolved, gamma, effort)
 
 
-resolve_name = resolve_with
-
-
 def resolve_saved(game: Game, options: Mapping[str, Any]) -> ResolvedEnv:
     """Rebuilds the game that an agent was saved with. It never runs a user's file."""
     is_foreign = game.id in gym.registry and not is_own_id(game.id)
@@ -123,7 +120,7 @@ def resolve_saved(game: Game, options: Mapping[str, Any]) -> ResolvedEnv:
             "as the env itself or as file.py:Class"
         )
     effort = QUICK if NUMBERED in game.layout else 0  # Only listing gives those numbers again.
-    return resolve_with(game.id, {**game.options, **options}, effort=effort)
+    return resolve_with_options(game.id, {**game.options, **options}, effort=effort)
 
 
 @lru_cache(maxsize=16)

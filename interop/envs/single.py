@@ -23,8 +23,8 @@ from ...core.game import CompiledGame, Game, model_of
 from ...core.objective import shortest
 from ...core.spaces import count_of
 from .borrowing import borrowed
-from .layers import Kind, kind_of, layers_of, may_change_play, plays_as_shipped
-from .resolved import Author, BatchMap, ResolvedEnv, bare, each_of, key_of
+from .layers import LayerKind, kind_of, layers_of, may_change_play, plays_as_shipped
+from .resolved import Author, BatchMap, ResolvedEnv, bare, observation_key, split_batch
 from .toy_text import game_of_env
 
 _MOST_MAPPED = 500_000  # The most observations to pass through wrappers, at some microseconds each.
@@ -39,9 +39,9 @@ def outline_of(env: gym.Env[Any, Any]) -> tuple[ResolvedEnv, list[Any]]:
     changing: list[Any] = []
     inner = env
     while isinstance(inner, gym.Wrapper):
-        if (kind := kind_of(inner)) is Kind.TIME_LIMIT:
+        if (kind := kind_of(inner)) is LayerKind.TIME_LIMIT:
             time_limit = shortest(time_limit, vars(inner)["_max_episode_steps"])
-        elif kind is not Kind.HARMLESS:
+        elif kind is not LayerKind.HARMLESS:
             changing.append(inner)
         inner = inner.env
     if isinstance(core, GameEnv | UntabledEnv):
@@ -83,11 +83,11 @@ def _is_one_of(layer: Any, names: set[str]) -> bool:
 def resolve_single(env: gym.Env[Any, Any]) -> ResolvedEnv:
     """Resolves an env. Exact grading needs wrappers that only map observations or actions."""
     resolved, changing = outline_of(env)
-    if unknown := [layer for layer in changing if kind_of(layer) is Kind.UNKNOWN]:
+    if unknown := [layer for layer in changing if kind_of(layer) is LayerKind.UNKNOWN]:
         return resolved.played_through(may_change_play(unknown[0]))
     if not isinstance(resolved.game, CompiledGame):  # It has no model for the wrappers to change.
         return resolved.played_through(may_change_play(changing[0]), True) if changing else resolved
-    maps_actions = any(kind_of(layer) is Kind.ACTION_MAP for layer in changing)
+    maps_actions = any(kind_of(layer) is LayerKind.ACTION_MAP for layer in changing)
     if not (maps_actions or env.action_space == resolved.game.action_space):
         return resolved.played_through(f"{env} has other actions than {resolved.game}")
     try:
@@ -117,22 +117,26 @@ def can_show(resolved: ResolvedEnv, observations: Any) -> bool:
         shown = resolved.shown(_all_observations(resolved.game))
     except NotExactError:
         return False
-    return {*map(key_of, observations)} <= {*map(key_of, shown)}
+    return {*map(observation_key, observations)} <= {*map(observation_key, shown)}
 
 
 def _with_maps(resolved: ResolvedEnv, layers: list[Any]) -> ResolvedEnv:
     """Tabulates what these wrappers make of each observation and of each action."""
     observation_maps = [
-        layer.observation for layer in reversed(layers) if kind_of(layer) is Kind.OBSERVATION_MAP
+        layer.observation
+        for layer in reversed(layers)
+        if kind_of(layer) is LayerKind.OBSERVATION_MAP
     ]
-    action_maps = [layer.action for layer in layers if kind_of(layer) is Kind.ACTION_MAP]
+    action_maps = [layer.action for layer in layers if kind_of(layer) is LayerKind.ACTION_MAP]
     if not (outer_actions := count_of(resolved.action_space)):
         raise NotExactError(f"the actions {resolved.action_space} cannot be listed")
-    inner = each_of(resolved.shown(_all_observations(resolved.game))) if observation_maps else []
+    inner = (
+        split_batch(resolved.shown(_all_observations(resolved.game))) if observation_maps else []
+    )
     with borrowed(resolved.env):
         generators = generator_states()
         try:
-            table = {key_of(obs): _apply_all(observation_maps, obs) for obs in inner}
+            table = {observation_key(obs): _apply_all(observation_maps, obs) for obs in inner}
             actions = [
                 action_in(resolved.game.actions, _apply_all(action_maps, action))
                 for action in range(outer_actions)
@@ -148,7 +152,7 @@ def _with_maps(resolved: ResolvedEnv, layers: list[Any]) -> ResolvedEnv:
     if not observation_maps:
         return resolved
     return with_observation_map(
-        resolved, lambda batch: as_batch([table[key_of(obs)] for obs in batch])
+        resolved, lambda batch: as_batch([table[observation_key(obs)] for obs in batch])
     )
 
 
@@ -181,7 +185,7 @@ def with_observation_map(resolved: ResolvedEnv, apply: BatchMap) -> ResolvedEnv:
         observations = _all_observations(resolved.game)
     except NotExactError:  # Only a VecNormalize gets this far, and it loses next to nothing.
         return resolved
-    if len({key_of(obs) for obs in resolved.shown(observations)}) < len(observations):
+    if len({observation_key(obs) for obs in resolved.shown(observations)}) < len(observations):
         reason = "a wrapper makes different observations look the same"
         return replace(resolved, why_no_optimum=reason)
     return resolved

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs import toy_text
 
-from ...core.display.grid import Cell, Grid
+from ...core.display.grid import Grid, GridCell
 from ...core.exact.model import NotExactError
 from ...core.exact.table import MOST_STATES, MOST_TRANSITIONS
 from ...core.game import Game
@@ -128,5 +128,5 @@ def _plain_grid(shape: tuple[int, ...], actions: tuple[str, ...], marks: dict[st
     return Grid(range(shape[0]), range(shape[1]), cells, tuple(map(_STEPS.get, actions)), words)
 
 
-def _cells_where(flags: Any) -> list[Cell]:
+def _cells_where(flags: Any) -> list[GridCell]:
     return list(zip(*(axis.tolist() for axis in np.nonzero(flags)), strict=True))

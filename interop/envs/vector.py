@@ -8,7 +8,15 @@ import numpy as np
 
 from ...core.game import CompiledGame, Game
 from ...core.outline import GameOutline, Identity
-from .layers import Kind, is_from_sb3, kind_of, layers_of, may_change_play, origin, plays_as_shipped
+from .layers import (
+    LayerKind,
+    is_from_sb3,
+    kind_of,
+    layers_of,
+    may_change_play,
+    package_and_class,
+    plays_as_shipped,
+)
 from .resolved import Author, ResolvedEnv, bare
 from .single import as_batch, outline_of, resolve_single, with_observation_map
 from .vector_play import InTurn, OneOfMany, autoreset_mode_of, copies_from_workers
@@ -29,7 +37,7 @@ def _inner_link(venv: Any) -> str | None:
 
 def _is_shipped(venv: Any, *names: str) -> bool:
     """Whether it is an unaltered instance of one of these library classes."""
-    package, name = origin(venv)
+    package, name = package_and_class(venv)
     return name in names and package in _LIBRARIES and plays_as_shipped(venv, package)
 
 
@@ -102,12 +110,12 @@ def _played_as_a_whole(venv: Any, inner: ResolvedEnv) -> ResolvedEnv:
 
 def _resolve_wrapper(venv: Any, inner: ResolvedEnv) -> ResolvedEnv:
     """Adds a vector wrapper. Only a normaliser or an image transposer keeps the grade exact."""
-    if kind_of(venv) is Kind.HARMLESS:
+    if kind_of(venv) is LayerKind.HARMLESS:
         return inner
     if not _is_shipped(venv, "VecNormalize", "VecTransposeImage"):
         return _played_as_a_whole(venv, inner)
     # Rewards are graded as the game gives them, as Stable-Baselines3's own evaluation does.
-    is_normalizer = origin(venv)[1] == "VecNormalize"
+    is_normalizer = package_and_class(venv)[1] == "VecNormalize"
     if not (venv.norm_obs if is_normalizer else not venv.skip):
         return inner
     convert = venv.normalize_obs if is_normalizer else venv.transpose_observations

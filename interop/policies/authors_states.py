@@ -9,7 +9,7 @@ from ...agents.global_generators import borrowed_generators
 from ...core.listed_game import ListedGame
 from ...core.problems.games import TabledProblem, UntabledProblem
 from ...core.spaces import count_of
-from ..envs.resolved import ResolvedEnv, each_of
+from ..envs.resolved import ResolvedEnv, split_batch
 from .tables import as_plain
 
 _MOST_TRIED = 2000
@@ -49,7 +49,7 @@ def refuse_if_written_for_states(
         return
     count = count_of(game.observation_space)
     numbers = np.random.default_rng(0).permutation(count)[:_MOST_TRIED].tolist()
-    shown = (each_of(resolved.shown(np.array([number])))[0] for number in numbers)
+    shown = (split_batch(resolved.shown(np.array([number])))[0] for number in numbers)
     if len(for_numbers := _two_answers(ask, shown)) > 1:
         return
     for_states = _two_answers(ask, map(game.decode, numbers))

@@ -20,9 +20,9 @@ from ...agents.sb3.network import NetworkAgent
 from ...core.arrays import Array, Bools, as_keys
 from ...core.exact.model import NotExactError
 from ..envs.borrowing import borrowed, sealed
-from ..envs.hooks import changed, copy_of
+from ..envs.hooks import attributes_set, copy_of
 from ..envs.play_check import FULL_CHECK, SEED, check_play
-from ..envs.resolved import Author, Play, ResolvedEnv, each_of, key_of
+from ..envs.resolved import Author, Play, ResolvedEnv, observation_key, split_batch
 from .user_agent import UserAgent, is_users_code
 
 _BRIEF_CHECK = Play(games=32, steps=32)  # Enough where all the code is from a known library.
@@ -137,7 +137,7 @@ class PolicyTable:
             stack.enter_context(sealed(self._resolved.unplayed))
             if env and not (self._resolved.is_foreign or _takes_batches(self._agent)):
                 mask = {"action_masks": lambda: np.array(self._mask)}
-                stack.enter_context(changed(env.unwrapped, mask))
+                stack.enter_context(attributes_set(env.unwrapped, mask))
             yield
 
     def _ask(self, observations: Array) -> Array:
@@ -149,7 +149,7 @@ class PolicyTable:
         assert isinstance(agent, UserAgent)
         rows = np.full(masks.shape, 1 / masks.shape[1])
         game_masks = resolved.game.masks(observations)
-        for index, obs in enumerate(each_of(shown)):
+        for index, obs in enumerate(split_batch(shown)):
             self._mask = game_masks[index]
             try:
                 answer = agent.answer_for(copy_of(obs), masks[index])
@@ -214,7 +214,7 @@ class _TablePlayer:
         self._random = random.Random(SEED).random
 
     def act(self, obs: Any, inner_obs: Any, reward: float | None, mask: Bools | None) -> int:
-        if (key := key_of(inner_obs)) not in self._cdfs:
+        if (key := observation_key(inner_obs)) not in self._cdfs:
             [row] = self._answers(self._resolved.own_observations([inner_obs]))
             self._cdfs[key] = _cdf_of(row)
         return bisect(self._cdfs[key], self._random())

@@ -12,8 +12,15 @@ from ...core.adapters.masks import mask_reader
 from ...core.spaces import count_of
 from ..envs.borrowing import borrowed, can_be_borrowed
 from ..envs.hooks import spying_on
-from ..envs.layers import Kind, is_from_sb3, kind_of, layers_of, origin, plays_as_shipped
-from ..envs.resolved import ResolvedEnv, key_of
+from ..envs.layers import (
+    LayerKind,
+    is_from_sb3,
+    kind_of,
+    layers_of,
+    package_and_class,
+    plays_as_shipped,
+)
+from ..envs.resolved import ResolvedEnv, observation_key
 from ..envs.single import can_show
 from ..envs.vector import in_this_process, is_vector_env
 
@@ -51,12 +58,12 @@ def _passes_play_through(env: Any) -> bool:
         for step in range(_TRIAL_STEPS):
             if is_over:
                 obs, info = env.reset(seed=None if step else 0)
-                outer.append(key_of((None, obs)))
+                outer.append(observation_key((None, obs)))
             mask = read_mask(info).astype(np.int8) if count_of(actions) else None
             obs, _, terminated, truncated, info = env.step(action := actions.sample(mask))
-            outer.append(key_of((action, obs)))
+            outer.append(observation_key((action, obs)))
             is_over = terminated or truncated
-    return outer == [key_of(event[:2]) for event in inner]
+    return outer == [observation_key(event[:2]) for event in inner]
 
 
 def _keeps_observations(layer: Any) -> bool:
@@ -64,8 +71,8 @@ def _keeps_observations(layer: Any) -> bool:
     is_reward_wrapper = getattr(layer.step, "__func__", None) is gym.RewardWrapper.step
     if is_reward_wrapper and type(layer).reset is gym.Wrapper.reset:
         return True
-    package, name = origin(layer)
-    return kind_of(layer) in (Kind.HARMLESS, Kind.TIME_LIMIT) or (
+    package, name = package_and_class(layer)
+    return kind_of(layer) in (LayerKind.HARMLESS, LayerKind.TIME_LIMIT) or (
         name in _IGNORED_WRAPPERS and plays_as_shipped(layer, package)
     )
 

@@ -11,17 +11,17 @@ from ...core.listed_game import ListedGame
 from ...core.spaces import ARRAY_SPACES
 from ..envs.resolved import ResolvedEnv
 from .declared import DeclaredPolicy
-from .tables import Actions, EntryError, as_observation, entry_for, is_row, lookup_key
+from .tables import ActionLabels, EntryError, as_observation, entry_for, is_row, lookup_key
 
 
-def actions_of(resolved: ResolvedEnv) -> Actions:
+def actions_of(resolved: ResolvedEnv) -> ActionLabels:
     """Returns the actions that a policy chooses among, which are none unless they are discrete."""
     space = resolved.action_space
     if not isinstance(space, gym.spaces.Discrete):
-        return Actions(())
+        return ActionLabels(())
     has_names = space == resolved.game.action_space and space.start == 0
     names = resolved.game.action_names if has_names and resolved.action_map is None else ()
-    return Actions(range(space.start, space.start + space.n), names)
+    return ActionLabels(range(space.start, space.start + space.n), names)
 
 
 class TablePolicy:

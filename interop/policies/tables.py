@@ -61,7 +61,7 @@ def read_number(entry: Any) -> float:
     return float(number)
 
 
-class Actions(NamedTuple):
+class ActionLabels(NamedTuple):
     """A game's actions, and the ways to read an entry that is about them.
 
     Attributes:

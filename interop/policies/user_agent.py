@@ -8,7 +8,7 @@ from ...agents.agent import Agent
 from ...agents.sb3.network import NetworkAgent, stacked
 from ...core.arrays import Array, Bools, Ints
 from ...core.checks import action_in
-from ..envs.resolved import ResolvedEnv, each_of
+from ..envs.resolved import ResolvedEnv, split_batch
 from .authors_states import GivenStates, refuse_if_written_for_states
 from .declared import DeclaredPolicy
 from .table_policy import TablePolicy, actions_of
@@ -84,7 +84,7 @@ class UserAgent(Agent):
         return np.array([self._draw(row) for row in rows]), None
 
     def action_probs(self, observations: Any, deterministic: bool, masks: Bools | None) -> Array:
-        singles = each_of(observations)
+        singles = split_batch(observations)
         answers = zip(self._answers(singles, masks), singles, strict=True)
         return np.array([self.row_of(answer, obs, deterministic) for answer, obs in answers])
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...agents.sb3.network import NetworkAgent
 from ...core.arrays import Array, Bools
-from ..envs.layers import Kind, is_from_sb3, kind_of, layers_of
+from ..envs.layers import LayerKind, is_from_sb3, kind_of, layers_of
 from .declared import is_sb3_model
 from .provenance import wrappers_that_change
 
@@ -67,7 +67,7 @@ class WrappedModel:
         first_env = layers[: layers.index(innermost[0])]
         self._action_maps = [layer for layer in first_env if isinstance(layer, gym.ActionWrapper)]
         self.memoryless = self._network.memoryless and all(
-            kind_of(layer) in (Kind.OBSERVATION_MAP, Kind.ACTION_MAP)
+            kind_of(layer) in (LayerKind.OBSERVATION_MAP, LayerKind.ACTION_MAP)
             for layer in layers
             if type(layer).__name__ in changing
         )

@@ -9,7 +9,7 @@ import loky
 from ...agents.extras import require
 from ...core.checks import one_of
 from .isolation import clear_up, run_isolated, set_up_worker
-from .job import Job, Outcome
+from .job import Job, JobOutcome
 
 _THREAD_POOLS = "OMP", "MKL", "OPENBLAS", "NUMBA", "NUMEXPR"
 # A run has one core, and no screen on which a plot could wait to be closed.
@@ -22,7 +22,7 @@ _ENVIRONMENT = {f"{name}_NUM_THREADS": "1" for name in _THREAD_POOLS} | {
 class Backend(Protocol):
     cores: int
 
-    def submit(self, job: Job, workers: int) -> Future[Outcome]:
+    def submit(self, job: Job, workers: int) -> Future[JobOutcome]:
         """Starts a job. `workers` is how many are to run at a time."""
 
     def close(self) -> None:
@@ -43,7 +43,7 @@ class _LocalBackend:
         self._pool: Any = None
         self._workers, self._call_id = 0, call_id
 
-    def submit(self, job: Job, workers: int) -> Future[Outcome]:
+    def submit(self, job: Job, workers: int) -> Future[JobOutcome]:
         if workers > self._workers:
             if self._pool:
                 self._pool.shutdown(kill_workers=True)
@@ -52,7 +52,7 @@ class _LocalBackend:
             self._pool = loky.ProcessPoolExecutor(
                 workers, initializer=set_up_worker, initargs=arguments, env=_ENVIRONMENT
             )
-        future: Future[Outcome] = self._pool.submit(run_isolated, job, self._call_id)
+        future: Future[JobOutcome] = self._pool.submit(run_isolated, job, self._call_id)
         return future
 
     def close(self) -> None:
@@ -74,9 +74,9 @@ class _RayBackend:
         self._task = ray.remote(num_cpus=1, max_retries=0)(run_isolated)
         self._started: list[Any] = []
 
-    def submit(self, job: Job, workers: int) -> Future[Outcome]:
+    def submit(self, job: Job, workers: int) -> Future[JobOutcome]:
         self._started.append(self._task.remote(job))
-        future: Future[Outcome] = self._started[-1].future()
+        future: Future[JobOutcome] = self._started[-1].future()
         return future
 
     def close(self) -> None:

@@ -27,7 +27,7 @@ import psutil
 from ..code.libraries import is_users_file
 from ..code.printing import detach_streams
 from ..code.snapshot import inherited_settings
-from .job import Job, Outcome
+from .job import Job, JobOutcome
 
 # The files in a run's folder.
 _JOB, _STARTED, _LOADED, _STACK, _OUTCOME = "job", "started", "loaded", "stack", "outcome"
@@ -39,7 +39,7 @@ _MARK = "KNOWWHEN_RUN"  # A variable that programs inherit, even those that leav
 _PROCESS_ERRORS = psutil.Error, OSError, SystemError
 
 
-def run_isolated(job: Job, call_id: str = "") -> Outcome:
+def run_isolated(job: Job, call_id: str = "") -> JobOutcome:
     """Runs a job in a new process. It always returns, and leaves no process or file behind."""
     with temporary_folder(call_id) as name:
         folder, can_fork = Path(name), sys.platform == "linux" and hasattr(os, "fork")
@@ -50,7 +50,7 @@ def run_isolated(job: Job, call_id: str = "") -> Outcome:
             _stop(process)
             _stop_marked(folder.name)
         if (folder / _OUTCOME).exists():
-            outcome: Outcome = pickle.loads((folder / _OUTCOME).read_bytes())
+            outcome: JobOutcome = pickle.loads((folder / _OUTCOME).read_bytes())
             return outcome
         return _failure(folder, status, job.timeout)
 
@@ -92,7 +92,7 @@ def _wait(process: psutil.Process, folder: Path, timeout: float) -> int | None:
     return None
 
 
-def _failure(folder: Path, status: int | None, timeout: float) -> Outcome:
+def _failure(folder: Path, status: int | None, timeout: float) -> JobOutcome:
     """Describes a run that timed out or died, from the files that it left."""
     loaded = (folder / _LOADED).exists()
     stack = (folder / _STACK).read_text() if (folder / _STACK).exists() else ""
@@ -113,7 +113,7 @@ def _failure(folder: Path, status: int | None, timeout: float) -> Outcome:
         places.append(f", at {cell}")
     stage = "" if loaded else ", while its code was loading"
     error += stage + (places[0] if places else "")
-    return Outcome(error=error, loaded=loaded, fatal_cell=fatal_cell)
+    return JobOutcome(error=error, loaded=loaded, fatal_cell=fatal_cell)
 
 
 def _run_and_exit(job: Job, folder: Path, parent: int) -> None:

@@ -1,4 +1,4 @@
-"""`Job`, which is a user's code with the work to do with it, and the job's `Outcome`."""
+"""`Job`, which is a user's code with the work to do with it, and the job's `JobOutcome`."""
 
 import os
 import sys
@@ -39,7 +39,7 @@ class Work(ABC):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class JobOutcome:
     """What a run gave: either a result or an error."""
 
     result: dict[str, Any] = field(default_factory=dict)
@@ -70,7 +70,7 @@ class Job:
         self.code.warm_up()
         self.work.warm_up()
 
-    def do(self, scratch: Path, announce: Announce, on_loaded: Callable[[], object]) -> Outcome:
+    def do(self, scratch: Path, announce: Announce, on_loaded: Callable[[], object]) -> JobOutcome:
         """Loads the code and does the work. Call it only in a run's own process."""
         with suppress(OSError):  # Another node may not have it.
             os.chdir(self.folder)
@@ -84,8 +84,8 @@ class Job:
                 is_loaded = True
                 result = self.work.do(loaded)
                 slow = tuple(name for name in SLOW_LIBRARIES if name in sys.modules)
-                outcome = Outcome(result, files=imported_files(), slow_libraries=slow)
+                outcome = JobOutcome(result, files=imported_files(), slow_libraries=slow)
         except BaseException as error:
             message = str(error) if isinstance(error, LoadError) else self.work.describe(error)
-            outcome = Outcome(error=message, loaded=is_loaded)
+            outcome = JobOutcome(error=message, loaded=is_loaded)
         return replace(outcome, notes=tuple(self.code.notes))

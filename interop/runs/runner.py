@@ -15,9 +15,9 @@ from typing import NamedTuple, Self
 from ...core.checks import count_up_to, number
 from .backends import backend_named
 from .isolation import temporary_folder
-from .job import SLOW_LIBRARIES, Job, Outcome, Work
+from .job import SLOW_LIBRARIES, Job, JobOutcome, Work
 from .sent_code import Code
-from .store import Store, digest
+from .store import RunStore, digest
 
 _MOST_JOBS = 10_000
 
@@ -45,10 +45,10 @@ class Runner:
         self._call_id = secrets.token_hex(4)
         self._backend = backend_named(backend, self._call_id)
         self._jobs = asked or self._backend.cores
-        self._store: Store | None = None
+        self._store: RunStore | None = None
         self._done, self._resumed = set[str](), set[str]()
         self._file_hashes: dict[tuple[Code, str], str | None] = {}
-        self._unloadable: dict[Code, Outcome] = {}
+        self._unloadable: dict[Code, JobOutcome] = {}
         self._libraries_used: dict[Code, set[str]] = {}
 
     def __enter__(self) -> Self:
@@ -63,7 +63,7 @@ class Runner:
 
     def keep_runs_in(self, folder: Path) -> None:
         """Saves each finished run there until `finish`, and reuses those of an earlier call."""
-        self._store = Store(folder)
+        self._store = RunStore(folder)
 
     def finish(self, had_errors: bool) -> None:
         """Removes the saved runs, unless there were errors. Call it once the report is written."""
@@ -77,8 +77,8 @@ class Runner:
         self,
         requests: Sequence[Request],
         show: Callable[[int], None],
-        receive: Callable[[int, Outcome], None] = lambda index, outcome: None,
-    ) -> list[Outcome]:
+        receive: Callable[[int, JobOutcome], None] = lambda index, outcome: None,
+    ) -> list[JobOutcome]:
         """Returns an outcome for each request, in order. `show` is told how many are done.
 
         `receive` is given each request's index and outcome as soon as there is one, so that it has
@@ -87,14 +87,14 @@ class Runner:
         hash_of = cache(lambda code: digest(*code.identity))
         keys = [digest(hash_of(request.code), request.work) for request in requests]
         by_key = dict(zip(keys, requests, strict=True))  # Equal requests are run only once.
-        outcomes: dict[str, Outcome] = {}
+        outcomes: dict[str, JobOutcome] = {}
         for key, request in by_key.items():
             if self._store and (saved := self._store.read(request.code, request.work)):
                 outcomes[key] = self._unless_edited(request.code, saved)
                 if key not in self._done:
                     self._resumed.add(key)
         waiting = deque(key for key in by_key if key not in outcomes)
-        workers, running = min(self._jobs, len(waiting)), dict[Future[Outcome], str]()
+        workers, running = min(self._jobs, len(waiting)), dict[Future[JobOutcome], str]()
         awaited = dict(enumerate(keys))
         while True:
             for index in [index for index, key in awaited.items() if key in outcomes]:
@@ -125,14 +125,14 @@ class Runner:
         )
         return Job(code, request.work, self._timeout, self._folder, slow)
 
-    def _unless_edited(self, code: Code, outcome: Outcome) -> Outcome:
+    def _unless_edited(self, code: Code, outcome: JobOutcome) -> JobOutcome:
         """Returns the outcome, or an error if a file that it imported has changed between runs."""
         for file, stamp in outcome.files.items():
             if self._file_hashes.setdefault((code, file), stamp) != stamp:
-                return Outcome(error=f"{file} changed after the call was made; run it again")
+                return JobOutcome(error=f"{file} changed after the call was made; run it again")
         return outcome
 
-    def _record(self, request: Request, outcome: Outcome) -> None:
+    def _record(self, request: Request, outcome: JobOutcome) -> None:
         if not outcome.loaded:
             self._unloadable[request.code] = outcome
         self._libraries_used.setdefault(request.code, set()).update(outcome.slow_libraries)

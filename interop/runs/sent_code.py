@@ -10,7 +10,7 @@ from ...agents.extras import require
 from ...agents.presets.defaults import LEARNERS
 from ...agents.sb3.network import ALGORITHMS
 from ..code.modules import importing_from_source
-from ..code.snapshot import Snapshot, hand_down
+from ..code.snapshot import CodeSnapshot, restore_in_children
 from ..code.text import decode
 from ..code.user_file import Announce, UserFile, names_code, split_reference
 
@@ -90,7 +90,7 @@ class LiveCode(Code):
     """A function that the caller has in memory, with all that it uses."""
 
     def __init__(self, function: object) -> None:
-        self._snapshot = Snapshot.of(function)
+        self._snapshot = CodeSnapshot.of(function)
         self.content = self._snapshot.used
 
     @property
@@ -98,7 +98,7 @@ class LiveCode(Code):
         return self._snapshot.used, self._snapshot.others
 
     def load(self) -> Any:
-        hand_down("function", lambda: self._snapshot)
+        restore_in_children("function", lambda: self._snapshot)
         return self._snapshot.restore()
 
 

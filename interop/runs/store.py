@@ -13,7 +13,7 @@ from ...agents.files import check_writable, encoded, write_text, write_together
 from ...reports.export import to_json
 from ..code.libraries import OWN_FOLDERS
 from ..code.modules import file_stamp
-from .job import Outcome, Work
+from .job import JobOutcome, Work
 from .sent_code import Code
 
 FORMAT_VERSION = 3  # It is part of each file's name, so runs of other formats are never touched.
@@ -44,7 +44,7 @@ def digest(*parts: object) -> str:
     return hashed.hexdigest()[:32]
 
 
-class Store:
+class RunStore:
     """Saves each run that succeeded in a file, so that the next call need not repeat it.
 
     A file's name is a hash of the code, the work, knowwhen's source and the installed libraries.
@@ -65,7 +65,7 @@ class Store:
         self._paths.add(path := self._folder / f"{key}.json")
         return path
 
-    def read(self, code: Code, work: Work) -> Outcome | None:
+    def read(self, code: Code, work: Work) -> JobOutcome | None:
         path = self._path(code, work)
         try:
             saved = json.loads(path.read_bytes())
@@ -73,10 +73,10 @@ class Store:
         except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
             return None
         if is_whole and all(file_stamp(file) == stamp for file, stamp in saved["files"].items()):
-            return Outcome(saved["run"], files=saved["files"])
+            return JobOutcome(saved["run"], files=saved["files"])
         return None
 
-    def write(self, code: Code, work: Work, outcome: Outcome) -> None:
+    def write(self, code: Code, work: Work, outcome: JobOutcome) -> None:
         if outcome.error is None:
             path = self._path(code, work)
             saved = {"format": FORMAT_VERSION, "run": outcome.result, "files": outcome.files}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ...reports.plots import tidy
+from ...reports.plots import label_axes
 from .thresholds import ANY_GAMMA
 
 _STYLES = {
@@ -33,5 +33,5 @@ def draw_values(axes: Axes, probes: Sequence[dict[str, Any]], gamma: float | Non
             )
     any_gamma = f"nearest true value, for any gamma from {ANY_GAMMA[0]:g} to {ANY_GAMMA[1]:g}"
     truth = any_gamma if gamma is None else f"true value, for gamma = {gamma:g}"
-    tidy(axes, "A sound critic lies on the line", truth, "your critic's value")
+    label_axes(axes, "A sound critic lies on the line", truth, "your critic's value")
     axes.legend(frameon=False)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...core.progress import progress_bar
 from ...core.seeds import spawn_seeds
-from ...interop.runs.job import Outcome
+from ...interop.runs.job import JobOutcome
 from ...interop.runs.runner import Request, Runner
 from ...interop.runs.sent_code import Code
 from .learner_run import LearnerRun, RunSettings
@@ -30,7 +30,7 @@ class Launcher:
     logs: Path | None = None
     show_line: Callable[[str], None] | None = None
     _has_finished_a_run: bool = False
-    _first_timeout: Outcome | None = None
+    _first_timeout: JobOutcome | None = None
 
     @property
     def is_script(self) -> bool:
@@ -49,8 +49,8 @@ class Launcher:
     def launch(
         self,
         runs: Sequence[tuple[str, LearnerRun]],
-        receive: Callable[[int, Outcome], None] = lambda index, outcome: None,
-    ) -> list[Outcome]:
+        receive: Callable[[int, JobOutcome], None] = lambda index, outcome: None,
+    ) -> list[JobOutcome]:
         """Do these runs, each with the name of its log. `receive` gets each outcome at once."""
         if self._first_timeout:  # It hangs from the start, and would only hang again.
             for index in range(len(runs)):

@@ -17,7 +17,7 @@ from gymnasium.utils.step_api_compatibility import (
 )
 
 from ...interop.code.libraries import is_users_module
-from ...interop.envs.hooks import changed
+from ...interop.envs.hooks import attributes_set
 from .old_gym import OldWrapper
 from .probe_env import StandIns
 
@@ -92,10 +92,10 @@ class _RealEnv(gym.Env[Any, Any]):
             self.step_returns_truncated = len(step(env, self.action_space.sample())) == 5
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
-        with changed(self._env, {_REPLACEMENT: None}):
+        with attributes_set(self._env, {_REPLACEMENT: None}):
             first = self._reset()
         return first if self.reset_returns_info else (first, {})
 
     def step(self, action: Any) -> Any:
-        with changed(self._env, {_REPLACEMENT: None}):
+        with attributes_set(self._env, {_REPLACEMENT: None}):
             return convert_to_terminated_truncated_step_api(self._step(self._env, action))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...interop.runs.job import Outcome
+from ...interop.runs.job import JobOutcome
 from .launcher import Launcher
 from .learner_run import RunSettings
 from .measures import RIGHT, WRONG
@@ -57,7 +57,7 @@ class ProbeRuns:
         self._count_episodes()
         return bool(planned)
 
-    def _receive(self, results: ProbeResults, number: int, steps: int, outcome: Outcome) -> None:
+    def _receive(self, results: ProbeResults, number: int, steps: int, outcome: JobOutcome) -> None:
         probe = results.probe
         if outcome.error is not None:
             results.errors[number], news = outcome.error, "the run failed"

@@ -20,7 +20,7 @@ _QUIZ_HAS_ONE_GAME_IN = 4  # Exports use only the other games.
 _EXPORTED_PER_GAME = 8  # At most, with each answer. Solving costs far more than asking.
 
 
-class Question(NamedTuple):
+class QuizQuestion(NamedTuple):
     """One decision in a game, as a prompt with its choices.
 
     Attributes:
@@ -45,13 +45,15 @@ class Question(NamedTuple):
         return self.choices[self.regrets.index(0)]
 
 
-def quiz_questions(skills: Sequence[str], levels: Sequence[int]) -> list[Question]:
+def quiz_questions(skills: Sequence[str], levels: Sequence[int]) -> list[QuizQuestion]:
     """Returns the quiz's questions, which are the same for everyone."""
     streams = (_QuestionStream(*pair, seed=None) for pair in product(skills, levels))
     return [question for stream in streams for question in islice(stream, QUESTIONS_PER_LEVEL)]
 
 
-def export_questions(skills: Sequence[str], levels: Sequence[int], seed: int) -> Iterator[Question]:
+def export_questions(
+    skills: Sequence[str], levels: Sequence[int], seed: int
+) -> Iterator[QuizQuestion]:
     """Yields endless questions from games that the quiz never uses, a level at a time in turn."""
     streams = [
         iter(_QuestionStream(skill, level, seed)) for skill, level in product(skills, levels)
@@ -79,7 +81,7 @@ class _QuestionStream:
         self._unasked: dict[tuple[str, str], deque[tuple[SolvedGame, Situation]]]
         self._unasked = defaultdict(lambda: deque(maxlen=4 * _EXPORTED_PER_GAME))
 
-    def __iter__(self) -> Iterator[Question]:
+    def __iter__(self) -> Iterator[QuizQuestion]:
         """Yields questions without repeating a prompt, or in the quiz a problem."""
         random, tasks, asked = self._random, TASKS[self._skill, self._level], set[str]()
         answers = [*dict.fromkeys(answer for task in tasks for answer in task.answers)]
@@ -98,7 +100,7 @@ class _QuestionStream:
                 asked.add(key)
                 yield question
 
-    def _draw(self, task: QuizTask, answer: str, block: int, position: int) -> Question:
+    def _draw(self, task: QuizTask, answer: str, block: int, position: int) -> QuizQuestion:
         """Makes a question whose best choice is `answer`, at `position` among the choices."""
         while not self._unasked[task.name, answer]:
             self._solve_another_game(task)
@@ -108,7 +110,7 @@ class _QuestionStream:
         regrets = game.text_game.regrets(situation)
         first = ([*regrets.values()].index(0) - position) % len(regrets)
         prompt, choices, actions = game.text_game.prompt(situation, telling, first)
-        return Question(
+        return QuizQuestion(
             skill=self._skill,
             level=self._level,
             task=task.name,

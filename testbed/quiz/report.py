@@ -12,7 +12,7 @@ from ...evaluation.intervals import win_rate_interval
 from ...reports.export import to_json
 from ...reports.pages import render
 from ...reports.tables import Table
-from .questions import VERSION, Question
+from .questions import VERSION, QuizQuestion
 from .replies import Reply, advice_on_length
 
 FORMAT_VERSION = 2  # Of report.json.
@@ -23,12 +23,12 @@ _NOT_ASKED = Reply(failure="it was not asked, as the run stopped")
 class Answer(NamedTuple):
     """A question with its reply, and the position of the reply's choice if it makes one."""
 
-    question: Question
+    question: QuizQuestion
     reply: Reply
     position: int | None
 
     @classmethod
-    def of(cls, question: Question, reply: Reply) -> "Answer":
+    def of(cls, question: QuizQuestion, reply: Reply) -> "Answer":
         is_void = reply.failure or reply.refusal or reply.cut_off
         return cls(question, reply, None if is_void else choice_in(reply.text, question.choices))
 
@@ -60,7 +60,7 @@ class Answer(NamedTuple):
         return entry | (dict.fromkeys(scored) if self.reply.failure else scored)
 
 
-def best_constant_share(questions: Sequence[Question]) -> float:
+def best_constant_share(questions: Sequence[QuizQuestion]) -> float:
     """Returns the accuracy of giving one constant answer for each skill, such as "keep".
 
     Always taking the same position among the choices does no better, since the best choice's
@@ -131,7 +131,7 @@ class QuizReport:
         self,
         model: str,
         params: Mapping[str, Any],
-        questions: Sequence[Question],
+        questions: Sequence[QuizQuestion],
         replies: Mapping[str, Reply],
     ) -> None:
         self.model, self.params = model, params
@@ -144,7 +144,7 @@ class QuizReport:
         self.tasks = self._figures_by(lambda question: question.task)
         self.tokens = sum((Counter(answer.reply.tokens) for answer in self.answers), Counter[str]())
 
-    def _figures_by(self, key: Callable[[Question], str]) -> dict[str, Figures]:
+    def _figures_by(self, key: Callable[[QuizQuestion], str]) -> dict[str, Figures]:
         groups = defaultdict(list)
         for answer in self.answers:
             groups[key(answer.question)].append(answer)

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 from ...core.text.replies import choice_in
 
 if TYPE_CHECKING:  # Scoring does without the games and the solver.
-    from .questions import Question
+    from .questions import QuizQuestion
 
 FORMAT_VERSION = 2  # Of a question, as `format` in its metadata. Format 1 has no level or problem.
 
 
-def export_line(question: "Question") -> dict[str, Any]:
+def export_line(question: "QuizQuestion") -> dict[str, Any]:
     metadata = {"format": FORMAT_VERSION, **question._asdict()}
     del metadata["prompt"], metadata["answer"]
     return {"question": question.prompt, "answer": f"[{question.best}]", "metadata": metadata}

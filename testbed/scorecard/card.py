@@ -120,7 +120,7 @@ class Scorecard:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw a bar per task and algorithm, and a dot per seed, on these axes or new ones."""
-        from ...reports.plots import axes_or_new, legend, listed_as, shortened, tidy
+        from ...reports.plots import axes_or_new, label_axes, legend, legend_label, shortened
 
         axes = axes_or_new(ax, height=2 + len(self.tasks) * (0.15 + 0.15 * len(self.results)))
         height = 0.8 / len(self.results)
@@ -128,7 +128,7 @@ class Scorecard:
             ys = [tick - 0.4 + (index + 0.5) * height for tick in range(len(self.tasks))]
             scores = [row[task.name] for task in self.tasks]
             means = [max(score.mean or 0, LOWEST_DRAWN) for score in scores]
-            axes.barh(ys, means, height=height, label=listed_as(shortened(name)))
+            axes.barh(ys, means, height=height, label=legend_label(shortened(name)))
             for y, score in zip(ys, scores, strict=True):
                 dots = [max(value, LOWEST_DRAWN) for value in score.scores]
                 axes.plot(dots, [y] * len(dots), "k.", markersize=4)
@@ -139,7 +139,7 @@ class Scorecard:
         axes.set_yticks(range(len(self.tasks)), [task.name for task in self.tasks])
         axes.set_ylim(len(self.tasks) - 0.5, -0.5)
         scale = f"score: 0 at the baseline and 1 at the optimum, drawn no lower than {LOWEST_DRAWN}"
-        tidy(axes, "Scorecard", scale)
+        label_axes(axes, "Scorecard", scale)
         legend(axes)
         return axes
 

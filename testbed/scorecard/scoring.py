@@ -79,7 +79,7 @@ def scorecard(
             prepare_folder(Path(out))
             runner.keep_runs_in(Path(out, "runs"))
         plan = [
-            (name, Trial(task, run_seed, memoryless))
+            (name, ScorecardRun(task, run_seed, memoryless))
             for task in sorted(chosen, key=lambda task: -task.steps)  # The longest go first.
             for name in codes
             for run_seed in run_seeds
@@ -126,7 +126,7 @@ def _by_name(
 
 
 @dataclass(frozen=True)
-class Trial(Work):
+class ScorecardRun(Work):
     """Trains and grades one algorithm on one task with one seed, in a process of its own."""
 
     task: Task

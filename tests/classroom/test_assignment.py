@@ -17,7 +17,7 @@ from knowwhen.classroom.gradebook.calling import TemplateError
 from knowwhen.classroom.gradebook.feedback import feedback_page
 from knowwhen.classroom.gradebook.grades import Submission
 from knowwhen.classroom.gradebook.marking import mark
-from knowwhen.classroom.gradebook.question import Question, setting_of
+from knowwhen.classroom.gradebook.question import HomeworkQuestion, prepare_question
 from knowwhen.classroom.gradebook.submissions import Student
 from knowwhen.classroom.gradebook.verdict import Grade
 
@@ -76,7 +76,7 @@ def grade_of(answer, game=LAKE, gamma=0.9, plays=False, **stated):
             env.step(0)
         return answer
 
-    setting = setting_of(Question("question", question, game, gamma=gamma, **stated))
+    setting = prepare_question(HomeworkQuestion("question", question, game, gamma=gamma, **stated))
     return Grade(setting, [mark(ModuleType("hw"), setting, 0)])
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import knowwhen
-from knowwhen.core.state_words import state_in_words, told_apart
+from knowwhen.core.state_words import distinguishing_words, state_in_words
 
 Weather = Enum("Weather", "DRY WET")
 
@@ -40,10 +40,13 @@ def test_a_state_shows_without_pythons_notation(state, words):
 
 
 def test_hidden_states_are_told_apart_by_what_differs():
-    assert told_apart([("left", 1, "a"), ("right", 1, "b")]) == ["left and a", "right and b"]
-    assert told_apart([Cell(1, 2), Cell(1, 3)]) == ["column=2", "column=3"]
-    assert told_apart([Cell(1, 2)]) == ["row=1 and column=2"]
-    assert told_apart([(1, 2), (1,), "out"]) == ["1 and 2", "1", "out"]
+    assert distinguishing_words([("left", 1, "a"), ("right", 1, "b")]) == [
+        "left and a",
+        "right and b",
+    ]
+    assert distinguishing_words([Cell(1, 2), Cell(1, 3)]) == ["column=2", "column=3"]
+    assert distinguishing_words([Cell(1, 2)]) == ["row=1 and column=2"]
+    assert distinguishing_words([(1, 2), (1,), "out"]) == ["1 and 2", "1", "out"]
 
 
 def test_a_table_whose_states_are_cells_has_words_and_a_map():

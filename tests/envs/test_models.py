@@ -10,7 +10,7 @@ from scipy import stats
 
 import knowwhen
 from knowwhen.core.exact.model import END
-from knowwhen.core.exact.occupancy import follow
+from knowwhen.core.exact.occupancy import policy_occupancy
 from knowwhen.core.game import model_of
 
 EPISODES = 8000
@@ -24,7 +24,9 @@ def chances_of_actions(actions):
 def modelled_transitions(game):
     """The chance that an episode has each (observation, action, reward, next observation)."""
     model, expected, mix = model_of(game), Counter(), chances_of_actions(game.actions)
-    for stage, states, flow, _, _ in follow(model, lambda seen: np.tile(mix, (len(seen), 1))):
+    for stage, states, flow, _, _ in policy_occupancy(
+        model, lambda seen: np.tile(mix, (len(seen), 1))
+    ):
         seen, next_stage = model.observe(states, stage), stage + bool(model.stages)
         after = model.observe(np.arange(len(model.arrival)), next_stage)
         for row, action, branch in zip(*np.nonzero(model.chance[states]), strict=True):

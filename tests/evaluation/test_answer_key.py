@@ -397,7 +397,8 @@ def test_the_command_writes_the_key(command):
 
 @pytest.mark.parametrize("gamma", [0.5, 0.9, 0.999])
 def test_rounding_in_long_rows_does_not_keep_the_sweeps_from_settling(gamma, monkeypatch):
-    monkeypatch.delattr("knowwhen.core.exact.discounted._by_spreading")  # The slow way out.
+    # The slow way out.
+    monkeypatch.delattr("knowwhen.core.exact.discounted._gauss_seidel_iteration")
     rng = np.random.default_rng(0)
     chances, rewards = rng.dirichlet(np.ones(1500), (2, 1500)), rng.random((1500, 2))
     values = np.asarray(knowwhen.solve(knowwhen.from_table(chances, rewards), gamma=gamma).values)

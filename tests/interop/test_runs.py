@@ -18,12 +18,12 @@ from knowwhen.interop.runs.isolation import run_isolated
 from knowwhen.interop.runs.job import Job
 from knowwhen.interop.runs.runner import Request, Runner
 from knowwhen.interop.runs.sent_code import code_of
-from knowwhen.interop.runs.store import Store
-from knowwhen.testbed.scorecard.scoring import Trial
+from knowwhen.interop.runs.store import RunStore
+from knowwhen.testbed.scorecard.scoring import ScorecardRun
 from knowwhen.testbed.scorecard.tasks import TASKS
 
 pytestmark = pytest.mark.slow
-TRIAL = Trial(TASKS[0], 0, True)
+TRIAL = ScorecardRun(TASKS[0], 0, True)
 SETTINGS = {"seeds": 1, "tasks": ["switch"], "memoryless": True}
 LEARNER = """
 def train(make_env, steps, seed):
@@ -185,10 +185,10 @@ def test_a_run_is_kept_only_while_the_users_files_are_the_same(module, change):
     Path("rates.yaml").write_text("1")
     Path("mine.py").write_text("import helper\n" + LEARNER.format(False))
     code = code_of("mine.py:train")
-    Store(Path("runs")).write(code, TRIAL, outcome := outcome_of(code))
+    RunStore(Path("runs")).write(code, TRIAL, outcome := outcome_of(code))
     assert outcome.error is None
     CHANGES[change]()
-    kept = Store(Path("runs")).read(code_of("mine.py:train"), TRIAL)
+    kept = RunStore(Path("runs")).read(code_of("mine.py:train"), TRIAL)
     assert (kept and kept.result) == (outcome.result if change == "nothing" else None)
 
 

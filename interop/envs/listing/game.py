@@ -14,10 +14,10 @@ from ....core.exact.model import END, NotExactError
 from ....core.exact.table import TransitionTable, graph_of_states
 from ....core.outline import Identity
 from ....core.problems.rejection import with_stand_ins
-from ....core.state_words import state_in_words, told_apart
+from ....core.state_words import distinguishing_words, state_in_words
 from ....core.tabled_game import TabledGame
 from .observations import NumberedView, as_array, frozen, space_that_holds
-from .search import Arrival, Distribution, Moves, Search, arrivals_in
+from .search import Arrival, Distribution, Moves, StateSearch, arrivals_in
 
 _MOST_VALUES_IN_WORDS = 16
 
@@ -25,7 +25,7 @@ _MOST_VALUES_IN_WORDS = 16
 class SearchResult(NamedTuple):
     """What the search found, with equivalent states merged."""
 
-    search: Search
+    search: StateSearch
     start: Distribution
     moves: Moves
     variables_in_words: Mapping[int, tuple[str, ...]]  # By state.
@@ -135,7 +135,7 @@ class EnvGame(TabledGame):
         return f"{kind} {words}" if all(parts.values()) else f"{kind} number {number} ({words})"
 
     def describe_states(self, states: list[int]) -> list[str]:
-        words = told_apart([self._attributes[state] for state in states])
+        words = distinguishing_words([self._attributes[state] for state in states])
         if len(set(words)) == len(states) and all(words):
             return words
         return [

@@ -13,12 +13,12 @@ from ....core.objective import shortest
 from ....core.outline import Identity
 from ....core.progress import progress_bar
 from ...code.printing import prints_discarded
-from ..layers import Kind, kind_of, layers_of
+from ..layers import LayerKind, kind_of, layers_of
 from .forks import CannotList
 from .game import EnvGame, SearchResult, short_text
 from .generators import global_generators_replaced
 from .merging import are_close, bisimilar_representatives, merge_states, truncations_as_endings
-from .search import EndlessPastTimeLimit, Search, SearchLimits, arrivals_in
+from .search import EndlessPastTimeLimit, SearchLimits, StateSearch, arrivals_in
 from .states import StateKeeper, preserved, replace_generators
 from .time_limits import limit_of_ignored_counter, limit_of_listed_counter
 
@@ -66,7 +66,7 @@ def _search(
     with preserved(env) as inventory:
         replace_generators(inventory)
         time_limit = _bypass_wrappers(layers, bypass_time_limit)
-        search = Search(env, StateKeeper(layers, ignore), actions, limits)
+        search = StateSearch(env, StateKeeper(layers, ignore), actions, limits)
         with global_generators_replaced():
             search.run(time_limit)
             if ignore:
@@ -83,13 +83,13 @@ def _bypass_wrappers(layers: list[Any], bypass_time_limit: bool) -> int | None:
     time_limit, skipped = None, []
     for layer in layers[:-1]:
         kind = kind_of(layer)
-        if kind is Kind.HARMLESS:
+        if kind is LayerKind.HARMLESS:
             skipped.append(layer)
-        elif kind is Kind.TIME_LIMIT and bypass_time_limit:
+        elif kind is LayerKind.TIME_LIMIT and bypass_time_limit:
             time_limit = shortest(time_limit, vars(layer)["_max_episode_steps"])
             vars(layer).pop("_elapsed_steps")  # Whatever reads it then fails, and is not misled.
             skipped.append(layer)
-        elif kind is Kind.UNKNOWN:
+        elif kind is LayerKind.UNKNOWN:
             only_maps_rewards = getattr(layer.step, "__func__", None) is gym.RewardWrapper.step
             bypass_time_limit &= only_maps_rewards
     for layer in reversed(skipped):
@@ -97,7 +97,7 @@ def _bypass_wrappers(layers: list[Any], bypass_time_limit: bool) -> int | None:
     return time_limit
 
 
-def _merged(search: Search) -> tuple[SearchResult, int | None]:
+def _merged(search: StateSearch) -> tuple[SearchResult, int | None]:
     """Returns the search's result with equivalent states merged, and the env's own time limit."""
     moves, starts, time_limit = search.moves, search.starts, None
     truncates = any(arrival.truncated for row in moves.values() for arrival in arrivals_in(row))

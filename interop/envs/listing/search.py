@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 
 from ....core.exact.model import END
-from ....core.progress import Show
+from ....core.progress import ShowProgress
 from ...code.errors import describe_error
 from .forks import FORKS, CannotList
 from .growth import why_starts_differ, why_too_large
@@ -58,13 +58,13 @@ class EndlessPastTimeLimit(BaseException):
 class SearchLimits:
     """The limits on work, memory and time for one listing, which may take two searches."""
 
-    def __init__(self, effort: float, show_progress: Show) -> None:
+    def __init__(self, effort: float, show_progress: ShowProgress) -> None:
         self.most_work, self.work_done, self.show_progress = _WORK * effort, 0.0, show_progress
         self.most_bytes = _BYTES * effort
         self.deadline = time.thread_time() + max(_FEWEST_CPU_SECONDS, _CPU_SECONDS * effort)
 
 
-class Search:
+class StateSearch:
     """A breadth-first search, in which states and observations are numbered as they are found.
 
     Attributes:

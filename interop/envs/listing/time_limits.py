@@ -8,12 +8,12 @@ from graphlib import CycleError, TopologicalSorter
 from ....core.exact.model import END
 from .forks import FORKS, CannotList, Script
 from .merging import signature
-from .search import Arrival, Moves, Search, arrivals_in
+from .search import Arrival, Moves, StateSearch, arrivals_in
 
 _LONGEST_EPISODE = 50_000  # Steps that are played, where an episode could go on for ever.
 
 
-def limit_of_listed_counter(search: Search) -> tuple[int, dict[int, int]] | None:
+def limit_of_listed_counter(search: StateSearch) -> tuple[int, dict[int, int]] | None:
     """Looks for a step counter in the listed states that does nothing but truncate.
 
     Returns the time limit, with one representative for the states that differ only in the counter.
@@ -26,7 +26,7 @@ def limit_of_listed_counter(search: Search) -> tuple[int, dict[int, int]] | None
     return None
 
 
-def _time_of_each_state(search: Search) -> dict[int, int] | None:
+def _time_of_each_state(search: StateSearch) -> dict[int, int] | None:
     """Returns the step at which each state occurs, if all episodes are truncated at one step."""
     times = {arrival.state: 0 for arrival in arrivals_in(search.starts)}
     times_truncated, times_continued = set[int](), {0}
@@ -40,7 +40,7 @@ def _time_of_each_state(search: Search) -> dict[int, int] | None:
     return times if times_truncated == {max(times_continued) + 1} else None
 
 
-def _keys_without_counters(search: Search, times: dict[int, int]) -> dict[int, Hashable]:
+def _keys_without_counters(search: StateSearch, times: dict[int, int]) -> dict[int, Hashable]:
     """Returns each state's key without the variables that depend on the time alone."""
     keys = {state: search.states[state].key for state in times}
 
@@ -52,7 +52,7 @@ def _keys_without_counters(search: Search, times: dict[int, int]) -> dict[int, H
     return {state: tuple(key[variable] for variable in kept) for state, key in keys.items()}
 
 
-def _observations_as_keys(search: Search) -> dict[int, Hashable]:
+def _observations_as_keys(search: StateSearch) -> dict[int, Hashable]:
     """Returns each state's observation, which serves if the counter lies within another object."""
     rows = [search.starts, *search.moves.values()]
     arrivals = (arrival for row in rows for arrival in arrivals_in(row))
@@ -74,7 +74,7 @@ def _representatives_across_time(
     return first if play_alike else None
 
 
-def limit_of_ignored_counter(search: Search) -> int | None:
+def limit_of_ignored_counter(search: StateSearch) -> int | None:
     """Plays the longest possible episode, and returns the step at which it is truncated, if any.
 
     No state is loaded on the way, so the attributes that the user ignores run on as in real play.
@@ -100,7 +100,7 @@ def limit_of_ignored_counter(search: Search) -> int | None:
     return None
 
 
-def _longest_episode(search: Search) -> Iterator[tuple[int | None, int | None, Arrival]]:
+def _longest_episode(search: StateSearch) -> Iterator[tuple[int | None, int | None, Arrival]]:
     """Yields the state, action and arrival of each step. The first two are None at the reset."""
     most_steps = _most_steps_from(search.moves)
 
