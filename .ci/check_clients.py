@@ -32,7 +32,9 @@ def trains_on_our_reward(trainer, **names):
 
 def scores_every_reply(log, **names):
     scores = [sample.scores["best_play"].value for sample in log.samples]
-    ours = [knowwhen.score_answer(one.output.completion, one.metadata) for one in log.samples]
+    ours = [
+        knowwhen.score_answer(sample.output.completion, sample.metadata) for sample in log.samples
+    ]
     print(scores)
     return log.status == "success" and scores == ours and any(scores)
 

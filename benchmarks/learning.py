@@ -97,11 +97,13 @@ def option_run(run: Run) -> tuple[Grade, float] | None:
 
 def default_cells(outcomes: list[tuple[Any, float]]) -> list[str]:
     results, times = zip(*outcomes, strict=True)
-    shares = " ".join(percent(one.value / one.optimal) for one in results)
+    shares = " ".join(percent(result.value / result.optimal) for result in results)
     if not results[0].exact:
-        shares += f" (±{max((one.high - one.low) / 2 / one.optimal for one in results):.2%})"
+        shares += (
+            f" (±{max((result.high - result.low) / 2 / result.optimal for result in results):.2%})"
+        )
     if "wrong" in results[0].stats:
-        shares += f"; wrong at most {max(one.stats['wrong'] for one in results):.1g}"
+        shares += f"; wrong at most {max(result.stats['wrong'] for result in results):.1g}"
     return [shares, f"{max(times):.1f}"]
 
 
@@ -114,7 +116,9 @@ def option_cell(outcome: tuple[Grade, float] | None) -> str:
 
 def summary_cells(outcomes: Iterable[tuple[Grade, float] | None]) -> list[object]:
     outcomes = list(outcomes)
-    shares, times = zip(*((one[0].share, one[1]) for one in outcomes if one), strict=True)
+    finished = [outcome for outcome in outcomes if outcome]
+    shares = [grade.share for grade, _ in finished]
+    times = [seconds for _, seconds in finished]
     return [
         percent(median(shares)),
         f"{sum(share > 0.95 for share in shares)} of {len(shares)}",
@@ -135,7 +139,9 @@ def measure_on_each_seed(games: Iterable[tuple[str, Options, Sequence[str]]]) ->
 
 def measure_options() -> list[str]:
     games = list(drawn_sets())
-    outcomes = [[option_run(Run(*game, one, 0)) for one in FITTED_LEARNERS] for game in games]
+    outcomes = [
+        [option_run(Run(*game, learner, 0)) for learner in FITTED_LEARNERS] for game in games
+    ]
     rows = [
         [name_of(*game), *map(option_cell, row)] for game, row in zip(games, outcomes, strict=True)
     ]

@@ -33,10 +33,13 @@ PAGES = {
 }
 SHORT_GAMES = [
     ("BiasedHost-v0", "switch", {}),
-    *(("HighCardPicks-v0", "thresholds", one) for one in ({}, {"picks": 3}, {"deck_size": 100})),
-    *(("HighCardUnknown-v0", "skip", one) for one in ({}, {"deck_size": 100})),
-    *(("HighCardRefusal-v0", "skip", one) for one in ({}, {"deck_size": 100})),
-    *(("HouseSelling-v0", "reserve", one) for one in ({}, {"highest": 100, "cost": 2})),
+    *(
+        ("HighCardPicks-v0", "thresholds", options)
+        for options in ({}, {"picks": 3}, {"deck_size": 100})
+    ),
+    *(("HighCardUnknown-v0", "skip", options) for options in ({}, {"deck_size": 100})),
+    *(("HighCardRefusal-v0", "skip", options) for options in ({}, {"deck_size": 100})),
+    *(("HouseSelling-v0", "reserve", options) for options in ({}, {"highest": 100, "cost": 2})),
 ]
 
 

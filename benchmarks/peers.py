@@ -38,7 +38,7 @@ def discounting_chain(style: str) -> Work:
         else:
             for row in actions:
                 carry, seen = step(carry, row)
-                seen = [np.asarray(one) for one in seen]
+                seen = [np.asarray(array) for array in seen]
         jax.block_until_ready(seen)
         return actions.size
 

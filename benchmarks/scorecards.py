@@ -26,7 +26,7 @@ def timed(learner: str):
 
 
 def cell(score) -> str:
-    return "refused" if any("a table cannot" in one for one in score.errors) else str(score)
+    return "refused" if any("a table cannot" in error for error in score.errors) else str(score)
 
 
 def measured(learners: list[str]) -> list[str]:

@@ -174,7 +174,7 @@ if __name__ == "__main__":
     publish(
         "benchmarks/speed.md",
         "solving",
-        table(["ours to theirs, in CPU seconds", *(f"gamma {one}" for one in GAMMAS)], rows),
+        table(["ours to theirs, in CPU seconds", *(f"gamma {gamma}" for gamma in GAMMAS)], rows),
         table(["game", "CPU seconds", "memory, MB"], costs),
         machine("numba", "scipy", "quantecon"),
     )

@@ -20,16 +20,16 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_ROWS_SHOWN, _MOST_ACTIONS_SHOWN = 64, 8
-Entry = TypeVar("Entry")
+EntryT = TypeVar("EntryT")
 
 
-class ByState(Mapping[Hashable, Entry]):
+class ByState(Mapping[Hashable, EntryT]):
     """A dict with an entry for each state. `numpy.asarray` gives the entries in its order."""
 
-    def __init__(self, rows: KeyRows, array: Array, entry_of: Callable[[Any], Entry]) -> None:
+    def __init__(self, rows: KeyRows, array: Array, entry_of: Callable[[Any], EntryT]) -> None:
         self._rows, self._array, self._entry_of = rows, array, entry_of
 
-    def __getitem__(self, state: Any) -> Entry:
+    def __getitem__(self, state: Any) -> EntryT:
         if (row := self._rows.find(state)) is None:
             raise KeyError(state)
         return self._entry_of(self._array[row])

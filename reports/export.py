@@ -14,7 +14,7 @@ FORMAT_VERSION = 1  # Of every exported table, as its `format` field or column.
 # These come last, so that every column of an earlier version keeps its place.
 _NEWER_COLUMNS = "gamma", "decision_regret", "decision_low", "decision_high", "note"
 _NEWEST_COLUMNS = "games_checked", "steps_checked"
-Row = Mapping[str, Any]
+ExportRow = Mapping[str, Any]
 
 
 def to_json(data: Any) -> str:
@@ -30,12 +30,14 @@ def _finite(data: Any) -> Any:
     return None if isinstance(data, float) and not math.isfinite(data) else data
 
 
-def versioned(row: Row) -> dict[str, Any]:
+def versioned(row: ExportRow) -> dict[str, Any]:
     """Returns the row with its `format` field."""
     return {**row, "format": FORMAT_VERSION}
 
 
-def write_csv(path: str | PathLike[str], rows: Sequence[Row], last: Sequence[str] = ()) -> None:
+def write_csv(
+    path: str | PathLike[str], rows: Sequence[ExportRow], last: Sequence[str] = ()
+) -> None:
     """Writes the rows, with the columns that are named in `last` after all others.
 
     Each of a row's `stats` gets a column, and other nested values are written as JSON.

@@ -28,8 +28,8 @@ class Spread(NamedTuple):
     kurtosis: float
 
 
-class _MarkovChain(NamedTuple):
-    """The branches that a policy takes between nodes. An extra last node stands for the end."""
+class _RewardProcess(NamedTuple):
+    """The Markov reward process of a policy, as branches. An extra last node stands for the end."""
 
     source: Ints
     target: Ints
@@ -68,14 +68,14 @@ def spread_of(
     # One more backup, from a single node whose branches are the start distribution.
     nodes = np.arange(len(start))
     no_reward = np.zeros(len(start))
-    opening = _MarkovChain(np.zeros_like(nodes), nodes, start, no_reward, np.zeros((1, 1)))
+    opening = _RewardProcess(np.zeros_like(nodes), nodes, start, no_reward, np.zeros((1, 1)))
     mean, variance, _, fourth = _back_up(opening, moments, 1.0)[:, 0].tolist()
     if variance <= (_ROUNDING * mean) ** 2:
         return Spread(0.0, 0.0)
     return Spread(variance**0.5, fourth / variance / variance)
 
 
-def _chain_of(solution: Solution, policy: Array, reward_moments: Floats) -> _MarkovChain:
+def _chain_of(solution: Solution, policy: Array, reward_moments: Floats) -> _RewardProcess:
     model, graph = solution.model, solution.model.graph
     states, actions = np.divmod(move_of_branches(graph), graph.allowed.shape[1])
     chance = graph.arrival[states] * policy[states, actions] * graph.chance
@@ -83,10 +83,10 @@ def _chain_of(solution: Solution, policy: Array, reward_moments: Floats) -> _Mar
     source = model.node_of[states[taken]]
     target = np.where(graph.leads_to == END, len(graph.start), graph.leads_to)[taken]
     reward, moments = graph.reward[taken], reward_moments[:, taken]
-    return _MarkovChain(source, target, chance[taken], reward, moments)
+    return _RewardProcess(source, target, chance[taken], reward, moments)
 
 
-def _back_up(chain: _MarkovChain, later: Floats, gamma: float) -> Floats:
+def _back_up(chain: _RewardProcess, later: Floats, gamma: float) -> Floats:
     """Returns the moments of the return, as [moment, node], given those one step `later`."""
 
     def expected(by_branch: Floats) -> Floats:
@@ -107,7 +107,7 @@ def _back_up(chain: _MarkovChain, later: Floats, gamma: float) -> Floats:
     )
 
 
-def _reachable_transitions(chain: _MarkovChain, start: Floats, gamma: float) -> csr_array | None:
+def _reachable_transitions(chain: _RewardProcess, start: Floats, gamma: float) -> csr_array | None:
     """Returns the transition matrix of the reachable nodes.
 
     It is None if there is no discount, and some reachable node cannot reach the end.

@@ -11,7 +11,7 @@ from ...core.exact.table import TransitionTable
 _LOG_ODDS = 14  # A sound env fails the test of rates with a chance of at most exp(-_LOG_ODDS).
 
 Belief = dict[int, float]  # The chance of each of the table's states.
-Evidence = tuple[int, float, bool]  # The observation's number, the reward and `terminated`.
+StepEvidence = tuple[int, float, bool]  # The observation's number, the reward and `terminated`.
 
 
 class TableTracker:
@@ -28,14 +28,14 @@ class TableTracker:
         """Without `sees_final_observation`, END stands for the observation that ends an episode."""
         self._table, self._sees_final_observation = table, sees_final_observation
         self.belief, self.tries = END, Counter[tuple[int, int | None]]()
-        self._counts = Counter[tuple[int, int | None, Evidence]]()
+        self._counts = Counter[tuple[int, int | None, StepEvidence]]()
         self._uncertain_beliefs: dict[int, Belief] = {}
         self._belief_numbers: dict[tuple[object, ...], int] = {}
-        self._branches: dict[tuple[int, int], list[tuple[Evidence, int, float]]] = {}
-        start, joint = table.graph.start, defaultdict[Evidence, Belief](dict)
+        self._branches: dict[tuple[int, int], list[tuple[StepEvidence, int, float]]] = {}
+        start, joint = table.graph.start, defaultdict[StepEvidence, Belief](dict)
         for state in np.flatnonzero(start).tolist():
             joint[table.observation_of.item(state), 0.0, False][state] = start.item(state)
-        self._outcomes: dict[tuple[int, int | None], dict[Evidence, tuple[float, int]]] = {
+        self._outcomes: dict[tuple[int, int | None], dict[StepEvidence, tuple[float, int]]] = {
             (END, None): self._posteriors(joint)
         }
 
@@ -50,17 +50,17 @@ class TableTracker:
         allowed = self._table.graph.allowed[next(iter(self._states()))]
         return [action for action, is_allowed in enumerate(allowed.tolist()) if is_allowed]
 
-    def outcomes(self, action: int) -> dict[Evidence, tuple[float, int]]:
+    def outcomes(self, action: int) -> dict[StepEvidence, tuple[float, int]]:
         """Returns all that an action can show, each with its chance and the next belief."""
         if (move := (self.belief, action)) not in self._outcomes:
-            joint = defaultdict[Evidence, Belief](dict)
+            joint = defaultdict[StepEvidence, Belief](dict)
             for state, weight in self._states().items():
                 for evidence, after, chance in self._branches_of(state, action):
                     joint[evidence][after] = joint[evidence].get(after, 0) + weight * chance
             self._outcomes[move] = self._posteriors(joint)
         return self._outcomes[move]
 
-    def advance(self, action: int | None, evidence: Evidence) -> bool:
+    def advance(self, action: int | None, evidence: StepEvidence) -> bool:
         """Counts a step, or a reset if `action` is None. Returns False if it is impossible."""
         belief = END if action is None else self.belief
         outcomes = self._outcomes[END, None] if action is None else self.outcomes(action)
@@ -89,7 +89,7 @@ class TableTracker:
             for group, gap in excess.items()
         )
 
-    def _branches_of(self, state: int, action: int) -> list[tuple[Evidence, int, float]]:
+    def _branches_of(self, state: int, action: int) -> list[tuple[StepEvidence, int, float]]:
         if (state, action) not in self._branches:
             graph, branches = self._table.graph, self._branches.setdefault((state, action), [])
             move = state * graph.allowed.shape[1] + action
@@ -101,7 +101,9 @@ class TableTracker:
                 branches.append((evidence, after, graph.chance.item(branch)))
         return self._branches[state, action]
 
-    def _posteriors(self, joint: dict[Evidence, Belief]) -> dict[Evidence, tuple[float, int]]:
+    def _posteriors(
+        self, joint: dict[StepEvidence, Belief]
+    ) -> dict[StepEvidence, tuple[float, int]]:
         """Turns P(evidence, state) into P(evidence) and the number of P(state | evidence)."""
         return {
             evidence: (sum(weights.values()), self._number_of(weights))

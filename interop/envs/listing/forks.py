@@ -20,7 +20,7 @@ MOST_BRANCHES = 2_000_000  # Of one fork.
 _NOT_THE_ENV = str(Path(__file__).parent), random.__file__, str(Path(gym.spaces.__file__).parent)
 _SHARED = "another thread drew from one of its generators; give each thread its own"
 
-Script = tuple[int, ...]
+ForkScript = tuple[int, ...]
 Call = Callable[[], Hashable]
 Sites = list[tuple[Hashable, float]]  # Each fork's place in the code, and the chance to reach it.
 # Given a fork's width and the sites so far, returns a branch, or None to abandon the call.
@@ -36,10 +36,10 @@ class _AbandonCall(BaseException):
 
 
 @dataclass(slots=True)
-class Trace:
+class CallTrace:
     """The record of one path through a call."""
 
-    script: Script
+    script: ForkScript
     chance: float
     outcome: Any  # What the call returned, or None if it was abandoned.
     widths: list[int]
@@ -68,7 +68,7 @@ class Forks:
         self.draws = 0
         self._prepare((), None, False)
 
-    def _prepare(self, script: Script, chooser: Chooser | None, records_sites: bool) -> None:
+    def _prepare(self, script: ForkScript, chooser: Chooser | None, records_sites: bool) -> None:
         self._script, self._chooser, self._records_sites = list(script), chooser, records_sites
         self._thread, self.has_drawn = threading.get_ident(), False
         self._widths: list[int] = []
@@ -77,8 +77,12 @@ class Forks:
         self._interruption: BaseException | None = None
 
     def run(
-        self, call: Call, script: Script, chooser: Chooser | None = None, record_sites: bool = False
-    ) -> Trace:
+        self,
+        call: Call,
+        script: ForkScript,
+        chooser: Chooser | None = None,
+        record_sites: bool = False,
+    ) -> CallTrace:
         """Runs the call along the script, and asks `chooser` at each fork past the script's end.
 
         The trace has no outcome if the script does not fit the call's forks.
@@ -95,7 +99,7 @@ class Forks:
         if self._interruption or len(self._widths) != len(self._script):
             outcome = None
         script = tuple(self._script)
-        return Trace(script, self._chance, outcome, self._widths, self._sites, self._dropped)
+        return CallTrace(script, self._chance, outcome, self._widths, self._sites, self._dropped)
 
     def refuse(self, why: str, line: tuple[str, int] | None = None) -> NoReturn:
         """Raises `CannotList` from within a call, and names the env's line that made the draw."""

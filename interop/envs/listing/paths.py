@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, cycle, islice
 from typing import TypeVar
 
-from .forks import FORKS, NEGLIGIBLE, Call, CannotList, Chooser, Script, Sites, Trace
+from .forks import FORKS, NEGLIGIBLE, Call, CallTrace, CannotList, Chooser, ForkScript, Sites
 
-Key = TypeVar("Key", bound=Hashable)
+KeyT = TypeVar("KeyT", bound=Hashable)
 _MOST_DROPPED = 1e-12
 _TRIAL_RUNS = 3
 _OTHER_DRAWS = (
@@ -18,9 +18,9 @@ _OTHER_DRAWS = (
 )
 
 
-def sum_by_key(pairs: Iterable[tuple[Key, float]]) -> dict[Key, float]:
+def sum_by_key(pairs: Iterable[tuple[KeyT, float]]) -> dict[KeyT, float]:
     """Adds up the chances that have equal keys."""
-    totals: dict[Key, float] = {}
+    totals: dict[KeyT, float] = {}
     for key, chance in pairs:
         totals[key] = totals.get(key, 0.0) + chance
     return totals
@@ -36,9 +36,9 @@ class PathEnumerator:
     def __init__(self) -> None:
         self.most_dropped, self._has_endless_paths = 0.0, False
 
-    def traces(self, call: Call) -> list[Trace]:
+    def traces(self, call: Call) -> list[CallTrace]:
         """Returns the traces that finish. Their chances sum to 1, apart from what was cut off."""
-        traces: list[Trace] = []
+        traces: list[CallTrace] = []
         if not self._has_endless_paths:
             for trace in _depth_first(call, lambda width, sites: 0, record_sites=False):
                 traces.append(trace)
@@ -59,12 +59,12 @@ class PathEnumerator:
         return [trace for trace in traces if trace.outcome is not None]
 
 
-def _depth_first(call: Call, chooser: Chooser, record_sites: bool) -> Iterator[Trace]:
+def _depth_first(call: Call, chooser: Chooser, record_sites: bool) -> Iterator[CallTrace]:
     """Yields a trace for each path, advancing the script like an odometer.
 
     To go further along an abandoned path, the caller appends a branch to its trace's script.
     """
-    script: Script = ()
+    script: ForkScript = ()
     widths: list[int] = []
     while True:
         trace = FORKS.run(call, script, chooser, record_sites)
@@ -91,15 +91,16 @@ def _earlier_visits(sites: Sites) -> list[int]:
 class _RetryLoop:
     """A loop in the env's code that draws again until it accepts the result."""
 
-    prefix: Script  # The script that leads to its first draw.
+    prefix: ForkScript  # The script that leads to its first draw.
     chance: float  # Of getting there.
-    retries: list[Trace] = field(default_factory=list)  # Those that come back to the first draw.
-    traces: list[Trace] = field(default_factory=list)  # All that enter the loop.
+    # Those that come back to the first draw.
+    retries: list[CallTrace] = field(default_factory=list)
+    traces: list[CallTrace] = field(default_factory=list)  # All that enter the loop.
 
-    def exits(self) -> list[Trace]:
+    def exits(self) -> list[CallTrace]:
         return [trace for trace in self.traces if trace.outcome is not None]
 
-    def after_retry(self, retry: Trace, trace: Trace) -> Trace:
+    def after_retry(self, retry: CallTrace, trace: CallTrace) -> CallTrace:
         """Returns the trace that is expected if `retry` comes first and `trace` follows."""
         start = len(self.prefix)
         return replace(
@@ -123,10 +124,11 @@ class _RetrySearch:
 
     def __init__(self, call: Call) -> None:
         self._call, self._random = call, random.Random(0)
-        self._not_retries: set[tuple[Script, Script]] = set()  # Each with its supposed prefix.
-        self._trials: dict[Script, list[Trace]] = {}
+        # Each with its supposed prefix.
+        self._not_retries: set[tuple[ForkScript, ForkScript]] = set()
+        self._trials: dict[ForkScript, list[CallTrace]] = {}
 
-    def traces(self) -> list[Trace]:
+    def traces(self) -> list[CallTrace]:
         """Returns every trace but the retries, whose chance is shared among the others."""
         while True:
             traces, loops = self._search()
@@ -143,14 +145,14 @@ class _RetrySearch:
                 trace.dropped /= chance_of_exit
         return [trace for trace in traces if trace.script not in loop_of]
 
-    def _search(self) -> tuple[list[Trace], list[_RetryLoop]]:
+    def _search(self) -> tuple[list[CallTrace], list[_RetryLoop]]:
         """Enumerates the paths, and stops each where it seems to be a retry."""
 
         def stop_at_a_repeated_site(width: int, sites: Sites) -> int | None:
             return None if _earlier_visits(sites) else 0
 
-        traces: list[Trace] = []
-        loops: dict[Script, _RetryLoop] = {}
+        traces: list[CallTrace] = []
+        loops: dict[ForkScript, _RetryLoop] = {}
         for trace in _depth_first(self._call, stop_at_a_repeated_site, record_sites=True):
             if trace.outcome is None and trace.chance >= NEGLIGIBLE:
                 if (start := self._start_of_retry(trace)) is None:
@@ -165,7 +167,7 @@ class _RetrySearch:
                     loops[prefix].traces.append(trace)
         return traces, list(loops.values())
 
-    def _start_of_retry(self, trace: Trace) -> int | None:
+    def _start_of_retry(self, trace: CallTrace) -> int | None:
         """Returns the position of the fork that this path seems to have come back to, if any."""
         for start in _earlier_visits(trace.sites):
             if (trace.script, trace.script[:start]) in self._not_retries:
@@ -175,7 +177,7 @@ class _RetrySearch:
                 return start
         return None
 
-    def _random_traces_from(self, prefix: Script) -> list[Trace]:
+    def _random_traces_from(self, prefix: ForkScript) -> list[CallTrace]:
         def any_branch(width: int, sites: Sites) -> int:
             return self._random.randrange(width)
 
@@ -184,13 +186,15 @@ class _RetrySearch:
             self._trials[prefix] = [trace for trace in traces if trace.outcome is not None]
         return self._trials[prefix]
 
-    def _ends_alike(self, detour: Script, start: int, trace: Trace) -> bool:
+    def _ends_alike(self, detour: ForkScript, start: int, trace: CallTrace) -> bool:
         """Tells whether a trace ends as before if `detour` replaces its first `start` branches."""
         rerun = FORKS.run(self._call, detour + trace.script[start:])
         has_same_forks = rerun.widths[len(detour) :] == trace.widths[start:]
         return rerun.outcome == trace.outcome and has_same_forks
 
-    def _false_retries(self, loop: _RetryLoop, loop_of: dict[Script, _RetryLoop]) -> list[Trace]:
+    def _false_retries(
+        self, loop: _RetryLoop, loop_of: dict[ForkScript, _RetryLoop]
+    ) -> list[CallTrace]:
         """Returns those of a loop's supposed retries that prove to affect what follows."""
         exits, start = loop.exits(), len(loop.prefix)
         if not exits or loop.chance_of_retry() > 0.999:
@@ -206,12 +210,12 @@ class _RetrySearch:
                 del first_and_last[1:-1]
                 sequels += [inner.after_retry(trace, way_out) for way_out in first_and_last]
 
-        def is_unaffected(sequel: Trace, retry: Trace) -> bool:
+        def is_unaffected(sequel: CallTrace, retry: CallTrace) -> bool:
             expected = loop.after_retry(retry, sequel)
             rerun = FORKS.run(self._call, expected.script)
             return rerun.outcome == sequel.outcome and math.isclose(rerun.chance, expected.chance)
 
-        def is_retry(retry: Trace) -> bool:
+        def is_retry(retry: CallTrace) -> bool:
             return all(is_unaffected(sequel, retry) for sequel in sequels)
 
         if disproved := [retry for retry in loop.retries if not is_retry(retry)]:

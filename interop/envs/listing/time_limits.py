@@ -6,7 +6,7 @@ from functools import cache, partial
 from graphlib import CycleError, TopologicalSorter
 
 from ....core.exact.model import END
-from .forks import FORKS, CannotList, Script
+from .forks import FORKS, CannotList, ForkScript
 from .merging import signature
 from .search import Arrival, Moves, StateSearch, arrivals_in
 
@@ -81,7 +81,7 @@ def limit_of_ignored_counter(search: StateSearch) -> int | None:
     """
 
     @cache
-    def script_for(before: int | None, action: int | None, arrival: Arrival) -> Script:
+    def script_for(before: int | None, action: int | None, arrival: Arrival) -> ForkScript:
         state = search.initial if before is None else search.states[before]
         traces = search.paths.traces(partial(search.call, state, action))
         return next(trace.script for trace in traces if trace.outcome == arrival)
