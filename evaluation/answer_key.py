@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core.arrays import Array, Bools
 from ..core.checks import number
+from ..core.display.scene import counted
 from ..interop.envs.resolved import ResolvedEnv
 from ..reports.export import versioned
 from ..reports.tables import ShownAsTable, Table
@@ -133,7 +134,7 @@ class AnswerKey(ShownAsTable):
     @property
     def title(self) -> str:
         gamma, horizon = self._solved.gamma, self._solved.horizon
-        limit = f"{horizon:,} steps left" if horizon else "no time limit"
+        limit = f"{counted(horizon, 'step')} left" if horizon else "no time limit"
         title = f"{self._rows.game}, {self._policy_name}, gamma {gamma:g}, {limit}"
         reads_rewards = self._rows.table is None and self._rows.model.learns_from_rewards
         return f"{title}, with the rewards read as evidence" if reads_rewards else title

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Floats
+from ..core.display.scene import counted
 from ..core.engine.jit import kernel
 from ..core.exact.mdp import row_max
 from ..core.exact.model import END, Graph
@@ -158,7 +159,7 @@ def _sweeps_that_give(rows: KeyRows, backup: _Backup, given: Floats, margin: flo
                 break
         if distances and min(distances) <= margin:
             count = int(np.argmin(distances)) + 1
-            return f"{count:,} sweep{'s' * (count > 1)}{' in place' * in_place} from zero"
+            return f"{counted(count, 'sweep')}{' in place' * in_place} from zero"
     return None
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..core.arrays import Bools, Floats, Ints
 from ..core.display.display import display_of
+from ..core.display.scene import counted
 from ..core.exact.model import Model
 from ..core.exact.occupancy import Occupancy
 from ..core.exact.solver import Solution
@@ -137,7 +138,7 @@ class _Losses:
         fewest = steps - int(self._last_stage[state, action])
         if fewest < most:
             return f", with {fewest:,} to {most:,} steps left"
-        return f", with {most:,} {'step' if most == 1 else 'steps'} left"
+        return f", with {counted(most, 'step')} left"
 
 
 class Mistakes(list[Mistake]):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Bools, Floats
+from ...core.display.scene import counted
 from ...core.exact.model import END, move_of_branches
 from ...evaluation.key_check import UserTables, largest_error, named_actions, shown
 from ...evaluation.key_rows import absolute_errors
@@ -107,9 +108,9 @@ def _value_faults(
             )
             return allowed / 2, [fault]  # Such a move takes an error of at least half its size.
     return limit, [
-        f"{letter} is missing, or off by more than {limit:g}, in {_states(count)}."
+        f"{letter} is missing, or off by more than {limit:g}, in {counted(count, 'state')}."
         if np.isinf(table).any()
-        else f"{letter} is off by more than {limit:g} in {_states(count)}."
+        else f"{letter} is off by more than {limit:g} in {counted(count, 'state')}."
         for letter, table in errors.items()
         if (count := (table > limit).any(axis=1).sum())
     ]
@@ -145,11 +146,7 @@ def _policy_faults(
     # An action that is greedy for values with some error can lose twice that error, and no more.
     limit = 2 * value_error if question.regret is None else question.regret
     count = (errors["policy"] > limit).sum()
-    return [f"The policy has no best action in {_states(count)}."] if count else []
-
-
-def _states(count: int) -> str:
-    return "1 state" if count == 1 else f"{count:,} states"
+    return [f"The policy has no best action in {counted(count, 'state')}."] if count else []
 
 
 def _beside_the_key(

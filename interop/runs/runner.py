@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple, Self
 
 from ...core.checks import count_up_to, number
+from ...core.display.scene import counted
 from .backends import backend_named
 from .isolation import temporary_folder
 from .job import SLOW_LIBRARIES, Job, JobOutcome, Work
@@ -68,7 +69,7 @@ class Runner:
     def finish(self, had_errors: bool) -> None:
         """Removes the saved runs, unless there were errors. Call it once the report is written."""
         if count := len(self._resumed):
-            runs = "1 run" if count == 1 else f"{count:,} runs"
+            runs = counted(count, "run")
             print(f"Kept {runs} of a call that was cut off or had errors.", file=sys.stderr)
         if self._store and not had_errors:
             self._store.clear()

@@ -493,3 +493,8 @@ def test_a_policy_may_be_tuples_of_ones_and_zeros():
     assert key.check(policy=rows)
     wrong = key.check(values=key.values, policy=[1] * 16)
     assert "by the action" in str(wrong)
+
+
+@pytest.mark.parametrize(("limit", "words"), [(1, "1 step left"), (2, "2 steps left")])
+def test_the_title_counts_the_steps_left(limit, words):
+    assert knowwhen.solve(Table([[[to(0, 1)]]]), horizon=limit).title.endswith(words)
