@@ -56,7 +56,7 @@ _RANDOM = Baseline("random play", None)
 TASKS = (
     Task("switch", "acting on what was revealed",
          _MONTY, {}, _SHORT, _DOOR_ONE),
-    Task("angel", "telling an ending from a next step",
+    Task("angel", "handling episodes that may end early",
          _MONTY, {"host": "angel"}, _SHORT, _DOOR_ONE),
     Task("devil", "not switching by habit",
          _MONTY, {"host": "devil"}, _SHORT, _RANDOM),
