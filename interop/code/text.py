@@ -12,4 +12,4 @@ def decode(content: bytes) -> str:
     matches = from_bytes(
         content, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     )
-    return str(matches.best()).replace("\0", "")  # UTF-16 with no mark has a zero by each letter.
+    return str(matches.best())

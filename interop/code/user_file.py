@@ -54,7 +54,9 @@ class UserFile:
     def parsed(self) -> CodeType | list[CodeCell]:
         """Returns the compiled file, or a notebook's cells. Nothing is run."""
         try:
-            cells = cells_of(self.path, text := decode(self.content))
+            if "\0" in (text := decode(self.content)):  # As in UTF-16 with no byte order mark.
+                raise ValueError("the file is not text; save it as UTF-8")
+            cells = cells_of(self.path, text)
             return compile(text, self.path, "exec", dont_inherit=True) if cells is None else cells
         except (SyntaxError, ValueError) as error:
             raise self._failed_to_load(error) from None

@@ -88,6 +88,13 @@ def test_a_file_may_be_saved_as_windows_does(tmp_path, encoding):
     assert NamedPolicy.named(f"{tmp_path}/HW.PY:NAME").policy == "Zo\xeb"
 
 
+@pytest.mark.parametrize("name", ["hw.py", "hw.ipynb"])
+def test_utf16_with_no_byte_order_mark_is_refused(tmp_path, name):
+    (tmp_path / name).write_text("{}", "utf-16-le")
+    with pytest.raises(ValueError, match="save it as UTF-8"):
+        NamedPolicy.named(f"{tmp_path}/{name}:NAME")
+
+
 @pytest.mark.parametrize(
     "homework",
     [

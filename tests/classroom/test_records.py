@@ -95,13 +95,23 @@ def test_every_sample_holds_the_same_record(path):
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_encodings_and_line_ends(tmp_path, encoding, line_end):
     path = tmp_path / "record"
     path.write_text(f"Zoë\u2019s café\n{ROWS}", encoding=encoding, newline=line_end)
     assert_holds(read_record(path), CROWDS, FIGHTS)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("text", [ROWS, f"Zoë\u2019s café\n{ROWS}"], ids=["ascii", "accents"])
+def test_utf16_needs_a_byte_order_mark(tmp_path, encoding, text):
+    path = tmp_path / "record"
+    path.write_text(f"\ufeff{text}", encoding=encoding)
+    assert_holds(read_record(path), CROWDS, FIGHTS)
+    path.write_text(text, encoding=encoding)
+    for read in read_record, read_answers:
+        with pytest.raises(ValueError, match="save it as UTF-8"):
+            read(path)
 
 
 @pytest.mark.parametrize("title", ["", "# coding: latin-1\n"])
