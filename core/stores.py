@@ -13,6 +13,7 @@ import re
 import struct
 import types
 import weakref
+from array import array
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -207,6 +208,28 @@ class BytesStore(Store):
     def write(self, items: Items) -> None:
         if self.thing.flags.writeable:
             self.thing[...] = np.ndarray(self.thing.shape, self.thing.dtype, items[0])
+
+
+class BufferStore(Store):
+    """An object with the buffer protocol, such as an `array.array` or a `ctypes` structure."""
+
+    __slots__ = ()
+    holds_objects = False
+
+    def read(self) -> Items:
+        with memoryview(self.thing) as view:
+            has_pointers = re.search("[&OPXZz]", re.sub(r":\w+:", "", view.format))
+            if view.readonly or has_pointers:  # An old pointer may dangle.
+                raise TypeError("this buffer cannot be written back")
+            return (view.tobytes(),)
+
+    def write(self, items: Items) -> None:
+        if isinstance(self.thing, array):  # Its length may have changed.
+            self.thing[:] = array(self.thing.typecode, items[0])
+        elif isinstance(self.thing, bytearray):
+            self.thing[:] = items[0]
+        else:
+            memoryview(self.thing).cast("B")[:] = items[0]
 
 
 class GeneratorStore(Store):

@@ -1,13 +1,13 @@
 """Trains a user's `train(make_env, steps, seed)` on any game."""
 
 from collections.abc import Callable
-from copy import deepcopy
 from typing import Any
 
 import gymnasium as gym
 
 from ..agents.global_generators import borrowed_generators
 from ..agents.seed_uses import SeedUse, seed_for
+from ..core.copying import copy_with_views
 from ..core.signatures import signature_of
 from ..interop.envs.resolved import ResolvedEnv
 from ..interop.runs.budget import Budget, trained_policy
@@ -37,7 +37,7 @@ class _EnvCopies:
         if self._resolved.env is None:
             return self._resolved.playable_env()
         try:
-            return deepcopy(self._resolved.env)
+            return copy_with_views(self._resolved.env)
         except Exception as error:
             raise ValueError(
                 f"make_env must copy the env, which failed with {error!r}; give the game as an id"

@@ -1,18 +1,16 @@
 """Records everything that a problem's code can change between calls, so that it can be put back.
 
 That is the problem's attributes and slots, those of its class, the globals and closures that its
-functions name, and whatever those hold. It is put back in saved, since a deep copy would also copy
+functions name, and whatever those hold. It is put back in place, since a deep copy would also copy
 the author's classes, and their instances would not equal the author's states.
 """
 
 import pickle
 import random
-import re
 import sys
 import threading
 import weakref
 from argparse import Namespace
-from array import array
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, MappingView, Sequence, Set
 from contextlib import suppress
@@ -36,6 +34,7 @@ from ..problem import Problem
 from ..stores import (
     GENERATORS,
     MISSING,
+    BufferStore,
     ClassStore,
     DictStore,
     GeneratorStore,
@@ -55,25 +54,6 @@ _CONTAINERS = tuple, frozenset, list, set, dict, deque, bytearray, Queue, np.nda
 _NAMESPACES = SimpleNamespace, Namespace, threading.local
 _CODE = MethodType, BuiltinMethodType, staticmethod, classmethod, property, cached_property, partial
 _HOLDERS = *_CONTAINERS, *_NAMESPACES, *_CODE, FunctionType, CellType, _CACHED_FUNCTION
-
-
-class _BufferStore(Store):
-    """An object with the buffer protocol, such as an `array.array` or a `ctypes` structure."""
-
-    holds_objects = False
-
-    def read(self) -> Items:
-        with memoryview(self.thing) as view:
-            has_pointers = re.search("[&OPXZz]", re.sub(r":\w+:", "", view.format))
-            if view.readonly or has_pointers:  # An old pointer may dangle.
-                raise TypeError("this buffer cannot be written back")
-            return (view.tobytes(),)
-
-    def write(self, items: Items) -> None:
-        if isinstance(self.thing, array):  # Its length may have changed.
-            self.thing[:] = array(self.thing.typecode, items[0])
-        else:
-            memoryview(self.thing).cast("B")[:] = items[0]
 
 
 class _PickledStore(Store):
@@ -204,7 +184,7 @@ class StoredState:
 
     def _record_as_bytes(self, name: str, thing: Any) -> None:
         """Saves an object whose parts cannot be visited, if its state can be read and written."""
-        stores: list[Store] = [_BufferStore(thing)]
+        stores: list[Store] = [BufferStore(thing)]
         if hasattr(type(thing), "__setstate__"):
             stores.append(_PickledStore(thing))
         for store in stores:

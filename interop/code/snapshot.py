@@ -23,6 +23,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import cloudpickle
 
+from ...core.copying import view_recipe
 from .libraries import is_users_module
 
 FILE_MODULE = "knowwhen_user_"  # The prefix in the name of a module that was loaded by its path.
@@ -166,6 +167,8 @@ class _ModulePickler(cloudpickle.Pickler):  # type: ignore[misc]
         return {}
 
     def reducer_override(self, thing: Any) -> Any:
+        if recipe := view_recipe(thing):
+            return recipe
         if isinstance(thing, _Namespace):
             return vars, (thing.module,)
         if isinstance(thing, ModuleType) and self.modules.get(thing.__name__) is thing:

@@ -2,17 +2,20 @@
 
 Play has to go through the very layers that the user holds, since a policy may read them. So each
 layer's `__dict__` is swapped for a deep copy during play, and swapped back afterwards. The same is
-done to each plain object among the attributes, so that it keeps its identity.
+done to each plain object among the attributes, so that it keeps its identity. Arrays are
+restored in place, since a copy of one would be cut off from its views.
 
 A user's policy may hold a list that belongs to the user's own env, and must see it change. So for
 such a policy, objects of the user's own classes are not copied, and stay as play leaves them.
 """
 
+import ctypes
 import io
 import pickle
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -24,13 +27,14 @@ from ...agents.global_generators import borrowed_generators
 from ...core.adapters.toy_text import ToyText
 from ...core.adapters.views import View
 from ...core.game import Game
+from ...core.stores import BufferStore, BytesStore, Items, ObjectArrayStore, Snapshot, Store
 from .hooks import attributes_set, reserved, watched_for_other_threads
 from .layers import is_from_sb3, layers_of, package_and_class
 
-_DATA = {type(None), bool, int, float, str, bytes, tuple, list, dict, set, np.ndarray}
+_DATA = {type(None), bool, int, float, str, bytes, tuple, list, dict, set}
 _CONSTANT = type, ModuleType, FunctionType, BuiltinFunctionType, partial, Game, View, ToyText
 _KNOWN_PACKAGES = "gymnasium", "knowwhen", "numpy", "sb3_contrib", "stable_baselines3"
-_PROTOCOL = 4  # Of pickle. A later one would hand over an array's own memory.
+_PROTOCOL = 4  # Of pickle. A later one would hand over an object's own memory.
 _READING_METHODS = "action_masks", "call", "env_method", "get_attr"
 
 
@@ -52,11 +56,39 @@ def quiet(env: Any) -> Iterator[None]:
         yield
 
 
+class _AttributesStore(Store):
+    """An object's `__dict__`, which is swapped as a whole."""
+
+    def views(self) -> Sequence[Iterable[Any]]:
+        return ([vars(self.thing)],)
+
+    def write(self, items: Items) -> None:
+        object.__setattr__(self.thing, "__dict__", items[0])
+
+
+class _TensorStore(Store):
+    """A PyTorch tensor of bytes. Reading it through NumPy would fix its size for good."""
+
+    holds_objects = False
+
+    def read(self) -> Items:
+        return (self.thing.clone(),)
+
+    def write(self, items: Items) -> None:
+        self.thing.copy_(items[0])
+
+    def holds(self, items: Items) -> bool:
+        return bool(self.thing.equal(items[0]))
+
+
 class _Copier(pickle.Pickler):
     """Deep-copies the attributes of layers, but shares constants and whatever cannot be copied.
 
     `copy.deepcopy` would fail on an open file, and its copy of a connection would close the real
     one when it is collected.
+
+    Attributes:
+        stores: The attributes and arrays that must be restored after play.
     """
 
     def __init__(self, env: Any, layers: list[Any], shares_users_objects: bool = False) -> None:
@@ -67,9 +99,10 @@ class _Copier(pickle.Pickler):
         self._file, self._shared = file, {id(thing): thing for thing in shared}
         self._shares_users_objects = shares_users_objects
         self.met_outside_state = False  # State outside Python, such as a physics engine's.
-        self._owners = list(layers)  # The objects whose `__dict__` is to be swapped.
-        for owner in self._owners:  # The list grows meanwhile.
-            self.dump(vars(owner))
+        self.stores: list[Store] = [*map(_AttributesStore, layers)]
+        for store in self.stores:  # The list grows meanwhile.
+            if store.holds_objects:
+                self.dump(store.read())
 
     def persistent_id(self, thing: Any) -> int | None:
         """Returns the id of an object that is to be shared, and None for one that is copied."""
@@ -78,14 +111,12 @@ class _Copier(pickle.Pickler):
                 return None
             is_constant = isinstance(thing, _CONSTANT) or type(thing) is object
             if not (is_constant or (self._shares_users_objects and _is_users(thing))):
-                if _is_plain_object(thing):
-                    self._owners.append(thing)
+                if stores := _stores_of(thing):
+                    self.stores += stores
                 elif _recipe_to_copy(thing):
                     return None
                 else:
-                    self.met_outside_state |= (
-                        package_and_class(thing)[0] not in sys.stdlib_module_names
-                    )
+                    self.met_outside_state |= not _is_pythons_own(thing)
             self._shared[id(thing)] = thing
         return id(thing)
 
@@ -94,17 +125,42 @@ class _Copier(pickle.Pickler):
             return MethodType, (thing.__func__, thing.__self__)
         return NotImplemented
 
-    def copies(self) -> list[tuple[Any, dict[str, Any]]]:
-        """Returns each owner with a copy of its attributes. Aliases among them are preserved."""
+    def swap_in_copies(self) -> None:
+        """Writes to each store a copy of the objects in it. Aliases among them are preserved."""
         unpickler = pickle.Unpickler(io.BytesIO(self._file.getvalue()))
         unpickler.persistent_load = self._shared.__getitem__  # type: ignore[method-assign]
-        return [(owner, unpickler.load()) for owner in self._owners]
+        copies = [(store, unpickler.load()) for store in self.stores if store.holds_objects]
+        for store, items in copies:
+            store.write(items)
+
+
+def _stores_of(thing: Any) -> list[Store]:
+    """Returns the stores of an object that keeps its identity, and none for any other object."""
+    if isinstance(thing, np.ndarray):
+        if thing.dtype.hasobject and thing.dtype.names:  # Each record pickles as a new array.
+            return []
+        plain = np.asarray(thing)
+        store = ObjectArrayStore(plain) if plain.dtype.hasobject else BytesStore(plain)
+        return [store, _AttributesStore(thing)] if hasattr(thing, "__dict__") else [store]
+    # Some have no plain memory to restore, such as an array of pointers or a sparse tensor.
+    with suppress(TypeError, RuntimeError):
+        if isinstance(thing, bytearray | array | ctypes.Array):
+            BufferStore(thing).read()
+            return [BufferStore(thing)]
+        torch = sys.modules.get("torch")
+        if torch and type(thing) is torch.Tensor and not thing.requires_grad:
+            memory = thing.new_empty(0, dtype=torch.uint8).set_(thing.untyped_storage())
+            return [_TensorStore(memory)]
+    return [_AttributesStore(thing)] if _is_plain_object(thing) else []
+
+
+def _is_pythons_own(thing: Any) -> bool:
+    return package_and_class(thing)[0] in sys.stdlib_module_names
 
 
 def _is_users(thing: Any) -> bool:
     """Tells whether its class is from none of the packages whose envs and wrappers we know."""
-    package = package_and_class(thing)[0]
-    return package not in _KNOWN_PACKAGES and package not in sys.stdlib_module_names
+    return package_and_class(thing)[0] not in _KNOWN_PACKAGES and not _is_pythons_own(thing)
 
 
 def _recipe_to_copy(thing: Any) -> Any:
@@ -118,7 +174,7 @@ def _recipe_to_copy(thing: Any) -> Any:
 def _is_plain_object(thing: Any) -> bool:
     """Tells whether all of an object's state is in its `__dict__`, as pickle sees it."""
     # A thread may be waiting on one of Python's own, such as a queue.
-    if package_and_class(thing)[0] in sys.stdlib_module_names or not hasattr(thing, "__dict__"):
+    if _is_pythons_own(thing) or not hasattr(thing, "__dict__"):
         return False
     match _recipe_to_copy(thing):
         case (_, (kind,), state, None, None) if kind is type(thing):
@@ -170,9 +226,9 @@ def borrowed(env: Any, seed: int = 0, users_policy: bool = False) -> Iterator[No
         stack.enter_context(quiet(env))
         stack.enter_context(borrowed_generators(seed))
         layers = _layers_to_borrow(env, users_policy)
-        for owner, copy in _Copier(env, layers, users_policy).copies():
-            stack.callback(object.__setattr__, owner, "__dict__", vars(owner))
-            object.__setattr__(owner, "__dict__", copy)
+        copier = _Copier(env, layers, users_policy)
+        stack.callback(Snapshot(copier.stores).restore)
+        copier.swap_in_copies()
         for core in cores:
             stack.enter_context(watched_for_other_threads(core))
         yield

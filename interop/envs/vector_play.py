@@ -1,7 +1,7 @@
 """Plays a vector env as one env, and fetches copies of the envs that run in worker processes."""
 
+import io
 import sys
-from functools import partial
 from typing import Any
 
 import cloudpickle
@@ -9,6 +9,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector.utils import concatenate, create_empty_array, iterate
 
+from ...core.copying import view_recipe
 from ...core.seeds import spawn_seeds
 from .borrowing import quiet
 from .layers import layers_of
@@ -53,11 +54,6 @@ class OneOfMany(gym.Env[Any, Any]):
         prefix = "single_" if self._is_gymnasiums else ""
         self.observation_space = getattr(venv, f"{prefix}observation_space")
         self.action_space = getattr(venv, f"{prefix}action_space")
-        # An AsyncVectorEnv's `observations` are a view of memory that its workers write to.
-        # `borrowed` would leave it a frozen copy of them, but does not copy what a partial holds.
-        core, self._reattach = venv.unwrapped, None
-        if isinstance(core, gym.vector.AsyncVectorEnv) and core.shared_memory:
-            self._reattach = partial(setattr, core, "observations", core.observations)
 
     def _followed_observation(self, batch: Any) -> Any:
         if self._is_gymnasiums:
@@ -85,8 +81,6 @@ class OneOfMany(gym.Env[Any, Any]):
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, Info]:
         self._followed = 0 if seed is not None else (self._followed + 1) % self.venv.num_envs
         seed = None if seed is None else seed % 2**31
-        if self._reattach:
-            self._reattach()
         if self._is_gymnasiums:
             batch, infos = self.venv.reset(seed=seed)
             return self._followed_observation(batch), self._followed_info(infos)
@@ -125,6 +119,11 @@ def copies_from_workers(venv: Any) -> list[gym.Env[Any, Any]] | None:
     return [cloudpickle.loads(pickled) for pickled in pickles] if all(pickles) else None
 
 
+class _ViewPickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, thing: Any) -> Any:
+        return view_recipe(thing) or super().reducer_override(thing)
+
+
 def _pickled_env() -> bytes | None:
     """Runs in a worker, and returns its env as a pickle, or None if that cannot be done.
 
@@ -140,6 +139,7 @@ def _pickled_env() -> bytes | None:
         vars(layer).pop(_COPIER, None)
     try:
         with quiet(env):
-            return bytes(cloudpickle.dumps(env))
+            _ViewPickler(file := io.BytesIO()).dump(env)
+            return file.getvalue()
     except Exception:  # Pickling fails in many ways, and none may reach the worker's loop.
         return None

@@ -1,11 +1,11 @@
 """A KWIK learner, with `predict` and `learn`, as a policy for the bar brawl."""
 
-from copy import deepcopy
 from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Array
+from ...core.copying import copy_with_views
 from ...core.signatures import parameters_of
 from ...envs.bar_brawl.game import BarBrawl
 from ...envs.bar_brawl.rules import DONT_KNOW
@@ -43,7 +43,7 @@ class KwikPolicy:
         if isinstance(source, type):
             self._learner = source(self._patrons) if _takes_patrons(source) else source()
         else:
-            self._learner = deepcopy(source)
+            self._learner = copy_with_views(source)
 
     def act(self, obs: Array) -> int:
         saw_no_fight, saw_fight = obs[self._patrons + 1 : self._patrons + 3]

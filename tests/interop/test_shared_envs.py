@@ -1,13 +1,18 @@
 """An env that a policy, or another thread, has a hold on too."""
 
+import ctypes
 import pickle
 import threading
+from array import array
 from copy import copy, deepcopy
 
 import gymnasium as gym
+import numpy as np
 import pytest
 
 import knowwhen
+from knowwhen.core.copying import copy_with_views
+from knowwhen.interop.code.snapshot import CodeSnapshot
 
 
 class Track(gym.Env):
@@ -41,6 +46,112 @@ def test_a_policy_that_is_no_code_of_the_users_leaves_the_env_as_it_was():
     env = Track()
     assert knowwhen.evaluate(knowwhen.as_policy([0, 1, 0, 1]), env, episodes=20).value == 4
     assert vars(env) == {"place": [0]}
+
+
+class ViewedTrack(Track):
+    """Writes its place to a buffer, and observes it through a view of that buffer."""
+
+    def __init__(self, buffer, view_of):
+        self.place, self.view = buffer, view_of(buffer)
+
+    def step(self, action):
+        _, reward, terminated, truncated, info = super().step(action)
+        return int(self.view[0]), reward, bool(terminated), truncated, info
+
+
+def new_tensor():
+    return pytest.importorskip("torch").from_numpy(np.zeros(2, int))
+
+
+BUFFERS_AND_VIEWS = {
+    "a slice": (lambda: np.zeros(2, int), lambda buffer: buffer[:1]),
+    "a read-only view": (lambda: np.zeros(1, int), lambda buffer: np.broadcast_to(buffer, 3)),
+    "a memoryview": (lambda: np.zeros(2, int), memoryview),
+    "objects": (lambda: np.zeros(2, object), lambda buffer: buffer[:1]),
+    "a masked array": (lambda: np.ma.zeros(2, int), lambda buffer: buffer[:1]),
+    "a bytearray": (lambda: bytearray(2), lambda buffer: np.frombuffer(buffer, np.uint8)),
+    "an array.array": (lambda: array("B", [0]), lambda buffer: np.frombuffer(buffer, np.uint8)),
+    "ctypes": (lambda: (ctypes.c_int * 2)(), np.ctypeslib.as_array),
+    "a tensor": (new_tensor, lambda buffer: buffer.numpy()),
+}
+
+
+@pytest.mark.parametrize("kind", BUFFERS_AND_VIEWS)
+def test_a_view_follows_its_buffer_during_play_and_afterwards(kind):
+    make_buffer, view_of = BUFFERS_AND_VIEWS[kind]
+    env = ViewedTrack(make_buffer(), view_of)
+    env.step(0)
+    policy = knowwhen.as_policy([0, 1, 0, 1])
+    assert knowwhen.evaluate(policy, env, episodes=20, seed=0).value == 4
+    assert env.step(1)[:2] == (2, 1.0)
+
+
+def sliced_track():
+    return ViewedTrack(np.zeros(2, int), lambda buffer: buffer[:1])
+
+
+def test_a_view_follows_its_buffer_in_exact_results():
+    env = sliced_track()
+    result = knowwhen.evaluate(knowwhen.as_policy([0, 1, 0, 1]), env, exact=True)
+    assert result.value == 4
+    assert knowwhen.solve(env).values[0] == 4
+
+
+def test_a_view_follows_its_buffer_in_a_learners_copy_of_the_env():
+    def learner(make_env, steps, seed):
+        env = make_env()
+        env.reset()
+        observations.extend(env.step(0)[0] for _ in range(3))
+        return lambda obs: 0
+
+    observations = []
+    knowwhen.train(learner, sliced_track(), steps=10, seed=0)
+    assert observations[:3] == [1, 2, 3]
+
+
+@pytest.mark.slow
+def test_a_view_follows_its_buffer_in_a_copy_from_a_worker():
+    envs = gym.vector.AsyncVectorEnv([sliced_track], context="fork")
+    try:
+        assert knowwhen.evaluate(lambda obs: obs % 2, envs, episodes=20, seed=0).value == 4
+    finally:
+        envs.close()
+
+
+@pytest.mark.parametrize(
+    "copied", [copy_with_views, lambda thing: pickle.loads(CodeSnapshot.of(thing, []).used)]
+)
+@pytest.mark.parametrize(
+    ("buffer", "view_of"),
+    [
+        (np.arange(6), lambda buffer: buffer[::-2]),
+        (np.arange(6).reshape(2, 3).copy("F"), lambda buffer: buffer[1, 1:]),
+        (np.arange(6).reshape(2, 3), np.transpose),
+        (bytearray(range(6)), lambda buffer: np.frombuffer(buffer, np.uint8)[2:]),
+        (array("i", range(6)), lambda buffer: np.frombuffer(buffer, np.intc)),
+    ],
+)
+def test_a_copied_view_shows_the_copied_buffer(copied, buffer, view_of):
+    before = view_of(buffer).tolist()
+    view, buffer_copy = copied([view_of(buffer), buffer])
+    assert view.tolist() == before
+    view += 1
+    assert view_of(buffer_copy).tolist() == view.tolist()
+    assert view_of(buffer).tolist() == before
+
+
+def test_the_objects_in_an_array_are_left_as_they_were():
+    class Logged(Track):
+        def step(self, action):
+            self.logs[0].append(action)
+            return super().step(action)
+
+    env, log = Logged(), []
+    env.logs = np.array([log, None], object)
+    env.records = np.zeros(2, [("place", int), ("note", object)])
+    knowwhen.evaluate("random", env, episodes=3, seed=0)
+    assert env.logs[0] is log
+    assert log == []
 
 
 @pytest.mark.parametrize("copied", [copy, deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
