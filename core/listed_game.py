@@ -172,9 +172,6 @@ class ListedGame(TabledGame):
         """Returns the name of the state that an observation stands for, or else its number."""
         return self.state_names[obs] if self.state_names else int(obs)
 
-    def rejects(self, obs: Any, action: int) -> bool:
-        return not self.masks(np.array([obs]))[0, action]
-
     def numbers_of(self, observations: Any) -> Ints:
         numbers = np.asarray(observations, np.int64).reshape(-1)
         return np.where((numbers >= 0) & (numbers < len(self.listing.start)), numbers, -1)

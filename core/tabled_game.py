@@ -92,6 +92,9 @@ class TabledGame(GameOutline, CompiledGame):
         numbers = self.numbers_of(observations)
         return np.asarray(self._masks[numbers] | (numbers < 0)[:, None])
 
+    def rejects(self, obs: Any, action: int) -> bool:
+        return not self.masks(np.array([obs]))[0, action]
+
     @property
     def states(self) -> Sequence[Hashable]:
         """What the game's author calls each state of the table."""

@@ -78,9 +78,6 @@ class EnvGame(TabledGame):
                 "raises an error in some hidden states and not in others; give it an outcome"
             )
 
-    def rejects(self, obs: Any, action: int) -> bool:
-        return not self.masks(np.array([obs]))[0, action]
-
     def __str__(self) -> str:
         under = f" under {', '.join(self._wrappers)}" if self._wrappers else ""
         ending = ", ending where it truncates" if self.ends_by_truncation else ""
