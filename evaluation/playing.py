@@ -55,7 +55,6 @@ class PlayedStep(NamedTuple):
     action: Any
     reward: float
     discount: float  # gamma ** step
-    next_obs: Any
     info: dict[str, Any]
     ends: bool
     inner_obs: Any
@@ -98,7 +97,5 @@ def moves(
                 if is_mapped:
                     inner = events[-2].obs, events[-1].action, events[-1].obs
                     del events[:-1]
-                yield PlayedStep(
-                    obs, info_before, action, reward, discount, next_obs, info, ends, *inner
-                )
+                yield PlayedStep(obs, info_before, action, reward, discount, info, ends, *inner)
                 obs, info_before = next_obs, info

@@ -84,7 +84,7 @@ class PromptTable:
 
     def __init__(self, agent: TextAgent) -> None:
         """Raises `NotExactError`, before anything is asked, if there are too many prompts."""
-        self._text_game = text_game = agent.text_game
+        text_game = agent.text_game
         self._situations, self._model = _model_of_situations(text_game, len(agent.tellings))
         prompts = [
             (telling_number, situation_number, text_game.prompt(situation, telling, first))

@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import sys
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -21,12 +20,12 @@ _REPORTS = "report.json", "report.html"
 _SETTINGS = ".json", ".yaml", ".yml", ".toml", ".ini", ".cfg"
 
 
-def prepare_folder(out: Path, reports: Iterable[str] = _REPORTS) -> None:
+def prepare_folder(out: Path) -> None:
     """Makes the folder, and checks before any work that the reports can be written to it."""
     if out.is_file():
         raise NotADirectoryError(f"cannot write the report into {out}: it is a file, not a folder")
     out.mkdir(parents=True, exist_ok=True)
-    for name in reports:
+    for name in _REPORTS:
         check_writable(out / name)
 
 
