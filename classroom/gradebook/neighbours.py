@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path, PurePath
 
-from ...interop.code.libraries import is_installed
+from ...core.libraries import is_installed
 from ...interop.code.user_file import is_code_file
 from .student_files import FileReader, StudentFile, is_ignored, text_of
 

@@ -30,6 +30,7 @@ from typing import Any
 
 import numpy as np
 
+from ..libraries import is_library
 from ..problem import Problem
 from ..stores import (
     GENERATORS,
@@ -228,8 +229,7 @@ class StoredState:
         package = str(module_name).partition(".")[0]
         if package in sys.stdlib_module_names or package == "knowwhen":
             return False
-        file = vars(sys.modules.get(package, SimpleNamespace())).get("__file__") or ""
-        return package == self._package or "-packages" not in file  # As in site-packages.
+        return package == self._package or not is_library(package)
 
 
 def _may_change(thing: Any) -> bool:

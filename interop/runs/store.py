@@ -9,8 +9,8 @@ from functools import cache
 from pathlib import Path
 
 from ...agents.files import check_writable, encoded, write_text, write_together
+from ...core.libraries import OWN_FOLDERS
 from ...reports.export import to_json
-from ..code.libraries import OWN_FOLDERS
 from ..code.modules import file_stamp
 from .job import JobOutcome, Work
 from .sent_code import Code

@@ -69,8 +69,9 @@ class Pocket:
     __slots__ = ("coin",)
 
 
-def in_another_module():
+def in_another_module(file=None):
     sys.modules["kept_elsewhere"] = ModuleType("kept_elsewhere")
+    sys.modules["kept_elsewhere"].__file__ = file
 
     def take(self):
         import kept_elsewhere
@@ -167,6 +168,7 @@ WAYS = [
     ("found", in_a_closure),
     ("a default of bag", in_a_default),
     ("taken", in_another_module),
+    ("taken", lambda: in_another_module("my-packages/kept.py")),
 ]
 
 

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 
+from ....core.libraries import is_library
 from ....core.stores import (
     ClassStore,
     DictStore,
@@ -26,7 +27,7 @@ from ....core.stores import (
     is_atom,
     parts_of,
 )
-from ...code.libraries import is_installed, is_users_module
+from ...code.libraries import is_users_module
 from .forks import CannotList
 from .generators import STAND_INS
 
@@ -154,12 +155,12 @@ class Inventory:
                 if not name.startswith("__"):
                     self._add_global(vars(thing), name, is_inert=False)
         elif self._is_envs_code(thing.__module__):
-            self._add_namespace(ClassStore(thing), _is_library(thing.__module__), True)
+            self._add_namespace(ClassStore(thing), is_library(thing.__module__), True)
             self._queue += ((base, _Route(base.__name__)) for base in thing.__bases__)
 
     def _visit_function(self, function: FunctionType) -> _Route:
         """Queues a function's globals and closure, and returns the route to its defaults."""
-        code, is_inert = function.__code__, _is_library(function.__globals__.get("__name__", ""))
+        code, is_inert = function.__code__, is_library(function.__globals__.get("__name__", ""))
         for name, is_assigned in _globals_named_in(code).items():
             if is_assigned or name in function.__globals__:
                 self._add_global(function.__globals__, name, is_inert and not is_assigned)
@@ -177,7 +178,7 @@ class Inventory:
 
     def _is_envs_code(self, module: str) -> bool:
         """Tells whether a module is a user's own, or belongs to a library that the env is from."""
-        return not _is_library(module) or _package_of(module) in self._packages
+        return not is_library(module) or _package_of(module) in self._packages
 
 
 def cannot_copy(name: str, thing: Any) -> str:
@@ -194,13 +195,6 @@ def _is_unused_in_play(name: str, value: Any) -> bool:
 
 def _package_of(module: str) -> str:
     return str(module).partition(".")[0]
-
-
-def _is_library(module: str) -> bool:
-    if _package_of(module) in sys.stdlib_module_names:
-        return True
-    file = getattr(sys.modules.get(module), "__file__", None)
-    return module != "__main__" and isinstance(file, str) and is_installed(file)
 
 
 @lru_cache(maxsize=4096)
