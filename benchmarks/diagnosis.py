@@ -1,22 +1,24 @@
 """Diagnoses healthy and faulty learners. Its arguments name the parts to run; by default, all.
 
 A folder among them is one of your own scripts. Its `scripts.json` lists, for each, the `file`, a
-`label`, what is `expected`, and any `options` for `diagnose`.
+`label`, what is `expected`, and any `options` for `diagnose`. Its table goes to the place in the
+page that has the folder's name.
 """
 
+import io
 import json
-import os
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 from statistics import fmean, median
 from typing import NamedTuple
 
+import psutil
 from publish import machine, publish, table
 
 import knowwhen
@@ -33,7 +35,8 @@ from unseen_plants import UNSEEN  # noqa: E402
 FUNCTION, SCRIPT = "as a function", "as a script"
 BOTH = [FUNCTION, SCRIPT]
 # The other learners are functions only.
-WAYS = {"actor_critic": [SCRIPT], "ppo_numpy": BOTH, "dqn_numpy": BOTH, "a2c_numpy": BOTH}
+WAYS = dict.fromkeys(["ppo_numpy", "dqn_numpy", "a2c_numpy", "reinforce", "cross_entropy"], BOTH)
+WAYS |= {"actor_critic": [SCRIPT], "normalising": [SCRIPT]}
 NUMPY = *WAYS, "replay", "on_policy", "continuous", "with_memory", "held_out"
 CONTINUOUS = "continuous", "sac", "td3"
 LIBRARY = "ppo", "a2c", "dqn", "sac", "td3"
@@ -41,7 +44,20 @@ CARTPOLE_STEPS, CARTPOLE_SEEDS = 20_000, 2
 
 
 def cpu_seconds() -> float:
-    return sum(os.times()[:4])
+    """The CPU time of this process and of all that it has started, finished or not."""
+    own = psutil.Process()
+    return sum(sum(process.cpu_times()[:4]) for process in [own, *own.children(recursive=True)])
+
+
+class FindingClock(io.StringIO):
+    """Takes the place of standard error, and notes the CPU time at which a finding is shown."""
+
+    last_finding = None
+
+    def write(self, text):
+        if text.startswith("Found "):
+            self.last_finding = cpu_seconds()
+        return len(text)
 
 
 def diagnosed(reference: str, **options):
@@ -53,7 +69,9 @@ def diagnosed(reference: str, **options):
 
 
 def outcome_of(report) -> str:
-    return ", ".join(one.name for one in report.findings if not one.symptom_of) or report.verdict
+    return (
+        ", ".join(fault.name for fault in report.findings if not fault.symptom_of) or report.verdict
+    )
 
 
 def subject_diagnosed(file: Path, learner: str, way: str, seed: int):
@@ -67,7 +85,7 @@ def subject_diagnosed(file: Path, learner: str, way: str, seed: int):
 def cartpole_return(file: Path) -> str:
     """Whether a fault does any harm shows in the last 20 episodes of the real task."""
     commands = [[file, CARTPOLE_STEPS, seed, 0.99] for seed in range(CARTPOLE_SEEDS)]
-    printed = [subprocess.check_output([sys.executable, *map(str, one)]) for one in commands]
+    printed = [subprocess.check_output([sys.executable, *map(str, args)]) for args in commands]
     return f"{fmean(map(float, printed)):.0f}"
 
 
@@ -79,7 +97,7 @@ class Diagnosed(NamedTuple):
 
     @property
     def kinds(self) -> list[str]:
-        return [kind for one in self.report.findings[:1] for kind in (one.kind, *one.alternatives)]
+        return [kind for first in self.report.findings[:1] for kind in first.name.split(" or ")]
 
     @property
     def is_first(self) -> bool:
@@ -96,6 +114,7 @@ def file_with(fault: Fault) -> Iterator[Path]:
 
 def in_each_way(fault: Fault) -> list[Diagnosed]:
     with file_with(fault) as file:
+        print(f"{fault.learner}: {fault.description} ({fault.kind})")
         return [
             Diagnosed(fault, way, *subject_diagnosed(file, fault.learner, way, seed=1))
             for way in WAYS.get(fault.learner, [FUNCTION])
@@ -129,14 +148,8 @@ def unseen_faults() -> None:
 
 def known_faults() -> None:
     faults = FAULTS + HELD_OUT + IN_SCRIPT + IN_PPO + IN_DQN
-    runs = [run for one in faults for run in in_each_way(one)]
-    misses = [
-        [f"`{fault.learner}` {way}", fault.description, fault.kind, outcome_of(report)]
-        for fault, way, report, _ in (run for run in runs if not run.is_first)
-    ]
-    publish(
-        PAGE, "faults", tally(runs), table(["learner", "miss", "its kind", "diagnosis"], misses)
-    )
+    runs = [run for fault in faults for run in in_each_way(fault)]
+    publish(PAGE, "faults", tally(runs))
 
 
 def without_faults(name: str, learners: tuple[str, ...], seeds: range) -> None:
@@ -146,7 +159,7 @@ def without_faults(name: str, learners: tuple[str, ...], seeds: range) -> None:
         for way in WAYS.get(learner, [FUNCTION]):
             runs = [subject_diagnosed(file, learner, way, seed) for seed in seeds]
             verdicts = Counter(report.verdict for report, _ in runs)
-            counts = [verdicts[one] for one in ("pass", "inconclusive", "fault")]
+            counts = [verdicts[verdict] for verdict in ("pass", "inconclusive", "fault")]
             seconds = median(seconds for _, seconds in runs)
             rows.append([f"`{learner}` {way}", *counts, f"{seconds:.0f}"])
     headers = ["learner", "pass", "inconclusive", "false alarm", "median CPU seconds"]
@@ -155,13 +168,17 @@ def without_faults(name: str, learners: tuple[str, ...], seeds: range) -> None:
 
 def scripts_in(folder: Path) -> None:
     rows = []
-    for one in json.loads((folder / "scripts.json").read_text()):
-        report, seconds = diagnosed(str(folder / one["file"]), **one.get("options", {}))
-        found = outcome_of(report)
-        shown = found if {*found.split(", ")} == {*one["expected"].split(", ")} else f"**{found}**"
-        rows.append([one["label"], one["expected"], shown, f"{seconds:.0f}"])
-    headers = ["script", "expected", "diagnosis", "CPU seconds"]
-    publish(PAGE, "public", table(headers, rows), machine("gymnasium", "torch"))
+    for script in json.loads((folder / "scripts.json").read_text()):
+        started, options = cpu_seconds(), script.get("options", {})
+        with redirect_stderr(FindingClock()) as clock:
+            report, seconds = diagnosed(str(folder / script["file"]), progress=True, **options)
+        outcome = outcome_of(report)
+        is_expected = {*outcome.split(", ")} == {*script["expected"].split(", ")}
+        until_found = f"{clock.last_finding - started:.0f}" if clock.last_finding else ""
+        shown = outcome if is_expected else f"**{outcome}**"
+        rows.append([script["label"], script["expected"], shown, until_found, f"{seconds:.0f}"])
+    headers = ["script", "expected", "diagnosis", "CPU seconds to its last finding", "in all"]
+    publish(PAGE, folder.name, table(headers, rows), machine("gymnasium", "torch"))
 
 
 PARTS = {

@@ -104,6 +104,13 @@ IN_PPO = [
     ),
     Fault(
         "ppo_numpy",
+        "the advantage is left at zero on a rollout's last step",
+        "credit",
+        {"reversed(range(HORIZON))": "reversed(range(HORIZON - 1))"},
+        None,
+    ),
+    Fault(
+        "ppo_numpy",
         "the end of a rollout is not bootstrapped",
         "credit",
         {"last_value if t == HORIZON - 1": "0.0 if t == HORIZON - 1"},

@@ -64,6 +64,7 @@ _no_choice = partial(Cause, "choice/choices")
 _against_its_critic = partial(Cause, "termination/choices")
 # The first that fits is named, so a fault comes before all those that it can be mistaken for.
 CAUSES = [
+    Cause("all-rewards/*", "rewards or no-learning", "the env's rewards are replaced, or not used"),
     Cause("choice/sign", "sign", "a sign is wrong, or the worst action is taken for the best"),
     Cause("spillover/choices", "alignment or termination", _MIXED_UP),
     _no_choice("action-scale", _UNSCALED, f"action-scale/reach wrong, {_LEARNS_BLIND}"),
@@ -164,8 +165,8 @@ CAUSES = [
         upsets=_AFTER_A_ROLLOUT,
     ),
     Cause("rollout-end/*", "credit", _NO_BOOTSTRAP_AT_THE_END, upsets=_AFTER_A_ROLLOUT),
-    Cause("rollout-*/goes on", "credit", _NO_BOOTSTRAP_AT_THE_END, upsets=_AFTER_A_ROLLOUT),
-    Cause("rollout-*/ends", "termination", "an ending there is missed", upsets=_VALUES),
+    Cause("rollout-*/*goes on", "credit", _NO_BOOTSTRAP_AT_THE_END, upsets=_AFTER_A_ROLLOUT),
+    Cause("rollout-*/*ends", "termination", "an ending there is missed", upsets=_VALUES),
     Cause(
         "first-step/*",
         "autoreset or observations",

@@ -1,4 +1,4 @@
-"""A critic's values against the true ones."""
+"""Plots a critic's values against the true ones."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -17,7 +17,10 @@ _STYLES = {
 
 
 def draw_values(axes: Axes, probes: Sequence[dict[str, Any]], gamma: float | None) -> None:
-    """Choices are left out, as their values depend on how much the learner explores."""
+    """Draw a point for each situation that a check of values reads.
+
+    Choices are left out, as their values depend on how much the learner explores.
+    """
     axes.axline((0, 0), slope=1, color="grey", linewidth=1)
     for status, (label, colour, marker) in _STYLES.items():
         rows = [

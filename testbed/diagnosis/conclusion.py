@@ -43,11 +43,11 @@ def concluded(schedule: ProbeSchedule, algorithm: str, cut_off_by: str | None) -
         "fault" if findings else "inconclusive" if doubts or errors else "pass",
         findings,
         not_checked,
-        doubts,
+        list(dict.fromkeys(doubts)),
         errors,
         _summaries(evidence),
         covered,
-        _notes(schedule),
+        _notes(evidence),
         runs.trait("gamma") if runs.has_begun else None,
     )
 
@@ -98,9 +98,8 @@ def _doubts(evidence: Evidence, is_cut_off: bool) -> list[str]:
     return doubts
 
 
-def _notes(schedule: ProbeSchedule) -> list[str]:
-    evidence, runs = schedule.evidence, schedule.evidence.runs
-    notes = list(evidence.notes)
+def _notes(evidence: Evidence) -> list[str]:
+    runs, notes = evidence.runs, list(evidence.notes)
     if not runs.has_begun:
         return notes
     if not evidence.twins.is_repeatable:
@@ -166,9 +165,9 @@ def _summaries(evidence: Evidence) -> list[ProbeSummary]:
 def _not_checked(schedule: ProbeSchedule, is_cut_off: bool) -> dict[str, str]:
     """Return each kind that was not covered, with the reason."""
     evidence = schedule.evidence
-    reasons = _out_of_reach(schedule)
-    if schedule.only:
-        reasons |= dict.fromkeys(ADVICE.keys() - schedule.only, "You asked for other kinds.")
+    reasons = _out_of_reach(evidence)
+    if evidence.only:
+        reasons |= dict.fromkeys(ADVICE.keys() - evidence.only, "You asked for other kinds.")
     reasons |= dict.fromkeys(evidence.ignored, "You asked for it to be ignored.")
     passed = {kind for check in evidence.outcomes(Status.PASSED) for kind in check.kinds}
     not_passed = [*evidence.outcomes(Status.OPEN), *evidence.outcomes(Status.FAILED)]
@@ -176,16 +175,16 @@ def _not_checked(schedule: ProbeSchedule, is_cut_off: bool) -> dict[str, str]:
     # The simplest probes touch many kinds, but cover no others without those that come after them.
     is_finished = schedule.is_past_the_basics and not is_cut_off
     if not is_finished:
-        passed &= {"no-learning", "sign"} if schedule.only else set()
+        passed &= {"no-learning", "sign"} if evidence.only else set()
     why = "Its probes gave no clear answer, or need what a simpler one found wanting."
     for kind in ADVICE.keys() - (passed - unsettled):
         reasons.setdefault(kind, "It was stopped before they were decided." if is_cut_off else why)
     return {kind: reasons[kind] for kind in ADVICE if kind in reasons}
 
 
-def _out_of_reach(schedule: ProbeSchedule) -> dict[str, str]:
+def _out_of_reach(evidence: Evidence) -> dict[str, str]:
     """Return the kinds that this learner cannot have, or gives no way to test, with the reason."""
-    evidence, runs = schedule.evidence, schedule.evidence.runs
+    runs = evidence.runs
     trait, is_script = runs.trait, runs.launcher.is_script
     reasons = dict.fromkeys(
         evidence.too_large_for_its_env, f"Its env has too few observations for a probe. {_TO_WIDEN}"
@@ -196,6 +195,11 @@ def _out_of_reach(schedule: ProbeSchedule) -> dict[str, str]:
             "Their probes need it to prefer the larger of two gains and the smaller of two losses. "
             "A method that ranks whole episodes, or standardises the returns of each, cannot.",
         )
+    for results in runs.results.values():
+        if results.passes_control is False:
+            reasons[results.outcomes()[0].kinds[0]] = (
+                "It got a probe wrong, but also its control, which differs only in what is tested."
+            )
     if evidence.twins.learns_from_whole_episodes and not evidence.bootstraps:
         reasons["truncation"] = (
             "It learns from whole episodes, and showed no sign of estimating what follows a step."
@@ -217,7 +221,7 @@ def _out_of_reach(schedule: ProbeSchedule) -> dict[str, str]:
         )
     if not {"NextStep", "SameStep"} & {*trait("autoreset_modes")}:
         reasons["autoreset"] = "It used none of Gymnasium's envs that reset by themselves."
-    if is_script and not schedule.only:
+    if is_script and not evidence.only:
         for kind in "masks", "memory":
             reasons[kind] = "In a script these are tested only if you name them with --only."
     elif not is_script and not trait("has_memory"):

@@ -5,30 +5,58 @@ A probe that a sound learner of that method would fail says nothing about a bug.
 
 from . import thresholds as limits
 from .measures import RIGHT, WRONG
+from .probe import is_of_values
 from .probe_results import FinishedRun, ProbeResults, Status
 from .probe_runs import ProbeRuns
 from .probes import backups, basics
 
+# The probes in which a fault is lured by what follows a choice, which their control takes away.
+_LURED_BY_WHAT_FOLLOWS = {
+    *("truncation", "termination", "last-step", "hindsight", "backup", "forced-backup"),
+    *("discount", "shifted-rewards", "centred-rewards"),
+}
 
-def can_compare_rewards(runs: ProbeRuns, pace: int, copies: int) -> bool:
-    """Whether it prefers the larger of two gains and the smaller of two losses, as probes assume.
 
-    A learner cannot if it standardises the returns of each episode, or keeps only the best ones.
+def control_failed_choices(runs: ProbeRuns, results: ProbeResults) -> None:
+    """Excuse a probe whose failed choice the learner gets wrong even when it is paid at once."""
+    failed = results.named(Status.FAILED)
+    is_of_choices_alone = failed and not any(map(is_of_values, failed))
+    needs_control = results.probe.name in _LURED_BY_WHAT_FOLLOWS and results.passes_control is None
+    if not (is_of_choices_alone and needs_control):
+        return
+    name, steps = failed[0], results.runs[-1].steps
+    control = ProbeResults(results.probe.paid_at_once(name, runs.trait("gamma") or 1), steps, steps)
+    right = misses = 0
+    while right < limits.WRONG_RUNS and misses <= limits.MISSES_OF_A_CONTROL:
+        runs.run({control: [steps]})
+        right = control.marks(name).count(RIGHT)
+        misses = len(control.budgets) - right
+    results.passes_control = right == limits.WRONG_RUNS
+    if misses:
+        results.wrong_runs_to_fail = limits.WRONG_RUNS_IF_ERRATIC
+
+
+def steps_to_compare_rewards(runs: ProbeRuns, pace: int, copies: int) -> int | None:
+    """Return the steps in which it learns to prefer the larger gain and the smaller loss.
+
+    All later probes assume that it can. It cannot if it standardises the returns of each episode.
     """
     for spare in limits.SPARE, limits.SPARE_IF_HARD:
         steps = min(spare * pace, limits.MOST_STEPS)
         control = ProbeResults(basics.comparisons(copies), steps, steps)
         runs.run({control: [steps] * 2})
         if control.marks("choices") == [RIGHT] * 2:
-            return True
-    return False
+            return steps
+    return None
 
 
 def bootstraps(runs: ProbeRuns, pace: int) -> bool:
     """Whether it values an action by its estimate of the next observation."""
     steps = max(limits.SPARE * pace, limits.ENOUGH_STEPS)
     control = ProbeResults(backups.look_alikes(), steps, steps)
-    runs.run({control: [steps] * 2})
+    runs.run({control: [steps]})
+    if control.marks("choices") == [WRONG]:
+        runs.run({control: [steps]})
     return control.marks("choices") == [WRONG] * 2
 
 

@@ -101,8 +101,8 @@ def diagnose(
             runner.deadline = started + number("time_limit", time_limit, 0.001, 1e6)
         launcher = Launcher(_code(train, args), settings, seed, runner)
         twins = Twins(launcher, rollout)
-        evidence = Evidence(twins, ProbeRuns(launcher, twins.mishaps), ignored)
-        schedule = ProbeSchedule(evidence, chosen)
+        evidence = Evidence(twins, ProbeRuns(launcher, twins.mishaps), chosen, ignored)
+        schedule = ProbeSchedule(evidence)
         if progress:
             launcher.show_line = lambda line: print(line, file=sys.stderr)
         if out is not None:

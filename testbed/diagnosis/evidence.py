@@ -19,10 +19,12 @@ class Evidence:
     """The results of the twin runs, of the probes and of a script's own env.
 
     Attributes:
+        only: The kinds of fault to check, or none for all.
         ignored: The kinds of fault that the user means.
         own_env: What a script did on its own env, if that decided anything.
         bootstraps: Whether it values a step by an estimate of what follows, if that is known.
         can_compare_rewards: False if it failed the control that all later probes rest on.
+        is_erratic: Whether it has shown that it can get a choice wrong by bad luck.
         pace: The steps in which it got the simplest probes right.
         too_large_for_its_env: The kinds that have a probe with more situations than a script's env
             has observations.
@@ -30,14 +32,20 @@ class Evidence:
 
     twins: Twins
     runs: ProbeRuns
+    only: Sequence[str] = ()
     ignored: Sequence[str] = ()
     own_env: CheckOutcome | None = None
     own_env_runs: int = 0
     bootstraps: bool | None = None
     can_compare_rewards: bool = True
+    is_erratic: bool = False
     pace: int = limits.FIRST_STEPS
     too_large_for_its_env: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
+
+    def is_wanted(self, *kinds: str) -> bool:
+        """Whether any of these kinds of fault is to be checked."""
+        return not self.only or not {*kinds}.isdisjoint(self.only)
 
     def outcomes(self, status: Status | None = None) -> list[CheckOutcome]:
         """Return all checks, or those with this status."""
@@ -55,7 +63,8 @@ class Evidence:
             excused.add("truncated flag")
         if self.twins.ranks_whole_episodes:  # It needs no discount.
             excused.add("gamma")
-        return twin_outcomes(self.twins, excused)
+        outcomes = twin_outcomes(self.twins, excused)
+        return [outcome for outcome in outcomes if self.is_wanted(*outcome.kinds)]
 
     @property
     def _is_termination_decided(self) -> bool:
@@ -136,6 +145,7 @@ class Evidence:
             outcome
             for outcome in self.outcomes(Status.OPEN)
             if not self.runs.results[outcome.probe].has_mishap
+            if self.runs.results[outcome.probe].passes_control is not False
             if not any(cause.accounts_for(outcome.id) for cause in causes)
         ]
 

@@ -1,12 +1,12 @@
 """Records checksums of a learner's actions and weights, by which twin runs are compared."""
 
-import sys
 import zlib
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
+from .optimizers import weights_of
 from .probe_env import StopRun
 
 _STEPS_PER_CHECKSUM = 16
@@ -29,6 +29,7 @@ class Fingerprints:
         weights: A checksum for each update. All optimizer steps between two turns are one update.
         update_turns: The turn of the env after which each update came.
         turn: The turn that an env took most recently.
+        optimizers_stepped: The list from `optimizers_that_step`.
         updates_mid_episode: Whether an update has come while an episode was going on.
     """
 
@@ -39,16 +40,11 @@ class Fingerprints:
         self.turn, self.updates_mid_episode = 0, False
         self._most_updates, self._expected = most_updates, (expected_actions, expected_weights)
         self._recent_actions: list[list[float]] = []
-        self._optimizers_stepped: list[Any] = []
-        self._hook: Any = None
+        self.optimizers_stepped: list[Any] = []
         self._has_ended = True
 
     def begin_turn(self, turn: int) -> None:
-        if self._hook is None and "torch" in sys.modules:
-            from torch.optim.optimizer import register_optimizer_step_post_hook
-
-            self._hook = register_optimizer_step_post_hook(self._on_optimizer_step)
-        self._note_update()
+        self.note_update()
         if len(self.weights) >= self._most_updates or self._has_diverged():
             raise StopRun
         self.turn = turn
@@ -60,24 +56,14 @@ class Fingerprints:
             self.actions.append(checksum_of([self._recent_actions]))
             self._recent_actions.clear()
 
-    def close(self) -> None:
-        self._note_update()
-        if self._hook:
-            self._hook.remove()
-
-    def _on_optimizer_step(self, optimizer: Any, *_: Any) -> None:
-        if optimizer not in self._optimizers_stepped:
-            self._optimizers_stepped.append(optimizer)
-
-    def _note_update(self) -> None:
-        if not self._optimizers_stepped:
+    def note_update(self) -> None:
+        """Record the weights, if an optimizer has stepped since the last call."""
+        if not self.optimizers_stepped:
             return
-        groups = [group for opt in self._optimizers_stepped for group in opt.param_groups]
-        tensors = [tensor.detach().cpu() for group in groups for tensor in group["params"]]
-        self.weights.append(checksum_of(tensor.double().numpy() for tensor in tensors))
+        self.weights.append(checksum_of(weights_of(self.optimizers_stepped)))
         self.update_turns.append(self.turn)
         self.updates_mid_episode |= not self._has_ended
-        self._optimizers_stepped.clear()
+        self.optimizers_stepped.clear()
 
     def _has_diverged(self) -> bool:
         return any(

@@ -1,6 +1,5 @@
 """The steps of a diagnosis that need no learning: Gym's interface, twin runs and the own env."""
 
-from collections.abc import Callable
 from typing import Any
 
 from . import thresholds as limits
@@ -21,7 +20,6 @@ _DATA = {
     "small reward": {"rewards"},
     "gamma": {"discount"},
 }
-IsWanted = Callable[[set[str]], bool]  # Whether any of these kinds of fault is to be checked.
 
 
 def choose_gym_interface(launcher: Launcher) -> None:
@@ -38,24 +36,28 @@ def choose_gym_interface(launcher: Launcher) -> None:
         launcher.settings = launcher.settings._replace(uses_old_gym=True)
 
 
-def run_twins(evidence: Evidence, is_wanted: IsWanted) -> None:
+def run_twins(evidence: Evidence) -> None:
     """Change each datum that bears on the wanted kinds, if twin runs can show anything."""
     twins = evidence.twins
-    if not twins.start():
+    are_usable = twins.start()
+    twins.launcher.settings = twins.launcher.settings._replace(has_optimizer=twins.reads_weights)
+    if not evidence.is_wanted("truncation"):
+        twins.mishaps.pop("truncation", None)
+    if not are_usable:
         return
-    twins.test([datum for datum, kinds in _DATA.items() if is_wanted(kinds)])
+    twins.test([datum for datum, kinds in _DATA.items() if evidence.is_wanted(*kinds)])
     twins.test_learning_mid_episode()
     if twins.learns_from_whole_episodes:
         twins.test(["timing of rewards"])
         return
     evidence.bootstraps = True
-    if is_wanted({"credit", "termination", "truncation"}):
+    if evidence.is_wanted("credit", "termination", "truncation"):
         twins.test_rewards_at_rollout_ends()
         if twins.matters.get("rollout's last reward") is not False:
             twins.test_observations_at_rollout_ends()
 
 
-def watch_own_env(evidence: Evidence, checks_exploration: bool) -> None:
+def watch_own_env(evidence: Evidence) -> None:
     """See whether a script finds its own env's rare rewards, and whether that env truncates."""
     launcher, mishaps = evidence.runs.launcher, evidence.runs.mishaps
     stuck, exploring, most = list[dict[str, Any]](), 0, limits.OWN_ENV_RUNS // 2
@@ -69,7 +71,7 @@ def watch_own_env(evidence: Evidence, checks_exploration: bool) -> None:
             return
         if not outcome.result["env_truncates"]:  # Then it need not cope with a time limit.
             mishaps.pop("truncation", None)
-        if not (checks_exploration and outcome.result["is_sparse"]):
+        if not (evidence.is_wanted("exploration") and outcome.result["is_sparse"]):
             return
         if is_stuck(outcome.result):
             stuck.append(outcome.result)

@@ -61,6 +61,7 @@ class RunSettings(NamedTuple):
         episodes: How many a script plays before it ends, if that may be before the steps are spent.
         uses_old_gym: Whether `import gym` gives a script the interface of Gym before 0.26.
         has_time_limits: False for a learner that cannot go on after an episode is truncated.
+        has_optimizer: Whether twin runs saw a torch optimizer change its weights.
     """
 
     actions: str
@@ -70,6 +71,7 @@ class RunSettings(NamedTuple):
     episodes: int | None = None
     uses_old_gym: bool = False
     has_time_limits: bool = True
+    has_optimizer: bool = False
 
 
 @dataclass(frozen=True)

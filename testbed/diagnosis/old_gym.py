@@ -80,6 +80,11 @@ class _AsOldEnv(gym.Env[Any, Any]):
         if hasattr(env, "env"):
             self.env = _AsOldEnv(env.env, new_step_api)
 
+    def __getattr__(self, name: str) -> Any:
+        if name == "env" or name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._env, name)
+
     @property
     def unwrapped(self) -> Any:
         return self.env.unwrapped if hasattr(self, "env") else self
@@ -112,6 +117,13 @@ class _AsNewEnv(gym.Env[Any, Any]):
 
     def step(self, action: Any) -> Any:
         return convert_to_terminated_truncated_step_api(self._env.step(action))
+
+
+class _OldDiscrete(gym.spaces.Discrete):  # type: ignore[type-arg]
+    """Gym's `Discrete`, whose samples are Python's integers."""
+
+    def sample(self, *args: Any, **options: Any) -> Any:
+        return int(super().sample(*args, **options))
 
 
 class _OldVectorEnv:
@@ -147,6 +159,8 @@ class _OldVectorEnv:
 
 def _make(id: str, new_step_api: bool = False, **options: Any) -> _AsOldEnv:
     env: Any = gym.make(id, **options)
+    if type(env.action_space) is gym.spaces.Discrete:
+        env.action_space.__class__ = _OldDiscrete
     # Where the real env has no time limit, `done` can only mean that the episode terminated.
     has_time_limit = new_step_api or env.spec.max_episode_steps
     return _AsOldEnv(env if has_time_limit else env.env, new_step_api)

@@ -25,40 +25,45 @@ class OwnEnvRun(LearnerRun):
         watch = _Watch(self.steps, self.seed)
         with suppress(StopRun):
             self.run_script(learner, watch, _STEPS_OF_FULL_TRAINING, 0.99)
-        late = watch.actions[int((1 - limits.LATE_PART) * len(watch.actions)) :]
         return {
             "env_truncates": watch.env_truncates,
-            "steps": len(watch.actions),
+            "steps": watch.steps,
             "found_reward": watch.found_reward,
             "usual_reward": watch.usual_reward,
-            "random_finds": watch.random_finds * len(watch.actions) // self.steps,
+            "random_finds": watch.random_finds * watch.steps // self.steps,
             "is_sparse": watch.random_finds >= limits.FEWEST_RANDOM_FINDS,
-            "commonest_share": max(Counter(late).values()) / len(late) if late else 0,
+            "commonest_share": min(map(_commonest_share, filter(None, watch.actions)), default=0),
         }
+
+
+def _commonest_share(actions: list[str]) -> float:
+    """Return the share of the commonest action in late play."""
+    late = actions[int((1 - limits.LATE_PART) * len(actions)) :]
+    return max(Counter(late).values()) / len(late)
 
 
 class _Watch:
     """Gives a script its real envs, and records its play until it finds a rare reward.
 
     Attributes:
+        actions: Those of each env. They are kept apart, since one env may only serve for tests.
         usual_reward: What most steps of random play pay.
         random_finds: How often random play is paid more than that, in the steps of the watch.
     """
 
     def __init__(self, steps: int, seed: int) -> None:
-        self.most_steps, self._seed, self._envs_made = steps, seed, 0
+        self.steps, self.most_steps, self._seed = 0, steps, seed
         self.has_time_limits, self.env_truncates, self.found_reward = True, False, False
         self.usual_reward, self.random_finds = 0.0, 0
-        self.actions: list[str] = []
+        self.actions: list[list[str]] = []
 
     def in_place_of(self, real: gym.Env[Any, Any] | None) -> gym.Env[Any, Any]:
         if real is None:
             self.env_truncates = True
             raise StopRun
-        self._envs_made += 1
-        real.reset(seed=self._seed + self._envs_made)
-        real.action_space.seed(self._seed + self._envs_made)
-        if self._envs_made == 1:
+        real.reset(seed=self._seed + len(self.actions))
+        real.action_space.seed(self._seed + len(self.actions))
+        if not self.actions:
             self._play_at_random(real)
         if self.random_finds < limits.FEWEST_RANDOM_FINDS:
             raise StopRun  # Its rewards are dense, or too rare for so short a watch.
@@ -82,18 +87,20 @@ class _Watch:
 class _WatchedEnv(gym.Env[Any, Any]):
     def __init__(self, real: gym.Env[Any, Any], watch: _Watch) -> None:
         self.observation_space, self.action_space = real.observation_space, real.action_space
-        self._real, self._watch = real, watch
+        self._real, self._watch, self._actions = real, watch, list[str]()
+        watch.actions.append(self._actions)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
         return self._real.reset(seed=seed, options=options)
 
     def step(self, action: Any) -> Any:
         watch = self._watch
-        if watch.found_reward or len(watch.actions) >= watch.most_steps:
+        if watch.found_reward or watch.steps >= watch.most_steps:
             raise StopRun
         env = self._real if watch.has_time_limits else self._real.unwrapped
         _, reward, *_ = result = env.step(action)
-        watch.actions.append(str(action))
+        watch.steps += 1
+        self._actions.append(str(action))
         watch.found_reward = float(reward) > watch.usual_reward
         return result
 

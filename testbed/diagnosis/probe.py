@@ -144,6 +144,16 @@ class Probe:
         hints = {name: check._replace(kinds=()) for name, check in self.checks.items()}
         return replace(self, checks=hints)
 
+    def paid_at_once(self, check_name: str, gamma: float) -> Self:
+        """Return a check's control, in which its choices pay their true values at once."""
+        check, values = self.checks[check_name], self.action_values(gamma)
+        situations = dict(self.situations)
+        for name in check.situations:
+            first, second = (Move(float(value)) for value in values[name])
+            situations[name] = situations[name]._replace(moves=(first, second))
+        checks = {check_name: check._replace(kinds=(), control=None)}
+        return replace(self, name=f"{self.name}-control", situations=situations, checks=checks)
+
     def without_values(self) -> "Probe":
         """Return this probe without the checks of a critic, and the situations only they need."""
         checks = {name: check for name, check in self.checks.items() if not is_of_values(name)}

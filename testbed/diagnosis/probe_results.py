@@ -68,6 +68,7 @@ class ProbeResults:
         errors: The error of each run that raised one, by its number.
         has_a_lead: Whether twin runs point to its fault, so that it need not rule out slowness.
         is_too_hard: Whether the learner may be unable to represent its answer, and so cannot fail.
+        passes_control: Whether it learned the same choice when paid at once, if that was tried.
     """
 
     probe: Probe
@@ -82,6 +83,7 @@ class ProbeResults:
     has_a_lead: bool = False
     has_mishap: bool = False
     is_too_hard: bool = False
+    passes_control: bool | None = None
 
     @property
     def longest_runs(self) -> list[FinishedRun]:
@@ -108,7 +110,8 @@ class ProbeResults:
         if marks.count(RIGHT) > self._runs_against(name):
             return Status.PASSED
         is_confirmed = self._wrong_in_a_row(name) >= self.wrong_runs_to_fail + marks.count(RIGHT)
-        is_fair = not self.is_too_hard and is_confirmed and self._had_every_chance(name)
+        is_excused = self.is_too_hard or self.passes_control is False
+        is_fair = not is_excused and is_confirmed and self._had_every_chance(name)
         return Status.FAILED if is_fair else Status.OPEN
 
     def _runs_against(self, name: str) -> int:
@@ -199,7 +202,7 @@ class ProbeResults:
         last = self.budgets[-1]
         if self.error:  # It may need more steps to run at all.
             return [4 * last] if len(self.errors) == 1 and "timed out" not in self.error else []
-        if self.has_mishap or not names:
+        if self.has_mishap or self.passes_control is False or not names:
             return []
         repeats = self.budgets.count(last)
         wrong = [name for name in names if self.looks_wrong(name)]

@@ -7,7 +7,8 @@ from typing import Any
 from gymnasium.spaces import flatdim
 
 from .learner_run import LearnerRun, takes_gamma
-from .measures import MEASURES, RunRecord, mean_share
+from .measures import MEASURES, UNCLEAR, Reading, RunRecord, mean_share
+from .optimizers import optimizers_that_step
 from .probe import CLOSING, OPENING, Move, Probe, ProbeState, is_of_values
 from .probe_env import ProbeEnvs
 from .spaces import Spaces, has_fractions
@@ -23,7 +24,8 @@ class ProbeRun(LearnerRun):
         envs = ProbeEnvs(self.probe, spaces, self.seed)
         if self.settings.episodes and self.probe.can_repeat:
             envs.least_length = math.ceil(self.steps / self.settings.episodes)
-        policy = self.train(learner, envs)
+        with optimizers_that_step() as stepped:
+            policy = self.train(learner, envs)
         gamma = GAMMA if takes_gamma(learner) else policy.gamma if policy else None
         values = policy.all_values() if policy and self.settings.reads_critic else None
         run = RunRecord(envs, policy, values, gamma)
@@ -32,6 +34,8 @@ class ProbeRun(LearnerRun):
             for name, check in self.probe.checks.items()
             if values is not None or not is_of_values(name)
         }
+        if self.settings.has_optimizer and not stepped:  # It may be waiting for some condition.
+            readings = dict.fromkeys(readings, Reading(UNCLEAR, "its optimizer never took a step"))
         return {"traits": _traits(run), "readings": readings, "situations": _situations(run)}
 
 

@@ -23,7 +23,7 @@ _OUTCOMES = {
 
 
 class ProbeSummary(NamedTuple):
-    """A probe's last run, and what all of its runs decided."""
+    """A probe's last run, and what all of its runs decided. Twin runs have no situations."""
 
     name: str
     status: str  # "passed", "failed" or "undecided".
@@ -34,7 +34,7 @@ class ProbeSummary(NamedTuple):
     checks: Sequence[dict[str, str]] = ()  # Each has its `status`, and what was `seen` in words.
 
     def tables(self) -> list[Table]:
-        seen = [[Shaded(*_OUTCOMES[one["status"]]), one["seen"]] for one in self.checks]
+        seen = [[Shaded(*_OUTCOMES[check["status"]]), check["seen"]] for check in self.checks]
         tables = (
             Table("", ["Outcome", "What was seen in the last run"], seen, words=2),
             self.table(),
@@ -42,12 +42,15 @@ class ProbeSummary(NamedTuple):
         return [table for table in tables if table.rows]
 
     def table(self) -> Table:
-        """Its situations, without the columns that none of them has anything for."""
+        """Return the table of its situations, without the columns that are empty."""
         rows = [_cells(row) for row in self.situations]
         headers = "Situation", "Its rules", "Takes the better action", "Your value", "True value"
-        kept = [at for at in range(len(headers)) if any(row[at] for row in rows)]
+        kept = [column for column in range(len(headers)) if any(row[column] for row in rows)]
         return Table(
-            "", [headers[at] for at in kept], [[row[at] for at in kept] for row in rows], 2
+            "",
+            [headers[column] for column in kept],
+            [[row[column] for column in kept] for row in rows],
+            2,
         )
 
 
@@ -113,7 +116,7 @@ class Diagnosis:
 
     @property
     def _notes_to_show(self) -> list[str]:
-        """The evidence for a fault or a doubt may quote true values."""
+        """The notes, with that on the discount if a finding or a doubt may quote true values."""
         may_quote_values = self._has_values and bool(self.findings or self.doubts)
         return [*filter(None, [*self.notes, self.discount_note if may_quote_values else ""])]
 
@@ -139,7 +142,7 @@ class Diagnosis:
         return "\n\n".join([self.headline, *wrapped])
 
     def _reasons(self) -> dict[str, str]:
-        """Each reason for not checking, with the kinds that share it."""
+        """Return each reason for not checking, with the kinds that share it."""
         return {
             why: ", ".join(kind for kind, own in self.not_checked.items() if own == why)
             for why in self.not_checked.values()
@@ -152,11 +155,11 @@ class Diagnosis:
     def tables(self) -> list[Table]:
         findings = [
             [
-                one.name,
-                one.evidence,
-                f"A symptom of {one.symptom_of}." if one.symptom_of else one.advice,
+                finding.name,
+                finding.evidence,
+                f"A symptom of {finding.symptom_of}." if finding.symptom_of else finding.advice,
             ]
-            for one in self.findings
+            for finding in self.findings
         ]
         unchecked = [[kinds, why] for why, kinds in self._reasons().items()]
         covered = [[", ".join(self.covered)]] if self.covered else []
@@ -178,7 +181,7 @@ class Diagnosis:
         return any(row["true_values"] for probe in self.probes for row in probe.situations)
 
     def page(self) -> str:
-        """The whole report as HTML, with the learned and true values of every probe."""
+        """Return the whole report as HTML, with the learned and true values of every probe."""
         from matplotlib.figure import Figure
 
         chart = None

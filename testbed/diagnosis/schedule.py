@@ -1,6 +1,5 @@
 """Carries out a diagnosis: chooses the probes that suit a learner, and runs each until decided."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -23,12 +22,10 @@ class ProbeSchedule:
     """Decides what to run next, from the evidence so far.
 
     Attributes:
-        only: The kinds to check, or none for all.
         is_past_the_basics: Whether the learner passed the simplest probes, and got the others.
     """
 
     evidence: Evidence
-    only: Sequence[str] = ()
     is_past_the_basics: bool = False
     _kinds_shown: set[str] = field(default_factory=set)
 
@@ -43,24 +40,23 @@ class ProbeSchedule:
         evidence, is_script = self.evidence, self._launcher.is_script
         if is_script:
             first_looks.choose_gym_interface(self._launcher)
-        first_looks.run_twins(evidence, self._is_wanted)
+        first_looks.run_twins(evidence)
         if is_script:
-            first_looks.watch_own_env(evidence, self._is_wanted({"exploration"}))
+            first_looks.watch_own_env(evidence)
         self._show_new_findings()
+        if self._twins.matters.get("any reward") is False:  # No probe could teach it anything.
+            return
         if self._learns_simple_choices():
             if self._method_suits_the_probes():
                 self._run_later_probes()
             else:
-                self.is_past_the_basics = True
+                self.is_past_the_basics = True  # Of the rest, only this check needs no comparison.
                 exploration = basics.exploration(self._copies)
                 self._examine(
                     [replace(exploration, checks={"samples": exploration.checks["samples"]})]
                 )
             controls.excuse_a_linear_learner(self._runs)
         self._tell_causes_apart()
-
-    def _is_wanted(self, kinds: set[str]) -> bool:
-        return not self.only or not kinds.isdisjoint(self.only)
 
     def _show_new_findings(self) -> None:
         for finding in self.evidence.findings():
@@ -119,10 +115,12 @@ class ProbeSchedule:
     def _method_suits_the_probes(self) -> bool:
         """Run the controls for a learner that may learn from whole episodes."""
         evidence, twins = self.evidence, self._twins
-        if twins.may_treat_episodes_apart:
-            evidence.can_compare_rewards = not twins.ranks_whole_episodes and (
-                controls.can_compare_rewards(self._runs, evidence.pace, self._copies)
-            )
+        if twins.ranks_whole_episodes:
+            evidence.can_compare_rewards = False
+        elif twins.may_treat_episodes_apart:
+            steps = controls.steps_to_compare_rewards(self._runs, evidence.pace, self._copies)
+            evidence.can_compare_rewards = steps is not None
+            evidence.is_erratic = steps != limits.SPARE * evidence.pace
         if evidence.can_compare_rewards and twins.learns_from_whole_episodes:
             evidence.bootstraps = controls.bootstraps(self._runs, evidence.pace)
         return evidence.can_compare_rewards
@@ -140,7 +138,7 @@ class ProbeSchedule:
         self.is_past_the_basics = True
         self._examine(self._later_probes())
         self._try_longer_rollouts()
-        if not evidence.has_fault and not self.only:
+        if not evidence.has_fault and not evidence.only:
             self._examine([backups.tightrope()])
 
     def _follow_leads(self) -> None:
@@ -153,7 +151,7 @@ class ProbeSchedule:
 
     def _later_probes(self) -> list[Probe]:
         """Return the wanted probes that twin runs have not settled, the likeliest first."""
-        trait, is_script = self._runs.trait, self._launcher.is_script
+        trait, is_script, only = self._runs.trait, self._launcher.is_script, self.evidence.only
         modes = trait("autoreset_modes")
         at_first_step = ("observations", "alignment", "autoreset")[: 2 + ("SameStep" in modes)]
         can_bootstrap = trait("has_time_limits") and self.evidence.bootstraps is not False
@@ -176,16 +174,19 @@ class ProbeSchedule:
             (backups.chance(), True),
             (policies.action_scale(2), trait("is_continuous")),
             # Few scripts use masks or memory.
-            (backups.masks(), not trait("is_continuous") and (self.only or not is_script)),
-            (policies.forgetting(), trait("has_memory") or (is_script and self.only)),
+            (backups.masks(), not trait("is_continuous") and (only or not is_script)),
+            (policies.forgetting(), trait("has_memory") or (is_script and only)),
             (policies.memory(trait("has_memory")), trait("has_reset")),
-            *((endings.rollout_end(length), True) for length in self._rollouts_to_probe()),
+            *(
+                (endings.rollout_end(length, self._has_critic), True)
+                for length in self._rollouts_to_probe()
+            ),
         ]
         done = self._settled_by_twins() | self._runs.results.keys()
         return [
             probe
             for probe, does_apply in applies
-            if does_apply and probe.name not in done and self._is_wanted(probe.kinds)
+            if does_apply and probe.name not in done and self.evidence.is_wanted(*probe.kinds)
         ]
 
     def _settled_by_twins(self) -> set[str]:
@@ -217,22 +218,23 @@ class ProbeSchedule:
         if twins.rollout:
             return (
                 [twins.rollout]
-                if twins.rollout * limits.ROLLOUTS_TO_LEARN <= limits.MOST_STEPS
+                if twins.rollout * self._rollouts_to_learn <= limits.MOST_STEPS
                 else []
             )
-        longest = max(2 * self.evidence.pace, 3 * limits.FIRST_STEPS) / limits.ROLLOUTS_TO_LEARN
+        longest = max(2 * self.evidence.pace, 3 * limits.FIRST_STEPS) / self._rollouts_to_learn
         return [
             max(length for length in family if length <= longest) for family in _LIKELY_ROLLOUTS
         ]
 
     def _try_longer_rollouts(self) -> None:
         """Follow up a fault that spoils only some ends, as that of a longer rollout would."""
+        hint = "values all go on" if self._has_critic else "all go on"
         for family in _LIKELY_ROLLOUTS:
             for length, longer in pairwise(family):
                 results = self._runs.results.get(f"rollout-{length}")
-                is_spoiled = results and WRONG in results.marks("all go on")
+                is_spoiled = results and WRONG in results.marks(hint)
                 if is_spoiled and not (self._twins.rollout or self.evidence.has_fault):
-                    self._examine([endings.rollout_end(longer)])
+                    self._examine([endings.rollout_end(longer, self._has_critic)])
 
     @property
     def _has_critic(self) -> bool:
@@ -240,6 +242,10 @@ class ProbeSchedule:
             return self._launcher.settings.reads_critic and not self._launcher.is_script
         choice = self._runs.results["choice"]
         return "values" in choice.named(Status.OPEN) + choice.named(Status.PASSED)
+
+    @property
+    def _rollouts_to_learn(self) -> int:
+        return limits.ROLLOUTS_FOR_VALUES if self._has_critic else limits.ROLLOUTS_FOR_CHOICES
 
     def _fits(self, probe: Probe) -> bool:
         """Whether the learner's env has an observation for each situation of the probe."""
@@ -255,7 +261,7 @@ class ProbeSchedule:
             if self._runs.has_begun and self._runs.trait("has_memory"):
                 # It learns what follows a history only if a time limit sometimes lets it see that.
                 probe = replace(probe, truncation_chance=0.9)
-            steps = max(self.evidence.pace, limits.ROLLOUTS_TO_LEARN * (probe.rollout or 0))
+            steps = max(self.evidence.pace, self._rollouts_to_learn * (probe.rollout or 0))
             most = limits.MOST_STEPS_FOR_PACE if sets_pace else limits.MOST_STEPS
             if_hard = most if sets_pace else max(steps, min(limits.SPARE_IF_HARD * steps, most))
             if not self._fits(probe):
@@ -287,10 +293,12 @@ class ProbeSchedule:
                 examined.remove(results)
                 examined += self._add([policies.action_scale(1)])
         while True:
-            self._show_new_findings()
-            if any(results.shows_bad_luck() for results in examined):
-                for results in examined:
+            self.evidence.is_erratic |= any(results.shows_bad_luck() for results in examined)
+            for results in examined:
+                if self.evidence.is_erratic:
                     results.wrong_runs_to_fail = limits.WRONG_RUNS_IF_ERRATIC
+                controls.control_failed_choices(runs, results)
+            self._show_new_findings()
             wanted, budgets = self._worth_deciding(), {}
             for results in examined:
                 names = [check.name for check in wanted if check.probe == results.probe.name]

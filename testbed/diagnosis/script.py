@@ -90,6 +90,10 @@ def _making_stand_ins(stand_ins: StandIns) -> Iterator[None]:
         env: Any = stand_ins.in_place_of(real)
         env.spec = (real and real.spec) or gym.spec(PROBE_ID)
         env.render_mode, env._max_episode_steps = render_mode, env.spec.max_episode_steps
+        for constant, value in vars(real.unwrapped).items() if real else ():
+            # Such as CartPole's `x_threshold`. An env sets its state only when it is reset.
+            if isinstance(value, int | float | str) and not hasattr(env, constant):
+                setattr(env, constant, value)
         env.env = _WithoutTimeLimit(env, stand_ins)
         return env
 
@@ -129,6 +133,11 @@ class _WithoutTimeLimit(gym.Env[Any, Any]):
     def __init__(self, env: gym.Env[Any, Any], stand_ins: StandIns) -> None:
         self._env, self._stand_ins, self.spec = env, stand_ins, env.spec
         self.observation_space, self.action_space = env.observation_space, env.action_space
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "env" or name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._env, name)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
         self._stand_ins.has_time_limits = False

@@ -47,6 +47,8 @@ WRONG_RUNS_WITH_A_LEAD = 2
 # A learner that has put a choice right after getting it wrong with steps to spare can get stuck by
 # bad luck. If that is one run in three, five in a row are one case in 243.
 WRONG_RUNS_IF_ERRATIC = 5
+# A control must be right as often as its probe was wrong, with no more misses than this.
+MISSES_OF_A_CONTROL = 1
 # An error that falls by this much over two doublings of the steps is on its way to 0. It is
 # half of the tolerance for values, and more than their noise.
 PROGRESS = 0.05
@@ -109,7 +111,7 @@ FINE_GAMMA = 0.96
 
 # Rollouts.
 
-# The ends of rollouts that a run must hold for a choice to be learned there.
-ROLLOUTS_TO_LEARN = 384
+# The ends of rollouts that a run must hold for values to be learned there, and for choices.
+ROLLOUTS_FOR_VALUES, ROLLOUTS_FOR_CHOICES = 128, 384
 # The longest rollout that can be stated. A twin run then still holds enough of them.
 LONGEST_ROLLOUT = 2048

@@ -23,6 +23,9 @@ class _Datum(NamedTuple):
 
 
 _DATA = {
+    "any reward": _Datum(
+        "all-rewards", ("rewards",), "every reward was another one", "it does update its weights"
+    ),
     "truncated flag": _Datum(
         "truncation", ("truncation",), "each time limit was reported as `terminated`"
     ),

@@ -1,11 +1,12 @@
 """Trains the learner on the twin env, and returns checksums of what it did and learned."""
 
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .fingerprints import Fingerprints, checksum_of
 from .learner_run import LearnerRun, takes_gamma
+from .optimizers import optimizers_that_step
 from .probe_env import StopRun
 from .spaces import Spaces
 from .thresholds import GAMMA, MOST_TWIN_UPDATES, OTHER_GAMMA, TRIAL_STEPS
@@ -54,8 +55,9 @@ class TwinRun(LearnerRun):
         if self.scenario.event == "never ends":  # The learner may wait for the end for ever.
             envs.most_steps = self.steps
         gamma = OTHER_GAMMA if self.change.datum == "gamma" else GAMMA
-        with closing(prints):
+        with optimizers_that_step() as prints.optimizers_stepped:
             policy = self.train(learner, envs, gamma)
+        prints.note_update()
         values = policy.all_values() if policy else None
         return Trace(
             prints.actions,
@@ -81,6 +83,6 @@ class InterfaceTrial(LearnerRun):
         prints = Fingerprints(MOST_TWIN_UPDATES, (), ())
         envs = TwinEnvs(spaces, self.seed, NO_CHANGE, NO_SCENARIO, prints)
         envs.most_steps, envs.has_time_limits = TRIAL_STEPS, False
-        with closing(prints), suppress(Exception, StopRun):
+        with suppress(Exception, StopRun):
             self.run_script(learner, envs, self.steps, GAMMA)
         return {"steps": envs.steps}

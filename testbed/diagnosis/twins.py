@@ -85,6 +85,11 @@ class Twins:
                 base.steps < self.steps / 2
             ):  # It ends by itself, so more steps would change nothing.
                 break
+        keeps_updating = len({*base.weights}) >= limits.FEWEST_CHANGES
+        if keeps_updating and control and not _differs(base, control):
+            [twin] = self._traces([self._twin_of(base, self._run(), Change("any reward"))])
+            if twin and not _differs(base, twin):
+                self.matters["any reward"] = False
         return False
 
     def _base_run(self) -> Trace | None:

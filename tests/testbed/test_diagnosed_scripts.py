@@ -3,6 +3,10 @@
 import pytest
 from diagnosing import SCRIPT, causes, edited
 
+from knowwhen.testbed.diagnosis.learner_run import RunSettings
+from knowwhen.testbed.diagnosis.own_env import OwnEnvRun, is_stuck
+from knowwhen.testbed.diagnosis.script import Script
+
 OLD_GYM = edited(
     SCRIPT,
     {
@@ -51,7 +55,10 @@ OWN_CLASS = edited(SCRIPT, {MAKE: "Corridor()", "\nEPISODES": CORRIDOR})
 
 
 def test_a_script_for_the_old_gym_passes_and_is_told_of_its_flag_if_it_ignores_it(diagnosed):
-    seeded = {"\nq = ": "\nenv.seed(0)\nq = ", "FrozenLake-v1": "FrozenLake-v0"}
+    seeded = {
+        "\nq = ": "\nenv.seed(env.nrow)\nassert type(env.action_space.sample()) is int\nq = ",
+        "FrozenLake-v1": "FrozenLake-v0",
+    }
     assert diagnosed(seeded, OLD_GYM, only=["truncation"]).covered == ["truncation"]
     [finding] = diagnosed(TAKES_DONE, OLD_GYM, only=["truncation"]).findings
     assert (finding.kind, "TimeLimit.truncated" in finding.advice) == ("truncation", True)
@@ -118,6 +125,16 @@ def test_kinds_whose_probes_outgrow_a_small_env_are_not_checked(diagnosed):
     report = diagnosed(edits, OWN_CLASS)
     assert (report.verdict, "sign" in report.covered) == ("pass", True)
     assert "too few observations" in report.not_checked["credit"]
+
+
+def test_greedy_test_episodes_are_not_taken_for_a_lack_of_exploration(tmp_path):
+    (path := tmp_path / "mine.py").write_text(
+        f"import gym\ntraining, testing = {MAKE}, {MAKE}\nwhile True:\n"
+        "    training.reset(), training.step(training.action_space.sample())\n"
+        "    for _ in range(50):\n        testing.reset(), testing.step(0)\n"
+    )
+    result = OwnEnvRun(RunSettings("discrete", "box", False), 16_384, 0).do(Script(path, []))
+    assert (result["is_sparse"], result["found_reward"], is_stuck(result)) == (True, False, False)
 
 
 @pytest.mark.parametrize("seed", range(2))

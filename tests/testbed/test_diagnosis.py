@@ -38,7 +38,12 @@ PROBES = [
     *(backups.discount(0.75), backups.masks(), backups.tightrope()),
     *(endings.first_step(4, ("observations",)), endings.last_step(), endings.termination()),
     *(endings.truncation(), endings.autoreset()),
-    *(endings.rollout_end(32), basics.comparisons(2), backups.look_alikes()),
+    *(
+        endings.rollout_end(32, True),
+        endings.rollout_end(20, False),
+        basics.comparisons(2),
+        backups.look_alikes(),
+    ),
     *(policies.action_scale(2), policies.memory(True), policies.forgetting()),
 ]
 each_probe = pytest.mark.parametrize("probe", PROBES, ids=lambda probe: probe.name)
@@ -340,7 +345,8 @@ def test_a_script_that_explores_for_too_long_is_told_what_to_set(diagnosed):
 def test_a_script_that_is_still_improving_at_the_largest_budget_is_inconclusive(diagnosed):
     edits = {"3000": "10**8", "max(0.2, 1 - episode / 300)": "1 - episode / 120_000"}
     report = diagnosed(edits, SCRIPT)
-    assert (report.verdict, report.probes[0].steps) == ("inconclusive", 65_536)
+    [choice] = [probe for probe in report.probes if probe.name == "choice"]
+    assert (report.verdict, choice.steps) == ("inconclusive", 65_536)
 
 
 @pytest.mark.parametrize(

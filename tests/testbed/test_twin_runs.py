@@ -4,9 +4,14 @@ import itertools
 
 import numpy as np
 import pytest
-from diagnosing import NO_CRITIC, SUBJECTS, TRUNCATION, causes
+import torch  # noqa: F401  (A run in a process of its own would import it beforehand.)
+from diagnosing import NO_CRITIC, SUBJECTS, TRUNCATION, causes, edited
 
 from knowwhen.testbed.diagnosis.fingerprints import Fingerprints
+from knowwhen.testbed.diagnosis.learner_run import RunSettings
+from knowwhen.testbed.diagnosis.probe_run import ProbeRun
+from knowwhen.testbed.diagnosis.probes import basics
+from knowwhen.testbed.diagnosis.script import Script
 from knowwhen.testbed.diagnosis.spaces import Spaces
 from knowwhen.testbed.diagnosis.twin_env import NO_SCENARIO, TWIN_PROBE, Change, TwinEnvs
 
@@ -112,6 +117,29 @@ def test_a_torch_scripts_rollouts_are_tested_by_its_weights_alone(diagnosed, edi
     assert not [probe.name for probe in report.probes if probe.name.startswith("rollout")]
 
 
+@pytest.mark.lengthy
+def test_a_script_that_replaces_all_rewards_is_told_so_without_a_probe(diagnosed):
+    report = diagnosed({"action, reward, following": "action, 1.0, following"}, TORCH_ACTOR_CRITIC)
+    assert causes(report) == ["rewards or no-learning"]
+    assert [probe.name for probe in report.probes] == ["twin-runs"]
+
+
+def test_a_run_in_which_the_optimizer_never_steps_decides_nothing(tmp_path):
+    (path := tmp_path / "mine.py").write_text(edited(TORCH_ACTOR_CRITIC, {"optimizer.step()": "0"}))
+    settings = RunSettings("discrete", "box", False, has_optimizer=True)
+    readings = ProbeRun(settings, 200, 0, basics.choice(2)).do(Script(path, []))["readings"]
+    assert readings["choices"][:2] == ("unclear", "its optimizer never took a step")
+
+
+def test_a_choice_is_not_blamed_on_its_lure_if_its_control_fails_too(diagnosed):
+    # Both get the probe of backups wrong, but the second cannot rank 0.75 against 0.19 at all.
+    worst_ahead = {"later = max(": "later = min("} | NO_CRITIC
+    assert causes(diagnosed(worst_ahead, only=["backup"])) == ["backup"]
+    confused = {"target = reward": "target = (1 - reward if 0.1 < reward < 0.9 else reward)"}
+    report = diagnosed(worst_ahead | confused, only=["backup"])
+    assert (report.findings, "its control" in report.not_checked["backup"]) == ([], True)
+
+
 def test_a_learner_that_does_not_repeat_itself_gets_the_probes_alone(diagnosed, monkeypatch):
     monkeypatch.setattr(np, "seeds_of_its_own", itertools.count(), raising=False)
     edits = {"default_rng(seed)": "default_rng(next(np.seeds_of_its_own))"}
@@ -141,7 +169,7 @@ def test_such_a_method_is_still_told_of_a_wrong_sign(diagnosed):
 def test_a_running_mean_of_observations_is_a_lead_that_the_probe_clears(diagnosed):
     report = diagnosed({}, SUBJECTS / "normalising.py", args=ARGS, only=["termination"])
     assert (report.verdict, report.covered) == ("pass", ["termination"])
-    assert [probe.name for probe in report.probes][1:3] == ["choice", "termination"]
+    assert [probe.name for probe in report.probes][:2] == ["choice", "termination"]
 
 
 AFTER_EACH_EPISODE = {"len(rollout) == ROLLOUT": "terminated or truncated"}

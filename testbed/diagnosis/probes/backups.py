@@ -14,6 +14,7 @@ _FORK_OR_SAFE = "Where one action leads to a choice of 1 or -1, and the other to
 
 
 def credit() -> Probe:
+    """A probe in which the better action pays less at once, and more one step later."""
     asked = choices("choice", PATIENT, LURED, weight=2)
     kinds, where = ("credit",), "Where the larger reward comes a step later"
     checks = {
@@ -25,7 +26,7 @@ def credit() -> Probe:
 
 
 def hindsight() -> Probe:
-    """The worse situation mostly comes after a stroke of luck, and the better after a blow."""
+    """A probe whose worse situation mostly follows a win, and whose better one follows a loss."""
     situations = {
         "worse": plain(-0.3, weight=0),
         "better": plain(0.3, weight=0),
@@ -58,20 +59,20 @@ def look_alikes() -> Probe:
         first = plain(0, name, name, name, f"{name}, last", weight=weight)
         situations[name] = first._replace(looks_like=looks_like)
         situations[f"{name}, last"] = plain(prize, weight=0)._replace(looks_like=looks_like)
-    asked = choices("choice", Move(0.1, ("false alarm",)), Move(0, ("false promise",)))
+    asked = choices("choice", Move(0.1, ("false alarm",)), Move(0, ("false promise",)), 4)
     checks = {"choices": Check((), "Where the worse action looks promising", "both", (*asked,))}
     asks = "Does it value an action by its estimate of the next observation?"
     return framed("look-alikes", asks, situations | asked, checks)
 
 
 def chance() -> Probe:
-    """Each gamble pays nothing two times in three, so its median is 0."""
+    """A probe of gambles that pay nothing two times in three, so that their median is 0."""
     situations, pairs = {}, []
     for copy in 1, 2, 3:
         for name, prize in (f"gamble {copy}", 1), (f"risk {copy}", -1):
             situations[name] = plain(0, "good" if prize > 0 else "bad", CLOSING, CLOSING)
             pairs.append(name)
-    outcomes = {name: one._replace(weight=0) for name, one in OUTCOMES.items()}
+    outcomes = {name: outcome._replace(weight=0) for name, outcome in OUTCOMES.items()}
     where = "Where a reward follows only one time in three"
     checks = {
         "values": Check(("critic",), where, "mean", (*pairs,), is_hard=True, is_optional=True)
@@ -90,7 +91,7 @@ def _fork_or_safe(truncates: bool) -> dict[str, ProbeState]:
 
 
 def backup() -> Probe:
-    """The next step is a choice, whose best action is not the one that led to it."""
+    """A probe whose next step is a choice, where the best action is not the one that led to it."""
     situations = _FORKS | {"before safe": plain(0, "safe")}
     asked, pairs = _fork_or_safe(truncates=False), []
     for fork, best in _WAY_TO.items():
@@ -106,7 +107,7 @@ def backup() -> Probe:
 
 
 def forced_backup() -> Probe:
-    """A return of several steps looks past the choice ahead. A time limit makes it bootstrap."""
+    """Like `backup`, with a time limit that makes even a return of several steps bootstrap."""
     asked = _fork_or_safe(truncates=True)
     control = choice_of(Move(0, ("safe",), truncates=True), Move(0.4, ("bad",), truncates=True))
     situations = _FORKS | asked | {"bad": OUTCOMES["bad"], "safe or bad": control}
@@ -122,23 +123,24 @@ def forced_backup() -> Probe:
 
 
 def discount(gamma: float | None) -> Probe:
-    """Rewards up to six steps off, which is more than most n-step returns span."""
+    """A probe of rewards up to six steps off, which is more than most n-step returns span."""
     is_sharp = gamma is not None and gamma < FINE_GAMMA
     situations, checks, kinds = dict(OUTCOMES), {}, ("discount",) if is_sharp else ("credit",)
     chains = [(*OUTCOMES,)]
     for steps in range(1, (_CHAIN if is_sharp else 2) + 1):
         chains.append(tuple(f"{steps} before {outcome}" for outcome in OUTCOMES))
-        situations |= {name: plain(0, to) for name, to in zip(*chains[:-3:-1], strict=True)}
+        situations |= {name: plain(0, to) for name, to in zip(chains[-1], chains[-2], strict=True)}
         where = f"{steps} step{'s' * (steps > 1)} before a reward"
         checks[f"values {steps}"] = Check(kinds, where, "values", chains[-1], is_hard=True)
     if gamma is not None and is_sharp:
         checks["values reach far"] = Check((), where, "mean", chains[-1])
         wait = min(range(1, 5), key=lambda steps: abs(gamma**steps - 0.55))
         good, bad = chains[wait - 1]
-        for at, name in enumerate(("take", "wait")):
-            now = round(gamma**wait + (-_MARGIN if at else _MARGIN), 2)
+        for should_wait, name in enumerate(("take", "wait")):
+            now = round(gamma**wait + (-_MARGIN if should_wait else _MARGIN), 2)
             early, late = Move(now, (bad,)), Move(-now, (good,))
-            situations[name] = choice_of(*((late, early) if at else (early, late)), at, weight=2)
+            better, worse = (late, early) if should_wait else (early, late)
+            situations[name] = choice_of(better, worse, should_wait, weight=2)
             where = (
                 f"Where one action pays {now:g} now and -1 after {wait} steps, "
                 "and the other the opposite"
@@ -149,7 +151,7 @@ def discount(gamma: float | None) -> Probe:
 
 
 def masks() -> Probe:
-    """The masked action wins wherever it is allowed. That is seldom, so a critic expects a loss."""
+    """A probe whose winning action is mostly masked, so that a sound critic expects a loss."""
     situations = {"idle": plain(0)}
     forced = "forced loss 1", "forced loss 2"
     for action, name in enumerate(forced):
@@ -170,10 +172,10 @@ def tightrope() -> Probe:
     """A whole task, for faults that no probe foresaw. Only good play sees its later stations."""
     stations = [f"station {number + 1}" for number in range(_STATIONS)]
     situations: dict[str, ProbeState] = {}
-    for at, name in enumerate(stations):
-        onwards = stations[at + 1 : at + 3] or [stations[0]] * 3 + [CLOSING]
+    for index, name in enumerate(stations):
+        onwards = stations[index + 1 : index + 3] or [stations[0]] * 3 + [CLOSING]
         steady, slip = Move(0.2, (onwards[0], *onwards)), Move(0.4, ("slipping",))
-        situations[name] = choice_of(steady, slip, at in (1, 2, 5), weight=int(not at))
+        situations[name] = choice_of(steady, slip, index in (1, 2, 5), weight=int(index == 0))
     situations |= {
         "slipping": plain(0, "toppling", weight=0),
         "toppling": plain(0, "falling", weight=0),

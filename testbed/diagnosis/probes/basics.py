@@ -12,6 +12,7 @@ _ROUNDS = 16  # The choices in a long episode, on average.
 
 
 def choice(copies: int) -> Probe:
+    """The first probe: choices between a win and a loss that are paid at once."""
     asked = choices("choice", WIN, LOSE, 2 * copies)
     names, paid = (*asked,), "Where either action pays 1, or either pays -1"
     checks = {
@@ -30,7 +31,7 @@ def choice(copies: int) -> Probe:
 
 
 def bandit() -> Probe:
-    """It tells a learner that mixes up its observations from one that cannot learn."""
+    """A probe with one observation, to tell mixed-up observations from a failure to learn."""
     onwards, where = ("choice", "choice", "last choice"), "Where all steps look the same"
     situations = {
         "choice": choice_of(Move(1, onwards), Move(0, onwards)),
@@ -47,7 +48,7 @@ def bandit() -> Probe:
 
 
 def long_episodes(copies: int) -> Probe:
-    """It tells a learner that loses the last few steps of an episode from one that cannot learn."""
+    """A probe with long episodes, to tell lost last steps from a failure to learn."""
     asked = choices("choice", Move(1, ("pause",)), Move(-1, ("pause",)), 2 * copies)
     pause = plain(0, *[*asked] * (_ROUNDS // len(asked)), CLOSING, weight=0)
     where = f"{WIN_OR_LOSE}, in a long episode"
@@ -69,7 +70,7 @@ def comparisons(copies: int) -> Probe:
 
 
 def bend() -> Probe:
-    """No linear function of the observation can prefer one action in the middle alone."""
+    """A control that no linear model passes: only the middle situation needs the other action."""
     ends = {name: choice_of(WIN, LOSE) for name in ("one end", "other end")}
     asked = ends | {"middle": choice_of(WIN, LOSE, 1, weight=2)._replace(between=(*ends,))}
     checks = {"choices": Check((), WIN_OR_LOSE, "all", (*asked,))}
@@ -77,9 +78,9 @@ def bend() -> Probe:
 
 
 def fractions(copies: int) -> Probe:
-    """Cast to whole numbers, or rounded, all of its dim observations are the same."""
+    """A probe whose observations all become the same if they are rounded or cast to integers."""
     asked = choices("dim choice", WIN, LOSE, copies)
-    situations = {name: one._replace(is_dim=True) for name, one in (asked | OUTCOMES).items()}
+    situations = {name: state._replace(is_dim=True) for name, state in (asked | OUTCOMES).items()}
     kinds, where = ("observations",), "Where observations differ only by fractions"
     checks = {
         "choices": Check(kinds, where, "all", (*asked,), is_hard=True),
@@ -90,7 +91,7 @@ def fractions(copies: int) -> Probe:
 
 
 def exploration(copies: int) -> Probe:
-    """Both actions pay, so whichever is tried first looks good enough."""
+    """A probe in which both actions pay, so that whichever is tried first looks good enough."""
     asked = choices("choice", Move(1), Move(0.5), 2 * copies)
     where = "Where one action pays 1 and the other 0.5"
     checks = {
@@ -103,16 +104,16 @@ def exploration(copies: int) -> Probe:
 
 
 def _rewards(name: str, asks: str, later: dict[str, float], **offers: tuple[Move, Move]) -> Probe:
-    """Each offer is a better move and a worse one. They may lead to the `later` rewards."""
-    situations, checks = {one: plain(reward) for one, reward in later.items()}, {}
+    """Return a probe of offers, each a better and a worse move that may lead to `later` rewards."""
+    situations, checks = {label: plain(reward) for label, reward in later.items()}, {}
 
     def pay(move: Move) -> str:
         return f"{move.reward:g}" + "".join(
             f" and then {later[to]:g}" for to in {*move.to} & {*later}
         )
 
-    for at, (label, (right, wrong)) in enumerate(offers.items()):
-        situations[label] = choice_of(right, wrong, at % 2, weight=2)
+    for index, (label, (right, wrong)) in enumerate(offers.items()):
+        situations[label] = choice_of(right, wrong, index % 2, weight=2)
         where = f"Where one action pays {pay(right)}, and the other {pay(wrong)}"
         checks[label] = Check(("rewards",), where, "choices", (label,), is_hard=True)
     return framed(name, asks, situations, checks)
@@ -151,7 +152,7 @@ _WAIT_OR = "Where one action pays {} and the other leads to two idle steps"
 
 
 def shifted_rewards() -> Probe:
-    """A constant added to each reward makes long episodes look better, or worse."""
+    """A probe of short against long episodes, which a constant added to each reward gets wrong."""
     asked = {"stop": choice_of(Move(0.5), _WAIT, 0), "go on": choice_of(_WAIT, Move(-0.5), 1)}
     checks = {
         name: Check(("rewards",), _WAIT_OR.format(reward), "choices", (name,), is_hard=True)
@@ -162,7 +163,7 @@ def shifted_rewards() -> Probe:
 
 
 def centred_rewards() -> Probe:
-    """Other episodes pay well, so an idle step looks like a loss once the mean is taken off."""
+    """A probe whose mean reward is high, so an idle step seems a loss once that is taken off."""
     asked, where = choices("go on", _WAIT, Move(-0.4)), _WAIT_OR.format(-0.4)
     situations = _WAITING | asked | {"windfall": plain(3, weight=4)}
     check = Check(("rewards",), where, "choices", (*asked,), is_hard=True, is_optional=True)

@@ -17,7 +17,7 @@ _NEXT_EPISODES = {
 _END_BEFORE_GOOD = Move(0, (), final="good", next_start="lucky start")
 _END_BEFORE_BAD = Move(0, (), final="bad", next_start="unlucky start")
 _SPILL = 8
-_COMMON_OUTCOMES = {name: one._replace(weight=2) for name, one in OUTCOMES.items()}
+_COMMON_OUTCOMES = {name: outcome._replace(weight=2) for name, outcome in OUTCOMES.items()}
 
 
 def first_step(copies: int, kinds: tuple[str, ...]) -> Probe:
@@ -46,7 +46,7 @@ def last_step() -> Probe:
 
 
 def termination() -> Probe:
-    """The action that pays more is followed by a worse episode, which must not count."""
+    """A probe whose better action is followed by a worse episode, which must not count."""
     asked = choice_of(_END_BEFORE_BAD._replace(reward=0.4), _END_BEFORE_GOOD, weight=2)
     pair = {"end before good": either(_END_BEFORE_GOOD), "end before bad": either(_END_BEFORE_BAD)}
     # A return of several steps may miss an end that lies inside it.
@@ -65,7 +65,7 @@ def termination() -> Probe:
 
 
 def spillover() -> Probe:
-    """The worse action makes each step of the next episode pay more, which must not count.
+    """A probe whose worse action makes each step of the next episode pay more.
 
     A learner that pairs actions with the rewards of other steps is merely slow in the simplest
     probes. Here it comes to prefer the worse action, as no slow learner does.
@@ -87,7 +87,7 @@ def spillover() -> Probe:
 
 
 def truncation() -> Probe:
-    """The next episode is the opposite of what the time limit cut short."""
+    """A probe in which the next episode is the opposite of what the time limit cut short."""
     coins = {name: _NEXT_EPISODES[name] for name in ("coin won", "coin lost")}
     good, bad = PATIENT._replace(truncates=True), Move(0, ("bad",), truncates=True)
     asked = choice_of(
@@ -115,7 +115,7 @@ def truncation() -> Probe:
 
 
 def autoreset() -> Probe:
-    """The step that only resets pays for the action that it ignores, which must not count."""
+    """A probe in which the step that only resets an env pays for the action that it ignores."""
     situations = {
         "choice": choice_of(Move(1), Move(0))._replace(reset_step_rewards=(-3, 3)),
         "ending that shows the choice": either(Move(0, (), final="choice"), weight=2),
@@ -126,24 +126,34 @@ def autoreset() -> Probe:
     return framed("autoreset", asks, situations, checks)
 
 
-def rollout_end(rollout: int) -> Probe:
-    """Its choices come only at a rollout's last step, and their controls only inside a rollout."""
-    inside, going_on = choices("inside", PATIENT, LURED), choices("edge", PATIENT, LURED)
+def rollout_end(rollout: int, has_critic: bool) -> Probe:
+    """A probe whose situations come only at a rollout's last step, with controls before that.
+
+    Those steps are few, so they are spent on values if there is a critic, and else on choices.
+    """
     worse, better = (Move(0, (), final=outcome, next_start=outcome) for outcome in OUTCOMES)
-    ending = choices("end", better._replace(reward=0.4), worse)
+    if has_critic:
+        prefix, is_learned, is_not_misled = "values ", "flow", "leak"
+        inside = {"gain inside": plain(1), "loss inside": plain(-1)}
+        going_on = {"edge before bad": plain(0.5, "bad"), "edge before good": plain(-0.5, "good")}
+        ending = {"end before good": either(worse), "end before bad": either(better)}
+    else:
+        prefix, is_learned, is_not_misled = "", "all", "both"
+        inside, going_on = choices("inside", PATIENT, LURED), choices("edge", PATIENT, LURED)
+        ending = choices("end", better._replace(reward=0.4), worse)
     situations = OUTCOMES | {"idle": plain(0, weight=12)}  # Or their noise would drown the rest.
     # An odd step, as an even one could be the end of a shorter rollout.
     for group, step in (inside, rollout // 2 - 1), (going_on | ending, rollout):
         situations |= {name: group[name]._replace(at_step=step, weight=0) for name in group}
-    where = f"Every {rollout} steps, where a rollout may end"
-    with_ending = f"{where} with an episode"
+    control, where = f"{prefix}inside", f"Every {rollout} steps, where a rollout may end"
+    goes_on = Check(("credit",), where, is_not_misled, (*going_on,), control, is_optional=True)
     checks = {
-        "inside": Check((), "Inside a rollout", "all", (*inside,)),
-        "goes on": Check(("credit",), where, "both", (*going_on,), "inside", is_optional=True),
-        "ends": Check(
-            ("termination",), with_ending, "both", (*ending,), "inside", is_optional=True
+        control: Check((), "Inside a rollout", is_learned, (*inside,)),
+        f"{prefix}goes on": goes_on,
+        f"{prefix}ends": goes_on._replace(
+            kinds=("termination",), where=f"{where} with an episode", situations=(*ending,)
         ),
-        "all go on": Check((), where, "all", (*going_on,), "inside"),
+        f"{prefix}all go on": Check((), where, is_learned, (*going_on,), control),
     }
     asks = f"Does it bootstrap rightly at the end of a rollout whose length divides {rollout}?"
     return replace(framed(f"rollout-{rollout}", asks, situations, checks), rollout=rollout)

@@ -10,9 +10,9 @@ _SIDES = "left", "right"
 
 
 def action_scale(dimensions: int) -> Probe:
-    """The bounds are not symmetric, not within -1 and 1, and not the same for each dimension."""
+    """A probe whose action bounds are not symmetric, not within -1 and 1, and not all alike."""
     targets = {"lowest": 0, "highest": 1, "low": 0.23, "high": 0.8}
-    situations = {name: plain(1)._replace(target=one) for name, one in targets.items()}
+    situations = {name: plain(1)._replace(target=share) for name, share in targets.items()}
     kinds, where = ("action-scale",), "Where the reward falls off from one best action"
     checks = {
         "reach": Check(kinds, where, "reach", ("lowest", "highest"), is_hard=True),
@@ -28,7 +28,7 @@ def _junction(side: str) -> ProbeState:
 
 
 def memory(is_claimed: bool) -> Probe:
-    """A cue tells which action will pay at the next step, and `reset` must make it forget that."""
+    """A probe whose cue tells which action pays at the next step. `reset` must forget the cue."""
     situations = {}
     for side in _SIDES:
         situations[f"cue {side}"] = plain(0, f"go {side}")
@@ -44,7 +44,7 @@ def memory(is_claimed: bool) -> Probe:
 
 
 def forgetting() -> Probe:
-    """The cue ends the episode before, so only a stale memory or observation can use it."""
+    """A probe whose cue ends the episode before, so that only a stale memory can use it."""
     situations = {}
     for side in _SIDES:
         situations[f"cue {side}"] = either(
