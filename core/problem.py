@@ -1,4 +1,4 @@
-"""The class that a game of your own is written in."""
+"""Defines `Problem`, the base class for a game of your own."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -72,10 +72,10 @@ class Problem(ABC):
         return state
 
     def allowed(self, obs: Any, /) -> Iterable[Any] | None:
-        """The sensible actions, given what `observe` returned: a bool for each, or a set of them.
+        """Return the actions allowed for what `observe` returned: a bool each, or a set of them.
 
         By default all are. They become the env's action mask, and best play keeps to them.
-        `step` may reject any other action by raising, and such a move never pays.
+        `step` may reject any other action by raising. That action then never beats best play.
         """
         return None
 

@@ -9,6 +9,9 @@ trajectory, and then updates the table from the last step back to the first, tow
 λ is the setting `trace`. In Sarsa(λ), a' is the action that was played, so the values include the
 cost of exploring. In Watkins's Q(λ), a' is the greedy action, and λ counts as 0 where another was
 played. Monte Carlo is Sarsa with a λ of 1.
+
+A *choice* is a column of the table, usually an action. `memory` holds the learner's random stream
+and its plan of *trials*, the steps at which it explores (see `trials.py`).
 """
 
 import math
@@ -36,7 +39,7 @@ ROW, CHOICE, GREEDY, IS_REVISIT, TRAJECTORY_WIDTH = range(5)  # The columns of a
 
 
 class TabularSettings(NamedTuple):
-    """A table's hyperparameters. One that is None is off, and its code is not compiled."""
+    """A tabular learner's hyperparameters. None turns a feature off, and Numba omits its code."""
 
     gamma: float = 1.0
     epsilon: float = 0.0  # The chance of a random action.
@@ -44,10 +47,10 @@ class TabularSettings(NamedTuple):
     recency: float = 1.0  # An action's n-th update has the step size (recency + 1) / (recency + n).
     learning_rate: float = 0.0  # The step size never falls below this.
     trace: float = 0.0  # Lambda: how far returns replace the table's own estimates.
-    repeat: float | None = None  # The chance that a rollout opens with repeats. See `trials.py`.
+    repeat: float | None = None  # The chance that a rollout starts by repeating one random choice.
     # The rest are not the user's to set.
     on_policy: bool = False
-    first_visit: bool | None = None  # Learn only from a move's first play in each rollout.
+    first_visit: bool | None = None  # Learn only from the first visit to (s, a) in a rollout.
 
 
 @compiled
@@ -100,7 +103,10 @@ def _planned_choice(
     greedy: int,
     visits: float,
 ) -> tuple[int, int]:
-    """Returns the choice to play under the plan of trials, and the choice that counts as greedy."""
+    """Returns the choice to play, and the choice that the update is to treat as greedy.
+
+    A trial plays `optimistic`. Other steps play `greedy`, a repeated choice, or ANY (a random one).
+    """
     choice = optimistic
     if repeat is not None:  # Numba leaves a branch out only on a test of an argument.
         if step == 0:
@@ -224,7 +230,8 @@ def play_and_learn(
 ) -> tuple[int, float, int, int]:
     """Plays and learns from rollouts until the budget of steps or the table's room is used up.
 
-    Returns the steps played, their rewards, the episodes begun, and the steps in the last of them.
+    Returns the steps played, their total reward, and the `episode` and `episode_step` to resume at.
+    `key` and the episode's number seed each episode.
     """
     steps, earned = 0, 0.0
     while steps < budget and table.used[0] + len(trajectory) <= len(table.keys):

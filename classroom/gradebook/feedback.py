@@ -22,7 +22,7 @@ from .verdict import Grade
 
 _EARLIER = "earlier"  # The folder for the pages of earlier runs.
 _LONGEST_NAME = 60  # In characters, each of which may take four bytes.
-_SIGNS_OF_A_PAGE, _BYTES_SEARCHED = (b"<title>Feedback on ", b"<h1>Feedback on "), 16_384
+_PAGE_MARKERS, _BYTES_SEARCHED = (b"<title>Feedback on ", b"<h1>Feedback on "), 16_384
 _MOST_ACTIONS_NAMED = 12
 
 
@@ -58,7 +58,7 @@ def _is_feedback_page(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         head = file.read(_BYTES_SEARCHED)
-    return all(sign in head for sign in _SIGNS_OF_A_PAGE)
+    return all(marker in head for marker in _PAGE_MARKERS)
 
 
 def page_names(paths: Sequence[str], taken: Collection[str] = ()) -> list[str]:
@@ -96,7 +96,7 @@ def feedback_page(title: str, submission: Submission) -> str:
 
 def _section(grade: Grade) -> dict[str, Any]:
     """Returns the template's variables for one question. The details are of the worst run."""
-    question, resolved, key = grade.prepared
+    question, resolved, rows_and_key = grade.prepared
     section: dict[str, Any] = {
         "grade": grade,
         "name": question.name,
@@ -123,12 +123,12 @@ def _section(grade: Grade) -> dict[str, Any]:
         "runs": _runs_table(grade) if len(grade.runs) > 1 else None,
         "mistakes": _mistakes_table(play, resolved.is_bare) if play and not grade.passed else None,
         "memory_note": note_on_memory(resolved, grade.judged) if may_need_memory else None,
-        "key": key and key[1],
+        "key": rows_and_key and rows_and_key[1],
     }
 
 
 def _figures(grade: Grade) -> list[tuple[str, str, str]]:
-    """Returns the name, the amount and the meaning of each figure on the page."""
+    """Returns the name, value and explanation of each statistic on the page, such as regret."""
     figures, gamma = [], grade.question.gamma
     if grade.judges_tables:
         meaning = "how far your table is from the key at worst"
@@ -171,15 +171,15 @@ def _runs_table(grade: Grade) -> Table:
     return Table("", [*filled], [*zip(*filled.values(), strict=True)])
 
 
-def _mistakes_table(play: PolicyMarks, shows_numbers: bool) -> Table:
+def _mistakes_table(marks: PolicyMarks, shows_numbers: bool) -> Table:
     """Lists the most costly mistakes. Action numbers are shown only if no wrapper changes them."""
-    mistakes = [mistake for mistake in play.mistakes if abs(mistake.cost) >= LEAST_SHOWN]
+    mistakes = [mistake for mistake in marks.mistakes if abs(mistake.cost) >= LEAST_SHOWN]
     rows = []
     for mistake in mistakes[:MISTAKES_SHOWN]:
         hint = f" (return {mistake.best_action}, not {mistake.action})" if shows_numbers else ""
         rows.append([f"{mistake}{hint}", _number(mistake.frequency, 4), _number(mistake.cost)])
     count, notes = "Times per game", []
-    if (gamma := play.objective.gamma) < 1:
+    if (gamma := marks.objective.gamma) < 1:
         count = "Discounted count"
         notes.append(
             f"In the discounted count, a mistake that is made after t steps adds {gamma:g}^t."

@@ -12,7 +12,8 @@ What is left is a stochastic shortest-path problem. Policy iteration solves that
 a proper policy (one that is sure to end) and changes an action only for a strictly better one.
 
 A state's *magnitude* is its value with every reward taken as positive. Rounding errors scale
-with it, so it sets how much better an action must be to count as better.
+with it, so it sets how much better an action must be to count as better. A *move* is a
+state-action pair, and its *branches* are its outcomes (see `Graph`).
 """
 
 import numpy as np
@@ -108,7 +109,7 @@ def _policy_iteration(graph: Graph, gamma: float, policy: Ints) -> tuple[Floats,
         lazy_kernel(_improve_policy, passes=sweeps)(
             graph, gamma, sweeps, improved, values.copy(), magnitudes.copy()
         )
-        if gamma == 1:
+        if gamma == 1:  # Rounding can make the new policy improper. Undo it where it has.
             improved = np.where(_never_ends(chain_under(improved)), policy, improved)
         if (improved == policy).all():
             return values, magnitudes, policy
@@ -148,7 +149,7 @@ def _improve_policy(
                     if target != END and target != state:
                         value += gamma * chance * values[np.uint32(target)]
                         magnitude += gamma * chance * magnitudes[np.uint32(target)]
-                if leaving > 0:  # As if the action were repeated until it leaves the state.
+                if leaving > 0:  # Solve for the self-loop: `leaving` is 1 - gamma * P(stay).
                     value, magnitude = value / leaving, magnitude / leaving
                     rounding = _ROUNDING * max(magnitude, best_magnitude)
                     if turn < 0 or value > best + rounding + least_gain:
@@ -165,7 +166,7 @@ def _improve_policy(
 
 
 def _never_ends(chain: MarkovChain) -> Bools:
-    """Flags the states that cannot reach an ending, as may happen by rounding. Raises on a gain."""
+    """Flags the states that cannot terminate. Raises if a recurrent class gains on average."""
     if np.isposinf(recurrent_classes(chain, 1.0).totals).any():
         raise UnsolvableError(
             f"the optimum is unbounded, as play can go round for ever and keep gaining; {_ADVICE}"

@@ -25,7 +25,7 @@ class TableDepartureError(DepartureError):
 
 
 class Referee(ABC):
-    """Has the `reset` and `step` of the env that it is watching, and checks what they return.
+    """Forwards `reset` and `step` to the watched env, and checks the results against its model.
 
     Attributes:
         inner_obs: The latest observation, before any wrappers that the model leaves out.
@@ -56,7 +56,7 @@ class Referee(ABC):
         return result
 
     def check_rates(self) -> None:
-        """Raises if the outcomes so far have not come at about the rates that the table gives."""
+        """Raises if the outcomes' frequencies differ significantly from the table's chances."""
         if self.tracker and not self.tracker.rates_agree():
             raise self._table_departure("outcomes come at other rates than it says")
 
@@ -75,7 +75,7 @@ def referee_for(resolved: ResolvedEnv) -> Referee:
 
 
 class _WrapperReferee(Referee):
-    """Checks that the wrappers act as they were tabulated. A subclass checks the innermost env."""
+    """Checks that wrappers are the fixed maps in the model. A subclass checks the innermost env."""
 
     def __init__(self, resolved: ResolvedEnv) -> None:
         super().__init__(resolved)
@@ -173,7 +173,7 @@ class _TableReferee(_WrapperReferee):
 
 
 class _ListedEnvReferee(Referee):
-    """Checks an env against the table that was listed from it, which includes its wrappers."""
+    """Checks an env and its wrappers against the table built by enumerating their states."""
 
     tracker: TableTracker
 
@@ -200,17 +200,17 @@ class _ListedEnvReferee(Referee):
             self.inner_obs = game.keys[number] if game.view else game.table.observations[number]
 
     def _advance(self, event: Event, number: int) -> bool:
-        """Follows a step in the table, and tells whether that was possible."""
-        action, readings = event.action - self._game.env_actions.start, []
+        """Advances the tracker by a step, and returns whether the table allows that step."""
+        action, candidates = event.action - self._game.env_actions.start, []
         if event.terminated or (event.truncated and self._game.ends_by_truncation):
-            readings.append((END, event.reward, True))
+            candidates.append((END, event.reward, True))
         is_time_up = self._steps == self._resolved.objective.horizon
         if not event.terminated and event.truncated == is_time_up:
-            readings.append((number, event.reward, False))
-        if len(readings) == 1:
-            return self.tracker.advance(action, readings[0])
-        # A truncation at the time limit may also be one of the game's endings. It is not counted.
-        return any(reading in self.tracker.outcomes(action) for reading in readings)
+            candidates.append((number, event.reward, False))
+        if len(candidates) == 1:
+            return self.tracker.advance(action, candidates[0])
+        # A truncation at the time limit may also be an ending, so `check_rates` does not count it.
+        return any(candidate in self.tracker.outcomes(action) for candidate in candidates)
 
     def _table_departure(self, what: str) -> TableDepartureError:
         return TableDepartureError(

@@ -1,4 +1,4 @@
-"""Supports policies that are written for a game's own states, where the env shows their numbers."""
+"""Supports policies that expect a game's states, such as "low", where the env gives indices."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -38,7 +38,7 @@ class GivenStates:
 def refuse_if_written_for_states(
     name: str, ask: Callable[[Any], Any], resolved: ResolvedEnv
 ) -> None:
-    """Raises `ValueError` if a policy treats all numbers alike, but not the states behind them.
+    """Raises `ValueError` if a policy is constant on state indices, but not on the states.
 
     Such a policy, like `lambda battery: battery == "low"`, would be graded as a constant one.
     """
@@ -50,12 +50,12 @@ def refuse_if_written_for_states(
     count = count_of(game.observation_space)
     numbers = np.random.default_rng(0).permutation(count)[:_MOST_TRIED].tolist()
     shown = (split_batch(resolved.shown(np.array([number])))[0] for number in numbers)
-    if len(for_numbers := _two_answers(ask, shown)) > 1:
+    if len(for_numbers := _distinct_answers(ask, shown)) > 1:
         return
-    for_states = _two_answers(ask, map(game.decode, numbers))
+    for_states = _distinct_answers(ask, map(game.decode, numbers))
     # The answers may differ only because the policy has a generator of its own, so ask again.
     is_repeatable = all(
-        [*_two_answers(ask, [given] * 30)] == [answer]
+        [*_distinct_answers(ask, [given] * 30)] == [answer]
         for answer, given in [*for_numbers.items(), *for_states.items()]
     )
     answered = [state for answer, state in for_states.items() if answer is not None]
@@ -68,8 +68,8 @@ def refuse_if_written_for_states(
         )
 
 
-def _two_answers(ask: Callable[[Any], Any], inputs: Iterable[Any]) -> dict[Any, Any]:
-    """Returns the first two distinct answers, each with its input. An error is the answer None."""
+def _distinct_answers(ask: Callable[[Any], Any], inputs: Iterable[Any]) -> dict[Any, Any]:
+    """Maps the first two distinct answers to their inputs. An error adds the extra key None."""
     input_of_answer: dict[Any, Any] = {}
     for given in inputs:
         try:

@@ -1,4 +1,4 @@
-"""A KWIK learner, with `predict` and `learn`, as a policy for the bar brawl."""
+"""Adapts a KWIK ("knows what it knows") learner to play the bar brawl as a policy."""
 
 from typing import Any
 
@@ -25,7 +25,7 @@ def is_kwik_learner(thing: object) -> bool:
 
 
 class KwikPolicy:
-    """Plays a KWIK learner. Each episode is a new bar, so it gets a new learner or a fresh copy."""
+    """Plays a KWIK learner, given as a class or an instance, and starts it afresh each episode."""
 
     def __init__(self, source: Any, resolved: ResolvedEnv) -> None:
         self.__name__ = getattr(source, "__name__", type(source).__name__)

@@ -21,7 +21,7 @@ _SHORT, _MEDIUM, _LONG = 2**16, 2**17, 2**18  # Powers of two, which common roll
 class Baseline(NamedTuple):
     """The policy whose value scores 0. It always plays one action, or plays at random."""
 
-    words: str
+    words: str  # Its label in reports.
     action: int | None  # None for random play.
 
 
