@@ -9,7 +9,7 @@ from .objective import Objective
 
 
 def _solve(game: Game, objective: Objective) -> Solution:
-    """Solves the game, and if that fails tries again without the masked moves."""
+    """Solves the game's MDP (over beliefs, if state is hidden), or else without masked actions."""
     try:
         return solve(game.model_of_knowledge(objective), objective)
     except NotExactError:
@@ -20,11 +20,11 @@ def _solve(game: Game, objective: Objective) -> Solution:
 
 @lru_cache(maxsize=4)
 def _solution_or_refusal(game: Game, objective: Objective) -> Solution | NotExactError:
-    """Caches a refusal too, as it may have taken seconds to reach."""
+    """Returns the solution or the error, so that a failure, which may take seconds, is cached."""
     try:
         return _solve(game, objective)
     except NotExactError as refusal:
-        return type(refusal)(str(refusal))
+        return type(refusal)(str(refusal))  # A copy has no traceback to keep the model alive.
 
 
 def solution_of(game: Game, objective: Objective) -> Solution:
@@ -37,6 +37,6 @@ def solution_of(game: Game, objective: Objective) -> Solution:
 
 @lru_cache(maxsize=8)
 def optimum_of(game: Game, objective: Objective) -> float:
-    """Returns the optimum by the game's formula, or else from `solution_of`."""
+    """Returns the optimal expected return, in closed form if possible, or else by the solver."""
     known = game.optimum_by_formula() if objective.is_plain else None
     return solution_of(game, objective).value if known is None else known

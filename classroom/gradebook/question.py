@@ -1,4 +1,4 @@
-"""A homework question as the teacher states it, and the same with its env and answer key."""
+"""Defines a homework question, and prepares its env and answer key for grading."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from ...evaluation.solve import solve
 from ...interop.envs.resolved import ResolvedEnv
 from ...interop.envs.resolving import resolve_with_options
 
-QuestionFunction = Callable[[Any, Any, int, int], Any]  # From student, make_env, steps and seed.
+QuestionFunction = Callable[[Any, Any, int, int], Any]  # f(student, make_env, steps, seed)
 
 
 @dataclass(frozen=True)
@@ -19,9 +19,8 @@ class HomeworkQuestion:
     """What to ask of each student's module, and what counts as right. See `Assignment.question`.
 
     Attributes:
-        function: The teacher's function. With none, `name` is the student's learner or strategy.
-        is_strategy: Whether `name` is a policy as it stands, and not something that returns one.
-        episodes: How many to simulate, for a policy that cannot be graded exactly.
+        function: The teacher's function. If None, the student's object called `name` is graded.
+        is_strategy: Whether that object is itself a policy, rather than a learner that returns one.
     """
 
     name: str
@@ -52,12 +51,12 @@ class HomeworkQuestion:
 
     @property
     def is_about_best_play(self) -> bool:
-        """False if it asks for the values of a given policy, or those after a number of sweeps."""
+        """Whether it asks for optimal play, rather than policy evaluation or k-sweep values."""
         return self.policy is None and self.horizon is None
 
 
 class PreparedQuestion(NamedTuple):
-    """A question with its env, and with its answer key if tables can be compared with one."""
+    """A question with its env and the exact solution, if any, that value tables are marked by."""
 
     question: HomeworkQuestion
     resolved: ResolvedEnv

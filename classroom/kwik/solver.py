@@ -1,4 +1,8 @@
-"""Runs the KWIK enumeration algorithm on a record, and checks other learners' answers to it."""
+"""Runs the KWIK ("knows what it knows") enumeration algorithm, and checks learners against it.
+
+A record lists each evening's crowd at the bar, and whether there was a fight. There is one exactly
+when the instigator is present and the peacemaker is not.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -39,7 +43,7 @@ def kwik_bound(patrons: int) -> int:
 
 
 def judge(answer: int, verdict: int, fight: bool) -> str | None:
-    """Returns an answer's kind of fault, if it has one. `verdict` is what the evidence implies."""
+    """Returns how an answer breaks the KWIK rules, or None. `verdict` is the version space's."""
     if answer == UNSURE:
         return None if verdict == UNSURE else "needless"
     if answer != fight:
@@ -126,7 +130,7 @@ class Fault(NamedTuple):
 
 
 def check_answers(answers: Sequence[int], fights: Bools, solution: KwikSolution) -> list[Fault]:
-    """Returns the faults in a learner's answers. As in the game, a right guess is evidence too."""
+    """Returns the answers that break the KWIK rules. A right guess counts as a seen outcome."""
     if len(answers) != len(fights):
         raise ValueError(f"there are {len(answers)} answers for {len(fights)} evenings")
     evenings = enumerate(zip(answers, solution.answers, fights.tolist(), strict=True), 1)
@@ -140,9 +144,10 @@ def check_answers(answers: Sequence[int], fights: Bools, solution: KwikSolution)
 def replay_record(
     act: Callable[[Array], int], crowds: Bools, fights: Bools, suspects: bool
 ) -> list[int]:
-    """Returns a policy's answers to a record, which it is shown as BarBrawl's observations.
+    """Shows a policy each evening of a record as a BarBrawl observation, and returns its answers.
 
-    `suspects` is the game's option that adds the possible pairs. A wrong answer does not end play.
+    With `suspects`, the observation includes the version space, which every outcome narrows,
+    revealed or not. A wrong answer does not end play.
     """
     evenings, patrons = crowds.shape
     instigators, peacemakers = all_pairs(patrons)

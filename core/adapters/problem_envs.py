@@ -1,4 +1,4 @@
-"""Gymnasium's entry points for every problem, and an env for any game that knowwhen can play."""
+"""Makes Gymnasium envs from a `Game`, or from a `Problem` (an MDP or POMDP written in Python)."""
 
 from functools import partial
 from typing import Any
@@ -24,7 +24,6 @@ def env_of(
     render_mode: str | None = None,
     observation: str | None = None,
 ) -> gym.Env[Any, Any]:
-    """Returns a new env that plays this game."""
     env: gym.Env[Any, Any]
     if isinstance(game, TabledGame):
         env = TableEnv(game, render_mode, observation)

@@ -1,4 +1,4 @@
-"""The base class of displays: a game's picture, questions, table columns and policy chart."""
+"""The base class of displays: a game's picture, prompts, table columns and policy chart."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
@@ -14,16 +14,16 @@ GameT = TypeVar("GameT", bound=Game)
 
 
 class PolicyChart(NamedTuple):
-    """How often a policy makes the game's key move, as curves over the same situations."""
+    """A chart of one policy's probability of one action, such as switching doors, against `x`."""
 
     title: str
     x_label: str
     x: list[Any]
-    curves: dict[str, Array]
+    curves: dict[str, Array]  # By legend label, such as a card's value. A lone curve's is "".
 
 
 class Display(Generic[GameT]):
-    """A plain display for any game. A game's registration may name a subclass of its own.
+    """Presents a game to people, in pictures and words. A game may register its own subclass.
 
     Attributes:
         stat_columns: The heading and number format for each of the game's statistics.
@@ -37,7 +37,7 @@ class Display(Generic[GameT]):
         self.game = game
 
     def scene(self, obs: Array, info: Mapping[str, Any]) -> Scene:
-        """Returns the picture. It uses only what the player is shown, so it gives nothing away."""
+        """Returns what to draw for an observation. It reveals no hidden state."""
         return Scene(str(self.game), [], self.game.describe(obs))
 
     def move_in_words(self, action: Any) -> str:
@@ -55,15 +55,14 @@ class Display(Generic[GameT]):
 
     @property
     def option_in_place_of_memory(self) -> str | None:
-        """If best play needs memory, the option NAME=VALUE under which it would not."""
+        """The option NAME=VALUE that makes a memoryless policy enough, if the game needs memory."""
         return None
 
     @property
     def landmarks(self) -> dict[str, float]:
-        """Famous values to draw across a plot."""
+        """Known returns, such as 1/e, to draw as labelled horizontal lines on a sweep's plot."""
         return {}
 
 
 def display_of(game: Game) -> Display[Any]:
-    """Returns the game's own display, or else the plain one."""
     return (load_part(game.id, "display") or Display)(game)

@@ -21,7 +21,7 @@ class MontyHall(MontyOptions, CompiledGame):
     @cached_property
     def rules(self) -> MontyRules:
         cumulative = np.cumsum(self.prize_odds or [1.0])
-        odds = self.prize_odds is None, cumulative / cumulative[-1]
+        odds = self.prize_odds is None, cumulative / cumulative[-1]  # Whether uniform, and the CDF.
         rules_class = ClassicMontyRules if self == MontyHall() else MontyRules
         host = HOSTS.index(self.host)
         return rules_class(self.doors, self.prizes, self.reveals, self.rounds, host, *odds)
@@ -32,14 +32,14 @@ class MontyHall(MontyOptions, CompiledGame):
 
     @property
     def state_size(self) -> int:
-        return DOORS + self.doors
+        return DOORS + self.doors  # DOORS is the index of the first door's slot.
 
     @property
     def action_names(self) -> tuple[str, ...]:
         return tuple(f"door {door + 1}" for door in range(self.doors))
 
     def make_observation_space(self) -> gym.Space[Array]:
-        return gym.spaces.MultiDiscrete([3] * self.doors)
+        return gym.spaces.MultiDiscrete([3] * self.doors)  # Each is CLOSED, HELD or OPEN.
 
     def masks(self, observations: Array) -> Bools:
         return np.not_equal(observations, OPEN)

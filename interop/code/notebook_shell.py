@@ -41,7 +41,7 @@ class _CellCompiler(CachingCompiler):
 
 
 class NotebookShell(InteractiveShell):
-    """An IPython that keeps the errors of a cell, where a notebook would show them."""
+    """An IPython shell that collects a cell's exceptions instead of printing their tracebacks."""
 
     compile: _CellCompiler
     _errors: list[BaseException]

@@ -1,9 +1,9 @@
 """Lets knowwhen play in a user's env and leave no trace in it.
 
-Play has to go through the very layers that the user holds, since a policy may read them. So each
-layer's `__dict__` is swapped for a deep copy during play, and swapped back afterwards. The same is
-done to each plain object among the attributes, so that it keeps its identity. Arrays are
-restored in place, since a copy of one would be cut off from its views.
+A layer is a wrapper, a vector env or a base env. Play must use the user's own layers, since a
+policy may read them. So each layer's `__dict__` is swapped for a deep copy during play, and swapped
+back afterwards. So is that of each plain object among the attributes, so that references to it stay
+valid. Arrays are restored in place, since a copy of one would be cut off from its views.
 
 A user's policy may hold a list that belongs to the user's own env, and must see it change. So for
 such a policy, objects of the user's own classes are not copied, and stay as play leaves them.
@@ -57,7 +57,7 @@ def quiet(env: Any) -> Iterator[None]:
 
 
 class _AttributesStore(Store):
-    """An object's `__dict__`, which is swapped as a whole."""
+    """Saves and restores an object's attributes, by swapping its whole `__dict__`."""
 
     def views(self) -> Sequence[Iterable[Any]]:
         return ([vars(self.thing)],)
@@ -67,7 +67,7 @@ class _AttributesStore(Store):
 
 
 class _TensorStore(Store):
-    """A PyTorch tensor of bytes. Reading it through NumPy would fix its size for good."""
+    """Saves and restores a tensor's bytes. It avoids `.numpy()`, which forbids later resizing."""
 
     holds_objects = False
 
@@ -89,16 +89,18 @@ class _Copier(pickle.Pickler):
 
     Attributes:
         stores: The attributes and arrays that must be restored after play.
+        met_native_state: Whether it found state that it cannot copy, such as a physics engine's.
     """
 
     def __init__(self, env: Any, layers: list[Any], shares_users_objects: bool = False) -> None:
         """Pickles the attributes of `layers`, which are some of those of `env`."""
         super().__init__(file := io.BytesIO(), _PROTOCOL)
         shared = layers_of(env)
+        # `P` is a toy-text env's transition table, which is large and taken to be constant.
         shared += [vars(layer)["P"] for layer in shared if isinstance(vars(layer).get("P"), dict)]
         self._file, self._shared = file, {id(thing): thing for thing in shared}
         self._shares_users_objects = shares_users_objects
-        self.met_outside_state = False  # State outside Python, such as a physics engine's.
+        self.met_native_state = False
         self.stores: list[Store] = [*map(_AttributesStore, layers)]
         for store in self.stores:  # The list grows meanwhile.
             if store.holds_objects:
@@ -110,18 +112,18 @@ class _Copier(pickle.Pickler):
             if type(thing) in _DATA or isinstance(thing, MethodType):
                 return None
             is_constant = isinstance(thing, _CONSTANT) or type(thing) is object
-            if not (is_constant or (self._shares_users_objects and _is_users(thing))):
+            if not (is_constant or (self._shares_users_objects and _is_user_defined(thing))):
                 if stores := _stores_of(thing):
                     self.stores += stores
                 elif _recipe_to_copy(thing):
                     return None
                 else:
-                    self.met_outside_state |= not _is_pythons_own(thing)
+                    self.met_native_state |= not _is_from_stdlib(thing)
             self._shared[id(thing)] = thing
         return id(thing)
 
     def reducer_override(self, thing: Any) -> Any:
-        if isinstance(thing, MethodType):  # By name, it might come back as another method.
+        if isinstance(thing, MethodType):  # Pickle's lookup by name might find another method.
             return MethodType, (thing.__func__, thing.__self__)
         return NotImplemented
 
@@ -135,7 +137,7 @@ class _Copier(pickle.Pickler):
 
 
 def _stores_of(thing: Any) -> list[Store]:
-    """Returns the stores of an object that keeps its identity, and none for any other object."""
+    """Returns the stores that restore an object in place, or [] if it cannot be so restored."""
     if isinstance(thing, np.ndarray):
         if thing.dtype.hasobject and thing.dtype.names:  # Each record pickles as a new array.
             return []
@@ -154,13 +156,12 @@ def _stores_of(thing: Any) -> list[Store]:
     return [_AttributesStore(thing)] if _is_plain_object(thing) else []
 
 
-def _is_pythons_own(thing: Any) -> bool:
+def _is_from_stdlib(thing: Any) -> bool:
     return package_and_class(thing)[0] in sys.stdlib_module_names
 
 
-def _is_users(thing: Any) -> bool:
-    """Tells whether its class is from none of the packages whose envs and wrappers we know."""
-    return package_and_class(thing)[0] not in _KNOWN_PACKAGES and not _is_pythons_own(thing)
+def _is_user_defined(thing: Any) -> bool:
+    return package_and_class(thing)[0] not in _KNOWN_PACKAGES and not _is_from_stdlib(thing)
 
 
 def _recipe_to_copy(thing: Any) -> Any:
@@ -174,7 +175,7 @@ def _recipe_to_copy(thing: Any) -> Any:
 def _is_plain_object(thing: Any) -> bool:
     """Tells whether all of an object's state is in its `__dict__`, as pickle sees it."""
     # A thread may be waiting on one of Python's own, such as a queue.
-    if _is_pythons_own(thing) or not hasattr(thing, "__dict__"):
+    if _is_from_stdlib(thing) or not hasattr(thing, "__dict__"):
         return False
     match _recipe_to_copy(thing):
         case (_, (kind,), state, None, None) if kind is type(thing):
@@ -183,13 +184,12 @@ def _is_plain_object(thing: Any) -> bool:
 
 
 def _layers_to_borrow(env: Any, users_policy: bool) -> list[Any]:
-    """Returns the layers whose attributes are to be swapped for copies."""
     return [
         layer
         for layer in layers_of(env)
-        if not (users_policy and _is_users(layer))
+        if not (users_policy and _is_user_defined(layer))
         # Half a copy of an env with state outside Python could crash it.
-        if not (_is_innermost(layer) and _Copier(env, [layer]).met_outside_state)
+        if not (_is_innermost(layer) and _Copier(env, [layer]).met_native_state)
     ]
 
 
@@ -219,24 +219,24 @@ def borrowed(env: Any, seed: int = 0, users_policy: bool = False) -> Iterator[No
         with borrowed_generators(seed):
             yield
         return
-    cores = [*filter(_is_innermost, layers_of(env))]
+    base_envs = [*filter(_is_innermost, layers_of(env))]
     with ExitStack() as stack:
-        for core in cores:
-            stack.enter_context(reserved(core))
+        for base_env in base_envs:
+            stack.enter_context(reserved(base_env))
         stack.enter_context(quiet(env))
         stack.enter_context(borrowed_generators(seed))
         layers = _layers_to_borrow(env, users_policy)
         copier = _Copier(env, layers, users_policy)
         stack.callback(Snapshot(copier.stores).restore)
         copier.swap_in_copies()
-        for core in cores:
-            stack.enter_context(watched_for_other_threads(core))
+        for base_env in base_envs:
+            stack.enter_context(watched_for_other_threads(base_env))
         yield
 
 
 @contextmanager
 def sealed(layers: Iterable[Any]) -> Iterator[None]:
-    """Makes it an error to read these vector envs, which play bypasses and so leaves stale."""
+    """Makes reading these vector envs an error. Play steps the env inside, so they go stale."""
 
     def refuse(*_: Any, **__: Any) -> None:
         raise ValueError(
