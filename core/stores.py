@@ -203,11 +203,14 @@ class BytesStore(Store):
     holds_objects = False
 
     def read(self) -> Items:
-        return (self.thing.tobytes(),)
+        return self.thing.tobytes(), self.thing.shape
 
     def write(self, items: Items) -> None:
+        content, shape = items
+        if self.thing.shape != shape:
+            self.thing.resize(shape, refcheck=False)
         if self.thing.flags.writeable:
-            self.thing[...] = np.ndarray(self.thing.shape, self.thing.dtype, items[0])
+            self.thing[...] = np.ndarray(shape, self.thing.dtype, content)
 
 
 class BufferStore(Store):

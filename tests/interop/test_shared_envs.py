@@ -86,6 +86,20 @@ def test_a_view_follows_its_buffer_during_play_and_afterwards(kind):
     assert env.step(1)[:2] == (2, 1.0)
 
 
+def test_an_array_that_play_resizes_in_place_is_put_back():
+    class Growing(Track):
+        def __init__(self):
+            self.place, self.trail = [0], np.ones(1)
+
+        def step(self, action):
+            self.trail.resize(len(self.trail) + 1, refcheck=False)
+            return super().step(action)
+
+    env = Growing()
+    assert knowwhen.evaluate(knowwhen.as_policy([0, 1, 0, 1]), env, episodes=20).value == 4
+    assert env.trail.tolist() == [1]
+
+
 def sliced_track():
     return ViewedTrack(np.zeros(2, int), lambda buffer: buffer[:1])
 
