@@ -60,6 +60,8 @@ def run_twins(evidence: Evidence) -> None:
 def watch_own_env(evidence: Evidence) -> None:
     """See whether a script finds its own env's rare rewards, and whether that env truncates."""
     launcher, mishaps = evidence.runs.launcher, evidence.runs.mishaps
+    if not evidence.is_wanted("exploration") and "truncation" not in mishaps:
+        return
     stuck, exploring, most = list[dict[str, Any]](), 0, limits.OWN_ENV_RUNS // 2
     while len(stuck) <= most and exploring <= most:
         number = len(stuck) + exploring
