@@ -78,7 +78,7 @@ LINKED = """
 import sys, sysconfig
 usual = sysconfig.get_path
 sysconfig.get_path = lambda name: sys.argv[1] if name == "stdlib" else usual(name)
-import json, knowwhen.interop.code.libraries as libraries
+import json, knowwhen.core.libraries as libraries
 files = json.__file__, sys.argv[1] + "/os.py", "mine.py"
 print(*map(libraries.is_users_file, files))
 """

@@ -3,7 +3,7 @@
 import traceback
 from pathlib import Path
 
-from .libraries import is_users_file
+from ...core.libraries import is_users_file
 
 _LONGEST_MESSAGE = 1000  # A user's error may hold a whole array or file.
 

@@ -10,7 +10,7 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
 
-from .libraries import is_users_file, is_users_module
+from ...core.libraries import is_users_file, is_users_module
 
 
 class _SourceLoader(SourceFileLoader):

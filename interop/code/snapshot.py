@@ -24,7 +24,7 @@ from typing import Any, NamedTuple, NoReturn
 import cloudpickle
 
 from ...core.copying import view_recipe
-from .libraries import is_users_module
+from ...core.libraries import is_users_module
 
 FILE_MODULE = "knowwhen_user_"  # The prefix in the name of a module that was loaded by its path.
 _USE_A_FILE = 'pass the algorithm as "file.py:function", which is loaded afresh in each run'

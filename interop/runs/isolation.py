@@ -24,7 +24,7 @@ from types import ModuleType
 
 import psutil
 
-from ..code.libraries import is_users_file
+from ...core.libraries import is_users_file
 from ..code.printing import detach_streams
 from ..code.snapshot import inherited_settings
 from .job import Job, JobOutcome

@@ -16,7 +16,7 @@ from gymnasium.utils.step_api_compatibility import (
     convert_to_terminated_truncated_step_api,
 )
 
-from ...interop.code.libraries import is_users_module
+from ...core.libraries import is_users_module
 from ...interop.envs.hooks import attributes_set
 from .old_gym import OldWrapper
 from .probe_env import StandIns

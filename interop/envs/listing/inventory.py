@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 
-from ....core.libraries import is_library
+from ....core.libraries import is_library, is_users_module
 from ....core.stores import (
     ClassStore,
     DictStore,
@@ -27,7 +27,6 @@ from ....core.stores import (
     is_atom,
     parts_of,
 )
-from ...code.libraries import is_users_module
 from .forks import CannotList
 from .generators import STAND_INS
 
