@@ -1,4 +1,4 @@
-"""A game given as a matrix of transitions for each action, as pymdptoolbox takes matrix."""
+"""A game given as a matrix of transitions for each action, as pymdptoolbox takes it."""
 
 from functools import cached_property
 from typing import Any
@@ -57,7 +57,7 @@ def _is_sparse_list(given: Any) -> bool:
 
 
 def read_matrices(given: Any) -> list[Any] | Floats:
-    """Checks `P[action, state, next state]`, and returns matrix array or a list of CSR matrices."""
+    """Checks `P[action, state, next state]`, and returns one array or a list of CSR matrices."""
     matrices: Any
     if _is_sparse_list(given):
         matrices = [sparse.csr_array(matrix, dtype=np.float64) for matrix in given]
@@ -70,7 +70,7 @@ def read_matrices(given: Any) -> list[Any] | Floats:
     if shapes or len(shape) != 2 or shape[0] != shape[1] or not shape[0] * len(matrices):
         raise ValueError(
             f"P must go by [action, state, next state], but its shape is {(len(matrices), *shape)}"
-            "; for matrix by [state, action, next state], pass P.transpose(1, 0, 2)"
+            "; for an array by [state, action, next state], pass P.transpose(1, 0, 2)"
         )
     if too_large:
         raise ValueError(
@@ -86,7 +86,7 @@ def _float_array(name: str, given: Any) -> Floats:
         return np.asarray(given.tolist() if holds_objects else given, np.float64)
     except (TypeError, ValueError):
         raise ValueError(
-            f"{name} must be an array of numbers, with rows of matrix length"
+            f"{name} must be an array of numbers, with rows of one length"
         ) from None
 
 
@@ -99,7 +99,7 @@ def _row_sums(matrix: Any) -> Floats:
 
 
 def _weighted_means(chances: Any, rewards: Any) -> Floats:
-    """Returns each state's mean reward for matrix action, from its rewards by next state."""
+    """Returns each state's mean reward for one action, from its rewards by next state."""
     products = chances.multiply(rewards) if sparse.issparse(chances) else chances * _dense(rewards)
     return _row_sums(products) / _row_sums(chances)
 

@@ -72,7 +72,7 @@ def _from_lists(group: Group) -> list[CellColumn]:
 
 
 def _from_objects(group: Group) -> list[CellColumn]:
-    """Reads an object for each evening, or inner for each column, as pandas writes by default."""
+    """Reads an object for each evening, or one for each column, as pandas writes by default."""
     objects = group.groups
     if any(len(inner.names) <= len(inner.groups) or "[[...]]" in inner.cells for inner in objects):
         return []
