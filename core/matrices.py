@@ -85,9 +85,7 @@ def _float_array(name: str, given: Any) -> Floats:
         holds_objects = getattr(given, "dtype", None) == "O"
         return np.asarray(given.tolist() if holds_objects else given, np.float64)
     except (TypeError, ValueError):
-        raise ValueError(
-            f"{name} must be an array of numbers, with rows of one length"
-        ) from None
+        raise ValueError(f"{name} must be an array of numbers, with rows of one length") from None
 
 
 def _dense(matrix: Any) -> Array:

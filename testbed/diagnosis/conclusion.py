@@ -18,7 +18,7 @@ _TO_SHORTEN = (
 )
 _TO_WIDEN = f'Pass {{env}} as its env id, or make "{PROBE_ID}" in a copy of the file.'
 # What a learner that fails the control for comparing rewards can still be tested for.
-_NEED_NO_COMPARISON = "no-learning", "sign", "exploration", "autoreset"
+_NEED_NO_COMPARISON = "no-learning", "sign", "autoreset"
 
 
 def concluded(schedule: ProbeSchedule, algorithm: str, cut_off_by: str | None) -> Diagnosis:
@@ -206,6 +206,10 @@ def _out_of_reach(evidence: Evidence) -> dict[str, str]:
         )
     if not trait("has_time_limits"):
         reasons["truncation"] = "Its own env has no time limit."
+    if evidence.counts_its_steps:
+        reasons["truncation"] = (
+            "It counts its steps to its own env's time limit, which probes lack."
+        )
     if why := trait("why_no_critic"):
         advice = " With either, the other kinds are also tested more sharply."
         reasons["critic"] = f"{why[0].upper()}{why[1:]}.{advice if 'neither' in why else ''}"

@@ -24,6 +24,7 @@ class Evidence:
         own_env: What a script did on its own env, if that decided anything.
         bootstraps: Whether it values a step by an estimate of what follows, if that is known.
         can_compare_rewards: False if it failed the control that all later probes rest on.
+        counts_its_steps: Whether it finds its env's time limit by counting, and not by the flag.
         is_erratic: Whether it has shown that it can get a choice wrong by bad luck.
         pace: The steps in which it got the simplest probes right.
         too_large_for_its_env: The kinds that have a probe with more situations than a script's env
@@ -38,6 +39,7 @@ class Evidence:
     own_env_runs: int = 0
     bootstraps: bool | None = None
     can_compare_rewards: bool = True
+    counts_its_steps: bool = False
     is_erratic: bool = False
     pace: int = limits.FIRST_STEPS
     too_large_for_its_env: set[str] = field(default_factory=set)
@@ -57,7 +59,7 @@ class Evidence:
     def twin_outcomes(self) -> list[CheckOutcome]:
         """Return the checks that twin runs decided, except those that may have another reason."""
         excused = set()
-        if not self.bootstraps:  # Then it has nothing to add at a time limit.
+        if not self.bootstraps or self.counts_its_steps:
             excused |= {"truncated flag", "truncated observation"}
         if not self._is_termination_decided:  # It may be termination that it takes for the other.
             excused.add("truncated flag")

@@ -58,30 +58,50 @@ def run_twins(evidence: Evidence) -> None:
 
 
 def watch_own_env(evidence: Evidence) -> None:
-    """See whether a script finds its own env's rare rewards, and whether that env truncates."""
-    launcher, mishaps = evidence.runs.launcher, evidence.runs.mishaps
-    if not evidence.is_wanted("exploration") and "truncation" not in mishaps:
+    """Run a script on its own env, to judge its exploration and its handling of time limits."""
+    twins = evidence.twins
+    misses_time_limits = "truncation" in twins.mishaps or (
+        evidence.bootstraps and twins.matters.get("truncated observation") is False
+    )
+    if not (misses_time_limits or evidence.is_wanted("exploration")):
         return
-    stuck, exploring, most = list[dict[str, Any]](), 0, limits.OWN_ENV_RUNS // 2
-    while len(stuck) <= most and exploring <= most:
-        number = len(stuck) + exploring
-        run = OwnEnvRun(launcher.settings, limits.OWN_ENV_STEPS, launcher.seed_of(number))
-        [outcome] = launcher.launch([(f"own-env-{number + 1}", run)])
-        if outcome.error:
-            if evidence.twins.base:  # Otherwise it fails everywhere, and the probes will say so.
-                evidence.notes.append(f"It could not be watched on its own env: {outcome.error}")
+    if first := _own_env_result(evidence, 0):
+        if misses_time_limits:
+            _excuse_missed_time_limits(evidence, first)
+        if first["is_sparse"] and evidence.is_wanted("exploration"):
+            _judge_exploration(evidence, first)
+
+
+def _own_env_result(evidence: Evidence, number: int) -> dict[str, Any]:
+    """Return what one run showed, which is nothing if it failed."""
+    launcher = evidence.runs.launcher
+    run = OwnEnvRun(launcher.settings, limits.OWN_ENV_STEPS, launcher.seed_of(number))
+    [outcome] = launcher.launch([(f"own-env-{number + 1}", run)])
+    if outcome.error and evidence.twins.base:  # Otherwise it fails everywhere, as the probes say.
+        evidence.notes.append(f"It could not be watched on its own env: {outcome.error}")
+    return outcome.result
+
+
+def _excuse_missed_time_limits(evidence: Evidence, own_env: dict[str, Any]) -> None:
+    """Withdraw the finding if the script is right about the time limit that its env really has."""
+    twins, launcher = evidence.twins, evidence.runs.launcher
+    if not own_env["env_truncates"]:  # Then it need not look at the flag.
+        twins.mishaps.pop("truncation", None)
+    elif own_env["time_limit"] and twins.copes_with_time_limit(own_env["time_limit"]):
+        evidence.counts_its_steps = True
+        twins.mishaps.pop("truncation", None)
+        launcher.settings = launcher.settings._replace(has_time_limits=False)
+
+
+def _judge_exploration(evidence: Evidence, first: dict[str, Any]) -> None:
+    """Run it again until most runs agree on whether it gives up exploring too soon."""
+    results, half = [first], limits.OWN_ENV_RUNS // 2
+    while max(len(stuck := [*filter(is_stuck, results)]), len(results) - len(stuck)) <= half:
+        if not (result := _own_env_result(evidence, len(results))):
             return
-        if not outcome.result["env_truncates"]:  # Then it need not cope with a time limit.
-            mishaps.pop("truncation", None)
-        if not (evidence.is_wanted("exploration") and outcome.result["is_sparse"]):
-            return
-        if is_stuck(outcome.result):
-            stuck.append(outcome.result)
-        else:
-            exploring += 1
-    evidence.own_env_runs = len(stuck) + exploring
-    tally = f"in {len(stuck)} of {evidence.own_env_runs} runs"
-    if len(stuck) > most:
+        results.append(result)
+    evidence.own_env_runs, tally = len(results), f"in {len(stuck)} of {len(results)} runs"
+    if len(stuck) > half:
         status, seen = Status.FAILED, f"{stuck_in_words(stuck[0])} That was so {tally}."
     else:
         status, seen = Status.PASSED, f"On its own env it gave up exploring too soon {tally}."

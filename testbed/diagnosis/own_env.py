@@ -12,7 +12,7 @@ import gymnasium as gym
 
 from . import thresholds as limits
 from .learner_run import LearnerRun
-from .probe_env import StopRun
+from .probe_env import USUAL_TIME_LIMIT, StopRun
 
 # What {steps} stands for. With fewer, we would ourselves be cutting its exploration short.
 _STEPS_OF_FULL_TRAINING = 1_000_000
@@ -27,6 +27,7 @@ class OwnEnvRun(LearnerRun):
             self.run_script(learner, watch, _STEPS_OF_FULL_TRAINING, 0.99)
         return {
             "env_truncates": watch.env_truncates,
+            "time_limit": watch.time_limit,
             "steps": watch.steps,
             "found_reward": watch.found_reward,
             "usual_reward": watch.usual_reward,
@@ -55,11 +56,12 @@ class _Watch:
         self.steps, self.most_steps, self._seed = 0, steps, seed
         self.has_time_limits, self.env_truncates, self.found_reward = True, False, False
         self.usual_reward, self.random_finds = 0.0, 0
+        self.time_limit: int | None = None
         self.actions: list[list[str]] = []
 
     def in_place_of(self, real: gym.Env[Any, Any] | None) -> gym.Env[Any, Any]:
         if real is None:
-            self.env_truncates = True
+            self.env_truncates, self.time_limit = True, USUAL_TIME_LIMIT
             raise StopRun
         real.reset(seed=self._seed + len(self.actions))
         real.action_space.seed(self._seed + len(self.actions))
@@ -70,7 +72,8 @@ class _Watch:
         return _WatchedEnv(real, self)
 
     def _play_at_random(self, env: gym.Env[Any, Any]) -> None:
-        self.env_truncates = bool(env.spec and env.spec.max_episode_steps)
+        self.time_limit = env.spec.max_episode_steps if env.spec else None
+        self.env_truncates = bool(self.time_limit)
         rewards = Counter[float]()
         for step in range(1, self.most_steps + 1):
             _, reward, terminated, truncated, _ = env.step(env.action_space.sample())

@@ -16,7 +16,7 @@ from .spaces import Spaces
 
 _MOST_ENVS = 10_000
 _MOST_SEEDINGS = 20  # With the same seed for every episode, a learner would meet one situation.
-_USUAL_TIME_LIMIT = 200
+USUAL_TIME_LIMIT = 200
 Episode = list[tuple[str, float]]  # Each situation, and what was paid in it.
 
 
@@ -77,7 +77,7 @@ class ProbeEnvs:
             self.spaces = Spaces.like(real, self.probe, self.seed)
         time_limit = real.spec.max_episode_steps if real is not None and real.spec else None
         # Episodes stay well within the real time limit, as the script's own loop may stop there.
-        self.least_length = min(self.least_length, (time_limit or _USUAL_TIME_LIMIT) // 2)
+        self.least_length = min(self.least_length, (time_limit or USUAL_TIME_LIMIT) // 2)
         return self.single()
 
     def __deepcopy__(self, memo: object) -> "ProbeEnvs":

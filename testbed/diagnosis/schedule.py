@@ -8,7 +8,7 @@ from . import thresholds as limits
 from .causes import CAUSES
 from .evidence import Evidence
 from .findings import explained
-from .measures import WRONG
+from .measures import RIGHT, WRONG
 from .probe import Probe
 from .probe_results import CheckOutcome, ProbeResults, Status
 from .probes import backups, basics, endings, policies
@@ -50,11 +50,8 @@ class ProbeSchedule:
             if self._method_suits_the_probes():
                 self._run_later_probes()
             else:
-                self.is_past_the_basics = True  # Of the rest, only this check needs no comparison.
-                exploration = basics.exploration(self._copies)
-                self._examine(
-                    [replace(exploration, checks={"samples": exploration.checks["samples"]})]
-                )
+                self.is_past_the_basics = True
+                self._test_sampling()
             controls.excuse_a_linear_learner(self._runs)
         self._tell_causes_apart()
 
@@ -124,6 +121,12 @@ class ProbeSchedule:
         if evidence.can_compare_rewards and twins.learns_from_whole_episodes:
             evidence.bootstraps = controls.bootstraps(self._runs, evidence.pace)
         return evidence.can_compare_rewards
+
+    def _test_sampling(self) -> None:
+        """Test whether it is greedy, which may be why it failed the control."""
+        if RIGHT not in self._runs.results["choice"].marks("samples"):
+            probe = basics.exploration(self._copies)
+            self._examine([replace(probe, checks={"samples": probe.checks["samples"]})])
 
     def _run_later_probes(self) -> None:
         evidence = self.evidence

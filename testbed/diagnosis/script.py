@@ -16,7 +16,7 @@ from gymnasium.envs import registration
 from ...interop.runs.sent_code import FileCode
 from .old_gym import gym_modules
 from .own_classes import replacing_own_env_classes
-from .probe_env import StandIns
+from .probe_env import USUAL_TIME_LIMIT, StandIns
 
 PROBE_ID = "KnowwhenProbe-v0"
 
@@ -87,11 +87,12 @@ def _making_stand_ins(stand_ins: StandIns) -> Iterator[None]:
                 f"{name} is needed for its spaces, and could not be made: {error} "
                 "If the script has a flag for its env, give that {env}"
             ) from None
+        # Its constants, such as CartPole's `x_threshold`. An env has no state until it is reset.
+        constants = dict(vars(real.unwrapped)) if real else {}
         env: Any = stand_ins.in_place_of(real)
         env.spec = (real and real.spec) or gym.spec(PROBE_ID)
         env.render_mode, env._max_episode_steps = render_mode, env.spec.max_episode_steps
-        for constant, value in vars(real.unwrapped).items() if real else ():
-            # Such as CartPole's `x_threshold`. An env sets its state only when it is reset.
+        for constant, value in constants.items():
             if isinstance(value, int | float | str) and not hasattr(env, constant):
                 setattr(env, constant, value)
         env.env = _WithoutTimeLimit(env, stand_ins)
@@ -104,7 +105,9 @@ def _making_stand_ins(stand_ins: StandIns) -> Iterator[None]:
         return usual_make_vec(_current_id(id), num_envs, "sync", **options)
 
     with ExitStack() as stack:
-        gym.register(PROBE_ID, lambda **_: stand_ins.in_place_of(None), max_episode_steps=200)
+        gym.register(
+            PROBE_ID, lambda **_: stand_ins.in_place_of(None), max_episode_steps=USUAL_TIME_LIMIT
+        )
         stack.callback(gym.registry.pop, PROBE_ID)
         for module in gym, gym.envs, registration:
             stack.enter_context(patch.multiple(module, create=True, make=make, make_vec=make_vec))

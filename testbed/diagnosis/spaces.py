@@ -5,7 +5,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete, flatten
+from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete, Tuple, flatten
 
 from ...core.checks import action_in
 from ...interop.envs.hooks import copy_of
@@ -52,7 +52,7 @@ class Spaces:
     def like(cls, env: gym.Env[Any, Any], probe: Probe, seed: int) -> "Spaces":
         """Return a real env's spaces. Each seed picks other observations, as some may be alike."""
         space, names = env.observation_space, probe.observation_names
-        candidates = _spread_out(space, seed)
+        candidates = _spread_out(space, _candidates(env, seed))
         if len(candidates) < len(names):
             raise ValueError(
                 f"{space} has too few observations for a probe of {len(names)} situations; "
@@ -113,9 +113,14 @@ def _half_of(action: int, count: int) -> float:
     return 0.5 if 2 * action + 1 == count else float(2 * action >= count)
 
 
-def _spread_out(space: gym.Space[Any], seed: int) -> list[Any]:
-    """Return different observations of the space, by farthest-point sampling."""
-    space = copy.deepcopy(space)
+def _candidates(env: gym.Env[Any, Any], seed: int) -> list[Any]:
+    """Return observations that a probe may use, with repeats."""
+    space = copy.deepcopy(env.observation_space)
+    if isinstance(space, Tuple) and env.spec:
+        # A script's table may lack the tuples that never occur, such as a hand of 0 in Blackjack.
+        starts = [env.reset(seed=seed + number)[0] for number in range(_CANDIDATES)]
+        if len({*map(str, starts)}) >= _MOST_OBSERVATIONS:
+            return starts
     if has_fractions(space):
         assert isinstance(space, Box)
         centre = np.zeros_like(space.low).clip(space.low, space.high)
@@ -123,7 +128,11 @@ def _spread_out(space: gym.Space[Any], seed: int) -> list[Any]:
         high = np.minimum(space.high, centre + _WIDEST)
         space = Box(low, high, dtype=space.dtype.type)
     space.seed(seed)
-    drawn = [space.sample() for _ in range(_CANDIDATES)]
+    return [space.sample() for _ in range(_CANDIDATES)]
+
+
+def _spread_out(space: gym.Space[Any], drawn: list[Any]) -> list[Any]:
+    """Return some of these observations that lie far apart, by farthest-point sampling."""
     points = np.array([flatten(space, obs) for obs in drawn], np.float32)
     chosen, distances = list[Any](), np.full(len(drawn), np.inf)
     while distances.any() and len(chosen) < _MOST_OBSERVATIONS:

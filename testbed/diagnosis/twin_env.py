@@ -90,6 +90,7 @@ class Scenario(NamedTuple):
     Attributes:
         event: "goes on" or "terminates" says how that step ends, and it pays 0. With "never ends",
             no episode ends from that turn on, and the change is made at each later turn too.
+            With "time limit", every episode is truncated after `turn` steps, and ends no sooner.
     """
 
     event: str = ""
@@ -159,6 +160,8 @@ class TwinEnv(ProbeEnv):
 
     def _in_scenario(self, step: TwinStep) -> TwinStep:
         event, turn = self._record.scenario
+        if event == "time limit":
+            return step._replace(terminated=False, truncated=len(self._episode) + 1 == turn)
         if event and self._turns == turn:
             return step._replace(reward=0, terminated=event == "terminates", truncated=False)
         # An ending at the turn before would make that turn one that only resets.
@@ -174,7 +177,8 @@ class TwinEnv(ProbeEnv):
             total = self._rewards_held_back + step.reward
             self._rewards_held_back = 0 if step.terminated or step.truncated else total
             return step._replace(reward=total - self._rewards_held_back)
-        is_due = self._turns >= turn if event == "never ends" else self._turns == turn or not event
+        is_due = self._turns >= turn if event == "never ends" else self._turns == turn
+        is_due |= event in ("", "time limit")
         if datum in _CHANGES and is_due and self._turns % period == phase:
             has_datum, change = _CHANGES[datum]
             if has_datum(step):

@@ -128,6 +128,24 @@ class Twins:
         if base and twin:
             self.matters["unfinished episode"] = _differs(base, twin)
 
+    def copes_with_time_limit(self, time_limit: int) -> bool:
+        """Whether it handles episodes that are cut short exactly where its own env cuts them.
+
+        A script that counts its steps, and does not read the flag, misses only earlier limits.
+        """
+        least = self.base.steps if self.base and self.base.weights else limits.STEPS_TO_CONFIRM
+        steps = least + 2 * time_limit
+        run = replace(
+            self._run(Scenario("time limit", time_limit)), steps=steps, most_updates=steps
+        )
+        run = replace(run, settings=run.settings._replace(has_time_limits=True))
+        had_mishap = "truncation" in self.mishaps
+        [base] = self._traces([run])
+        if had_mishap or not base:
+            return bool(base)
+        [twin] = self._traces([self._twin_of(base, run, Change("truncated observation"))])
+        return bool(twin and _differs(base, twin))
+
     def test_rewards_at_rollout_ends(self) -> None:
         """Change the reward of each rollout's last step. The control changes the one before."""
         assert self.base

@@ -1,11 +1,14 @@
 """Scripts as people have them: for the old Gym, with envs of their own, and with rare rewards."""
 
+import gymnasium as gym
 import pytest
 from diagnosing import SCRIPT, causes, edited
 
 from knowwhen.testbed.diagnosis.learner_run import RunSettings
 from knowwhen.testbed.diagnosis.own_env import OwnEnvRun, is_stuck
+from knowwhen.testbed.diagnosis.probes import backups
 from knowwhen.testbed.diagnosis.script import Script
+from knowwhen.testbed.diagnosis.spaces import Spaces
 
 OLD_GYM = edited(
     SCRIPT,
@@ -117,6 +120,41 @@ def test_a_script_may_ignore_truncated_only_if_its_env_never_truncates(diagnosed
     edits, only = {"terminated or truncated": "terminated"}, ["truncation", "sign"]
     assert diagnosed(edits, OWN_CLASS, only=only).passed
     assert causes(diagnosed(edits, SCRIPT, only=only)) == ["truncation"]
+
+
+COUNTING = {
+    "    done = False\n": "    done, steps = False, 0\n",
+    "        action =": "        steps += 1\n        action =",
+}
+
+
+@pytest.mark.parametrize(
+    ("script", "edits"),
+    [
+        (OLD_GYM, {"(not terminated)": "(not done or steps == LIMIT)"}),
+        (SCRIPT, {"terminated or truncated": "terminated or steps == LIMIT"}),
+    ],
+    ids=["bootstraps", "resets"],
+)
+def test_a_script_may_count_its_steps_to_the_time_limit_if_it_counts_right(
+    diagnosed, script, edits
+):
+    right, wrong = ({"\nEPISODES": f"\nLIMIT = {limit}\nEPISODES"} for limit in (100, 101))
+    report = diagnosed(COUNTING | edits | right, script, only=["truncation", "sign"])
+    assert (report.verdict, "counts its steps" in report.not_checked["truncation"]) == (
+        "pass",
+        True,
+    )
+    assert causes(diagnosed(COUNTING | edits | wrong, script, only=["truncation"])) == [
+        "truncation"
+    ]
+
+
+def test_a_script_is_shown_only_hands_of_blackjack_that_occur():
+    probe = backups.tightrope()
+    spaces = Spaces.like(gym.make("Blackjack-v1"), probe, 0)
+    hands = [spaces.observation(name) for name in probe.observation_names]
+    assert all(4 <= total <= 21 and 1 <= dealer <= 10 for total, dealer, _ in hands)
 
 
 def test_kinds_whose_probes_outgrow_a_small_env_are_not_checked(diagnosed):

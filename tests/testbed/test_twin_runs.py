@@ -154,7 +154,7 @@ def test_a_learner_that_does_not_repeat_itself_gets_the_probes_alone(diagnosed, 
 @pytest.mark.parametrize("file", ["reinforce.py", "cross_entropy.py"])
 def test_a_method_that_cannot_pass_the_probes_is_not_blamed(diagnosed, file, seed):
     report = diagnosed({}, SUBJECTS / file, args=ARGS, seed=seed)
-    assert (report.verdict, report.covered) == ("pass", ["no-learning", "sign", "exploration"])
+    assert (report.verdict, report.covered) == ("pass", ["no-learning", "sign"])
     assert "whole episodes" in report.not_checked["credit"]
     assert "whole episodes" in report.not_checked["truncation"]
 
@@ -184,6 +184,11 @@ def test_only_a_learner_that_bootstraps_is_told_to_at_a_time_limit(diagnosed):
     report = diagnosed(MONTE_CARLO, only=["truncation", "sign"])
     assert (report.verdict, "whole episodes" in report.not_checked["truncation"]) == ("pass", True)
     assert causes(diagnosed(AFTER_EACH_EPISODE | TRUNCATION, only=["truncation"])) == ["truncation"]
+
+
+def test_a_greedy_learner_is_not_excused_by_the_control_that_it_fails(diagnosed):
+    greedy = MONTE_CARLO | {"if explores and": "if False and"}
+    assert causes(diagnosed(greedy, only=["exploration"])) == ["exploration"]
 
 
 def test_advice_fits_the_learner(diagnosed):

@@ -22,6 +22,7 @@ def choice(copies: int) -> Probe:
         "sign": Check(("sign",), WIN_OR_LOSE, "not_opposite", names),
         "training": Check((), WIN_OR_LOSE, "all_in_training", names),
         "leans": Check((), WIN_OR_LOSE, "leans", names),
+        "samples": Check((), WIN_OR_LOSE, "samples", names),
         "settles": Check((), WIN_OR_LOSE, "settles", names),
         "values": Check(("critic",), paid, "values", (*OUTCOMES,), "choices"),
         "values at the end": Check((), paid, "values", (*FINAL_OUTCOMES,)),
