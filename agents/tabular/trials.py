@@ -28,7 +28,11 @@ ANY = -1  # Stands for a choice that is still to be drawn at random.
 
 @compiled
 def plan_rollout(memory: Ints, repeat: float, longest: int) -> None:
-    """Plans the next rollout. Three in four look for a trial, and the rest measure greedy play."""
+    """Plans the next rollout. Three in four look for a trial, and the rest measure greedy play.
+
+    `longest` is the most steps that a rollout may take, and `repeat` is the chance that it begins
+    by repeating one choice.
+    """
     if memory[_TRIALS_FROM] != UNBOUNDED:  # Steer the quota, so that half of the searches succeed.
         change = 1 + memory[_QUOTA] // 256
         change = change if memory[_LAST_TRIAL] == UNBOUNDED else -change

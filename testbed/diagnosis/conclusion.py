@@ -27,6 +27,8 @@ def concluded(schedule: ProbeSchedule, algorithm: str, cut_off_by: str | None) -
     findings, errors, doubts = evidence.findings(), _errors([*runs.results.values()]), []
     if cut_off_by:
         doubts.append(f"It was stopped by {cut_off_by}. The same call goes on from there.")
+    if evidence.why_no_probe_fits:
+        doubts.append(evidence.why_no_probe_fits)
     if runs.has_begun:
         doubts += [] if findings else _doubts(evidence, bool(cut_off_by))
         not_checked = _not_checked(schedule, bool(cut_off_by))
@@ -123,6 +125,9 @@ def _notes(evidence: Evidence) -> list[str]:
         when = f"only if its length divides {' or '.join(lengths)}" if lengths else "too seldom"
         advice = "" if rollout else " If yours has rollouts, state their length with --rollout."
         notes.append(f"The value that follows the end of a rollout was tested {when}.{advice}")
+    is_untested = not ends and "observation after a rollout" not in evidence.twins.matters
+    if is_untested and evidence.bootstraps and not (evidence.has_fault or evidence.only):
+        notes.append("If it learns from rollouts, the value that follows their end was not tested.")
     return notes
 
 
@@ -176,7 +181,7 @@ def _not_checked(schedule: ProbeSchedule, is_cut_off: bool) -> dict[str, str]:
     is_finished = schedule.is_past_the_basics and not is_cut_off
     if not is_finished:
         passed &= {"no-learning", "sign"} if evidence.only else set()
-    why = "Its probes gave no clear answer, or need what a simpler one found wanting."
+    why = "Its probes gave no clear answer, or were skipped because a simpler probe failed."
     for kind in ADVICE.keys() - (passed - unsettled):
         reasons.setdefault(kind, "It was stopped before they were decided." if is_cut_off else why)
     return {kind: reasons[kind] for kind in ADVICE if kind in reasons}

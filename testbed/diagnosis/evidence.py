@@ -20,7 +20,7 @@ class Evidence:
 
     Attributes:
         only: The kinds of fault to check, or none for all.
-        ignored: The kinds of fault that the user means.
+        ignored: The kinds that the user asked to ignore.
         own_env: What a script did on its own env, if that decided anything.
         bootstraps: Whether it values a step by an estimate of what follows, if that is known.
         can_compare_rewards: False if it failed the control that all later probes rest on.
@@ -39,6 +39,7 @@ class Evidence:
     own_env_runs: int = 0
     bootstraps: bool | None = None
     can_compare_rewards: bool = True
+    why_no_probe_fits: str | None = None
     counts_its_steps: bool = False
     is_erratic: bool = False
     pace: int = limits.FIRST_STEPS
@@ -61,7 +62,7 @@ class Evidence:
         excused = set()
         if not self.bootstraps or self.counts_its_steps:
             excused |= {"truncated flag", "truncated observation"}
-        if not self._is_termination_decided:  # It may be termination that it takes for the other.
+        if not self._is_termination_decided:  # It may bootstrap at both endings, another fault.
             excused.add("truncated flag")
         if self.twins.ranks_whole_episodes:  # It needs no discount.
             excused.add("gamma")
@@ -104,7 +105,7 @@ class Evidence:
         return facts | {trait for trait, holds in traits.items() if holds}
 
     @property
-    def takes_the_lure(self) -> bool:
+    def credits_the_next_episode(self) -> bool:
         """Whether it learned to prefer the action that makes the next episode pay more."""
         return any(outcome.id == "spillover/choices" for outcome in self.outcomes(Status.FAILED))
 
@@ -115,7 +116,9 @@ class Evidence:
         if not self.runs.launcher.is_script or "choice/choices wrong" not in facts:
             return False
         marks = self.runs.results["choice"].marks("leans")
-        return not (RIGHT in marks or "bandit/choices right" in facts or self.takes_the_lure)
+        return not (
+            RIGHT in marks or "bandit/choices right" in facts or self.credits_the_next_episode
+        )
 
     def faults(self, probe: str | None = None) -> list[Explanation]:
         """Return the causes that are not ignored, each with the failed checks that it explains."""

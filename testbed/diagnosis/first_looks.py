@@ -63,11 +63,17 @@ def watch_own_env(evidence: Evidence) -> None:
     misses_time_limits = "truncation" in twins.mishaps or (
         evidence.bootstraps and twins.matters.get("truncated observation") is False
     )
-    if not (misses_time_limits or evidence.is_wanted("exploration")):
+    if not (twins.mishaps or misses_time_limits or evidence.is_wanted("exploration")):
         return
     if first := _own_env_result(evidence, 0):
         if misses_time_limits:
             _excuse_missed_time_limits(evidence, first)
+        if "termination" in twins.mishaps and not first["env_terminates"]:
+            evidence.why_no_probe_fits = (
+                f"{twins.mishaps.pop('termination')} Its own env did not terminate in random "
+                "play, so that may be no fault, but every probe does. To have it diagnosed, reset "
+                "when `terminated or truncated` is true."
+            )
         if first["is_sparse"] and evidence.is_wanted("exploration"):
             _judge_exploration(evidence, first)
 
@@ -87,7 +93,7 @@ def _excuse_missed_time_limits(evidence: Evidence, own_env: dict[str, Any]) -> N
     twins, launcher = evidence.twins, evidence.runs.launcher
     if not own_env["env_truncates"]:  # Then it need not look at the flag.
         twins.mishaps.pop("truncation", None)
-    elif own_env["time_limit"] and twins.copes_with_time_limit(own_env["time_limit"]):
+    elif own_env["time_limit"] and twins.handles_own_time_limit(own_env["time_limit"]):
         evidence.counts_its_steps = True
         twins.mishaps.pop("truncation", None)
         launcher.settings = launcher.settings._replace(has_time_limits=False)

@@ -167,6 +167,8 @@ def _make(id: str, new_step_api: bool = False, **options: Any) -> _AsOldEnv:
 
 
 def _old_wrapper_named(name: str) -> Callable[..., gym.Env[Any, Any]]:
+    if name.startswith("__"):  # Such as `__file__`, which `inspect` asks every module for.
+        raise AttributeError(name)
     if name in ("Monitor", "RecordVideo"):  # There is nothing to film.
         return lambda env, *args, **options: env
     wrapper = getattr(gym.wrappers, name)

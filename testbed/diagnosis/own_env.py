@@ -27,6 +27,7 @@ class OwnEnvRun(LearnerRun):
             self.run_script(learner, watch, _STEPS_OF_FULL_TRAINING, 0.99)
         return {
             "env_truncates": watch.env_truncates,
+            "env_terminates": watch.env_terminates,
             "time_limit": watch.time_limit,
             "steps": watch.steps,
             "found_reward": watch.found_reward,
@@ -43,6 +44,10 @@ def _commonest_share(actions: list[str]) -> float:
     return max(Counter(late).values()) / len(late)
 
 
+def _are_dense(rewards: Counter[float]) -> bool:
+    return max(rewards.values()) < limits.MOSTLY * rewards.total()
+
+
 class _Watch:
     """Gives a script its real envs, and records its play until it finds a rare reward.
 
@@ -54,14 +59,16 @@ class _Watch:
 
     def __init__(self, steps: int, seed: int) -> None:
         self.steps, self.most_steps, self._seed = 0, steps, seed
-        self.has_time_limits, self.env_truncates, self.found_reward = True, False, False
+        self.has_time_limits, self.found_reward = True, False
+        self.env_terminates = self.env_truncates = False
         self.usual_reward, self.random_finds = 0.0, 0
         self.time_limit: int | None = None
         self.actions: list[list[str]] = []
 
     def in_place_of(self, real: gym.Env[Any, Any] | None) -> gym.Env[Any, Any]:
         if real is None:
-            self.env_truncates, self.time_limit = True, USUAL_TIME_LIMIT
+            self.env_terminates = self.env_truncates = True
+            self.time_limit = USUAL_TIME_LIMIT
             raise StopRun
         real.reset(seed=self._seed + len(self.actions))
         real.action_space.seed(self._seed + len(self.actions))
@@ -78,11 +85,15 @@ class _Watch:
         for step in range(1, self.most_steps + 1):
             _, reward, terminated, truncated, _ = env.step(env.action_space.sample())
             rewards[float(reward)] += 1
+            self.env_terminates |= bool(terminated)
             self.env_truncates |= bool(truncated)
             if terminated or truncated:
                 env.reset()
-            if step == _STEPS_TO_SEE_DENSE_REWARDS and max(rewards.values()) < limits.MOSTLY * step:
+            # An env without a spec must be played on, to see whether it ever truncates.
+            if step == _STEPS_TO_SEE_DENSE_REWARDS and env.spec and _are_dense(rewards):
                 return
+        if _are_dense(rewards):
+            return
         [(self.usual_reward, _)] = rewards.most_common(1)
         self.random_finds = sum(rewards[reward] for reward in rewards if reward > self.usual_reward)
 

@@ -44,7 +44,8 @@ class ProbeSchedule:
         if is_script:
             first_looks.watch_own_env(evidence)
         self._show_new_findings()
-        if self._twins.matters.get("any reward") is False:  # No probe could teach it anything.
+        ignores_all_rewards = self._twins.matters.get("any reward") is False
+        if ignores_all_rewards or evidence.why_no_probe_fits:
             return
         if self._learns_simple_choices():
             if self._method_suits_the_probes():
@@ -70,7 +71,7 @@ class ProbeSchedule:
         is_unexplained = evidence.may_be_warming_up or not evidence.faults("choice")
         if is_slow and is_unexplained and not self._twins.learns_from_whole_episodes:
             self._try_a_lure(choice.runs[-1].steps)
-        if choice.status("choices") is not Status.PASSED or evidence.takes_the_lure:
+        if choice.status("choices") is not Status.PASSED or evidence.credits_the_next_episode:
             return False
         evidence.pace = max(map(choice.first_right, choice.named(Status.PASSED)))
         return True
@@ -114,7 +115,7 @@ class ProbeSchedule:
         evidence, twins = self.evidence, self._twins
         if twins.ranks_whole_episodes:
             evidence.can_compare_rewards = False
-        elif twins.may_treat_episodes_apart:
+        elif twins.may_update_per_episode:
             steps = controls.steps_to_compare_rewards(self._runs, evidence.pace, self._copies)
             evidence.can_compare_rewards = steps is not None
             evidence.is_erratic = steps != limits.SPARE * evidence.pace

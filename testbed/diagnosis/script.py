@@ -3,7 +3,7 @@
 import os
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 from types import ModuleType
@@ -77,8 +77,15 @@ def _as_modules(modules: dict[str, ModuleType]) -> Iterator[None]:
 def _making_stand_ins(stand_ins: StandIns) -> Iterator[None]:
     """Make `make` and `make_vec` return stand-ins, all of them in this process."""
     usual_make, usual_make_vec = gym.make, gym.make_vec
+    allows_time_limits, has_made_an_env = stand_ins.has_time_limits, False
+
+    def turn_on_time_limits() -> None:
+        stand_ins.has_time_limits = allows_time_limits
 
     def make(id: Any, *more: Any, render_mode: str | None = None, **options: Any) -> Any:
+        nonlocal has_made_an_env
+        if not has_made_an_env:
+            stand_ins.has_time_limits, has_made_an_env = False, True
         name = getattr(id, "id", id)
         try:
             real = None if name == PROBE_ID else usual_make(_current_id(id), *more, **options)
@@ -91,12 +98,11 @@ def _making_stand_ins(stand_ins: StandIns) -> Iterator[None]:
         constants = dict(vars(real.unwrapped)) if real else {}
         env: Any = stand_ins.in_place_of(real)
         env.spec = (real and real.spec) or gym.spec(PROBE_ID)
-        env.render_mode, env._max_episode_steps = render_mode, env.spec.max_episode_steps
+        env.render_mode = render_mode
         for constant, value in constants.items():
             if isinstance(value, int | float | str) and not hasattr(env, constant):
                 setattr(env, constant, value)
-        env.env = _WithoutTimeLimit(env, stand_ins)
-        return env
+        return _TimeLimit(env, turn_on_time_limits)
 
     def make_vec(id: Any, num_envs: int = 1, vectorization_mode: Any = None, **options: Any) -> Any:
         vector_options = options.get("vector_kwargs") or {}
@@ -130,24 +136,20 @@ def _current_id(id: Any) -> Any:
     return registration.get_env_id(namespace, name, newest) if is_retired else id
 
 
-class _WithoutTimeLimit(gym.Env[Any, Any]):
-    """What `make(...).env` returns. Scripts use that attribute to take off the time limit."""
+class _TimeLimit(gym.Wrapper[Any, Any, Any, Any]):
+    """Turns on a stand-in's time limits. A script may take it off by `.env` or `.unwrapped`."""
 
-    def __init__(self, env: gym.Env[Any, Any], stand_ins: StandIns) -> None:
-        self._env, self._stand_ins, self.spec = env, stand_ins, env.spec
-        self.observation_space, self.action_space = env.observation_space, env.action_space
+    def __init__(self, env: Any, turn_on_time_limits: Callable[[], None]) -> None:
+        super().__init__(env)
+        self._turn_on_time_limits = turn_on_time_limits
+        self._max_episode_steps = env.spec.max_episode_steps
 
     def __getattr__(self, name: str) -> Any:
+        """Pass on public attributes, as Gym's wrappers did."""
         if name == "env" or name.startswith("_"):
             raise AttributeError(name)
-        return getattr(self._env, name)
+        return getattr(self.env, name)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
-        self._stand_ins.has_time_limits = False
-        return self._env.reset(seed=seed, options=options)
-
-    def step(self, action: Any) -> Any:
-        return self._env.step(action)
-
-    def render(self) -> Any:
-        return self._env.render()
+        self._turn_on_time_limits()
+        return self.env.reset(seed=seed, options=options)

@@ -30,7 +30,7 @@ class Trace(NamedTuple):
     steps: int
     changes: int
     truncations: int
-    has_reset_steps: bool
+    autoreset_modes: list[str]
     takes_gamma: bool
 
 
@@ -69,7 +69,7 @@ class TwinRun(LearnerRun):
             envs.steps,
             envs.changes,
             envs.truncations,
-            "NextStep" in envs.autoreset_modes,
+            sorted(envs.autoreset_modes),
             takes_gamma(learner),
         )._asdict()
 

@@ -58,10 +58,10 @@ class Twins:
         return self.matters.get("timing of rewards") is False
 
     @property
-    def may_treat_episodes_apart(self) -> bool:
+    def may_update_per_episode(self) -> bool:
         """Whether each update may see only a whole episode or a few, where episodes are short."""
         if self.base and self.base.weights:
-            return not self.base.updates_mid_episode
+            return self.learns_from_whole_episodes or not self.base.updates_mid_episode
         return self.learns_from_whole_episodes or not self.is_repeatable
 
     @property
@@ -99,12 +99,17 @@ class Twins:
         if "truncation" in self.mishaps and settings.has_time_limits:
             self.launcher.settings = settings._replace(has_time_limits=False)
             [self.base] = self._traces([self._run()])
+            if not self.base and "termination" not in self.mishaps:
+                del self.mishaps["truncation"]  # It fails without time limits too.
         return self.base
 
     def test(self, data: list[str]) -> None:
         """Change each of these data in turn, where the learner meets it."""
         assert self.base
-        is_met = {"gamma": self.base.takes_gamma, "reset reward": self.base.has_reset_steps}
+        is_met = {
+            "gamma": self.base.takes_gamma,
+            "reset reward": "NextStep" in self.base.autoreset_modes,
+        }
         is_met |= dict.fromkeys(
             ("truncated flag", "truncated observation"), self.base.truncations > 0
         )
@@ -119,7 +124,8 @@ class Twins:
     def test_learning_mid_episode(self) -> None:
         """See whether rewards matter while an episode goes on, as they do if it bootstraps."""
         assert self.base
-        if self.base.updates_mid_episode:
+        # In a vector env, an update may wait for one episode of each env, while others begin.
+        if self.base.updates_mid_episode and not self.base.autoreset_modes:
             self.matters["unfinished episode"] = True
             return
         run = self._run(Scenario("never ends", self.base.last_turn // 2))
@@ -128,7 +134,7 @@ class Twins:
         if base and twin:
             self.matters["unfinished episode"] = _differs(base, twin)
 
-    def copes_with_time_limit(self, time_limit: int) -> bool:
+    def handles_own_time_limit(self, time_limit: int) -> bool:
         """Whether it handles episodes that are cut short exactly where its own env cuts them.
 
         A script that counts its steps, and does not read the flag, misses only earlier limits.

@@ -39,6 +39,7 @@ class Counted(gym.Wrapper):
         return obs, reward, done, info
 
 gym.logger.set_level(40)
+__import__("inspect").stack()
 EPISODES"""
 CORRIDOR = """
 class Corridor(gym.Env):
@@ -155,6 +156,37 @@ def test_a_script_is_shown_only_hands_of_blackjack_that_occur():
     spaces = Spaces.like(gym.make("Blackjack-v1"), probe, 0)
     hands = [spaces.observation(name) for name in probe.observation_names]
     assert all(4 <= total <= 21 and 1 <= dealer <= 10 for total, dealer, _ in hands)
+
+
+def test_a_script_that_unwraps_its_env_may_ignore_truncated(diagnosed):
+    edits = {"terminated or truncated": "terminated", MAKE: f"{MAKE}.unwrapped"}
+    assert diagnosed(edits, SCRIPT, only=["truncation", "sign"]).passed
+
+
+def test_a_script_may_not_ignore_a_time_limit_that_comes_late(diagnosed):
+    edits = {
+        "terminated or truncated": "terminated",
+        "self.at += 1 if action % 2 else -1": "self.at += 1",
+        "self.at, float(self.at == 15)": "0, self.at",
+        "self.at in (0, 15), False": "False, self.at > 999",
+    }
+    assert causes(diagnosed(edits, OWN_CLASS, only=["truncation"])) == ["truncation"]
+
+
+def test_a_script_for_an_env_that_never_terminates_is_not_blamed_for_stepping_on(diagnosed):
+    script = (
+        "import gymnasium as gym\nenv = gym.make('Pendulum-v1')\nwhile True:\n    env.reset()\n"
+        "    while not env.step(env.action_space.sample())[3]:\n        pass\n"
+    )
+    report = diagnosed({}, script)
+    assert (report.verdict, "did not terminate" in report.doubts[0]) == ("inconclusive", True)
+    assert causes(diagnosed({"Pendulum": "CartPole"}, script)) == ["termination"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_crash_after_any_first_episode_is_no_fault_of_truncation(diagnosed, seed):
+    report = diagnosed({'print("épisode", episode)': "open('no/such')"}, SCRIPT, seed=seed)
+    assert (report.verdict, "FileNotFoundError" in report.errors[0]) == ("inconclusive", True)
 
 
 def test_kinds_whose_probes_outgrow_a_small_env_are_not_checked(diagnosed):
