@@ -51,10 +51,14 @@ def run_twins(evidence: Evidence) -> None:
         twins.test(["timing of rewards"])
         return
     evidence.bootstraps = True
-    if evidence.is_wanted("credit", "termination", "truncation"):
+    if evidence.is_wanted("credit"):
         twins.test_rewards_at_rollout_ends()
-        if twins.matters.get("rollout's last reward") is not False:
-            twins.test_observations_at_rollout_ends()
+    # These also show whether a learner that ignores the flag stops at terminations.
+    is_wanted = evidence.is_wanted("credit", "termination") or twins.matters.get(
+        "terminal observation"
+    )
+    if is_wanted and twins.matters.get("rollout's last reward") is not False:
+        twins.test_observations_at_rollout_ends()
 
 
 def watch_own_env(evidence: Evidence) -> None:

@@ -72,7 +72,10 @@ class Twins:
         return f"actions{others}"
 
     def start(self) -> bool:
-        """Find how long the runs must be for the control to show. Return whether it does."""
+        """Find how long the runs must be for the control to show. Return whether it does.
+
+        If it never shows, though the weights keep changing, see whether any reward matters at all.
+        """
         for self.steps in limits.TWIN_STEPS:
             if not (base := self._base_run()):
                 return False
@@ -81,9 +84,8 @@ class Twins:
                 [again] = self._traces([self._twin_of(base, self._run(), NO_CHANGE)])
                 self.are_usable = self.is_repeatable = bool(again and not _differs(base, again))
                 return self.is_repeatable
-            if (
-                base.steps < self.steps / 2
-            ):  # It ends by itself, so more steps would change nothing.
+            ends_by_itself = base.steps < self.steps / 2
+            if ends_by_itself:
                 break
         keeps_updating = len({*base.weights}) >= limits.FEWEST_CHANGES
         if keeps_updating and control and not _differs(base, control):
@@ -109,10 +111,9 @@ class Twins:
         is_met = {
             "gamma": self.base.takes_gamma,
             "reset reward": "NextStep" in self.base.autoreset_modes,
+            "truncated flag": self.base.truncations > 0,
+            "truncated observation": self.base.truncations > 0,
         }
-        is_met |= dict.fromkeys(
-            ("truncated flag", "truncated observation"), self.base.truncations > 0
-        )
         changes = [Change(datum) for datum in data if is_met.get(datum, True)]
         twins = self._traces([self._twin_of(self.base, self._run(), change) for change in changes])
         for change, twin in zip(changes, twins, strict=True):
