@@ -79,6 +79,10 @@ _FOR_TRAITS = {
     ),
     ("sign", "has an optimizer"): "An optimizer descends, so an objective must be negated once.",
     ("exploration", "has an optimizer"): "Any entropy term must be a bonus, and not a penalty.",
+    ("termination", "may keep a table"): (
+        "A table that starts at 0 comes to no harm where play never goes on from a terminal "
+        "observation, as in FrozenLake and Taxi. If you rely on that, ignore this kind."
+    ),
     ("truncation", "SameStep"): 'Under SameStep, that observation is info["final_obs"].',
     ("truncation", "uses old Gym"): (
         'In Gym before 0.26, terminated is `done and not info.get("TimeLimit.truncated")`.'

@@ -17,8 +17,8 @@ _TO_SHORTEN = (
     "give that {steps}."
 )
 _TO_WIDEN = f'Pass {{env}} as its env id, or make "{PROBE_ID}" in a copy of the file.'
-# What a learner that fails the control for comparing rewards can still be tested for.
-_NEED_NO_COMPARISON = "no-learning", "sign", "autoreset"
+# What a learner that fails a control for its method can still be tested for.
+_NEED_NO_CONTROL = "no-learning", "sign", "autoreset"
 
 
 def concluded(schedule: ProbeSchedule, algorithm: str, cut_off_by: str | None) -> Diagnosis:
@@ -87,16 +87,21 @@ def _doubts(evidence: Evidence, is_cut_off: bool) -> list[str]:
             f"too few dimensions for that probe. {_TO_WIDEN}"
         ]
     doubts = [
-        f"{check.seen} Up to {runs.results[check.probe].runs[-1].result['traits']['steps']:,} "
-        "steps that was neither right in most runs nor wrong in all, so it may be slow or noisy "
-        "learning."
+        f"{check.seen} In {runs.results[check.probe].runs[-1].result['traits']['steps']:,} "
+        "steps, that does not tell a bug from slow or noisy learning."
         for check in undecided
         if not check.is_optional
     ]
     if doubts and launcher.is_script:
+        if launcher.settings.episodes:
+            doubts.append("The script ends before a probe's steps are spent, so let it run longer.")
         doubts.append(_TO_SHORTEN)
-        if episodes := launcher.settings.episodes:
-            doubts.append(f"The script ends after {episodes:,} episodes, so let it play more.")
+    if evidence.fails_a_control_without_reason:
+        doubts.append(
+            "It failed a control, in which it had to weigh one reward against another, though each "
+            "update sees several episodes. That is no fault if it centres or standardises the "
+            f"returns of each episode by themselves. If it does not: {ADVICE['alignment']}"
+        )
     return doubts
 
 
@@ -194,18 +199,18 @@ def _out_of_reach(evidence: Evidence) -> dict[str, str]:
     reasons = dict.fromkeys(
         evidence.too_large_for_its_env, f"Its env has too few observations for a probe. {_TO_WIDEN}"
     )
-    if not evidence.can_compare_rewards:
+    if not evidence.suits_the_probes:
         reasons |= dict.fromkeys(
-            ADVICE.keys() - _NEED_NO_COMPARISON,
-            "Their probes need it to prefer the larger of two gains and the smaller of two losses. "
-            "A method that ranks whole episodes, or standardises the returns of each, cannot.",
+            ADVICE.keys() - _NEED_NO_CONTROL,
+            "It failed a control that their probes rest on. So does a sound method that ranks "
+            "whole episodes, or that centres or standardises the returns of each.",
         )
     for results in runs.results.values():
         if results.passes_control is False:
             reasons[results.outcomes()[0].kinds[0]] = (
                 "It got a probe wrong, but also its control, which differs only in what is tested."
             )
-    if evidence.twins.learns_from_whole_episodes and not evidence.bootstraps:
+    if evidence.bootstraps is False:
         reasons["truncation"] = (
             "It learns from whole episodes, and showed no sign of estimating what follows a step."
         )

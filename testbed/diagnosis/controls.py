@@ -8,7 +8,7 @@ from .measures import RIGHT, WRONG
 from .probe import is_of_values
 from .probe_results import FinishedRun, ProbeResults, Status
 from .probe_runs import ProbeRuns
-from .probes import backups, basics
+from .probes import backups, basics, endings
 
 # The probes in which a fault is lured by what follows a choice, which their control takes away.
 _LURED_BY_WHAT_FOLLOWS = {
@@ -48,6 +48,18 @@ def steps_to_compare_rewards(runs: ProbeRuns, pace: int, copies: int) -> int | N
         if control.marks("choices") == [RIGHT] * 2:
             return steps
     return None
+
+
+def values_the_last_reward(runs: ProbeRuns, pace: int) -> bool:
+    """Whether an episode's last reward, which is known to reach its updates, guides its choices.
+
+    That reward is part of all the episode's returns, so it is lost if their mean is subtracted.
+    """
+    control = ProbeResults(endings.last_step().without_values(), pace, pace)
+    for steps in pace, min(limits.SPARE_IF_HARD * pace, limits.MOST_STEPS):
+        if RIGHT not in control.marks("choices"):
+            runs.run({control: [steps]})
+    return RIGHT in control.marks("choices")
 
 
 def bootstraps(runs: ProbeRuns, pace: int) -> bool:

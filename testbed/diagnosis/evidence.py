@@ -23,7 +23,7 @@ class Evidence:
         ignored: The kinds that the user asked to ignore.
         own_env: What a script did on its own env, if that decided anything.
         bootstraps: Whether it values a step by an estimate of what follows, if that is known.
-        can_compare_rewards: False if it failed the control that all later probes rest on.
+        suits_the_probes: False if it failed a control that all later probes rest on.
         counts_its_steps: Whether it finds its env's time limit by counting, and not by the flag.
         is_erratic: Whether it has shown that it can get a choice wrong by bad luck.
         pace: The steps in which it got the simplest probes right.
@@ -38,7 +38,7 @@ class Evidence:
     own_env: CheckOutcome | None = None
     own_env_runs: int = 0
     bootstraps: bool | None = None
-    can_compare_rewards: bool = True
+    suits_the_probes: bool = True
     why_no_probe_fits: str | None = None
     counts_its_steps: bool = False
     is_erratic: bool = False
@@ -95,6 +95,13 @@ class Evidence:
         if self.runs.has_begun:
             facts |= {*self.runs.trait("autoreset_modes")}
             facts.add("has memory" if self.runs.trait("has_memory") else "has no memory")
+            is_script, has_fractions = (
+                self.runs.launcher.is_script,
+                self.runs.trait("has_fractions"),
+            )
+            traits["may keep a table"] = is_script and not (
+                has_fractions or self.twins.reads_weights
+            )
             if (run := self.runs.results["choice"].runs[-1]).reading("values"):
                 value, tolerance = value_of_one(run), limits.VALUE_TOLERANCE
                 scale = 1 / self.runs.launcher.settings.reward_unit
@@ -108,6 +115,12 @@ class Evidence:
     def credits_the_next_episode(self) -> bool:
         """Whether it learned to prefer the action that makes the next episode pay more."""
         return any(outcome.id == "spillover/choices" for outcome in self.outcomes(Status.FAILED))
+
+    @property
+    def fails_a_control_without_reason(self) -> bool:
+        """Whether it failed a control, though nothing shows that its method is the cause."""
+        is_explained = self.twins.ranks_whole_episodes or not self.twins.updates_on_several_episodes
+        return not (self.suits_the_probes or is_explained)
 
     @property
     def may_be_warming_up(self) -> bool:

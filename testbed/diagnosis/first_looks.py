@@ -15,7 +15,7 @@ _DATA = {
     "truncated observation": {"truncation"},
     "terminal observation": {"termination", "truncation"},
     "reset reward": {"autoreset"},
-    "last reward": {"rewards"},
+    "last reward": {"rewards", "termination"},
     "large reward": {"rewards"},
     "small reward": {"rewards"},
     "gamma": {"discount"},

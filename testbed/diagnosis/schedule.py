@@ -114,14 +114,14 @@ class ProbeSchedule:
         """Run the controls for a learner that may learn from whole episodes."""
         evidence, twins = self.evidence, self._twins
         if twins.ranks_whole_episodes:
-            evidence.can_compare_rewards = False
+            evidence.suits_the_probes = False
         elif twins.may_update_per_episode:
             steps = controls.steps_to_compare_rewards(self._runs, evidence.pace, self._copies)
-            evidence.can_compare_rewards = steps is not None
+            evidence.suits_the_probes = steps is not None
             evidence.is_erratic = steps != limits.SPARE * evidence.pace
-        if evidence.can_compare_rewards and twins.learns_from_whole_episodes:
+        if evidence.suits_the_probes and twins.learns_from_whole_episodes:
             evidence.bootstraps = controls.bootstraps(self._runs, evidence.pace)
-        return evidence.can_compare_rewards
+        return evidence.suits_the_probes
 
     def _test_sampling(self) -> None:
         """Test whether it is greedy, which may be why it failed the control."""
@@ -140,6 +140,10 @@ class ProbeSchedule:
             if credit.named(Status.OPEN) or evidence.faults("credit"):
                 return
         self.is_past_the_basics = True
+        if evidence.bootstraps is False and self._twins.matters.get("last reward"):
+            evidence.suits_the_probes = controls.values_the_last_reward(self._runs, evidence.pace)
+            if not evidence.suits_the_probes:
+                return
         self._examine(self._later_probes())
         self._try_longer_rollouts()
         if not evidence.has_fault and not evidence.only:

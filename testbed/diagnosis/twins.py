@@ -65,6 +65,13 @@ class Twins:
         return self.learns_from_whole_episodes or not self.is_repeatable
 
     @property
+    def updates_on_several_episodes(self) -> bool:
+        """Whether its weights show that it gathers more than one episode for each update."""
+        return bool(
+            self.base and self.base.weights and self.base.episodes > 2 * len(self.base.weights)
+        )
+
+    @property
     def compared(self) -> str:
         """What is compared between two runs, in words."""
         has_values = self.base and self.base.values is not None

@@ -11,6 +11,7 @@ import knowwhen
 def diagnosed(tmp_path, monkeypatch):
     """Diagnoses a learner with these edits, in this process."""
     monkeypatch.setattr("knowwhen.interop.runs.runner.backend_named", lambda *_: InThisProcess())
+    monkeypatch.setattr("knowwhen.interop.runs.job.imported_files", dict)  # Here, all the tests.
     monkeypatch.chdir(tmp_path)
 
     def diagnose(edits, learner=TABLE, **settings):

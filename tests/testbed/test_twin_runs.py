@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 import torch  # noqa: F401  (A run in a process of its own would import it beforehand.)
-from diagnosing import NO_CRITIC, SUBJECTS, TRUNCATION, causes, edited
+from diagnosing import NO_CRITIC, SCRIPT, SUBJECTS, TRUNCATION, causes, edited
 
 from knowwhen.testbed.diagnosis.fingerprints import Fingerprints
 from knowwhen.testbed.diagnosis.learner_run import RunSettings
@@ -199,3 +199,39 @@ def test_advice_fits_the_learner(diagnosed):
     [monte_carlo] = diagnosed(myopic, only=["credit"]).findings[:1]
     assert monte_carlo.kind == "credit"
     assert not any(word in str(monte_carlo) for word in ("bootstrap", "next observation"))
+
+
+def test_a_table_in_a_script_is_told_where_ignoring_terminated_is_harmless(diagnosed):
+    [finding] = diagnosed({"(not terminated)": "1"}, SCRIPT, only=["termination"]).findings[:1]
+    assert (finding.kind, "starts at 0" in finding.advice) == ("termination", True)
+
+
+TORCH_REINFORCE = """
+import gymnasium as gym, torch
+
+env, net = gym.make("CartPole-v1"), torch.nn.Linear(4, 2)
+optimizer = torch.optim.Adam(net.parameters(), 0.03)
+while True:
+    loss = 0
+    for _ in range(EPISODES):
+        obs, logs, returns, ended = env.reset()[0], [], torch.zeros(0), False
+        while not ended:
+            chances = net(torch.tensor(obs)).softmax(0)
+            action = int(chances.multinomial(1))
+            obs, reward, terminated, truncated, _ = env.step(action)
+            logs.append(chances[action].log())
+            returns = torch.cat([returns, torch.zeros(1)]) + reward
+            ended = terminated or truncated
+        loss = loss - (torch.stack(logs) * (returns - returns.mean())).sum()
+    optimizer.zero_grad()
+    loss.backward()
+    optimizer.step()
+"""
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize(("episodes", "verdict"), [(1, "pass"), (8, "inconclusive")])
+def test_returns_that_are_centred_in_each_episode_are_not_blamed(diagnosed, episodes, verdict):
+    report = diagnosed({"EPISODES": str(episodes)}, TORCH_REINFORCE)
+    assert (report.verdict, report.findings) == (verdict, [])
+    assert "failed a control" in report.not_checked["credit"]
