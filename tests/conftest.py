@@ -10,6 +10,7 @@ from chat_server import ChatServer
 from hypothesis import HealthCheck, settings
 
 from knowwhen.agents.global_generators import borrowed_generators
+from knowwhen.interop.envs.resolved import Play
 from knowwhen.scripts.cli import main
 
 # Torch's threads would wait on each other while the other test process has their core.
@@ -38,6 +39,14 @@ def _repeatable_chance(request, monkeypatch):
     monkeypatch.setattr("numpy.random.bit_generator.randbits", entropy.getrandbits)
     with borrowed_generators(entropy.getrandbits(32)):
         yield
+
+
+@pytest.fixture
+def brief_checks(monkeypatch):
+    """Shortens the search for dishonest games and policies, in tests that have only honest ones."""
+    for module in "envs.play_check", "policies.policy_table":
+        monkeypatch.setattr(f"knowwhen.interop.{module}.FULL_CHECK", Play(games=100, steps=5000))
+    monkeypatch.setattr("knowwhen.core.problems.repetition._MOST_TIMES", 5)
 
 
 @pytest.fixture

@@ -47,6 +47,7 @@ def run_briefly(command, line):
 
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=name_of)
+@pytest.mark.usefixtures("brief_checks")
 def test_examples_give_the_output_shown(page, command, capsys, monkeypatch):
     names = {}
     monkeypatch.syspath_prepend(Path.cwd())
@@ -74,6 +75,7 @@ def test_examples_give_the_output_shown(page, command, capsys, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("block", blocks("py"))
+@pytest.mark.usefixtures("brief_checks")
 def test_recipes_for_other_libraries_run(block, monkeypatch, tmp_path):
     """Training is cut short here. `make clients` runs it in full, and has the other libraries."""
     for library in {"torchrl", "tianshou", "trl", "inspect_ai"} & set(
@@ -151,6 +153,7 @@ def test_the_scorecards_tasks_are_as_documented():
 
 
 @pytest.mark.parametrize("name", knowwhen.__all__)
+@pytest.mark.usefixtures("brief_checks")
 def test_each_public_name_has_a_docstring_whose_example_runs(name, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     public = {export: getattr(knowwhen, export) for export in knowwhen.__all__}

@@ -98,7 +98,7 @@ def grade_paths(
             if file
         }
         questions = tuple(prepared.question for prepared in plan.questions)
-        snapshot = CodeSnapshot.of(questions).without_other_modules()
+        snapshot = CodeSnapshot.of(questions, with_others=False)
         with fixed_hash_seed():
             for number in range(len(questions)):
                 for index, grade in _grade_question(plan, snapshot, number, codes, runner):

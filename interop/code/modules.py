@@ -99,7 +99,7 @@ class UserModules:
 
     def _shadowed(self) -> list[str]:
         """Returns the loaded users' modules whose names clash with modules beside this file."""
-        packages = {name.partition(".")[0] for name in [*sys.modules]} - {"__main__", "knowwhen"}
+        packages = {name for name in [*sys.modules] if "." not in name} - {"__main__", "knowwhen"}
         shadowed = {
             package
             for package in packages

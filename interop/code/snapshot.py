@@ -43,8 +43,13 @@ class CodeSnapshot(NamedTuple):
     modules: tuple[str, ...]
 
     @classmethod
-    def of(cls, function: object, names: Sequence[str] | None = None) -> "CodeSnapshot":
-        """Pickles a function with the named modules, or by default with all of the user's."""
+    def of(
+        cls, function: object, names: Sequence[str] | None = None, with_others: bool = True
+    ) -> "CodeSnapshot":
+        """Pickles a function with the named modules, or by default with all of the user's.
+
+        Unless `with_others`, modules that the function does not refer to will load from files.
+        """
         names = [*filter(_is_users_source, [*sys.modules])] if names is None else names
         pickler = _SnapshotPickler(
             file := io.BytesIO(), {name: sys.modules[name] for name in names}
@@ -62,15 +67,13 @@ class CodeSnapshot(NamedTuple):
                     f"be sent to another process ({error}); make that inside the function, or "
                     f"{_USE_A_FILE}"
                 ) from None
+            if not with_others:
+                return cls(file.getvalue(), b"", ())
             end = file.tell()
             for name in reversed(names):  # Those of a debugger or a test runner come last.
                 pickler.reach(name)
                 pickler.dump_modules()
         return cls(file.getvalue()[:end], file.getvalue()[end:], tuple(names))
-
-    def without_other_modules(self) -> "CodeSnapshot":
-        """Keeps only the function and the modules that it refers to. Others load from files."""
-        return CodeSnapshot(self.used, b"", ())
 
     def restore(self) -> Any:
         """Returns the function. This replaces modules, so call it only in a run's own process."""

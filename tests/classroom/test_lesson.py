@@ -215,6 +215,7 @@ def map_of(lesson, line):
 
 @pytest.mark.parametrize("gusts", [False, True])
 @pytest.mark.parametrize("goal", [(3, 7), (2, 8), (1, 4), (4, 1)])
+@pytest.mark.usefixtures("brief_checks")
 def test_a_goal_with_no_state_is_drawn_where_it_is(lesson, goal, gusts):
     options = f"--set goal_row={goal[0]} --set goal_column={goal[1]} --set gusts={gusts}"
     stated, _ = map_of(lesson, f"games.py:Windy {options}")

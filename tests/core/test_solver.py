@@ -11,6 +11,8 @@ from small_tables import ACTIONS, Table, endless_sum, long_sum, random_table, to
 
 import knowwhen
 
+pytestmark = pytest.mark.usefixtures("brief_checks")
+
 
 def best_over_histories(game, steps, gamma):
     """Tries every action after every history of observations and rewards."""

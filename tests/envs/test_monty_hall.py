@@ -29,10 +29,12 @@ def test_a_game_move_by_move(seed, ending):
 
 @pytest.mark.parametrize(("doors", "reveals", "ways"), [(3, 1, 2), (5, 1, 4), (5, 2, 6)])
 def test_the_prize_and_the_hosts_choice_are_uniform(doors, reveals, ways):
-    envs, _ = many(MONTY, 20_000, doors=doors, reveals=reveals)
-    first = np.zeros(20_000, int)
-    shown = envs.step(first)[0]
-    prizes = envs.step(first)[-1]["prize_doors"]
+    envs, _ = many(MONTY, 1000, doors=doors, reveals=reveals)
+    first, games = np.zeros(1000, int), []
+    for _ in range(20):
+        games.append((envs.step(first)[0], envs.step(first)[-1]["prize_doors"]))
+        envs.reset()
+    shown, prizes = map(np.concatenate, zip(*games, strict=True))
     assert_even(prizes, doors)
     assert_even(shown[prizes[:, 0] == 1], ways)
 

@@ -115,6 +115,7 @@ ROBOT_TABLE = {
 
 
 @pytest.mark.parametrize("game", [Robot, knowwhen.from_table(ROBOT_TABLE, start="high")])
+@pytest.mark.usefixtures("brief_checks")
 def test_a_policy_for_the_authors_states_is_refused_until_it_is_declared(game):
     def careful(battery):
         return int(battery == "low")

@@ -141,6 +141,7 @@ class RandomEnv(gym.Env):
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.usefixtures("brief_checks")
 def test_a_random_game_is_the_same_as_an_env_and_as_a_problem(seed):
     problem, shown_as = RandomGame(seed), list(SHOWN_AS)[seed % 3]
     game = from_env(RandomEnv(problem, WAYS_TO_DRAW[seed // 2], shown_as))
@@ -200,6 +201,7 @@ def keep(obs):
 exec(STUDENTS_FILE, students := {"__name__": "students"})
 
 
+@pytest.mark.usefixtures("brief_checks")
 def test_a_students_env_with_hidden_state_and_dicts_serves_everywhere(tmp_path):
     env, keep = students["Doors"](), students["keep"]
     assert knowwhen.optimal_value(env) == pytest.approx(2 / 3)

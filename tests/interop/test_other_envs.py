@@ -19,6 +19,7 @@ LAKE, CLIFF = "FrozenLake-v1", "CliffWalking-v1"
     ("env_id", "value"),
     [(LAKE, 0.744190288), ("FrozenLake8x8-v1", 0.913220150), (TAXI, 7.93), (CLIFF, -13)],
 )
+@pytest.mark.usefixtures("brief_checks")
 def test_gymnasiums_own_under_their_time_limits(env_id, value):
     result = knowwhen.evaluate("optimal", env_id, exact=True)
     assert (result.optimal, result.value) == pytest.approx((value, value), abs=1e-8)
@@ -150,6 +151,7 @@ def test_any_other_env_is_simulated(env_id):
     assert -np.inf < result.low < result.value < result.high < np.inf
 
 
+@pytest.mark.usefixtures("brief_checks")
 def test_a_table_learns_blackjack_and_comes_back_from_its_file(tmp_path):
     agent = knowwhen.train("q-learning", "Blackjack-v1", seed=0, steps=20_000, record=False)
     agent.save(tmp_path / "a.zip")

@@ -29,6 +29,7 @@ def switching_net():
 
 
 @pytest.mark.parametrize("batched", [False, True])
+@pytest.mark.usefixtures("brief_checks")
 def test_a_torch_module_is_graded_by_its_best_logit_or_its_softmax(batched):
     net = switching_net()
     policy = knowwhen.as_policy(net, returns="logits", batched=batched)
@@ -156,6 +157,7 @@ def test_other_algorithms_zips_load_under_their_own_name(algorithm, policy, tmp_
 @each(SMALL)
 @pytest.mark.parametrize("kind", ["discrete", "float"])
 @pytest.mark.filterwarnings("error")
+@pytest.mark.usefixtures("brief_checks")
 def test_each_kind_of_observation_plays_the_same_game(env_id, options, kind):
     env, own = gym.make(env_id, observation=kind, **options), gym.make(env_id, **options)
     check_env(env.unwrapped, skip_render_check=True)
