@@ -43,7 +43,7 @@ def _repeatable_chance(request, monkeypatch):
 
 @pytest.fixture
 def brief_checks(monkeypatch):
-    """Shortens the search for dishonest games and policies, in tests that have only honest ones."""
+    """Shortens the checks for rare departures from a model, in tests whose games have none."""
     for module in "envs.play_check", "policies.policy_table":
         monkeypatch.setattr(f"knowwhen.interop.{module}.FULL_CHECK", Play(games=100, steps=5000))
     monkeypatch.setattr("knowwhen.core.problems.repetition._MOST_TIMES", 5)

@@ -230,6 +230,7 @@ def test_a_default_stands_only_for_states_that_a_table_must_have():
     assert lake.check(values=defaultdict(lambda: lake.value, on_ice))  # Nor this for the holes.
 
 
+@pytest.mark.usefixtures("brief_checks")
 def test_check_takes_tables_in_every_usual_form():
     key, q = knowwhen.solve(LAKE, gamma=0.9), swept(table_of(LAKE), 0.9)
     live = [state for state in range(16) if q[state].any()]
@@ -281,6 +282,7 @@ def test_check_lists_what_is_wrong_with_the_worst_first():
         (CLIFF, {"ignores_endings": True}, "carried past the end"),
     ],
 )
+@pytest.mark.usefixtures("brief_checks")
 def test_check_names_the_usual_slip(env_id, settings, slip):
     key, q = (
         knowwhen.solve(env_id, gamma=0.9),
@@ -317,6 +319,7 @@ def test_a_table_is_a_game_like_any_other():
     assert_agrees(knowwhen.evaluate("random", walk, episodes=1000, seed=0), 2)  # It ends.
 
 
+@pytest.mark.usefixtures("brief_checks")
 def test_an_env_may_call_its_start_isd():
     class Old(FrozenLakeEnv):
         def reset(self, *, seed=None, options=None):
@@ -443,6 +446,7 @@ def test_with_two_actions_a_table_of_one_hot_tuples_has_no_ties():
     assert dict(key.values) == {0: 0, 1: 0}
 
 
+@pytest.mark.usefixtures("brief_checks")
 def test_a_stake_is_its_own_action():
     result = knowwhen.evaluate(lambda obs: 2, stay_or_move((1, 2, 3)), gamma=0.9, exact=True)
     assert result.value == 0

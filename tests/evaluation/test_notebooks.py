@@ -102,6 +102,7 @@ def test_an_axis_says_chance_of_winning_only_where_that_is_the_value(env, gamma,
     assert (label == "chance of winning") == wins
 
 
+@pytest.mark.usefixtures("brief_checks")
 def test_an_infinite_value_can_be_shown():
     walls = knowwhen.compare("CliffWalking-v1", {"wall": lambda obs: 3}, exact=True)
     assert cells(walls)[1][:2] == ["wall", "-inf"]

@@ -160,6 +160,7 @@ def test_a_learners_dict_goes_by_observations_and_not_by_the_authors_states():
     assert knowwhen.evaluate(learned.policy, Backwards).value == 2
 
 
+@pytest.mark.usefixtures("brief_checks")
 def test_a_table_of_blackjack_goes_by_its_tuples():
     key = knowwhen.solve("Blackjack-v1")
     table = {state: row for state, row in key.action_values.items() if len(state) == 3}

@@ -72,6 +72,7 @@ def test_a_bare_table_is_q_even_if_its_rows_sum_to_one(table):
         ({"action_values": {0: [1, 2]}}, "is not a row of 4 numbers"),
     ],
 )
+@pytest.mark.usefixtures("brief_checks")
 def test_an_entry_that_makes_no_sense_is_named(returned, words):
     with pytest.raises(ValueError, match=words):
         value_of(returned, LAKE, 0.9)
@@ -90,6 +91,7 @@ def test_a_mistyped_state_is_named_and_one_out_of_reach_is_not():
         key.check(values={"high": key.values["high"], "lwo": key.values["low"]})
 
 
+@pytest.mark.usefixtures("brief_checks")
 def test_a_default_does_not_hide_keys_that_are_no_observations():
     by_pair = defaultdict(float, dict.fromkeys(enumerate(BEST), 1.0))
     result = knowwhen.evaluate(knowwhen.as_policy(by_pair, returns="values"), LAKE, gamma=0.9)

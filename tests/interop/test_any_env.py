@@ -45,6 +45,7 @@ class Hidden(gym.Env):
         ),
     ],
 )
+@pytest.mark.usefixtures("brief_checks")
 def test_a_toy_text_env_without_its_table_gets_the_same_key(name, options):
     env = gym.make(name, **options)
     key, listed = knowwhen.solve(env, gamma=0.9), knowwhen.solve(Hidden(env), gamma=0.9)

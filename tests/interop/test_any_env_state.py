@@ -346,6 +346,7 @@ LIMITED = {
 
 
 @pytest.mark.parametrize("limit", LIMITED)
+@pytest.mark.usefixtures("brief_checks")
 def test_a_step_counter_is_a_time_limit(limit):
     env = LIMITED[limit]()
     last_coin = first_coin = 0

@@ -117,6 +117,7 @@ class StartsElsewhere(FrozenLakeEnv):
         StartsElsewhere,
     ],
 )
+@pytest.mark.usefixtures("brief_checks")
 def test_an_env_that_does_not_follow_its_p_is_graded_by_what_it_does(make):
     env = gym.wrappers.TimeLimit(make(), 20)
     policy = knowwhen.as_policy(lambda obs: np.ones(env.action_space.n) / env.action_space.n)
@@ -125,6 +126,7 @@ def test_an_env_that_does_not_follow_its_p_is_graded_by_what_it_does(make):
     assert_agrees(simulated, knowwhen.evaluate(policy, env, exact=True).value)
 
 
+@pytest.mark.usefixtures("brief_checks")
 def test_a_subclass_that_follows_its_p_is_exact():
     class Plain(FrozenLakeEnv):
         def step(self, action):
