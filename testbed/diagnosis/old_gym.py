@@ -119,7 +119,7 @@ class _AsNewEnv(gym.Env[Any, Any]):
         return convert_to_terminated_truncated_step_api(self._env.step(action))
 
 
-class _OldDiscrete(gym.spaces.Discrete):  # type: ignore[type-arg]
+class _OldDiscrete(gym.spaces.Discrete):
     """Gym's `Discrete`, whose samples are Python's integers."""
 
     def sample(self, *args: Any, **options: Any) -> Any:

@@ -94,6 +94,7 @@ class Twins:
             ends_by_itself = base.steps < self.steps / 2
             if ends_by_itself:
                 break
+        assert base
         keeps_updating = len({*base.weights}) >= limits.FEWEST_CHANGES
         if keeps_updating and control and not _differs(base, control):
             [twin] = self._traces([self._twin_of(base, self._run(), Change("any reward"))])
