@@ -24,7 +24,8 @@ _NEED_NO_CONTROL = "no-learning", "sign", "autoreset"
 def concluded(schedule: ProbeSchedule, algorithm: str, cut_off_by: str | None) -> Diagnosis:
     """Return the report. `cut_off_by` names what stopped the diagnosis early, if anything did."""
     evidence, runs = schedule.evidence, schedule.evidence.runs
-    findings, errors, doubts = evidence.findings(), _errors([*runs.results.values()]), []
+    findings, doubts = evidence.findings(), []
+    errors = _errors([*runs.results.values(), *runs.controls])
     if cut_off_by:
         doubts.append(f"It was stopped by {cut_off_by}. The same call goes on from there.")
     if evidence.why_no_probe_fits:
@@ -57,7 +58,7 @@ def concluded(schedule: ProbeSchedule, algorithm: str, cut_off_by: str | None) -
 def _errors(all_results: list[ProbeResults]) -> list[str]:
     probes: dict[str, list[str]] = {}
     for results in all_results:
-        if results.error:
+        if results.error and results.probe.name not in probes.get(results.error, ()):
             probes.setdefault(results.error, []).append(results.probe.name)
     return [
         f"In the probe{'s' if names[1:] else ''} {', '.join(names)}: {error}"

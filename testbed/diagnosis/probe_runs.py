@@ -18,11 +18,13 @@ class ProbeRuns:
     Attributes:
         mishaps: For each kind of fault that stopped a run at the end of an episode, the evidence.
         results: Those of each probe that counts, by its name. The first is always "choice".
+        controls: The others that were run. They have no checks to report, but may have errors.
     """
 
     launcher: Launcher
     mishaps: dict[str, str]
     results: dict[str, ProbeResults] = field(default_factory=dict)
+    controls: list[ProbeResults] = field(default_factory=list)
 
     @property
     def has_begun(self) -> bool:
@@ -45,6 +47,8 @@ class ProbeRuns:
         """Run each probe once for each of its budgets. Return whether there was anything to run."""
         planned = []
         for results, steps in budgets.items():
+            if results not in [*self.results.values(), *self.controls]:
+                self.controls.append(results)
             planned += [(results, *run) for run in enumerate(steps, len(results.budgets))]
             results.budgets += steps
         settings, runs = settings or self.launcher.settings, []

@@ -235,3 +235,12 @@ def test_returns_that_are_centred_in_each_episode_are_not_blamed(diagnosed, epis
     report = diagnosed({"EPISODES": str(episodes)}, TORCH_REINFORCE)
     assert (report.verdict, report.findings) == (verdict, [])
     assert "failed a control" in report.not_checked["credit"]
+
+
+def test_a_run_that_fails_in_a_control_is_reported_and_is_no_pass(diagnosed):
+    # Of the probes that it gets, only the control for comparing rewards pays 0.5.
+    crashes = {"        rollout.append(": "        assert reward != 0.5\n        rollout.append("}
+    report = diagnosed(MONTE_CARLO | crashes, only=["truncation", "sign"])
+    assert report.verdict == "inconclusive"
+    [error] = report.errors
+    assert error.startswith("In the probe comparisons: AssertionError")
