@@ -5,7 +5,7 @@ A probe that a sound learner of that method would fail says nothing about a bug.
 
 from . import thresholds as limits
 from .measures import RIGHT, WRONG
-from .probe import is_of_values
+from .probe import Probe, is_of_values
 from .probe_results import FinishedRun, ProbeResults, Status
 from .probe_runs import ProbeRuns
 from .probes import backups, basics, endings
@@ -55,11 +55,18 @@ def values_the_last_reward(runs: ProbeRuns, pace: int) -> bool:
 
     That reward is part of all the episode's returns, so it is lost if their mean is subtracted.
     """
-    control = ProbeResults(endings.last_step().without_values(), pace, pace)
-    for steps in pace, min(limits.SPARE_IF_HARD * pace, limits.MOST_STEPS):
-        if RIGHT not in control.marks("choices"):
-            runs.run({control: [steps]})
-    return RIGHT in control.marks("choices")
+    budgets = [pace, min(limits.SPARE_IF_HARD * pace, limits.MOST_STEPS)]
+    return _is_ever_right(runs, endings.last_step().without_values(), budgets)
+
+
+def _is_ever_right(runs: ProbeRuns, probe: Probe, budgets: list[int]) -> bool:
+    """Run a control with each of these budgets in turn, until its choices are right."""
+    control = ProbeResults(probe, budgets[0], budgets[0])
+    for steps in budgets:
+        runs.run({control: [steps]})
+        if RIGHT in control.marks("choices"):
+            return True
+    return False
 
 
 def bootstraps(runs: ProbeRuns, pace: int) -> bool:
@@ -82,12 +89,9 @@ def excuse_a_linear_learner(runs: ProbeRuns) -> None:
     ]
     if crowded and runs.trait("has_fractions"):
         steps = max(results.runs[-1].steps for results in crowded)
-        control = ProbeResults(basics.bend(), steps, steps)
-        for _ in range(limits.WRONG_RUNS):
-            if RIGHT not in control.marks("choices"):
-                runs.run({control: [steps]})
+        is_linear = not _is_ever_right(runs, basics.bend(), [steps] * limits.WRONG_RUNS)
         for results in crowded:
-            results.is_too_hard = RIGHT not in control.marks("choices")
+            results.is_too_hard = is_linear
 
 
 def reward_scale(runs: ProbeRuns) -> float | None:

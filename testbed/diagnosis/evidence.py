@@ -95,13 +95,8 @@ class Evidence:
         if self.runs.has_begun:
             facts |= {*self.runs.trait("autoreset_modes")}
             facts.add("has memory" if self.runs.trait("has_memory") else "has no memory")
-            is_script, has_fractions = (
-                self.runs.launcher.is_script,
-                self.runs.trait("has_fractions"),
-            )
-            traits["may keep a table"] = is_script and not (
-                has_fractions or self.twins.reads_weights
-            )
+            needs_no_table = self.runs.trait("has_fractions") or self.twins.reads_weights
+            traits["may keep a table"] = self.runs.launcher.is_script and not needs_no_table
             if (run := self.runs.results["choice"].runs[-1]).reading("values"):
                 value, tolerance = value_of_one(run), limits.VALUE_TOLERANCE
                 scale = 1 / self.runs.launcher.settings.reward_unit

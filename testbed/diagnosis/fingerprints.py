@@ -31,14 +31,13 @@ class Fingerprints:
         turn: The turn that an env took most recently.
         optimizers_stepped: The list from `optimizers_that_step`.
         updates_mid_episode: Whether an update has come while an episode was going on.
-        episodes: How many episodes have ended.
     """
 
     def __init__(
         self, most_updates: int, expected_actions: Sequence[int], expected_weights: Sequence[int]
     ) -> None:
         self.actions, self.weights, self.update_turns = list[int](), list[int](), list[int]()
-        self.turn, self.updates_mid_episode, self.episodes = 0, False, 0
+        self.turn, self.updates_mid_episode = 0, False
         self._most_updates, self._expected = most_updates, (expected_actions, expected_weights)
         self._recent_actions: list[list[float]] = []
         self.optimizers_stepped: list[Any] = []
@@ -52,7 +51,6 @@ class Fingerprints:
 
     def add_step(self, action: list[float], ends_episode: bool) -> None:
         self._has_ended = ends_episode
-        self.episodes += ends_episode
         self._recent_actions.append(action)
         if len(self._recent_actions) == _STEPS_PER_CHECKSUM:
             self.actions.append(checksum_of([self._recent_actions]))

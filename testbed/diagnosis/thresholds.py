@@ -11,6 +11,8 @@ STEPS_TO_CONFIRM, STEPS_TO_CONFIRM_IF_RARE = 16_384, 32_768
 MOST_TWIN_UPDATES = 128
 # The control must show within this part of a run, and a change must be made at this many steps.
 EARLY, FEWEST_CHANGES = 0.25, 5
+# An update sees several episodes if the mean is over this. One per update stays well below it.
+EPISODES_PER_UPDATE = 2
 # A script that is written for the other interface of Gym fails well within this many steps.
 TRIAL_STEPS = 32
 

@@ -14,7 +14,7 @@ from .twin_env import NO_CHANGE, NO_SCENARIO, TWIN_PROBE, Change, Scenario, Twin
 
 
 class Trace(NamedTuple):
-    """What one twin run showed. `Fingerprints` describes the first six.
+    """What one twin run showed. `Fingerprints` describes the first five.
 
     Attributes:
         values: A checksum of the values of the returned policy, if it shows any.
@@ -26,9 +26,9 @@ class Trace(NamedTuple):
     update_turns: list[int]
     last_turn: int
     updates_mid_episode: bool
-    episodes: int
     values: int | None
     steps: int
+    episodes: int
     changes: int
     truncations: int
     autoreset_modes: list[str]
@@ -66,9 +66,9 @@ class TwinRun(LearnerRun):
             prints.update_turns,
             prints.turn,
             prints.updates_mid_episode,
-            prints.episodes,
             None if values is None else checksum_of(values.values()),
             envs.steps,
+            envs.episodes,
             envs.changes,
             envs.truncations,
             sorted(envs.autoreset_modes),

@@ -66,10 +66,10 @@ class Twins:
 
     @property
     def updates_on_several_episodes(self) -> bool:
-        """Whether its weights show that it gathers more than one episode for each update."""
-        return bool(
-            self.base and self.base.weights and self.base.episodes > 2 * len(self.base.weights)
-        )
+        """Whether its weights show that it gathers several episodes for each update."""
+        if not (self.base and self.base.weights):
+            return False
+        return self.base.episodes > limits.EPISODES_PER_UPDATE * len(self.base.weights)
 
     @property
     def compared(self) -> str:
